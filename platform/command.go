@@ -1,0 +1,22 @@
+package platform
+
+import "context"
+
+// Command is a program and its arguments. No shell ever reads it.
+type Command []string
+
+// Runner runs the integrator's commands.
+type Runner interface {
+	// Run feeds input to the command and returns its standard output. The
+	// command and its children are killed when ctx ends.
+	Run(ctx context.Context, command Command, input []byte) ([]byte, error)
+}
+
+// Hooks are the commands that act on the box. None has a default, so an agent
+// on a workstation cannot reboot or flash it.
+type Hooks struct {
+	Reboot          Command `key:"reboot"`
+	FactoryReset    Command `key:"factory_reset"`
+	InstallFirmware Command `key:"install_firmware"`
+	ConfirmFirmware Command `key:"confirm_firmware"`
+}

@@ -1,0 +1,72 @@
+// Package hook runs the integrator's commands, without a shell.
+package hook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/stbagent/stbagent/platform"
+)
+
+const (
+	maxOutput    = 4 << 20
+	maxComplaint = 512
+
+	// pipeGrace bounds the wait for a background child that inherited the pipes.
+	pipeGrace = 200 * time.Millisecond
+)
+
+// Exec is the platform.Runner that starts real processes.
+type Exec struct{}
+
+// Run implements platform.Runner.
+func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]byte, error) {
+	if len(command) == 0 {
+		return nil, errors.New("no command is configured")
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stdout := &cappedBuffer{limit: maxOutput, full: func() {
+		cancel(fmt.Errorf("printed more than %d bytes", maxOutput))
+	}}
+	stderr := &cappedBuffer{limit: maxComplaint, full: func() {}}
+
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = pipeGrace
+
+	err := cmd.Run()
+	switch complaint := bytes.TrimSpace(stderr.kept); {
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("%s: %w", command[0], context.Cause(ctx))
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+		return stdout.kept, nil
+	case len(complaint) > 0:
+		return nil, fmt.Errorf("%s: %w: %s", command[0], err, complaint)
+	default:
+		return nil, fmt.Errorf("%s: %w", command[0], err)
+	}
+}
+
+// cappedBuffer keeps the first limit bytes and calls full when more arrive.
+type cappedBuffer struct {
+	kept  []byte
+	limit int
+	full  func()
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	room := b.limit - len(b.kept)
+	if len(p) > room {
+		b.full()
+	}
+	b.kept = append(b.kept, p[:min(room, len(p))]...)
+	return len(p), nil
+}

@@ -1,0 +1,88 @@
+// Package platform defines what the agent needs from a box. Its sub-packages
+// implement that for Linux and for a simulated box.
+package platform
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"time"
+)
+
+// Box is the hardware and operating system under one agent. Its methods are
+// safe for concurrent use.
+type Box interface {
+	Identifier
+	Clock
+	Network
+
+	// BootID changes at every boot and at no other time. It is empty if the
+	// box cannot tell, and then every start counts as a boot.
+	BootID() string
+
+	// Describe reads the model and versions afresh.
+	Describe() Description
+
+	// Watch reports changes until ctx ends. It returns once it is listening and
+	// never polls. notify must not block.
+	Watch(ctx context.Context, notify func(Change)) error
+}
+
+// Identifier finds out which box this is.
+type Identifier interface {
+	// Identify asks the serial number sources in order. It returns a
+	// *NoIdentityError if all are absent; any other error may pass, so retry.
+	Identify(ctx context.Context) (Finding, error)
+
+	// Fingerprint digests facts that differ between boxes and survive a
+	// firmware upgrade. It is empty if the box has none.
+	Fingerprint() string
+}
+
+// Clock tells the time.
+type Clock interface {
+	// Now is the wall clock. It can step, and has no monotonic reading.
+	Now() time.Time
+
+	// ClockTrusted reports whether Now is real time rather than a power-on value.
+	ClockTrusted() bool
+
+	// Uptime never steps and includes time spent suspended.
+	Uptime() time.Duration
+}
+
+// Network finds the box's own address.
+type Network interface {
+	// Address is the box's address on its route to peer. It sends nothing.
+	Address(peer netip.Addr) (netip.Addr, error)
+}
+
+// DialFunc has the contract of net.Dialer.DialContext.
+type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// ListenFunc has the contract of net.ListenConfig.Listen.
+type ListenFunc func(ctx context.Context, network, address string) (net.Listener, error)
+
+// Finding is a detected value and where it came from.
+type Finding struct {
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+// Description names the product and its firmware. What is unknown is empty.
+type Description struct {
+	Model           Finding
+	HardwareVersion Finding
+	SoftwareVersion Finding
+}
+
+// Change is something that happened to the box.
+type Change uint8
+
+// The changes that Box.Watch reports.
+const (
+	// NetworkChanged means that a link, address or route came or went.
+	NetworkChanged Change = iota + 1
+	// ClockChanged means that the wall clock stepped or the box resumed from suspend.
+	ClockChanged
+)
