@@ -1,0 +1,77 @@
+package datamodel
+
+import (
+	"encoding/hex"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Value declares a read-only parameter whose value is in canonical form.
+func (o *Object) Value(name string, spec Spec, value string) {
+	if o.selected(name) {
+		o.visit(name, Param{Spec: spec, Value: value})
+	}
+}
+
+// Setting declares a parameter whose value the model stores. It reads as
+// factory until it is set. writer is nil if a write needs no further check or
+// effect.
+func (o *Object) Setting(name string, spec Spec, factory string, writer *Writer) {
+	if o.selected(name) {
+		value, ok := o.walk.saved.Values[o.path+name]
+		if !ok {
+			value = factory
+		}
+		o.visit(name, Param{Spec: spec, Value: value, writer: writer, stored: true})
+	}
+}
+
+// Live declares a parameter whose value its owner keeps. Writes go to writer;
+// with a nil one the parameter is read-only.
+func (o *Object) Live(name string, spec Spec, value string, writer *Writer) {
+	if o.selected(name) {
+		o.visit(name, Param{Spec: spec, Value: value, writer: writer})
+	}
+}
+
+// String declares a read-only string.
+func (o *Object) String(name, value string) { o.Value(name, Spec{}, value) }
+
+// Bool declares a read-only boolean.
+func (o *Object) Bool(name string, value bool) {
+	o.Value(name, Spec{Type: Boolean}, strconv.FormatBool(value))
+}
+
+// Int declares a read-only int.
+func (o *Object) Int(name string, value int32) {
+	if o.selected(name) {
+		o.visit(name, Param{Spec: Spec{Type: Int}, Value: strconv.Itoa(int(value))})
+	}
+}
+
+// Uint declares a read-only unsignedInt.
+func (o *Object) Uint(name string, value uint32) { o.unsigned(name, UnsignedInt, uint64(value)) }
+
+// Uint64 declares a read-only unsignedLong.
+func (o *Object) Uint64(name string, value uint64) { o.unsigned(name, UnsignedLong, value) }
+
+func (o *Object) unsigned(name string, t Type, value uint64) {
+	if o.selected(name) {
+		o.visit(name, Param{Spec: Spec{Type: t}, Value: strconv.FormatUint(value, 10)})
+	}
+}
+
+// Time declares a read-only dateTime. The zero Time is unknown.
+func (o *Object) Time(name string, value time.Time) {
+	if o.selected(name) {
+		o.visit(name, Param{Spec: Spec{Type: DateTime}, Value: FormatTime(value)})
+	}
+}
+
+// Hex declares a read-only hexBinary.
+func (o *Object) Hex(name string, value []byte) {
+	if o.selected(name) {
+		o.visit(name, Param{Spec: Spec{Type: HexBinary}, Value: strings.ToUpper(hex.EncodeToString(value))})
+	}
+}

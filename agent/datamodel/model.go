@@ -1,0 +1,116 @@
+// Package datamodel is a typed parameter tree with transactions. It knows no
+// protocol.
+//
+// The tree is not kept in memory. It is a list of Parts, functions that declare
+// their objects and parameters on an Object whenever a request walks the tree.
+// One walk serves a whole request and enters only what was asked for, so each
+// source is read at most once and an idle agent holds nothing but the values
+// that were set.
+package datamodel
+
+import (
+	"context"
+	"sync"
+
+	"github.com/stbagent/stbagent/agent/state"
+)
+
+// RootPath is the name of the root object.
+const RootPath = "Device."
+
+// Part declares a piece of the tree on the root object. Objects that several
+// parts declare are merged. Parts are called concurrently.
+type Part func(device *Object)
+
+// Model is the tree of one box. It is safe for concurrent use.
+type Model struct {
+	parts []Part
+	saved *state.Section[savedData]
+	// changing is held from a transaction's checks to its last effect.
+	changing sync.Mutex
+}
+
+type savedData struct {
+	Values     map[string]string     `json:"values,omitempty"`
+	Tables     map[string]savedTable `json:"tables,omitempty"`
+	Attributes map[string]Attributes `json:"attributes,omitempty"`
+	// Unapplied holds the writes that are committed but may not have reached
+	// their Writer.
+	Unapplied map[string]string `json:"unapplied,omitempty"`
+}
+
+// New returns a model that keeps what is set in store.
+func New(store *state.Store, parts ...Part) *Model {
+	return &Model{parts: parts, saved: state.SectionOf[savedData](store, "model")}
+}
+
+// Add extends the tree. It must be called before the model is first walked.
+func (m *Model) Add(parts ...Part) { m.parts = append(m.parts, parts...) }
+
+// Stored returns what was written to a setting, even a secret one.
+func (m *Model) Stored(path string) (value string, ok bool) {
+	value, ok = m.saved.Get().Values[path]
+	return value, ok
+}
+
+// Param is one parameter as a walk found it.
+type Param struct {
+	Path string
+	Spec
+	// Value is in canonical form, and empty for a secret.
+	Value string
+	// Err is why the value could not be read.
+	Err error
+
+	writer *Writer
+	stored bool
+}
+
+// Writable reports whether Set accepts the parameter.
+func (p *Param) Writable() bool { return p.stored || p.writer != nil }
+
+// Get visits, in tree order and once each, the parameters that paths select. A
+// path names a parameter, or a subtree if it ends in a dot or is empty, and *
+// stands for every row of a table. A parameter that cannot be read is left out
+// of a subtree and is an error when named; visits made before an error stand.
+// visit must not keep its argument.
+func (m *Model) Get(ctx context.Context, paths []string, visit func(*Param)) error {
+	return m.walk(ctx, paths, &walk{values: true, param: func(p *Param) {
+		if p.Err == nil {
+			visit(p)
+		}
+	}}).check(paths)
+}
+
+// Describe is Get without reading any value.
+func (m *Model) Describe(ctx context.Context, paths []string, visit func(*Param)) error {
+	return m.walk(ctx, paths, &walk{param: visit}).check(paths)
+}
+
+// Name is an object, whose path ends in a dot, or a parameter. A writable table
+// takes AddRow, and a writable row DeleteRow.
+type Name struct {
+	Path     string
+	Writable bool
+}
+
+// Names lists path and all below it, or with nextLevel only its children.
+func (m *Model) Names(ctx context.Context, path string, nextLevel bool) ([]Name, error) {
+	var names []Name
+	listed := map[string]bool{}
+	paths := []string{path}
+	err := m.walk(ctx, paths, &walk{
+		nextLevel: nextLevel,
+		param:     func(p *Param) { names = append(names, Name{p.Path, p.Writable()}) },
+		object: func(o *Object) {
+			if !listed[o.path] {
+				listed[o.path] = true
+				names = append(names, Name{o.path, o.editable != nil})
+			}
+		},
+	}).check(paths)
+	if err == nil && nextLevel && !isSubtree(path) {
+		err = &Error{Path: path, Reason: BadRequest, Detail: "a parameter has no next level"}
+	}
+	return names, err
+}

@@ -1,0 +1,97 @@
+package datamodel
+
+import "strings"
+
+const wildcard = "*"
+
+// selector is a node in the tree of requested paths. The walk notes on it what
+// it found there.
+type selector struct {
+	children map[string]*selector
+
+	wantParam, wantSubtree bool
+
+	isParam, isObject, isTable bool
+	err                        error
+}
+
+func isSubtree(path string) bool { return path == "" || strings.HasSuffix(path, ".") }
+
+func segments(path string) func(yield func(string) bool) {
+	if path == "" {
+		return func(func(string) bool) {}
+	}
+	return strings.SplitSeq(strings.TrimSuffix(path, "."), ".")
+}
+
+// maxSegments keeps a hostile path from costing a map for every two bytes. No
+// real path is half as deep, so a longer one is simply not found.
+const maxSegments = 32
+
+func selectPaths(paths []string) *selector {
+	top := &selector{isObject: true}
+	for _, path := range paths {
+		if strings.Count(path, ".") > maxSegments {
+			continue
+		}
+		node := top
+		for segment := range segments(path) {
+			child := node.children[segment]
+			if child == nil {
+				child = &selector{}
+				put(&node.children, segment, child)
+			}
+			node = child
+		}
+		if isSubtree(path) {
+			node.wantSubtree = true
+		} else {
+			node.wantParam = true
+		}
+	}
+	return top
+}
+
+// check returns the error of the first path that the walk could not serve.
+func (top *selector) check(paths []string) error {
+	for _, path := range paths {
+		if err := top.outcome(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (top *selector) outcome(path string) *Error {
+	node := top
+	for segment := range segments(path) {
+		// A wildcard may match nothing, but must stand for a row and not come last (TR-069 3.6.2).
+		if segment == wildcard && node.isTable && !strings.HasSuffix(strings.TrimSuffix(path, "."), "."+wildcard) {
+			return nil
+		}
+		child := node.children[segment]
+		if child == nil || segment == wildcard {
+			return unknownPath(path)
+		}
+		if node.err != nil && !child.isObject && !child.isParam {
+			return unavailable(path, node.err)
+		}
+		node = child
+	}
+	switch subtree := isSubtree(path); {
+	case subtree && !node.isObject, !subtree && !node.isParam:
+		return unknownPath(path)
+	case !subtree && node.err != nil:
+		return unavailable(path, node.err)
+	}
+	return nil
+}
+
+func put[V any](m *map[string]V, key string, value V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = value
+}
+
+func hasWildcard(path string) bool { return strings.Contains(path, wildcard) }

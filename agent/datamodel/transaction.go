@@ -1,0 +1,273 @@
+package datamodel
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+)
+
+// Change gives a parameter a new value.
+type Change struct {
+	Path, Value string
+}
+
+// Request is a Change as someone asked for it.
+type Request struct {
+	Change
+	// Claimed is the type that the sender gave. String passes for any type,
+	// because some servers send everything as one.
+	Claimed Type
+}
+
+// Writer takes the writes to the parameters that were declared with it. All of
+// one transaction's changes to them arrive in one call.
+type Writer struct {
+	// Check judges the changes together, before anything is stored. It may be nil.
+	Check func(changes []Change) Rejection
+	// Apply puts committed changes into effect. It is called again after a
+	// crash, so it must be idempotent. If it fails, the whole transaction is
+	// undone by applying the old values. It may be nil, and must not start
+	// another transaction.
+	Apply func(ctx context.Context, changes []Change) error
+	// Volatile effects die with the process, so they are not replayed. They are
+	// applied last and must not fail.
+	Volatile bool
+}
+
+// Author is who makes a change.
+type Author struct {
+	// Subscriber is set for software on the box, which access lists can bar.
+	Subscriber bool
+	// Note, if it has a path, is stored in the same commit as the change.
+	Note Change
+}
+
+func (a Author) sign(saved *savedData) {
+	if a.Note.Path != "" && saved.Values[a.Note.Path] != a.Note.Value {
+		put(&saved.Values, a.Note.Path, a.Note.Value)
+	}
+}
+
+// batch is the changes of one transaction that share a writer.
+type batch struct {
+	writer  *Writer
+	changes []Change
+}
+
+// Set validates, commits and applies requests: all of them or none, also over
+// a crash. It returns them in canonical form. Bad parameters give a Rejection.
+func (m *Model) Set(ctx context.Context, requests []Request, by Author) ([]Change, error) {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+
+	paths := make([]string, len(requests))
+	for i, request := range requests {
+		paths[i] = request.Path
+	}
+	params, found := m.lookUp(ctx, paths)
+	changes, err := m.validate(requests, params, found, by)
+	if err != nil {
+		return nil, err
+	}
+	batches := batchByWriter(changes, params)
+	var rejection Rejection
+	for _, b := range batches {
+		if b.writer.Check != nil {
+			rejection = append(rejection, b.writer.Check(b.changes)...)
+		}
+	}
+	if rejection != nil {
+		return nil, rejection
+	}
+
+	before := m.saved.Get()
+	err = m.saved.Update(func(saved *savedData) error {
+		for _, change := range changes {
+			param := params[change.Path]
+			if param.stored {
+				put(&saved.Values, change.Path, change.Value)
+			}
+			if param.writer.replayed() {
+				put(&saved.Unapplied, change.Path, change.Value)
+			}
+		}
+		by.sign(saved)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, b := range batches {
+		if b.writer.Apply == nil {
+			continue
+		}
+		if err := b.writer.Apply(ctx, b.changes); err != nil {
+			return nil, errors.Join(unavailable(b.changes[0].Path, err), m.undo(ctx, before, batches[:i+1], params))
+		}
+	}
+	if slices.ContainsFunc(batches, func(b batch) bool { return b.writer.replayed() }) {
+		m.markApplied(changes)
+	}
+	return changes, nil
+}
+
+func (w *Writer) replayed() bool { return w != nil && w.Apply != nil && !w.Volatile }
+
+// lookUp finds named parameters with their present values.
+func (m *Model) lookUp(ctx context.Context, paths []string) (map[string]*Param, *selector) {
+	params := make(map[string]*Param, len(paths))
+	return params, m.walk(ctx, slices.DeleteFunc(slices.Clone(paths), isSubtree), &walk{values: true, param: func(p *Param) {
+		params[p.Path] = new(*p)
+	}})
+}
+
+func (m *Model) validate(requests []Request, params map[string]*Param, found *selector, by Author) ([]Change, error) {
+	var rejection Rejection
+	changes := make([]Change, 0, len(requests))
+	seen := make(map[string]bool, len(requests))
+	attributes := m.saved.Get().Attributes
+	for _, request := range requests {
+		path, param := request.Path, params[request.Path]
+		if seen[path] {
+			return nil, &Error{Path: path, Reason: BadRequest, Detail: "named twice"}
+		}
+		seen[path] = true
+		refuse := func(reason Reason, detail string) {
+			rejection = append(rejection, &Error{Path: path, Reason: reason, Detail: detail})
+		}
+		switch {
+		case param == nil:
+			if err := found.outcome(path); err != nil && err.Reason == Unavailable {
+				return nil, err
+			}
+			rejection = append(rejection, unknownPath(path))
+		case !param.Writable():
+			refuse(ReadOnly, "read-only")
+		case by.Subscriber && attributes[path].OperatorOnly:
+			refuse(Denied, "only the ACS may change this")
+		case !request.Claimed.passesFor(param.Type):
+			refuse(WrongType, "expected type "+param.Type.String())
+		default:
+			if value, err := param.Canonical(request.Value); err != nil {
+				refuse(BadValue, err.Error())
+			} else {
+				changes = append(changes, Change{path, value})
+			}
+		}
+	}
+	if rejection != nil {
+		return nil, rejection
+	}
+	return changes, nil
+}
+
+func (t Type) passesFor(actual Type) bool {
+	return t == String || t == actual || t.IsInteger() && actual.IsInteger()
+}
+
+// batchByWriter keeps the order of first mention, with volatile writers last.
+func batchByWriter(changes []Change, params map[string]*Param) []batch {
+	var batches []batch
+	position := map[*Writer]int{}
+	for _, volatile := range []bool{false, true} {
+		for _, change := range changes {
+			param := params[change.Path]
+			if param == nil || param.writer == nil || param.writer.Volatile != volatile {
+				continue
+			}
+			i, ok := position[param.writer]
+			if !ok {
+				i = len(batches)
+				position[param.writer] = i
+				batches = append(batches, batch{writer: param.writer})
+			}
+			batches[i].changes = append(batches[i].changes, change)
+		}
+	}
+	return batches
+}
+
+// undo commits the old values, then gives them to the writers that saw the new ones.
+func (m *Model) undo(ctx context.Context, before *savedData, touched []batch, params map[string]*Param) error {
+	err := m.saved.Record(func(saved *savedData) {
+		saved.Values, saved.Unapplied = before.Values, maps.Clone(before.Unapplied)
+		for _, b := range touched {
+			for _, change := range b.changes {
+				old, known := params[change.Path].restorable(before)
+				if known && b.writer.replayed() {
+					put(&saved.Unapplied, change.Path, old)
+				}
+			}
+		}
+	})
+	// The failure that is being reported covers a writer that fails again; the
+	// old value stays on record for the next Replay.
+	_ = m.replay(ctx)
+	return err
+}
+
+// restorable returns the value that the parameter had, if that can be known.
+func (p *Param) restorable(before *savedData) (string, bool) {
+	if value, ok := before.Values[p.Path]; ok && p.stored {
+		return value, true
+	}
+	return p.Value, p.Err == nil && !p.Secret
+}
+
+// Replay applies the writes that a crash left committed but not applied.
+func (m *Model) Replay(ctx context.Context) error {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	return m.replay(ctx)
+}
+
+func (m *Model) replay(ctx context.Context) error {
+	unapplied := m.saved.Get().Unapplied
+	if len(unapplied) == 0 {
+		return nil
+	}
+	paths := slices.Sorted(maps.Keys(unapplied))
+	changes := make([]Change, len(paths))
+	for i, path := range paths {
+		changes[i] = Change{path, unapplied[path]}
+	}
+	params, _ := m.lookUp(ctx, paths)
+	var failures error
+	for _, b := range batchByWriter(changes, params) {
+		if !b.writer.replayed() {
+			continue
+		}
+		if err := b.writer.Apply(ctx, b.changes); err != nil {
+			failures = errors.Join(failures, unavailable(b.changes[0].Path, err))
+		} else {
+			m.markApplied(b.changes)
+		}
+	}
+	return failures
+}
+
+func (m *Model) markApplied(changes []Change) {
+	// If this cannot be saved, the changes are applied once more after a restart.
+	_ = m.saved.Record(func(saved *savedData) {
+		for _, change := range changes {
+			delete(saved.Unapplied, change.Path)
+		}
+	})
+}
+
+// Restore durably replaces settings without asking their writers. A nil value
+// returns the setting to its factory value.
+func (m *Model) Restore(values map[string]*string) error {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	return m.saved.Record(func(saved *savedData) {
+		for path, value := range values {
+			if value == nil {
+				delete(saved.Values, path)
+			} else {
+				put(&saved.Values, path, *value)
+			}
+		}
+	})
+}

@@ -1,0 +1,115 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+)
+
+// Section is one named part of the state, a struct stored as a JSON object.
+// Records belong in maps rather than slices, since fields from a newer release
+// are matched to their record by key.
+type Section[T any] struct {
+	store *Store
+	name  string
+
+	// Guarded by store.mu.
+	revision uint64
+	raw      json.RawMessage
+	value    *T
+}
+
+// SectionOf returns the section of store that has the given name.
+func SectionOf[T any](store *Store, name string) *Section[T] {
+	return &Section[T]{store: store, name: name}
+}
+
+// Get returns a snapshot, which the caller must not change.
+func (s *Section[T]) Get() *T {
+	s.store.mu.Lock()
+	defer s.store.mu.Unlock()
+	if s.revision != s.store.revision {
+		if raw := s.store.sections[s.name]; s.value == nil || !bytes.Equal(raw, s.raw) {
+			s.raw, s.value = raw, decode[T](raw)
+		}
+		s.revision = s.store.revision
+	}
+	return s.value
+}
+
+// Update applies change to a copy and makes it durable. If change or the write
+// fails, nothing has changed. Use it before acknowledging anything to the ACS.
+func (s *Section[T]) Update(change func(*T) error) error {
+	return s.modify(change, false)
+}
+
+// Record is Update for facts, which hold whether or not the flash takes them.
+// If the write fails the change stays in memory, and goes with the next write.
+func (s *Section[T]) Record(change func(*T)) error {
+	return s.modify(func(value *T) error { change(value); return nil }, true)
+}
+
+func (s *Section[T]) modify(change func(*T) error, keepUnsaved bool) error {
+	store := s.store
+	store.writing.Lock()
+	defer store.writing.Unlock()
+
+	stored := store.sections[s.name]
+	value := decode[T](stored)
+	before, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err := change(value); err != nil {
+		return err
+	}
+	after, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	next := store.sections
+	if !bytes.Equal(before, after) {
+		next = maps.Clone(next)
+		next[s.name] = keepUnknown(stored, before, after)
+	} else if !store.unsaved {
+		return nil
+	}
+	if err = store.save(next); err == nil || keepUnsaved {
+		store.unsaved = err != nil
+		store.publish(next)
+	}
+	return err
+}
+
+func decode[T any](raw json.RawMessage) *T {
+	value := new(T)
+	// A missing section is the zero value, and a field of the wrong type is
+	// skipped while the others are still read.
+	_ = json.Unmarshal(raw, value)
+	return value
+}
+
+// keepUnknown adds to after whatever stored has and known, its re-encoding by
+// this release, lacks.
+func keepUnknown(stored, known, after json.RawMessage) json.RawMessage {
+	if bytes.Equal(stored, known) {
+		return after
+	}
+	var storedFields, knownFields, afterFields document
+	if json.Unmarshal(stored, &storedFields) != nil || json.Unmarshal(known, &knownFields) != nil ||
+		json.Unmarshal(after, &afterFields) != nil || afterFields == nil {
+		return after
+	}
+	for name, field := range storedFields {
+		knownField, isKnown := knownFields[name]
+		afterField, isPresent := afterFields[name]
+		switch {
+		case isKnown && isPresent:
+			afterFields[name] = keepUnknown(field, knownField, afterField)
+		case !isKnown && !isPresent:
+			afterFields[name] = field
+		}
+	}
+	merged, _ := json.Marshal(afterFields) // Every field was just parsed as JSON.
+	return merged
+}
