@@ -1,0 +1,137 @@
+package hook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"github.com/stbagent/stbagent/platform"
+)
+
+// A record is one line, rewritten in place so that a disk which the installer
+// has filled still takes the verdict. It is locked while the installer runs.
+const (
+	recordSize    = 256
+	recordSuccess = "succeeded"
+	recordFailure = "failed: "
+
+	complaintSuffix = ".stderr"
+	maxLastWords    = 160
+)
+
+// Detached is the platform.Installer that starts real processes. The program
+// that uses it must pass SuperviseCommand on to Supervise.
+type Detached struct{}
+
+// Start implements platform.Installer.
+func (Detached) Start(command platform.Command, record string) error {
+	file, err := os.OpenFile(record, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := errors.Join(lock(file, syscall.LOCK_EX), writeRecord(file, "")); err != nil {
+		return err
+	}
+	// A file rather than a pipe, whose reader's death would kill the installer.
+	complaints, err := os.OpenFile(record+complaintSuffix, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer complaints.Close()
+
+	supervisor := &exec.Cmd{
+		Path: "/proc/self/exe",
+		// Under another name, "killall stbagent" passes it by.
+		Args:        append([]string{"installer-supervisor", SuperviseCommand}, command...),
+		Stderr:      complaints,
+		ExtraFiles:  []*os.File{file},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := supervisor.Start(); err != nil {
+		return err
+	}
+	go func() { _ = supervisor.Wait() }() // Only reaps it; the verdict is in the record.
+	return nil
+}
+
+// Wait implements platform.Installer.
+func (Detached) Wait(ctx context.Context, record string) error {
+	file, err := os.Open(record)
+	if err != nil {
+		return fmt.Errorf("%w: %w", platform.ErrInstallerInterrupted, err)
+	}
+	if lock(file, syscall.LOCK_SH|syscall.LOCK_NB) == nil {
+		return readVerdict(file)
+	}
+	if ctx.Err() != nil {
+		_ = file.Close()
+		return ctx.Err()
+	}
+	// flock cannot be cancelled, so this goroutine lasts as long as the installer.
+	verdict := make(chan error, 1)
+	go func() {
+		_ = lock(file, syscall.LOCK_SH) // Start has shown that this file system has locks.
+		verdict <- readVerdict(file)
+	}()
+	select {
+	case err := <-verdict:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func lock(file *os.File, how int) error {
+	for {
+		if err := syscall.Flock(int(file.Fd()), how); !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+	}
+}
+
+func writeRecord(file *os.File, verdict string) error {
+	line := bytes.Repeat([]byte{' '}, recordSize)
+	copy(line, verdict)
+	if _, err := file.WriteAt(line, 0); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+// readVerdict closes record.
+func readVerdict(record *os.File) error {
+	defer record.Close()
+	line, _ := io.ReadAll(io.LimitReader(record, recordSize)) // What cannot be read holds no verdict.
+	verdict := strings.TrimSpace(string(line))
+	if verdict == recordSuccess {
+		return nil
+	}
+	cause, failed := strings.CutPrefix(verdict, recordFailure)
+	if !failed {
+		return platform.ErrInstallerInterrupted
+	}
+	if words := lastWords(record.Name() + complaintSuffix); words != "" {
+		cause += ": " + words
+	}
+	return errors.New(cause)
+}
+
+// lastWords returns the last line of a file, where a program says why it gave up.
+func lastWords(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	_, _ = file.Seek(-maxLastWords, io.SeekEnd) // A shorter file is read from its start.
+	tail, _ := io.ReadAll(io.LimitReader(file, maxLastWords))
+	tail = bytes.TrimSpace(tail)
+	return string(tail[bytes.LastIndexByte(tail, '\n')+1:])
+}

@@ -1,0 +1,56 @@
+package hook
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+)
+
+// SuperviseCommand is the hidden sub-command under which Detached starts the
+// running program again.
+const SuperviseCommand = "supervise-installer"
+
+const recordDescriptor = 3
+
+// Supervise runs an installer to its end and writes the verdict to the record
+// that Detached handed over. command is what follows SuperviseCommand.
+func Supervise(command []string) error {
+	record := os.NewFile(recordDescriptor, "installer record")
+	if info, err := record.Stat(); err != nil || info.Size() != recordSize || len(command) == 0 {
+		return errors.New(SuperviseCommand + " is for the agent's own use")
+	}
+	// Caught rather than ignored, because the installer would inherit the latter.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+
+	installer := exec.Command(command[0], command[1:]...)
+	installer.Stderr = os.Stderr
+	// The installer shares the lock, so it still counts as running if this
+	// process is killed. Unlocking frees it from any daemon left behind.
+	installer.ExtraFiles = []*os.File{record}
+	defer func() { _ = lock(record, syscall.LOCK_UN) }()
+
+	switch err := installer.Run(); {
+	case err == nil:
+		return writeRecord(record, recordSuccess)
+	case endedByShutdown(installer.ProcessState):
+		return nil
+	default:
+		return writeRecord(record, recordFailure+err.Error())
+	}
+}
+
+// endedByShutdown recognises the signals that init sends before a reboot, also
+// as a shell passes them on.
+func endedByShutdown(state *os.ProcessState) bool {
+	if state == nil {
+		return false
+	}
+	const shellSignalBase = 128
+	cause := syscall.Signal(state.ExitCode() - shellSignalBase)
+	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
+		cause = status.Signal()
+	}
+	return cause == syscall.SIGTERM || cause == syscall.SIGKILL || cause == syscall.SIGHUP
+}
