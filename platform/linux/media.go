@@ -1,0 +1,135 @@
+package linux
+
+import (
+	"encoding/hex"
+	"strconv"
+	"strings"
+
+	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/platform/dvb"
+)
+
+// Media implements platform.Media.
+type Media struct {
+	root   Root
+	tuners dvb.Finder
+}
+
+// NewMedia returns the television hardware under root. It reads nothing yet.
+func NewMedia(root Root) *Media {
+	return &Media{root: root, tuners: dvb.Finder{Root: string(root)}}
+}
+
+// Tuners implements platform.Media.
+func (m *Media) Tuners() []platform.Tuner { return m.tuners.Tuners() }
+
+// HDMIOutputs implements platform.Media. A vendor's interface comes before DRM,
+// which shows the same connector but not its mode.
+func (m *Media) HDMIOutputs() []platform.HDMIOutput {
+	if output, ok := m.amlogicHDMI(); ok {
+		return []platform.HDMIOutput{output}
+	}
+	if output, ok := m.enigmaHDMI(); ok {
+		return []platform.HDMIOutput{output}
+	}
+	return m.drmHDMI()
+}
+
+func (m *Media) drmHDMI() (outputs []platform.HDMIOutput) {
+	const folder = "/sys/class/drm"
+	for _, name := range m.root.List(folder) {
+		if !strings.Contains(name, "-HDMI-") {
+			continue
+		}
+		status, _ := m.root.Text(folder, name, "status")
+		enabled, _ := m.root.Text(folder, name, "enabled")
+		output := platform.HDMIOutput{Name: name, Enabled: enabled == "enabled", Connected: status == "connected"}
+		if output.Connected {
+			output.EDID = m.readEDID(folder, name, "edid")
+		}
+		outputs = append(outputs, output)
+	}
+	return outputs
+}
+
+func (m *Media) amlogicHDMI() (output platform.HDMIOutput, found bool) {
+	const folder = "/sys/class/amhdmitx/amhdmitx0"
+	plugged, err := m.root.Text(folder, "hpd_state")
+	if err != nil {
+		return output, false
+	}
+	// The mode is "null" when the output is off, and "576cvbs" when the picture goes elsewhere.
+	mode, _ := m.root.Text("/sys/class/display/mode")
+	output = platform.HDMIOutput{Name: "amhdmitx0", Connected: plugged == "1", Mode: parseVideoMode(mode)}
+	output.Enabled = mode != "null" && !strings.Contains(mode, "cvbs")
+	if output.Connected {
+		output.EDID = m.readEDID(folder, "rawedid")
+	}
+	return output, true
+}
+
+// enigmaHDMI takes an EDID as the sign of a display, for want of a plug state.
+func (m *Media) enigmaHDMI() (output platform.HDMIOutput, found bool) {
+	const edid = "/proc/stb/hdmi/raw_edid"
+	if !m.root.Exists(edid) {
+		return output, false
+	}
+	mode, _ := m.root.Text("/proc/stb/video/videomode")
+	output = platform.HDMIOutput{Name: "hdmi", Enabled: true, Mode: parseVideoMode(mode), EDID: m.readEDID(edid)}
+	output.Connected = output.EDID != nil
+	return output, true
+}
+
+// readEDID takes bytes or hexadecimal text. A buffer of zeros is no EDID.
+func (m *Media) readEDID(elements ...string) []byte {
+	data, _ := m.root.Read(elements...)
+	if decoded, err := hex.DecodeString(strings.Join(strings.Fields(string(data)), "")); err == nil {
+		data = decoded
+	}
+	if strings.Trim(string(data), "\x00") == "" {
+		return nil
+	}
+	return data
+}
+
+// parseVideoMode reads names such as 1080i50hz, 2160p60hz420, smpte24hz, 720p50
+// and 1080p. It returns the zero mode for any other.
+func parseVideoMode(name string) platform.VideoMode {
+	name, _, _ = strings.Cut(name, "hz")
+	name, isCinema := strings.CutPrefix(name, "smpte")
+	if isCinema {
+		name = "2160p" + name
+	}
+	scan := strings.IndexAny(name, "ip")
+	if scan < 0 {
+		return platform.VideoMode{}
+	}
+	mode := platform.VideoMode{Rate: 60, Interlaced: name[scan] == 'i'}
+	switch name[:scan] {
+	case "480":
+		mode.Width, mode.Height = 720, 480
+	case "576":
+		mode.Width, mode.Height, mode.Rate = 720, 576, 50
+	case "720":
+		mode.Width, mode.Height = 1280, 720
+	case "1080":
+		mode.Width, mode.Height = 1920, 1080
+	case "2160":
+		mode.Width, mode.Height = 3840, 2160
+	default:
+		return platform.VideoMode{}
+	}
+	if isCinema {
+		mode.Width = 4096
+	} else if mode.Interlaced && mode.Width == 720 {
+		mode.Width = 1440
+	}
+	if text := name[scan+1:]; text != "" {
+		rate, err := strconv.ParseUint(text, 10, 8)
+		if err != nil || rate == 0 {
+			return platform.VideoMode{}
+		}
+		mode.Rate = uint16(rate)
+	}
+	return mode
+}
