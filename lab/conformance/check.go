@@ -1,0 +1,173 @@
+package conformance
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+)
+
+// Mismatch is one way in which a model departs from the standard.
+type Mismatch struct {
+	Path, Problem string
+}
+
+func (m Mismatch) String() string { return m.Path + ": " + m.Problem }
+
+// Check compares all that the model shows in the standard's part of the tree
+// with the standard. Vendor extensions need only be unique. A table is checked
+// through its rows, so give it one first.
+func (s *Standard) Check(ctx context.Context, model *datamodel.Model) ([]Mismatch, error) {
+	t, err := survey(ctx, model)
+	if err != nil {
+		return nil, err
+	}
+	var mismatches []Mismatch
+	report := func(path string, problems ...string) {
+		for _, problem := range problems {
+			if s.governs(path) {
+				mismatches = append(mismatches, Mismatch{path, problem})
+			}
+		}
+	}
+	for _, path := range t.unlisted {
+		report(path, "has a value but is not among the names")
+	}
+	for _, object := range t.objects {
+		if !IsVendor(object.Path) {
+			report(object.Path, s.objectProblems(object, t)...)
+		}
+	}
+	seen := map[string]bool{}
+	for i := range t.params {
+		p := &t.params[i]
+		switch rule := s.parameters[Generic(p.Path)]; {
+		case seen[p.Path]:
+			report(p.Path, "declared twice")
+		case IsVendor(p.Path):
+		case rule == nil || rule.deleted:
+			report(p.Path, "not in "+s.Name)
+		default:
+			report(p.Path, rule.problems(p)...)
+		}
+		seen[p.Path] = true
+	}
+	return mismatches, nil
+}
+
+func (s *Standard) objectProblems(object datamodel.Name, t *tree) (problems []string) {
+	generic := Generic(object.Path)
+	rule, isTable := s.objects[generic+anyRow+"."]
+	if !isTable {
+		var known bool
+		if rule, known = s.objects[generic]; !known || rule.deleted {
+			return []string{"not in " + s.Name}
+		}
+	}
+	if object.Writable && !rule.editable {
+		problems = append(problems, "takes new rows or deletions, but the standard says read-only")
+	}
+	if !isTable || rule.counter == "" {
+		return problems
+	}
+	rows := 0
+	for _, other := range t.objects {
+		if parentOf(other.Path) == object.Path {
+			rows++
+		}
+	}
+	switch counter := t.param(parentOf(object.Path) + rule.counter); {
+	case counter == nil:
+		problems = append(problems, "lacks its "+rule.counter)
+	case counter.Err == nil && counter.Value != strconv.Itoa(rows):
+		problems = append(problems, fmt.Sprintf("has %d rows, but %s is %s", rows, rule.counter, counter.Value))
+	}
+	return problems
+}
+
+func (r *parameterRule) problems(p *datamodel.Param) (problems []string) {
+	complain := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
+	if p.Type.String() != r.typeName() {
+		complain("has type %s, but the standard says %s", p.Type, r.typeName())
+		return problems
+	}
+	if p.Secret != r.hidden {
+		complain("secret is %t, but the standard says %t", p.Secret, r.hidden)
+	}
+	if !r.permits(p.Notify) {
+		complain("its notification rule does not fit activeNotify=%q", r.activeNotify)
+	}
+	if p.Err == nil && !p.Secret {
+		if err := r.allows(p.Value); err != nil {
+			complain("has the value %q: %v", p.Value, err)
+		} else if r.command && p.Value != p.Type.Zero() {
+			complain("is a command, but reads as %q", p.Value)
+		}
+	}
+	for _, value := range p.Enum {
+		if err := r.allows(value); err != nil {
+			complain("lists the value %q: %v", value, err)
+		}
+	}
+	if limit := r.maxLength(); limit > 0 && p.MaxLength > 0 && p.MaxLength != limit {
+		complain("has a maximum length of %d, but the standard says %d", p.MaxLength, limit)
+	}
+	switch {
+	case !p.Writable():
+	case !r.writable:
+		complain("is writable, but the standard says read-only")
+	default:
+		for _, value := range r.forbiddenValues(p.Type) {
+			if _, err := p.Canonical(value); err == nil {
+				complain("accepts %.40q (%d characters), which the standard forbids", value, len(value))
+			}
+		}
+	}
+	return problems
+}
+
+func (r *parameterRule) permits(rule datamodel.NotifyRule) bool {
+	switch r.activeNotify {
+	case "forceEnabled":
+		return rule == datamodel.NotifyAlwaysActive
+	case "forceDefaultEnabled":
+		return rule == datamodel.NotifyDefaultActive
+	case "canDeny":
+		return rule == datamodel.NotifyNormal || rule == datamodel.NotifyNeverActive
+	}
+	return rule == datamodel.NotifyNormal
+}
+
+// forbiddenValues are those just outside each limit. Trying them, rather than
+// comparing declarations, also credits a limit that a Spec.Check enforces.
+func (s *syntax) forbiddenValues(t datamodel.Type) []string {
+	var values []string
+	for _, r := range s.ranges {
+		if r.min != nil {
+			values = append(values, new(big.Int).Sub(r.min, big.NewInt(1)).String())
+		}
+		if r.max != nil {
+			values = append(values, new(big.Int).Add(r.max, big.NewInt(1)).String())
+		}
+	}
+	if limit := s.maxLength(); limit > 0 && t == datamodel.String {
+		tooLong := strings.Repeat("a", limit+1)
+		values = append(values, tooLong, "http://example.net/"+tooLong)
+	} else if limit > 0 {
+		values = append(values, strings.Repeat("AAAA", limit+1))
+	}
+	if len(s.choices)+len(s.patterns) > 0 {
+		values = append(values, "no such choice")
+	}
+	values = slices.DeleteFunc(values, func(value string) bool { return s.allows(value) == nil })
+	for _, c := range s.choices {
+		if c.readOnly {
+			values = append(values, c.value)
+		}
+	}
+	return values
+}
