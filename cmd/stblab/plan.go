@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/lab/plan"
+)
+
+const planHelp = `Usage: stblab plan --devices N --capacity SESSIONS_PER_S [flags]
+
+Simulates power returning to every box at once, with the agent's own jitter and
+retry code, against an ACS that admits a fixed number of sessions in each second
+and refuses the rest. Compares no delay, the current config and a recommended
+one, and prints the lines to paste. A bare number for a duration is seconds.
+
+Example: stblab plan --devices 100000 --capacity 500 --report plan.html`
+
+func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
+	var site plan.Site
+	var out output
+	current := plan.Settings{Jitter: jitter.DefaultPolicy(), Retry: jitter.DefaultRetry(), Interval: time.Hour}
+	flags := newFlags(planHelp, stdout)
+	flags.IntVar(&site.Devices, "devices", 0, "the fleet has `N` boxes (required)")
+	flags.IntVar(&site.Capacity, "capacity", 0, "the ACS admits `N` sessions a second (required)")
+	flags.duration(&site.RetryAfter, "retry-after", "the ACS sends Retry-After `D` with a refusal (default none)")
+	flags.Uint64Var(&site.Seed, "seed", 0, "another `N` gives other random draws")
+	flags.duration(&current.Jitter.BootMin, "boot-min", "the current jitter.boot_min is `D`")
+	flags.duration(&current.Jitter.BootMax, "boot-max", "the current jitter.boot_max is `D`")
+	flags.duration(&current.Interval, "interval", "periodic Informs come every `D`; 0 for none")
+	out.declare(flags)
+	if err := flags.parse(args, "devices", "capacity"); err != nil {
+		return err
+	}
+	if err := out.check(); err != nil {
+		return err
+	}
+	result, err := plan.Make(site, current)
+	if err != nil {
+		return err
+	}
+	return out.write(stdout, result)
+}
