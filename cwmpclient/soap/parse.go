@@ -1,0 +1,166 @@
+package soap
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/beevik/etree"
+	"golang.org/x/text/encoding/charmap"
+)
+
+// Limits bound the memory that one envelope can take.
+type Limits struct {
+	Bytes      int
+	Depth      int
+	Elements   int // comments, CDATA sections and processing instructions count too
+	Attributes int
+}
+
+// CPELimits fit a request with 5,000 parameters in a few megabytes of memory.
+func CPELimits() Limits {
+	return Limits{Bytes: 2 << 20, Depth: 32, Elements: 20_000, Attributes: 20_000}
+}
+
+// ACSLimits fit a reply with 50,000 parameters.
+func ACSLimits() Limits {
+	return Limits{Bytes: 32 << 20, Depth: 32, Elements: 400_000, Attributes: 400_000}
+}
+
+// ErrLimit is wrapped by the error for an envelope that is past its Limits.
+var ErrLimit = errors.New("envelope exceeds the limit")
+
+// check counts from above, before anything is allocated: etree has no such limits.
+func (l Limits) check(data []byte) error {
+	switch {
+	case len(data) > l.Bytes:
+		return fmt.Errorf("%w of %d bytes", ErrLimit, l.Bytes)
+	case bytes.Count(data, []byte("<"))-bytes.Count(data, []byte("</")) > l.Elements:
+		return fmt.Errorf("%w of %d elements", ErrLimit, l.Elements)
+	case countAttributes(data) > l.Attributes:
+		return fmt.Errorf("%w of %d attributes", ErrLimit, l.Attributes)
+	}
+	return nil
+}
+
+func countAttributes(data []byte) (count int) {
+	for {
+		_, rest, found := bytes.Cut(data, []byte("="))
+		if !found {
+			return count
+		}
+		if data = bytes.TrimLeft(rest, " \t\r\n"); len(data) > 0 && (data[0] == '"' || data[0] == '\'') {
+			count++
+		}
+	}
+}
+
+// parse returns the root element of a document.
+func parse(data []byte, limits Limits) (*etree.Element, error) {
+	if len(data) <= limits.Bytes {
+		data = repair(bytes.TrimPrefix(data, []byte("\uFEFF")), limits.Bytes)
+	}
+	if err := limits.check(data); err != nil {
+		return nil, err
+	}
+	document := etree.NewDocument()
+	document.ReadSettings = etree.ReadSettings{
+		MaxDepth:               limits.Depth,
+		CharsetReader:          charsetReader(data),
+		PreserveDuplicateAttrs: true, // spares a map
+	}
+	switch err := document.ReadFromBytes(data); {
+	case errors.Is(err, etree.ErrMaxDepth):
+		return nil, fmt.Errorf("%w of %d levels", ErrLimit, limits.Depth)
+	case err != nil:
+		return nil, locate(data, err)
+	}
+	for _, token := range document.Child {
+		if _, ok := token.(*etree.Directive); ok {
+			return nil, errors.New("SOAP forbids a document type declaration")
+		}
+	}
+	if len(document.ChildElements()) != 1 {
+		return nil, errors.New("not an XML document with one root element")
+	}
+	return document.Root(), nil
+}
+
+// locate reads a broken document again, since etree does not say where it broke.
+func locate(data []byte, cause error) error {
+	decoder := xml.NewDecoder(bytes.NewReader(data))
+	decoder.CharsetReader = charsetReader(data)
+	for {
+		_, err := decoder.Token()
+		if err == nil {
+			continue
+		}
+		if errors.Is(err, io.EOF) {
+			err = cause
+		}
+		problem := err.Error()
+		if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+			problem = syntax.Msg
+		}
+		line, column := decoder.InputPos()
+		return fmt.Errorf("broken XML at line %d, column %d: %.200s", line, column, problem)
+	}
+}
+
+// charsetReader serves one reading of data.
+func charsetReader(data []byte) func(string, io.Reader) (io.Reader, error) {
+	declared := false
+	return func(charset string, input io.Reader) (io.Reader, error) {
+		if declared { // each would stack another decoder
+			return nil, errors.New("a second XML declaration")
+		}
+		declared = true
+		switch {
+		case isASCII(data), strings.EqualFold(charset, "utf8"):
+			return input, nil
+		case strings.EqualFold(charset, "iso-8859-1"):
+			return charmap.ISO8859_1.NewDecoder().Reader(input), nil
+		}
+		return nil, errors.New("only UTF-8 and ISO-8859-1 are supported")
+	}
+}
+
+// repair mends two mistakes of real servers: GenieACS's name for the fault
+// element, and an ampersand that was not escaped. It gives up once past limit.
+func repair(data []byte, limit int) []byte {
+	if wrong := []byte("soap-env:Body:Fault>"); bytes.Contains(data, append([]byte("<soap-env:Body><"), wrong...)) {
+		data = bytes.ReplaceAll(data, wrong, []byte("soap-env:Fault>"))
+	}
+	if bytes.IndexByte(data, '&') < 0 {
+		return data
+	}
+	var mended []byte
+	copied := 0
+	for i := 0; i < len(data) && len(mended) <= limit; i++ {
+		switch rest := data[i:]; {
+		case rest[0] == '<' && bytes.HasPrefix(rest, []byte("<![CDATA[")):
+			section, _, _ := bytes.Cut(rest, []byte("]]>"))
+			i += len(section)
+		case rest[0] == '&' && !isReference(rest):
+			mended = append(append(mended, data[copied:i]...), "&amp;"...)
+			copied = i + 1
+		}
+	}
+	if mended == nil {
+		return data
+	}
+	return append(mended, data[copied:]...)
+}
+
+func isReference(text []byte) bool {
+	const longest = 16
+	name, _, closed := bytes.Cut(text[1:min(len(text), longest)], []byte(";"))
+	switch string(name) {
+	case "amp", "lt", "gt", "quot", "apos":
+		return closed
+	}
+	return closed && len(name) > 1 && name[0] == '#' && len(bytes.Trim(name[1:], "x0123456789abcdefABCDEF")) == 0
+}
