@@ -1,0 +1,116 @@
+package linux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/stbagent/stbagent/platform"
+)
+
+// maxSerial is the length of SerialNumber in TR-069's DeviceIdStruct.
+const maxSerial = 64
+
+// IdentityConfig is the section "identity".
+type IdentityConfig struct {
+	Sources []SerialSource `key:"sources"`
+	// Placeholders are values that many boxes share, beside the well-known ones.
+	Placeholders []string `key:"placeholders"`
+}
+
+// DefaultIdentityConfig has the sources that need no settings, the MAC address last.
+func DefaultIdentityConfig() IdentityConfig {
+	return IdentityConfig{Sources: []SerialSource{
+		{Builtin: "device_tree"}, {Builtin: "cmdline"}, {Builtin: "cpuinfo"},
+		{Builtin: "enigma2"}, {Builtin: "uboot"}, {Builtin: "mac"},
+	}}
+}
+
+// absence says why a source has no serial number and will not have one later.
+type absence string
+
+func (a absence) Error() string { return string(a) }
+
+// asAbsence tells a source that is not there from one that failed.
+func asAbsence(err error) (absence, bool) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, exec.ErrNotFound) {
+		return "not present", true
+	}
+	return errors.AsType[absence](err)
+}
+
+// Identify implements platform.Identifier.
+func (b *Box) Identify(ctx context.Context) (platform.Finding, error) {
+	var tried []string
+	for _, source := range b.config.Identity.Sources {
+		serial, err := b.askSource(ctx, source)
+		if err == nil {
+			return platform.Finding{Value: serial, Source: source.String()}, nil
+		}
+		why, absent := asAbsence(err)
+		if !absent {
+			// Going on would give this box another identity than on a good day.
+			return platform.Finding{}, fmt.Errorf("serial number from %s: %w", source, err)
+		}
+		tried = append(tried, source.String()+": "+string(why))
+	}
+	return platform.Finding{}, &platform.NoIdentityError{Tried: tried}
+}
+
+// vetSerial trims what a source gave, and refuses what cannot identify a box.
+func (b *Box) vetSerial(raw string) (string, error) {
+	serial := firstLineOf(raw)
+	switch {
+	case serial == "":
+		return "", absence("no value")
+	case len(serial) > maxSerial:
+		return "", absence(fmt.Sprintf("longer than %d characters", maxSerial))
+	case strings.ContainsFunc(serial, func(char rune) bool { return char < ' ' || char > '~' }):
+		return "", absence(fmt.Sprintf("%+q is not printable ASCII", serial))
+	case b.isPlaceholder(serial):
+		return "", absence(fmt.Sprintf("%q is a placeholder", serial))
+	}
+	return serial, nil
+}
+
+func (b *Box) isPlaceholder(serial string) bool {
+	bare := bareForm(serial)
+	digits := strings.TrimPrefix(bare, "0x")
+	if digits == "" || strings.Trim(digits, "0") == "" || strings.Trim(digits, "f") == "" || strings.Trim(digits, "x") == "" {
+		return true
+	}
+	switch digits {
+	case "12345678", "123456789", "0123456789", "1234567890", "0123456789abcdef", "1234567890abcdef", "deadbeef",
+		"001518018131", // The MAC address built into Amlogic's U-Boot.
+		"001122334455",
+		"525400123456": // QEMU's first network card.
+		return true
+	}
+	return isStockPhrase(serial) ||
+		slices.ContainsFunc(b.config.Identity.Placeholders, func(listed string) bool { return bareForm(listed) == bare })
+}
+
+// isStockPhrase knows what firmware says in place of a fact.
+func isStockPhrase(text string) bool {
+	switch bareForm(text) {
+	case "unknown", "none", "null", "na", "default", "defaultstring", "notspecified", "notavailable", "notapplicable",
+		"serial", "serialnumber", "systemserialnumber", "systemproductname", "tobefilledbyoem":
+		return true
+	}
+	return false
+}
+
+// bareForm drops case and separators, so that each spelling of a value compares equal.
+func bareForm(text string) string {
+	return strings.Map(func(char rune) rune {
+		if strings.ContainsRune(" :-._/", char) {
+			return -1
+		}
+		return char
+	}, strings.ToLower(text))
+}

@@ -1,0 +1,61 @@
+package linux
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+)
+
+// NameServer is the address of a DNS server, on port 53 unless it names one.
+type NameServer struct{ netip.AddrPort }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *NameServer) UnmarshalText(text []byte) (err error) {
+	if address, err := netip.ParseAddr(string(text)); err == nil {
+		s.AddrPort = netip.AddrPortFrom(address, 53)
+		return nil
+	}
+	if s.AddrPort, err = netip.ParseAddrPort(string(text)); err != nil {
+		return errors.New("expected an IP address, such as 192.0.2.53 or [2001:db8::53]:5353")
+	}
+	return nil
+}
+
+// Resolver asks the configured name servers, or else those of /etc/resolv.conf.
+func (b *Box) Resolver() *net.Resolver {
+	if len(b.config.Platform.NameServers) == 0 {
+		return net.DefaultResolver
+	}
+	return &net.Resolver{PreferGo: true, Dial: b.dialNameServer}
+}
+
+// dialNameServer keeps to one server until it fails. Taking turns would send
+// every A query to one server and every AAAA query to another.
+func (b *Box) dialNameServer(ctx context.Context, network, _ string) (net.Conn, error) {
+	servers, failures := b.config.Platform.NameServers, b.serverFailures.Load()
+	moveOn := func() { b.serverFailures.CompareAndSwap(failures, failures+1) }
+	conn, err := new(net.Dialer).DialContext(ctx, network, servers[failures%uint32(len(servers))].String())
+	if err != nil {
+		moveOn()
+		return nil, err
+	}
+	if datagrams, ok := conn.(*net.UDPConn); ok {
+		return nameServerConn{datagrams, moveOn}, nil
+	}
+	return conn, nil
+}
+
+// nameServerConn stays a net.PacketConn, by which the resolver knows UDP.
+type nameServerConn struct {
+	*net.UDPConn
+	failed func()
+}
+
+func (c nameServerConn) Read(p []byte) (int, error) {
+	n, err := c.UDPConn.Read(p)
+	if err != nil {
+		c.failed()
+	}
+	return n, err
+}
