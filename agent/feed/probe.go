@@ -17,6 +17,9 @@ type probe struct {
 	// specs has the parameters that were declared through the feed, and others the rest.
 	specs  map[string]*datamodel.Spec
 	others map[string]bool
+	// claimed is set when a claim is checked. Every table then has a sample row.
+	claimed     string
+	sawWritable bool
 }
 
 type probeKey struct{}
@@ -33,19 +36,41 @@ func lookUp(ctx context.Context, model *datamodel.Model, paths []string) *probe 
 	if paths == nil {
 		return nil
 	}
-	p := &probe{objects: map[string][]uint32{}, specs: map[string]*datamodel.Spec{}, others: map[string]bool{}}
 	var plain []string
 	for _, path := range paths {
 		if path != "" && len(path) <= maxPath && !strings.HasSuffix(path, ".") && !strings.Contains(path, "*") {
 			plain = append(plain, path)
-			addObjects(p.objects, path)
 		}
 	}
-	// Describe names only the first path that it lacks; refusal names each.
-	_ = model.Describe(context.WithValue(ctx, probeKey{}, p), plain, func(param *datamodel.Param) {
+	p := &probe{}
+	p.walk(ctx, model, plain)
+	return p
+}
+
+func (p *probe) walk(ctx context.Context, model *datamodel.Model, paths []string) {
+	p.objects, p.specs, p.others = map[string][]uint32{}, map[string]*datamodel.Spec{}, map[string]bool{}
+	for _, path := range paths {
+		addObjects(p.objects, path)
+	}
+	// Describe names only the first path that it lacks; the probe knows them all.
+	_ = model.Describe(context.WithValue(ctx, probeKey{}, p), paths, func(param *datamodel.Param) {
 		p.others[param.Path] = true
 	})
-	return p
+}
+
+// CheckClaim returns an error if a claim on prefix could never get a write.
+func (f *Feed) CheckClaim(ctx context.Context, model *datamodel.Model, prefix string) error {
+	p := &probe{claimed: prefix}
+	if len(prefix) <= maxPath {
+		p.walk(ctx, model, []string{prefix})
+	}
+	switch {
+	case p.sawWritable:
+		return nil
+	case len(p.specs)+len(p.others) > 0:
+		return &datamodel.Error{Path: prefix, Reason: datamodel.ReadOnly, Detail: "nothing here has writes that other software can take"}
+	}
+	return &datamodel.Error{Path: prefix, Reason: datamodel.UnknownPath, Detail: "no such parameter or object (an object's path ends in a dot)"}
 }
 
 func (p *probe) refusal(path string) *datamodel.Error {

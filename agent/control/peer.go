@@ -1,0 +1,138 @@
+package control
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"time"
+)
+
+// farewell is how long a stopping agent waits for its last replies to be read.
+const farewell = time.Second
+
+// peer is one connection. Its requests are served one after another.
+type peer struct {
+	*server
+	conn  net.Conn
+	owner bool
+	// gone is closed when the last request has been served.
+	gone chan struct{}
+
+	// Only the goroutine that serves requests uses these.
+	holdsBusy bool
+	stopWatch func()
+	claims    []func()
+
+	sending sync.Mutex
+	out     *bufio.Writer
+
+	notices noticeQueue
+	writes  pendingWrites
+}
+
+func newPeer(s *server, conn net.Conn, owner bool) *peer {
+	return &peer{server: s, conn: conn, owner: owner, gone: make(chan struct{}), out: bufio.NewWriter(impatient{conn})}
+}
+
+func (p *peer) serve(ctx context.Context) {
+	defer p.leave()
+	defer context.AfterFunc(ctx, func() {
+		_ = p.conn.SetReadDeadline(time.Now()) // It fails only if the connection is closed already.
+		select {
+		case <-p.gone:
+		case <-time.After(farewell):
+			p.conn.Close()
+		}
+	})()
+
+	lines := bufio.NewScanner(p.conn)
+	lines.Buffer(nil, MaxLine)
+	lines.Split(wholeLines)
+	for lines.Scan() && ctx.Err() == nil {
+		verb, rest, _ := strings.Cut(strings.TrimLeft(lines.Text(), " "), " ")
+		switch verb {
+		case "":
+		case "ok", "error":
+			p.writes.answer(verb == "ok", rest)
+		default:
+			p.reply(p.perform(ctx, verb, rest))
+			if verb == "claim" {
+				p.replay(ctx)
+			}
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		p.reply(refuse(Limit, "a line holds at most %d bytes", MaxLine))
+	} else if errors.Is(err, errUnfinished) {
+		p.reply(err)
+	}
+}
+
+var errUnfinished error = &Error{Code: Usage, Message: "expected a newline after the request"}
+
+// wholeLines refuses a last line without its newline: a client that died while
+// sending must not set half a value.
+func wholeLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if atEOF && len(data) > 0 && bytes.IndexByte(data, '\n') < 0 {
+		return 0, nil, errUnfinished
+	}
+	return bufio.ScanLines(data, false)
+}
+
+// leave gives up all that the connection held, so a dead player blocks nothing.
+func (p *peer) leave() {
+	for _, release := range p.claims {
+		release()
+	}
+	if p.stopWatch != nil {
+		p.stopWatch()
+	}
+	p.setBusy(false)
+	p.conn.Close()
+	close(p.gone)
+}
+
+func (p *peer) setBusy(busy bool) {
+	switch {
+	case busy && !p.holdsBusy:
+		p.busy.hold(1)
+	case !busy && p.holdsBusy:
+		p.busy.hold(-1)
+	}
+	p.holdsBusy = busy
+}
+
+func (p *peer) reply(err error) {
+	if err != nil {
+		p.send(errorLine("error", string(codeOf(err)), err), true)
+	} else {
+		p.send([]byte("ok\n"), true)
+	}
+}
+
+// send writes whole lines, and drops a client that does not take them.
+func (p *peer) send(lines []byte, flush bool) {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	_, err := p.out.Write(lines)
+	if err == nil && flush {
+		err = p.out.Flush()
+	}
+	if err != nil {
+		p.conn.Close()
+	}
+}
+
+// impatient gives each write sendTimeout.
+type impatient struct{ net.Conn }
+
+func (c impatient) Write(data []byte) (int, error) {
+	if err := c.SetWriteDeadline(time.Now().Add(sendTimeout)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(data)
+}

@@ -1,0 +1,118 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// acceptPause spaces out the attempts while descriptors or memory are short.
+const acceptPause = time.Second
+
+// server is what all connections share.
+type server struct {
+	backend Backend
+	log     *slog.Logger
+	busy    busyness
+	clients atomic.Int32
+	running sync.WaitGroup
+}
+
+func newServer(backend Backend, log *slog.Logger) *server {
+	return &server{backend: backend, log: log, busy: busyness{report: backend.SetBusy}}
+}
+
+// Serve answers clients until ctx ends or the socket is closed. It returns once
+// they are all gone and the socket is removed.
+func (s *Socket) Serve(ctx context.Context, backend Backend, log *slog.Logger) {
+	ctx, cancel := context.WithCancel(ctx)
+	server := newServer(backend, log)
+	server.running.Go(func() {
+		<-ctx.Done()
+		s.Close()
+	})
+	for {
+		conn, err := s.listener.AcceptUnix()
+		if errors.Is(err, net.ErrClosed) {
+			break
+		}
+		if err != nil {
+			log.Warn("control socket cannot accept", "error", err)
+			time.Sleep(acceptPause)
+			continue
+		}
+		server.admit(ctx, conn, isOwner(conn))
+	}
+	cancel()
+	server.running.Wait()
+	server.busy.lease(0)
+}
+
+func (s *server) admit(ctx context.Context, conn net.Conn, owner bool) {
+	limit := int32(MaxClients)
+	if !owner {
+		limit -= ownerReserve
+	}
+	if s.clients.Load() >= limit {
+		// The buffer of a new socket is empty, so this cannot block.
+		_, _ = conn.Write(errorLine("error", string(Limit), errors.New("too many connections to the agent")))
+		conn.Close()
+		return
+	}
+	s.clients.Add(1)
+	s.running.Go(func() {
+		defer s.clients.Add(-1)
+		newPeer(s, conn, owner).serve(ctx)
+	})
+}
+
+// busyness joins the connections that say "busy" and the one timed lease.
+type busyness struct {
+	report func(busy bool)
+
+	mu       sync.Mutex
+	holders  int
+	timer    *time.Timer
+	reported bool
+}
+
+func (b *busyness) hold(delta int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.holders += delta
+	b.update()
+}
+
+// lease replaces the timed lease; zero ends it.
+func (b *busyness) lease(length time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.timer != nil {
+		b.timer.Stop()
+		b.timer = nil
+	}
+	if length > 0 {
+		var timer *time.Timer
+		timer = time.AfterFunc(length, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			if b.timer == timer {
+				b.timer = nil
+				b.update()
+			}
+		})
+		b.timer = timer
+	}
+	b.update()
+}
+
+func (b *busyness) update() {
+	if busy := b.holders > 0 || b.timer != nil; busy != b.reported {
+		b.reported = busy
+		b.report(busy)
+	}
+}

@@ -1,0 +1,234 @@
+package control
+
+import (
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+)
+
+// Verb is the form of one request.
+type Verb struct {
+	Name, Arguments string
+	least, most     int
+	ownerOnly       bool
+}
+
+// Verbs lists the requests.
+func Verbs() []Verb {
+	const many = math.MaxInt
+	return []Verb{
+		{Name: "status"},
+		{Name: "get", Arguments: "PATH...", least: 1, most: many},
+		{Name: "set", Arguments: "PATH=VALUE...", least: 1, most: many},
+		{Name: "publish", Arguments: "PATH=VALUE...", least: 1, most: many},
+		{Name: "withdraw", Arguments: "PATH", least: 1, most: 1},
+		{Name: "inform"},
+		{Name: "event", Arguments: "CODE", least: 1, most: many},
+		{Name: "standby"},
+		{Name: "wake"},
+		{Name: "busy", Arguments: "[SECONDS]", most: 1},
+		{Name: "idle"},
+		{Name: "watch"},
+		{Name: "claim", Arguments: "PATH", least: 1, most: 1},
+		{Name: "dhcp", Arguments: "OPTION HEX", least: 1, most: 2, ownerOnly: true},
+		{Name: "reset", ownerOnly: true},
+	}
+}
+
+// FindVerb returns the named verb if it takes that many arguments.
+func FindVerb(name string, arguments int) (Verb, error) {
+	verbs := Verbs()
+	at := slices.IndexFunc(verbs, func(v Verb) bool { return v.Name == name })
+	if at < 0 {
+		return Verb{}, refuse(Usage, "no such request: %.20q", name)
+	}
+	if verb := verbs[at]; arguments < verb.least || arguments > verb.most {
+		return Verb{}, refuse(Usage, "usage: %s", strings.TrimSpace(name+" "+verb.Arguments))
+	}
+	return verbs[at], nil
+}
+
+func (p *peer) perform(ctx context.Context, name, rest string) error {
+	args, err := parseWords(rest)
+	if err != nil {
+		return err
+	}
+	verb, err := FindVerb(name, len(args))
+	switch {
+	case err != nil:
+		return err
+	case verb.ownerOnly && !p.owner:
+		return ownersAlone(name)
+	case (name == "set" || name == "reset") && p.claims != nil:
+		// It could wait for a write that only this connection can answer.
+		return refuse(Usage, "a connection that has claimed cannot %s: open a second one", name)
+	}
+	switch name {
+	case "status":
+		return p.status()
+	case "get":
+		return p.get(ctx, args)
+	case "set":
+		return p.set(ctx, args)
+	case "publish":
+		return p.publish(ctx, args)
+	case "withdraw":
+		return p.withdraw(args[0])
+	case "inform":
+		return p.backend.Inform()
+	case "event":
+		return p.backend.RaiseEvent(strings.Join(args, " "))
+	case "standby":
+		return p.backend.Standby()
+	case "wake":
+		return p.backend.Wake()
+	case "busy":
+		return p.beBusy(args)
+	case "idle":
+		p.setBusy(false)
+		p.busy.lease(0)
+		return nil
+	case "watch":
+		p.watch(ctx)
+		return nil
+	case "claim":
+		return p.claim(ctx, args[0])
+	case "dhcp":
+		return p.dhcp(args[0], strings.Join(args[1:], ""))
+	case "reset":
+		return p.backend.Reset(ctx)
+	}
+	return refuse(Usage, "%s is not served", name)
+}
+
+func ownersAlone(what string) *Error {
+	return refuse(Denied, "%s: only the agent's own user may do this", what)
+}
+
+const managementServer = datamodel.RootPath + "ManagementServer."
+
+// hides reports whether path says where the ACS is or who logs in, and this
+// peer may not know.
+func (p *peer) hides(path string) bool {
+	return !p.owner && strings.HasPrefix(path, managementServer) &&
+		(strings.HasSuffix(path, "URL") || strings.HasSuffix(path, "Username") || strings.HasSuffix(path, "Password"))
+}
+
+func (p *peer) status() error {
+	status := p.backend.Status()
+	if !p.owner {
+		status.hideURLs()
+	}
+	if status.PendingEvents == nil {
+		status.PendingEvents = []string{}
+	}
+	if status.Transfers == nil {
+		status.Transfers = []Transfer{}
+	}
+	text, err := json.Marshal(status)
+	if err == nil {
+		p.send([]byte("status "+string(text)+"\n"), false)
+	}
+	return err
+}
+
+func (s *Status) hideURLs() {
+	if s.ACSURL != "" {
+		s.Reason = strings.ReplaceAll(s.Reason, s.ACSURL, "the ACS")
+		if s.LastSession != nil {
+			s.LastSession = new(*s.LastSession)
+			s.LastSession.Error = strings.ReplaceAll(s.LastSession.Error, s.ACSURL, "the ACS")
+		}
+	}
+	s.ACSURL, s.ConnectionRequest.URL = "", ""
+}
+
+func (p *peer) get(ctx context.Context, paths []string) error {
+	if at := slices.IndexFunc(paths, p.hides); at >= 0 {
+		return ownersAlone(paths[at])
+	}
+	return p.backend.Model().Get(ctx, paths, func(param *datamodel.Param) {
+		if !p.hides(param.Path) {
+			p.send(formatLine("value", param.Type.String(), param.Path+"="+param.Value), false)
+		}
+	})
+}
+
+func (p *peer) set(ctx context.Context, args []string) error {
+	changes, err := ParseAssignments(args)
+	if err != nil {
+		return err
+	}
+	requests := make([]datamodel.Request, len(changes))
+	for i, change := range changes {
+		if !p.owner && strings.HasPrefix(change.Path, managementServer) {
+			return ownersAlone(change.Path)
+		}
+		requests[i].Change = change
+	}
+	return p.backend.Set(ctx, requests)
+}
+
+func (p *peer) publish(ctx context.Context, args []string) error {
+	values, err := ParseAssignments(args)
+	if err != nil {
+		return err
+	}
+	changed, err := p.backend.Feed().Publish(ctx, p.backend.Model(), values)
+	if changed != nil {
+		p.backend.Published(changed)
+	}
+	return err
+}
+
+func (p *peer) withdraw(prefix string) error {
+	if !strings.HasPrefix(prefix, datamodel.RootPath) {
+		return refuse(Unknown, "expected a path that begins with %q", datamodel.RootPath)
+	}
+	if removed := p.backend.Feed().Withdraw(prefix); removed != nil {
+		p.backend.Published(removed)
+	}
+	return nil
+}
+
+func (p *peer) beBusy(args []string) error {
+	if len(args) == 0 {
+		p.setBusy(true)
+		return nil
+	}
+	const most = int(MaxBusy / time.Second)
+	seconds, err := strconv.Atoi(args[0])
+	if err != nil || seconds < 1 || seconds > most {
+		return refuse(Invalid, "expected a number of seconds from 1 to %d", most)
+	}
+	p.busy.lease(time.Duration(seconds) * time.Second)
+	return nil
+}
+
+func (p *peer) dhcp(option, payload string) error {
+	number, err := strconv.ParseUint(option, 10, 16)
+	if err != nil {
+		return refuse(Invalid, "expected an option number, such as 43")
+	}
+	// dhclient writes bytes with colons between them and no leading zeros.
+	if octets := strings.Split(payload, ":"); len(octets) > 1 {
+		for i, octet := range octets {
+			if len(octet) == 1 {
+				octets[i] = "0" + octet
+			}
+		}
+		payload = strings.Join(octets, "")
+	}
+	data, err := hex.DecodeString(payload)
+	if err != nil {
+		return refuse(Invalid, "expected the option's payload in hex")
+	}
+	return p.backend.DHCP(int(number), data)
+}
