@@ -15,6 +15,16 @@ type Media interface {
 	HDMIOutputs() []HDMIOutput
 }
 
+// Player stands in for a box's player where there is none to publish values, as
+// on the simulated box. Its paths start below the TR-135 service and end in a
+// dot, like "Components.AudioOutput.1.".
+type Player interface {
+	// Below reports whether an object exists and, for a table, its rows.
+	Below(object string) (rows []uint32, exists bool)
+	// Value returns a parameter of an object, in canonical form.
+	Value(object, name string) (value string, ok bool)
+}
+
 // ErrTunerBusy means that the tuner shares hardware with another one that is in use.
 var ErrTunerBusy = errors.New("the tuner's hardware is in other use")
 

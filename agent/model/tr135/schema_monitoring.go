@@ -1,0 +1,144 @@
+package tr135
+
+import "github.com/stbagent/stbagent/agent/datamodel"
+
+var serviceMonitoring = object{"ServiceMonitoring", basicMon | videoMon | audioMon, []param{
+	{"SampleEnable", &boolean, basicMon | mustWrite},
+	{"SampleState", &datamodel.Spec{Enum: []string{"Disabled", "Enabled", "Trigger"}}, basicMon},
+	{"SampleInterval", &positive, basicMon | mustWrite},
+	{"ReportSamples", &positive, basicMon | mustWrite},
+	{"TimeReference", &dateTime, basicMon | mustWrite},
+	{"ReportStartTime", &dateTime, basicMon},
+	{"ReportEndTime", &dateTime, basicMon},
+}, []*object{
+	{"MainStream", table | basicMon | videoMon | audioMon, []param{
+		{"Enable", &boolean, basicMon | mustWrite},
+		{"Status", &status, basicMon},
+		{"ServiceType", &serviceType, basicMon | mustWrite},
+		{"AVStream", &text256, basicMon},
+		{"Gmin", &unsigned, basicMon | mustWrite},
+		{"SevereLossMinDistance", &unsigned, basicMon | mustWrite},
+	}, []*object{
+		&totals,
+		&sampled,
+	}},
+}}
+
+var totals = object{"Total", basicMon | videoMon | audioMon, []param{
+	{"TotalSeconds", &unsigned, basicMon},
+	{"Reset", &boolean, basicMon | mustWrite | button},
+	{"ResetTime", &restless, basicMon},
+}, []*object{
+	{"DejitteringStats", basicMon, []param{
+		{"TotalSeconds", &unsigned, basicMon},
+		{"EmptyBufferTime", &unsigned, 0},
+		{"Overruns", &restless, basicMon},
+		{"Underruns", &restless, basicMon},
+	}, nil},
+	{"TCPStats", basicMon, []param{
+		{"TotalSeconds", &unsigned, basicMon},
+		{"PacketsReceived", &restless, basicMon},
+		{"PacketsRetransmitted", &restless, basicMon},
+		{"BytesReceived", &restless, basicMon},
+	}, nil},
+	{"RTPStats", basicMon, []param{
+		{"TotalSeconds", &unsigned, basicMon},
+		{"PacketsExpected", &restless, 0},
+		{"PacketsDiscarded", &unsigned, 0},
+		{"PacketsOutOfSequence", &unsigned, 0},
+		{"PacketsReceived", &restless, basicMon},
+		{"PacketsLost", &unsigned, basicMon},
+		{"LossEvents", &unsigned, basicMon},
+		{"SevereLossIndexCount", &unsigned, basicMon},
+	}, nil},
+	{"MPEG2TSStats", basicMon, []param{
+		{"TotalSeconds", &unsigned, basicMon},
+		{"TSPacketsReceived", &restless, basicMon},
+		{"TSSyncByteErrorCount", &unsigned, 0},
+		{"TSSyncLossCount", &unsigned, 0},
+		{"PacketDiscontinuityCounter", &unsigned, basicMon},
+	}, nil},
+	{"VideoDecoderStats", basicMon | videoMon, []param{
+		{"TotalSeconds", &unsigned, basicMon},
+		{"FrameRate", &unsigned, videoMon},
+		{"DecodedFrames", &restless, videoMon},
+		{"LostFrames", &unsigned, videoMon},
+		{"ConcealedFrames", &unsigned, videoMon},
+		{"IDecodedFrames", &restless, videoMon},
+		{"ILostFrames", &unsigned, basicMon},
+		{"IConcealedFrames", &unsigned, videoMon},
+	}, nil},
+	{"AudioDecoderStats", audioMon, []param{
+		{"TotalSeconds", &unsigned, 0},
+		{"DecodedFrames", &restless, audioMon},
+		{"DecodingErrors", &unsigned, audioMon},
+	}, nil},
+	{"VideoResponseStats", basicMon, []param{
+		{"ChannelChangeFailures", &unsigned, 0},
+		{"MinimumVideoSystemResponse", &unsigned, basicMon},
+		{"MaximumVideoSystemResponse", &unsigned, basicMon},
+	}, nil},
+}}
+
+var sampled = object{"Sample", basicMon | videoMon | audioMon, []param{
+	{"SampleSeconds", &samples, basicMon},
+	{"SignificantChanges", &samples, basicMon},
+	{"PVRTimeShift", &booleans, basicMon},
+}, []*object{
+	{"DejitteringStats", basicMon | videoMon, []param{
+		{"SampleSeconds", &samples, basicMon | videoMon},
+		{"Overruns", &samples, basicMon},
+		{"Underruns", &samples, basicMon},
+		{"EmptyBufferTime", &samples, videoMon},
+	}, nil},
+	{"TCPStats", basicMon, []param{
+		{"SampleSeconds", &samples, basicMon},
+		{"PacketsReceived", &samples, basicMon},
+		{"PacketsRetransmitted", &samples, basicMon},
+		{"BytesReceived", &samples, basicMon},
+	}, nil},
+	{"RTPStats", basicMon, []param{
+		{"SampleSeconds", &samples, basicMon},
+		{"PacketsExpected", &samples, basicMon},
+		{"PacketsReceived", &samples, basicMon},
+		{"PacketsLost", &samples, basicMon},
+		{"PacketsLostBeforeEC", &samples, basicMon},
+		{"LossEvents", &samples, basicMon},
+		{"SevereLossIndexCount", &samples, basicMon},
+		{"MinimumLossDistance", &samples, basicMon},
+		{"MaximumLossPeriod", &samples, basicMon},
+	}, nil},
+	{"MPEG2TSStats", basicMon, []param{
+		{"SampleSeconds", &samples, basicMon},
+		{"TSPacketsReceived", &samples, basicMon},
+		{"TSPacketsDrained", &samples, basicMon},
+		{"PacketDiscontinuityCounter", &samples, basicMon},
+	}, nil},
+	{"VideoDecoderStats", basicMon | videoMon, []param{
+		{"SampleSeconds", &samples, basicMon | videoMon},
+		{"FrameRate", &samples, videoMon},
+		{"DecodedFrames", &samples, videoMon},
+		{"LostFrames", &samples, videoMon},
+		{"ConcealedFrames", &samples, videoMon},
+		{"IDecodedFrames", &samples, videoMon},
+		{"ILostFrames", &samples, basicMon},
+		{"IConcealedFrames", &samples, videoMon},
+	}, nil},
+	{"AudioDecoderStats", audioMon, []param{
+		{"SampleSeconds", &samples, audioMon},
+		{"DecodedFrames", &samples, audioMon},
+		{"DecodingErrors", &samples, audioMon},
+	}, nil},
+	{"VideoResponseStats", basicMon, []param{
+		{"SampleSeconds", &samples, basicMon},
+		{"AverageVideoSystemResponse", &samples, basicMon},
+		{"MinimumVideoSystemResponse", &samples, basicMon},
+		{"MaximumVideoSystemResponse", &samples, basicMon},
+	}, nil},
+	{"HighLevelMetricStats", table | videoMon, []param{
+		{"MetricName", &text256, videoMon},
+		{"Metric1Threshold", &sixteenBits, videoMon | mustWrite},
+		{"SampleSeconds", &samples, videoMon},
+		{"Metric1", &metrics, videoMon},
+	}, nil},
+}}

@@ -1,0 +1,45 @@
+package tr135
+
+import "github.com/stbagent/stbagent/agent/datamodel"
+
+var stbService = object{"STBService", baseline | digitalOutput | ca | drm | basicMon | videoMon | audioMon, []param{
+	{"Enable", &boolean, baseline | mustWrite},
+}, []*object{
+	&capabilities,
+	&components,
+	&streams,
+	&players,
+	&serviceMonitoring,
+}}
+
+var streams = object{"AVStreams", baseline | ca | drm, []param{
+	{"ActiveAVStreams", &unsigned, baseline},
+}, []*object{
+	{"AVStream", table | baseline | ca | drm, []param{
+		{"Status", &datamodel.Spec{Enum: []string{"Disabled", "Enabled", "Error_PVRWriteFailure", "Error_PVRReadFailure", "Error"}}, baseline},
+		{"Name", &text256, baseline},
+		{"FrontEnd", &text256, baseline},
+		{"AudioDecoder", &text256, baseline},
+		{"VideoDecoder", &text256, baseline},
+		{"CA", &text256, ca},
+		{"DRM", &text256, drm},
+	}, nil},
+}}
+
+var players = object{"AVPlayers", baseline, []param{
+	{"ActiveAVPlayers", &unsigned, baseline},
+	{"PreferredAudioLanguage", &text64, baseline | mustWrite},
+	{"PreferredSubtitlingLanguage", &text64, baseline | mustWrite},
+}, []*object{
+	{"AVPlayer", table | baseline, []param{
+		{"Status", &status, baseline},
+		{"Name", &text256, baseline},
+		{"AudioLanguage", &text64, baseline},
+		{"SubtitlingStatus", &status, baseline},
+		{"SubtitlingLanguage", &text64, baseline},
+		{"AudioOutputs", &text1024, baseline},
+		{"VideoOutputs", &text1024, baseline},
+		{"MainStream", &text256, baseline},
+		{"PIPStreams", &text1024, baseline},
+	}, nil},
+}}
