@@ -95,3 +95,16 @@ func put[V any](m *map[string]V, key string, value V) {
 }
 
 func hasWildcard(path string) bool { return strings.Contains(path, wildcard) }
+
+// Selects reports whether a path as Get takes it covers the given parameter.
+func Selects(path, param string) bool {
+	for path != "" {
+		want, restOfPath, isObject := strings.Cut(path, ".")
+		have, restOfParam, hasMore := strings.Cut(param, ".")
+		if isObject != hasMore || want != have && want != wildcard {
+			return false
+		}
+		path, param = restOfPath, restOfParam
+	}
+	return true
+}

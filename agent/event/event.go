@@ -1,0 +1,69 @@
+// Package event keeps the Inform events that the ACS has not yet confirmed
+// (TR-069 3.7.1.5), and the promises that will become events.
+package event
+
+import (
+	"slices"
+	"strings"
+)
+
+// Code is an Inform event code.
+type Code string
+
+// The standard codes that the agent raises.
+const (
+	Bootstrap           Code = "0 BOOTSTRAP"
+	Boot                Code = "1 BOOT"
+	Periodic            Code = "2 PERIODIC"
+	Scheduled           Code = "3 SCHEDULED"
+	ValueChange         Code = "4 VALUE CHANGE"
+	ConnectionRequest   Code = "6 CONNECTION REQUEST"
+	TransferComplete    Code = "7 TRANSFER COMPLETE"
+	DiagnosticsComplete Code = "8 DIAGNOSTICS COMPLETE"
+	Wakeup              Code = "13 WAKEUP"
+	Heartbeat           Code = "14 HEARTBEAT"
+	MReboot             Code = "M Reboot"
+	MScheduleInform     Code = "M ScheduleInform"
+)
+
+// maxPerInform is the size of the Inform's event list (TR-069 A.3.3.1).
+const maxPerInform = 64
+
+// Event is one entry of an Inform's event list.
+type Event struct {
+	Code       Code   `json:"code"`
+	CommandKey string `json:"command_key,omitempty"`
+}
+
+// stacks reports whether each occurrence gets an entry of its own.
+func (e Event) stacks() bool { return strings.HasPrefix(string(e.Code), "M ") }
+
+// List makes an Inform's event list: single events once, in the order of their
+// numbers, then the M events, less the oldest if they do not fit.
+func List(events []Event) []Event {
+	var single, stacked []Event
+	for _, e := range events {
+		if e.stacks() {
+			stacked = append(stacked, e)
+		} else if !slices.Contains(single, e) {
+			single = append(single, e)
+		}
+	}
+	slices.SortStableFunc(single, func(a, b Event) int { return a.rank() - b.rank() })
+	excess := min(len(stacked), max(0, len(single)+len(stacked)-maxPerInform))
+	return append(single, stacked[excess:]...)
+}
+
+func (e Event) rank() int {
+	number := 0
+	for _, c := range e.Code {
+		switch {
+		case c == ' ':
+			return number
+		case c < '0' || c > '9':
+			return maxPerInform
+		}
+		number = number*10 + int(c-'0')
+	}
+	return number
+}

@@ -1,0 +1,72 @@
+package event
+
+import "time"
+
+// Action is something drastic that waits for the end of a session.
+type Action string
+
+// The actions.
+const (
+	Reboot       Action = "reboot"
+	FactoryReset Action = "factory_reset"
+)
+
+type promise struct {
+	Boot        string   `json:"boot"`
+	CommandKeys []string `json:"command_keys,omitempty"`
+	// Begun is the uptime at which the hook was started.
+	Begun *time.Duration `json:"begun_ns,omitempty"`
+}
+
+// Progress is how far a promised action has come.
+type Progress struct {
+	// Begun is set once its hook has been started, at uptime Since.
+	Begun bool
+	Since time.Duration
+	// Rebooted is set if the box has booted since the last step.
+	Rebooted bool
+}
+
+// Promise durably records an action. Each command key of a Reboot becomes an
+// M Reboot event in the next boot.
+func (q *Queue) Promise(action Action, commandKeys ...string) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.saved.Update(func(s *saved) error {
+		keys := append(s.Promises[action].CommandKeys, commandKeys...)
+		if s.Promises == nil {
+			s.Promises = map[Action]promise{}
+		}
+		s.Promises[action] = promise{Boot: q.bootID, CommandKeys: keys[max(0, len(keys)-maxStored):]}
+		return nil
+	})
+}
+
+// Promised reports whether the action is owed, and its progress.
+func (q *Queue) Promised(action Action) (progress Progress, owed bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	p, owed := q.saved.Get().Promises[action]
+	progress.Rebooted = owed && p.Boot != q.bootID
+	if p.Begun != nil {
+		progress.Begun, progress.Since = true, *p.Begun
+	}
+	return progress, owed
+}
+
+// Begin notes that the action's hook is about to run.
+func (q *Queue) Begin(action Action, uptime time.Duration) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.saved.Record(func(s *saved) {
+		if s.Promises == nil {
+			s.Promises = map[Action]promise{}
+		}
+		s.Promises[action] = promise{Boot: q.bootID, CommandKeys: s.Promises[action].CommandKeys, Begun: &uptime}
+	})
+}
+
+// Abandon drops an action that failed.
+func (q *Queue) Abandon(action Action) error {
+	return q.saved.Record(func(s *saved) { delete(s.Promises, action) })
+}

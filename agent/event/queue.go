@@ -1,0 +1,204 @@
+package event
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/stbagent/stbagent/agent/state"
+)
+
+// maxStored bounds each kind of stored entry, so that all fit in one Inform.
+const maxStored = 16
+
+// ErrFull refuses one more stored entry.
+var ErrFull = errors.New("too many are waiting already")
+
+// saved is the queue's part of the state. BOOTSTRAP and BOOT are not listed but
+// follow from Registered and BootReported, so a boot costs one write, after the
+// Inform, and no crash can separate a new ACS URL from its BOOTSTRAP.
+type saved struct {
+	// Registered names the ACS and identity whose BOOTSTRAP was delivered.
+	Registered   string  `json:"registered,omitempty"`
+	BootReported string  `json:"boot_reported,omitempty"`
+	Pending      []Event `json:"pending,omitempty"`
+	RetryCount   uint32  `json:"retry_count,omitempty"`
+	// Reported has values as the ACS last saw them, to notice changes made while the agent was down.
+	Reported map[string]string `json:"reported,omitempty"`
+
+	Appointments map[string]appointment `json:"appointments,omitempty"`
+	Promises     map[Action]promise     `json:"promises,omitempty"`
+}
+
+// Queue is safe for concurrent use. One Batch is out at a time.
+type Queue struct {
+	saved *state.Section[saved]
+
+	mu           sync.Mutex
+	bootID       string
+	registration string
+	// fleeting events are in memory only.
+	fleeting []Event
+	// taken counts the stored events that are in the Batch that is out.
+	taken int
+	tried bool
+}
+
+// NewQueue returns the queue kept in store. The errors of its methods that
+// record facts only say that the flash did not take them.
+func NewQueue(store *state.Store) *Queue {
+	return &Queue{saved: state.SectionOf[saved](store, "events")}
+}
+
+// Start settles what an earlier boot left behind.
+func (q *Queue) Start(bootID string) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.bootID, q.registration, q.fleeting, q.tried = bootID, "", nil, false
+	return q.saved.Record(func(s *saved) {
+		if reboot, ok := s.Promises[Reboot]; ok && reboot.Boot != bootID {
+			for _, key := range reboot.CommandKeys {
+				s.Pending = append(s.Pending, Event{MReboot, key})
+			}
+			delete(s.Promises, Reboot)
+		}
+		// Without absolute time they do not survive a reboot (TR-069 A.4.1.2).
+		maps.DeleteFunc(s.Appointments, func(_ string, a appointment) bool { return a.Boot != bootID && a.At.IsZero() })
+	})
+}
+
+// Register names the ACS and identity in use. If that differs from the one
+// before, BOOTSTRAP is raised and throws the undelivered events away.
+func (q *Queue) Register(registration string) (changed bool, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	before := q.registration
+	if before == "" {
+		before = q.saved.Get().Registered
+	}
+	q.registration = registration
+	if before == "" || before == registration {
+		return false, nil
+	}
+	q.fleeting = nil
+	return true, q.saved.Record(func(s *saved) {
+		s.Registered, s.Pending, s.RetryCount = "", nil, 0
+		if q.tried {
+			s.BootReported = q.bootID
+		}
+	})
+}
+
+// Raise adds an event without touching the flash.
+func (q *Queue) Raise(code Code) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.fleeting = include(q.fleeting, 0, Event{Code: code})
+}
+
+// RaiseDurably adds an event that outlasts a reboot.
+func (q *Queue) RaiseDurably(code Code) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.saved.Update(func(s *saved) error {
+		grown := include(s.Pending, q.taken, Event{Code: code})
+		if len(grown) > max(len(s.Pending), q.taken+maxStored) {
+			return ErrFull
+		}
+		s.Pending = grown
+		return nil
+	})
+}
+
+// include adds e unless it stands at or after from. An occurrence during a
+// session must survive the delivery of the one that was sent.
+func include(events []Event, from int, e Event) []Event {
+	if slices.Contains(events[min(from, len(events)):], e) {
+		return events
+	}
+	return append(events, e)
+}
+
+// Pending lists the events that wait for a session.
+func (q *Queue) Pending() []Event {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return List(q.pending())
+}
+
+func (q *Queue) pending() []Event {
+	s := q.saved.Get()
+	var events []Event
+	if s.Registered != q.registration || s.Registered == "" {
+		events = append(events, Event{Code: Bootstrap})
+	}
+	if s.BootReported != q.bootID {
+		events = append(events, Event{Code: Boot})
+	}
+	return slices.Concat(events, s.Pending, q.fleeting)
+}
+
+// RetryCount is the count that an earlier run left.
+func (q *Queue) RetryCount() uint32 { return q.saved.Get().RetryCount }
+
+// Reported returns the values given to the last Delivered.
+func (q *Queue) Reported() map[string]string { return q.saved.Get().Reported }
+
+// Batch is the events of one Inform.
+type Batch struct {
+	Events   []Event
+	fleeting []Event
+}
+
+// Take starts the delivery of every pending event. Delivered or Return ends it.
+func (q *Queue) Take() Batch {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	batch := Batch{Events: q.pending(), fleeting: q.fleeting}
+	q.fleeting, q.taken, q.tried = nil, len(q.saved.Get().Pending), true
+	return batch
+}
+
+// Delivered forgets the events that are out, and notes the values that went with them.
+func (q *Queue) Delivered(reported map[string]string) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	taken := q.taken
+	q.taken = 0
+	return q.saved.Record(func(s *saved) {
+		s.Registered, s.BootReported, s.Reported = q.registration, q.bootID, reported
+		s.Pending = s.Pending[min(taken, len(s.Pending)):]
+	})
+}
+
+// Return puts back the events of an Inform that got no answer.
+func (q *Queue) Return(batch Batch) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.taken = 0
+	for _, e := range batch.fleeting {
+		if e.Code != ConnectionRequest { // It is never retried.
+			q.fleeting = include(q.fleeting, 0, e)
+		}
+	}
+}
+
+// Checkpoint saves what a reboot must not lose after a session or at exit: an
+// undelivered PERIODIC, and the retry count. Unless exact, the count is saved
+// only when it leaves or reaches zero, so a long outage costs no more writes
+// than a short one.
+func (q *Queue) Checkpoint(retryCount uint32, exact bool) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	periodic := Event{Code: Periodic}
+	keepPeriodic := (retryCount > 0 || exact) && slices.Contains(q.fleeting, periodic)
+	return q.saved.Record(func(s *saved) {
+		if keepPeriodic {
+			s.Pending = include(s.Pending, 0, periodic)
+		}
+		if exact || retryCount == 0 || s.RetryCount == 0 {
+			s.RetryCount = retryCount
+		}
+	})
+}

@@ -1,0 +1,142 @@
+// Package notify finds the parameter changes that the ACS must hear of
+// (TR-069 A.3.2.4, A.3.3.1).
+package notify
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+)
+
+// Watcher compares parameters with their last known values. It is not safe for
+// concurrent use.
+type Watcher struct {
+	model *datamodel.Model
+	// forced parameters are in every Inform, so their changes always count.
+	forced []string
+	// known has the newest value of each watched parameter.
+	known   map[string]string
+	changed map[string]bool
+}
+
+// New returns a watcher. reported has values that the ACS saw in an earlier run.
+func New(model *datamodel.Model, forced []string, reported map[string]string) *Watcher {
+	known := make(map[string]string, len(forced))
+	maps.Copy(known, reported)
+	return &Watcher{model: model, forced: forced, known: known, changed: map[string]bool{}}
+}
+
+// NeedsPolling reports whether the ACS wants to hear at once of a value that
+// may change without anyone saying so.
+func (w *Watcher) NeedsPolling() bool {
+	for path, level := range w.model.Watched() {
+		if level == datamodel.Active && !slices.Contains(w.forced, path) {
+			return true
+		}
+	}
+	return false
+}
+
+// Scan reads the watched parameters, and reports whether an actively notified
+// one has changed since the last reading.
+func (w *Watcher) Scan(ctx context.Context) (active bool) {
+	return w.read(ctx, nil, func(*datamodel.Param) {})
+}
+
+func (w *Watcher) read(ctx context.Context, also []string, visit func(*datamodel.Param)) (active bool) {
+	paths := slices.Concat(w.forced, also)
+	watched := map[string]bool{}
+	for path := range w.model.Watched() {
+		paths, watched[path] = append(paths, path), true
+	}
+	for _, path := range w.forced {
+		watched[path] = true
+	}
+	maps.DeleteFunc(w.known, func(path, _ string) bool { return !watched[path] })
+
+	// A parameter that is gone or unreadable has not changed value, and must not stop the Inform.
+	_ = w.model.Get(ctx, paths, func(p *datamodel.Param) {
+		if watched[p.Path] {
+			if old, seen := w.known[p.Path]; seen && old != p.Value {
+				w.changed[p.Path] = true
+				level, _ := w.model.AttributesOf(p)
+				active = active || level == datamodel.Active
+			}
+			w.known[p.Path] = p.Value
+		}
+		visit(p)
+	})
+	return active
+}
+
+// Report is the parameter list of one Inform.
+type Report struct {
+	Params []datamodel.Param
+	// ValueChange is set if one of them was changed by anyone but the ACS.
+	ValueChange bool
+}
+
+// Report lists the forced parameters and the changed ones. Extras go along only
+// while there is no change, since they would pass for changes.
+func (w *Watcher) Report(ctx context.Context, extras []string) Report {
+	var report Report
+	var required []datamodel.Param
+	w.read(ctx, slices.Concat(extras, slices.Collect(maps.Keys(w.changed))), func(p *datamodel.Param) {
+		changed := w.changed[p.Path]
+		report.ValueChange = report.ValueChange || changed
+		if changed || slices.Contains(w.forced, p.Path) {
+			required = append(required, *p)
+		} else if slices.ContainsFunc(extras, func(extra string) bool { return datamodel.Selects(extra, p.Path) }) {
+			report.Params = append(report.Params, *p)
+		}
+	})
+	if report.ValueChange {
+		report.Params = nil
+	}
+	report.Params = append(required, report.Params...)
+	return report
+}
+
+// Forced lists the forced parameters alone and leaves the changes pending, as
+// a heartbeat does (TR-069 O.1).
+func (w *Watcher) Forced(ctx context.Context) Report {
+	var report Report
+	// As in read, an unreadable parameter is left out.
+	_ = w.model.Get(ctx, w.forced, func(p *datamodel.Param) { report.Params = append(report.Params, *p) })
+	return report
+}
+
+// Known returns the newest values of the given parameters.
+func (w *Watcher) Known(paths ...string) map[string]string {
+	values := make(map[string]string, len(paths))
+	for _, path := range paths {
+		if value, ok := w.known[path]; ok {
+			values[path] = value
+		}
+	}
+	return values
+}
+
+// Clear forgets the pending changes, once delivered.
+func (w *Watcher) Clear() { clear(w.changed) }
+
+// Forget drops the known values too, so that the next reading is no change.
+func (w *Watcher) Forget() {
+	clear(w.changed)
+	clear(w.known)
+}
+
+// Accept takes the values that the ACS has just written as known: its own
+// writes are never notified.
+func (w *Watcher) Accept(ctx context.Context, written []string) {
+	written = slices.DeleteFunc(slices.Clone(written), func(path string) bool {
+		_, watched := w.known[path]
+		return !watched
+	})
+	if len(written) > 0 {
+		// An unreadable one keeps its old value.
+		_ = w.model.Get(ctx, written, func(p *datamodel.Param) { w.known[p.Path] = p.Value })
+	}
+}

@@ -1,0 +1,164 @@
+// Package schedule decides when the next session opens. Its instants are
+// uptimes, which neither step nor stop in a suspend. It starts no timer.
+package schedule
+
+import (
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/stbagent/stbagent/jitter"
+)
+
+// Never is later than any uptime.
+const Never = time.Duration(math.MaxInt64)
+
+// Reason says why a session opens when it does.
+type Reason string
+
+// The reasons, besides the causes of spreading.
+const (
+	ForEvent        Reason = "event"
+	ForRequest      Reason = "connection request"
+	ForNotification Reason = "active notification"
+	ForRetry        Reason = "retry"
+	ForOverload     Reason = "Retry-After"
+	ForPeriodic     Reason = "periodic"
+	ForHeartbeat    Reason = "heartbeat"
+	ForAppointment  Reason = "ScheduleInform"
+)
+
+var spreadReasons = [...]Reason{
+	jitter.Boot:          "boot delay",
+	jitter.NetworkBack:   "network is back",
+	jitter.AddressChange: "address changed",
+	jitter.NewACS:        "new ACS",
+	jitter.ClockStep:     "clock stepped",
+	jitter.Wakeup:        "left standby",
+}
+
+// Moment is an uptime with its reason.
+type Moment struct {
+	At  time.Duration
+	Why Reason
+}
+
+// Earlier returns whichever of m and other comes first.
+func (m Moment) Earlier(other Moment) Moment {
+	if other.At < m.At {
+		return other
+	}
+	return m
+}
+
+// Agenda gathers the reasons to open a session and the reasons to wait. It is
+// not safe for concurrent use.
+type Agenda struct {
+	random *rand.Rand
+
+	requested, wanted, notified bool
+
+	// spread holds back everything but a connection request, and so does overloaded.
+	spread     Moment
+	overloaded time.Duration
+
+	retryAt    time.Duration
+	row        int
+	retryCount uint32
+	// throttleFrom is the end of the last successful session, or Never.
+	throttleFrom time.Duration
+}
+
+// NewAgenda returns an agenda with nothing due. A retry count from an earlier
+// run is reported, but the table starts again at its first row (TR-069 3.2.1.1).
+func NewAgenda(random *rand.Rand, retryCount uint32) *Agenda {
+	return &Agenda{random: random, retryCount: retryCount, wanted: retryCount > 0, retryAt: Never, throttleFrom: Never}
+}
+
+// Request asks for a session at once, whatever else would delay it.
+func (a *Agenda) Request() { a.requested = true }
+
+// Want asks for a session for a new event, which cuts a retry wait short.
+func (a *Agenda) Want() { a.wanted = true }
+
+// Hurry is Want for a person at the box: it ends the spreading too.
+func (a *Agenda) Hurry() { a.wanted, a.spread = true, Moment{} }
+
+// Notify asks for a session once the notification throttle allows.
+func (a *Agenda) Notify() { a.notified = true }
+
+// Spread holds sessions back for a random time from cause's window, and returns
+// the end. A delay that is running stands, since it has spread the fleet already.
+func (a *Agenda) Spread(cause jitter.Cause, policy jitter.Policy, now time.Duration) Moment {
+	if a.spread.At <= now {
+		a.spread = Moment{now + policy.Window(cause).Draw(a.random), spreadReasons[cause]}
+	}
+	return a.spread
+}
+
+// Forgive forgets the failures of an ACS that is no longer in use.
+func (a *Agenda) Forgive() { a.retryAt, a.row, a.retryCount, a.overloaded = Never, 0, 0, 0 }
+
+// RetryCount is the Inform's argument of that name.
+func (a *Agenda) RetryCount() uint32 { return a.retryCount }
+
+// Retrying reports whether a retry is booked.
+func (a *Agenda) Retrying() bool { return a.retryAt != Never }
+
+// Requested reports whether a connection request is waiting.
+func (a *Agenda) Requested() bool { return a.requested }
+
+// Next returns when the next session opens. timer is the earliest moment at
+// which the caller will have an event of its own.
+func (a *Agenda) Next(throttle time.Duration, timer Moment) Moment {
+	if a.requested {
+		return Moment{0, ForRequest}
+	}
+	next := Moment{a.retryAt, ForRetry}.Earlier(timer)
+	if a.wanted {
+		next = Moment{0, ForEvent}
+	}
+	if a.notified && a.throttleFrom == Never {
+		next = next.Earlier(Moment{0, ForNotification})
+	} else if a.notified {
+		next = next.Earlier(Moment{a.throttleFrom + throttle, ForNotification})
+	}
+	if next.At < a.spread.At {
+		next = a.spread
+	}
+	if next.At <= a.overloaded && a.overloaded > 0 {
+		next = Moment{a.overloaded, ForOverload}
+	}
+	return next
+}
+
+// Open notes that a session has started and carries everything asked for so far.
+func (a *Agenda) Open() {
+	a.requested, a.wanted, a.notified, a.spread = false, false, false, Moment{}
+}
+
+// Noted says that an Inform has taken along the changes that Notify announced.
+func (a *Agenda) Noted() { a.notified = false }
+
+// Succeeded ends a session. If it left something undelivered, that is tried
+// again by the table without counting as a failure.
+func (a *Agenda) Succeeded(now time.Duration, retry jitter.Retry, leftover bool) {
+	row := a.row
+	a.Forgive()
+	a.throttleFrom = now
+	if leftover {
+		a.row = row + 1
+		a.retryAt = now + retry.Window(a.row).Draw(a.random)
+	}
+}
+
+// Failed ends a session and books its retry. retryAfter is what the ACS asked
+// for, or zero.
+func (a *Agenda) Failed(now time.Duration, retry jitter.Retry, policy jitter.Policy, retryAfter time.Duration) {
+	a.row++
+	a.retryCount++
+	a.retryAt, a.overloaded = now+retry.Wait(a.row, retryAfter, policy.RetryAfterMax, a.random), 0
+	if retryAfter > 0 {
+		a.overloaded = a.retryAt
+	}
+}
