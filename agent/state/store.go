@@ -43,6 +43,7 @@ type Store struct {
 	sections document
 	// revision tells a Section that its decoded copy may be stale.
 	revision uint64
+	saveErr  error
 }
 
 // New returns a store that starts from content, which is nil on a first start.
@@ -99,10 +100,21 @@ func (s *Store) save(sections document) error {
 		err = s.medium.Replace(append(content, '\n'))
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrNotDurable, err)
+		err = fmt.Errorf("%w: %w", ErrNotDurable, err)
+	} else {
+		s.unsaved = false
 	}
-	s.unsaved = false
-	return nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.saveErr = err
+	return err
+}
+
+// Err returns why the last write failed, or nil.
+func (s *Store) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.saveErr
 }
 
 func (s *Store) publish(sections document) {

@@ -1,0 +1,176 @@
+package state
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+type record struct {
+	Name string `json:"name,omitempty"`
+}
+
+type sample struct {
+	Count   int               `json:"count,omitempty"`
+	Records map[string]record `json:"records,omitempty"`
+}
+
+type flash struct {
+	content []byte
+	writes  int
+	err     error
+}
+
+func (f *flash) Replace(content []byte) error {
+	if f.err == nil {
+		f.content = content
+		f.writes++
+	}
+	return f.err
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func setCount(n int) func(*sample) error { return func(s *sample) error { s.Count = n; return nil } }
+
+func TestOnlyChangesAreWritten(t *testing.T) {
+	medium := &flash{}
+	store, _ := New(nil, medium)
+	section := SectionOf[sample](store, "sample")
+	for _, n := range []int{0, 1, 1, 1, 2} {
+		must(t, section.Update(setCount(n)))
+	}
+	if medium.writes != 2 || string(medium.content) != `{"sample":{"count":2},"version":1}`+"\n" {
+		t.Errorf("%d writes left %s", medium.writes, medium.content)
+	}
+}
+
+func TestFullFlash(t *testing.T) {
+	medium := &flash{err: syscall.ENOSPC}
+	store, _ := New(nil, medium)
+	settings, facts := SectionOf[sample](store, "settings"), SectionOf[sample](store, "facts")
+	if err := settings.Update(setCount(1)); !errors.Is(err, ErrNotDurable) || settings.Get().Count != 0 {
+		t.Errorf("Update: %v, and the count is %d", err, settings.Get().Count)
+	}
+	if err := facts.Record(func(s *sample) { s.Count = 5 }); !errors.Is(err, syscall.ENOSPC) || facts.Get().Count != 5 {
+		t.Errorf("Record: %v, and the count is %d", err, facts.Get().Count)
+	}
+	if store.Err() == nil {
+		t.Error("the store does not admit that it cannot save")
+	}
+	medium.err = nil
+	must(t, facts.Record(func(*sample) {}))
+	if !strings.Contains(string(medium.content), `"count":5`) || store.Err() != nil {
+		t.Errorf("with room again: %s, %v", medium.content, store.Err())
+	}
+}
+
+func TestNewerReleaseLosesNothing(t *testing.T) {
+	medium := &flash{}
+	store, err := New([]byte(`{"version":7,"future":[1],"sample":{"count":1,"big":12345678901234567890,
+		"records":{"a":{"name":"x","extra":true},"gone":{"name":"y","extra":true}}}}`), medium)
+	must(t, err)
+	must(t, SectionOf[sample](store, "sample").Update(func(s *sample) error {
+		s.Count, s.Records["a"] = 0, record{"z"}
+		delete(s.Records, "gone")
+		return nil
+	}))
+	want := `{"future":[1],"sample":{"big":12345678901234567890,"records":{"a":{"extra":true,"name":"z"}}},"version":7}`
+	if got := strings.TrimSpace(string(medium.content)); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestResetKeepsNamedSections(t *testing.T) {
+	store := InMemory()
+	kept, dropped := SectionOf[sample](store, "kept"), SectionOf[sample](store, "dropped")
+	must(t, errors.Join(kept.Update(setCount(1)), dropped.Update(setCount(2))))
+	dropped.Get()
+	must(t, store.Reset("kept"))
+	if kept.Get().Count != 1 || dropped.Get().Count != 0 {
+		t.Errorf("kept %v, dropped %v", kept.Get(), dropped.Get())
+	}
+}
+
+func TestDamagedFileFallsBackToTheSpare(t *testing.T) {
+	for name, damage := range map[string]string{"empty": "", "cut": `{"sample":{"cou`, "garbage": "\xff\x00\x00", "null": "null", "other": "{}"} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "new", "state")
+			var log strings.Builder
+			reopen := func() int {
+				folder, err := Open(path, slog.New(slog.NewTextHandler(&log, nil)))
+				must(t, err)
+				defer folder.Close()
+				section := SectionOf[sample](folder.Store, "sample")
+				found := section.Get().Count
+				must(t, section.Update(setCount(3)))
+				return found
+			}
+			reopen()
+			must(t, os.WriteFile(filepath.Join(path, fileName), []byte(damage), 0o600))
+			if got := reopen(); got != 3 || !strings.Contains(log.String(), "set aside") {
+				t.Errorf("count %d, log %q", got, log.String())
+			}
+			if aside, err := os.ReadFile(filepath.Join(path, fileName+damagedSuffix)); err != nil || string(aside) != damage {
+				t.Errorf("set aside %q, %v", aside, err)
+			}
+			for _, file := range []string{fileName, spareName} {
+				must(t, os.WriteFile(filepath.Join(path, file), []byte(damage), 0o600))
+			}
+			if got := reopen(); got != 0 {
+				t.Errorf("with both copies lost the count is %d", got)
+			}
+		})
+	}
+}
+
+func TestFolderIsPrivateAndExclusive(t *testing.T) {
+	path, log := filepath.Join(t.TempDir(), "state"), slog.New(slog.DiscardHandler)
+	first, err := Open(path, log)
+	must(t, err)
+	must(t, SectionOf[sample](first.Store, "sample").Update(setCount(1)))
+	for _, name := range []string{"", fileName, spareName} {
+		if info, err := os.Stat(filepath.Join(path, name)); err != nil || info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%q: %v, %v", name, info, err)
+		}
+	}
+	if _, err := Open(path, log); !errors.Is(err, ErrLocked) {
+		t.Errorf("second agent: %v", err)
+	}
+	peeked, err := Peek(path)
+	must(t, err)
+	if SectionOf[sample](peeked, "sample").Get().Count != 1 {
+		t.Error("Peek does not see the running agent's state")
+	}
+	must(t, first.Close())
+	second, err := Open(path, log)
+	must(t, err)
+	must(t, second.Close())
+}
+
+func FuzzState(f *testing.F) {
+	f.Add([]byte(`{"version":1,"sample":{"count":1,"x":{"y":[1]},"records":{"a":{"name":"n","z":null}}}}`))
+	f.Add([]byte(`{"version":2,"sample":{"count":"1","records":[]}}`))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		medium := &flash{content: content}
+		store, err := New(content, medium)
+		if err != nil {
+			return
+		}
+		must(t, SectionOf[sample](store, "sample").Update(setCount(42)))
+		reopened, err := New(medium.content, nil)
+		must(t, err)
+		if got := SectionOf[sample](reopened, "sample").Get().Count; got != 42 {
+			t.Errorf("wrote 42 and read %d from %s", got, medium.content)
+		}
+	})
+}
