@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -37,7 +39,7 @@ func (c *Client) dial(ctx context.Context, network, address string) (net.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	return &watchedConn{conn, c.stall()}, nil
+	return &watchedConn{Conn: conn, stall: c.stall()}, nil
 }
 
 func (c *Client) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {
@@ -66,16 +68,28 @@ func (c *Client) dialTLS(ctx context.Context, network, address string) (net.Conn
 // both deadlines, because a read is pending all through an upload.
 type watchedConn struct {
 	net.Conn
-	stall time.Duration
+	stall   time.Duration
+	stalled atomic.Bool // so that the other direction fails for the same reason
 }
 
-func (c *watchedConn) Read(p []byte) (int, error)  { return c.watch(c.Conn.Read, p) }
-func (c *watchedConn) Write(p []byte) (int, error) { return c.watch(c.Conn.Write, p) }
+func (c *watchedConn) Read(p []byte) (int, error) { return c.watch(c.Conn.Read, p) }
+
+// Write goes in pieces, so that a slow line is not taken for a dead one.
+func (c *watchedConn) Write(p []byte) (written int, err error) {
+	for piece := range slices.Chunk(p, 32<<10) {
+		n, err := c.watch(c.Conn.Write, piece)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
 
 func (c *watchedConn) watch(move func([]byte) (int, error), p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.stall)) // It fails only if move will too.
 	n, err := move(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	if errors.Is(err, os.ErrDeadlineExceeded) || err != nil && c.stalled.Load() {
+		c.stalled.Store(true)
 		err = fmt.Errorf("%w for %s", ErrStalled, c.stall)
 	}
 	return n, err
