@@ -1,0 +1,137 @@
+package connreq
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Anyone who can reach the port can use this much, and no more.
+const (
+	maxConnections     = 16
+	maxRequests        = 8
+	maxRequestBytes    = 8 << 10
+	connectionLifetime = 30 * time.Second
+)
+
+// Serve answers HTTP connection requests. It returns once listener is closed
+// and it has ended every connection.
+func (r *Receiver) Serve(listener net.Listener) {
+	var open connections
+	defer open.closeAll()
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			r.options.Log.Warn("cannot accept a connection request", "error", err)
+			time.Sleep(time.Second)
+			continue
+		}
+		open.serve(conn, r.converse)
+	}
+}
+
+// connections makes room by closing the oldest. If it refused the newest, a few
+// idle connections would shut the ACS out.
+type connections struct {
+	mu      sync.Mutex
+	byAge   []net.Conn
+	serving sync.WaitGroup
+}
+
+func (c *connections) serve(conn net.Conn, converse func(net.Conn)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.byAge) == maxConnections {
+		c.byAge[0].Close()
+		c.byAge = slices.Delete(c.byAge, 0, 1)
+	}
+	c.byAge = append(c.byAge, conn)
+	c.serving.Go(func() {
+		converse(conn)
+		conn.Close()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.byAge = slices.DeleteFunc(c.byAge, func(other net.Conn) bool { return other == conn })
+	})
+}
+
+func (c *connections) closeAll() {
+	c.mu.Lock()
+	for _, conn := range c.byAge {
+		conn.Close()
+	}
+	c.mu.Unlock()
+	c.serving.Wait()
+}
+
+func (r *Receiver) converse(conn net.Conn) {
+	_ = conn.SetDeadline(time.Now().Add(connectionLifetime)) // It fails only if reading will too.
+	limited := &io.LimitedReader{R: conn}
+	reader := bufio.NewReaderSize(limited, 1024)
+	for left := maxRequests; left > 0; left-- {
+		limited.N = maxRequestBytes
+		if _, err := reader.Peek(1); err != nil {
+			return
+		}
+		request, err := http.ReadRequest(reader)
+		if err != nil {
+			status := http.StatusBadRequest
+			if limited.N == 0 {
+				status = http.StatusRequestHeaderFieldsTooLarge
+			}
+			respond(conn, status, "", true)
+			return
+		}
+		// A payload is ignored (TR-069 3.2.2.2); one past the limit ends the connection.
+		_, unread := io.Copy(io.Discard, request.Body)
+		status, header := r.judge(request, conn.RemoteAddr())
+		last := status != http.StatusUnauthorized || request.Close || unread != nil || left == 1
+		respond(conn, status, header, last)
+		if status == http.StatusOK {
+			r.options.Requested()
+		}
+		if last {
+			return
+		}
+	}
+}
+
+// judge returns the response's status and any header line that goes with it.
+func (r *Receiver) judge(request *http.Request, peer net.Addr) (status int, header string) {
+	if request.URL.Path != r.options.Path() {
+		return http.StatusNotFound, ""
+	}
+	if request.Method != http.MethodGet {
+		return http.StatusMethodNotAllowed, "Allow: GET\r\n"
+	}
+	user := r.options.Credentials()
+	_, err := r.digest.Verify(request.Header.Get("Authorization"), request.Method, request.RequestURI,
+		func(name string) (string, bool) { return user.Password, name == user.Username && user.Password != "" })
+	if err != nil {
+		// Only at debug level, or a stranger could fill the log.
+		r.options.Log.Debug("connection request challenged", "peer", peer, "reason", err)
+		return http.StatusUnauthorized, "WWW-Authenticate: " + r.digest.Challenge(err) + "\r\n"
+	}
+	if !r.admit() {
+		r.options.Log.Debug("connection request refused", "peer", peer, "reason", errTooMany)
+		return http.StatusServiceUnavailable, ""
+	}
+	return http.StatusOK, ""
+}
+
+func respond(conn net.Conn, status int, header string, last bool) {
+	if last {
+		header += "Connection: close\r\n"
+	}
+	// A peer that has gone shows at the next read.
+	_, _ = fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\n%sContent-Length: 0\r\n\r\n", status, http.StatusText(status), header)
+}

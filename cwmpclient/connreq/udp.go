@@ -1,0 +1,88 @@
+package connreq
+
+import (
+	"crypto/hmac"
+	"crypto/sha1"
+	"encoding/hex"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/stbagent/stbagent/cwmpclient/digest"
+)
+
+var (
+	errMalformed = errors.New("not a UDP connection request")
+	errForged    = errors.New("wrong user name or signature")
+	errReplayed  = errors.New("a copy of, or older than, the last request")
+)
+
+// datagram is what is remembered of an authentic UDP connection request.
+type datagram struct {
+	milliseconds  uint64
+	id, signature string
+}
+
+// Datagram handles a UDP connection request (TR-069 G.2.1.4), which gets no
+// reply. The error says why it was ignored.
+func (r *Receiver) Datagram(packet []byte) error {
+	request, err := authenticate(string(packet), r.options.Credentials())
+	switch {
+	case err != nil:
+		return err
+	case !r.advance(request):
+		return errReplayed
+	case !r.admit():
+		return errTooMany
+	}
+	r.options.Requested()
+	return nil
+}
+
+func (r *Receiver) advance(request datagram) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last := r.lastDatagram
+	if request.milliseconds <= last.milliseconds || request.id == last.id || request.signature == last.signature {
+		return false
+	}
+	r.lastDatagram = request
+	return true
+}
+
+func authenticate(packet string, user digest.Credentials) (datagram, error) {
+	line, _, _ := strings.Cut(packet, "\n")
+	line, isHTTP := strings.CutSuffix(strings.TrimSuffix(line, "\r"), " HTTP/1.1")
+	_, query, _ := strings.Cut(line, "?")
+	if !isHTTP || !strings.HasPrefix(line, "GET ") {
+		return datagram{}, errMalformed
+	}
+	// GenieACS does not escape the user name.
+	query = strings.Replace("&"+query+"&", "&un="+user.Username+"&", "&un="+url.QueryEscape(user.Username)+"&", 1)
+	fields, _ := url.ParseQuery(query) // A field that it skips fails the signature.
+	timestamp, id := fields.Get("ts"), fields.Get("id")
+	milliseconds, ok := parseTimestamp(timestamp)
+	signature, err := hex.DecodeString(fields.Get("sig"))
+	if !ok || err != nil || id == "" {
+		return datagram{}, errMalformed
+	}
+	mac := hmac.New(sha1.New, []byte(user.Password))
+	mac.Write([]byte(timestamp + id + user.Username + fields.Get("cn")))
+	if !hmac.Equal(signature, mac.Sum(nil)) || fields.Get("un") != user.Username || user.Password == "" {
+		return datagram{}, errForged
+	}
+	return datagram{milliseconds, strings.Clone(id), string(signature)}, nil
+}
+
+// parseTimestamp takes seconds, or the 13 digits of milliseconds that FreeACS
+// sends. The signature does not mark where ts ends and id begins, so any other
+// length could be an overheard request with digits moved across, whose far
+// future time would then bar every real one.
+func parseTimestamp(text string) (milliseconds uint64, ok bool) {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if len(text) <= 10 {
+		return n * 1000, err == nil
+	}
+	return n, err == nil && len(text) == 13
+}

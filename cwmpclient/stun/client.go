@@ -1,0 +1,146 @@
+// Package stun keeps a NAT binding open for UDP connection requests, as TR-069
+// Annex G describes. That is classic STUN (RFC 3489), over IPv4.
+package stun
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stbagent/stbagent/jitter"
+)
+
+// maxPacket is more than any STUN response or UDP connection request needs.
+const maxPacket = 1500
+
+// Client finds and keeps one binding. Fill it in, then call Run once.
+type Client struct {
+	// Conn is the port on which UDP connection requests arrive. Its owner reads
+	// it, and hands STUN messages to Deliver.
+	Conn net.PacketConn
+	// ListenProbe opens another port, to test the binding from outside.
+	ListenProbe func(context.Context) (net.PacketConn, error)
+	// Resolve finds the server, at the start and after a failure.
+	Resolve func(context.Context) (netip.AddrPort, error)
+
+	Username, Password string
+	// MinPeriod and MaxPeriod bound the time between keep-alives. A negative
+	// MaxPeriod is no bound, and MaxPeriod wins a conflict.
+	MinPeriod, MaxPeriod time.Duration
+	// Stagger starts at a random point of the period if the bounds leave boxes
+	// no room to drift apart.
+	Stagger bool
+
+	// Mapped is told the public address at first and whenever it changes.
+	Mapped func(netip.AddrPort)
+	// Random is used by Run alone.
+	Random *rand.Rand
+	Log    *slog.Logger
+
+	waiting atomic.Pointer[transaction]
+	server  netip.AddrPort
+	mapped  netip.AddrPort
+	failing bool
+}
+
+// Run keeps the binding until ctx ends.
+func (c *Client) Run(ctx context.Context) {
+	pace := newPace(c.MinPeriod, c.MaxPeriod)
+	if c.Stagger && !pace.hasRoom() && !sleep(ctx, jitter.Window{Max: pace.floor}.Draw(c.Random)) {
+		return
+	}
+	// A lost probe says something of the NAT only if a fresh binding gets one
+	// through: many servers ignore RESPONSE-ADDRESS.
+	var probesWork, probesTried bool
+	for {
+		started := time.Now()
+		bound := c.keepAlive(ctx)
+		if !bound {
+			probesWork, probesTried = false, false
+		} else if !probesTried && pace.hasRoom() {
+			probesWork, probesTried = c.probe(ctx), true
+		}
+		wait, probe := pace.steady(c.Random), false
+		if probesWork {
+			wait, probe = pace.next(c.Random)
+		}
+		if !sleep(ctx, wait-time.Since(started)) {
+			return
+		}
+		if probe {
+			pace.learn(wait, c.probe(ctx))
+		}
+	}
+}
+
+func sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// keepAlive logs only the first failure of a run of them.
+func (c *Client) keepAlive(ctx context.Context) bool {
+	err := c.bind(ctx)
+	if err != nil && !c.failing && ctx.Err() == nil {
+		c.Log.Warn("STUN binding request failed", "error", err)
+	}
+	c.failing = err != nil
+	return err == nil
+}
+
+func (c *Client) bind(ctx context.Context) (err error) {
+	if c.failing || !c.server.IsValid() {
+		if c.server, err = c.Resolve(ctx); err != nil {
+			return err
+		}
+	}
+	marker := attribute{attrRequestBinding, []byte(requestBinding)}
+	mapped, err := c.request(ctx, c.Conn, allSends, marker)
+	if err != nil || mapped == c.mapped {
+		return err
+	}
+	c.mapped = mapped
+	c.Mapped(mapped)
+	// If this fails it must not be sent again (TR-069 G.2.1.3).
+	_, err = c.request(ctx, c.Conn, allSends, marker, attribute{kind: attrBindingChange})
+	return err
+}
+
+// probe reports whether the server can still reach Conn. It asks from another
+// port, since a packet from Conn would renew the binding.
+func (c *Client) probe(ctx context.Context) bool {
+	conn, err := c.ListenProbe(ctx)
+	if err != nil {
+		c.Log.Warn("cannot open a port to test the NAT binding", "error", err)
+		return false
+	}
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	defer conn.Close()
+	// A 401 goes to the asking port, whatever RESPONSE-ADDRESS says.
+	reading.Go(func() { Read(conn, func(packet []byte) { c.deliver(packet, false) }) })
+	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	defer cancel()
+	_, err = c.request(ctx, conn, probeSends, addressAttribute(attrResponseAddress, c.mapped))
+	return err == nil
+}
+
+// Read hands each datagram to handle, which must not keep it, until conn is closed.
+func Read(conn net.PacketConn, handle func(packet []byte)) {
+	buffer := make([]byte, maxPacket)
+	for {
+		n, _, err := conn.ReadFrom(buffer)
+		if err != nil {
+			return
+		}
+		handle(buffer[:n])
+	}
+}
