@@ -12,6 +12,8 @@ import (
 type Config struct {
 	// Fixed has what is the same on every box of a model, such as its capabilities.
 	Fixed []Fixed `key:"fixed"`
+	// IgnoreTuners is for drivers that a second, read-only user disturbs.
+	IgnoreTuners bool `key:"ignore_tuners"`
 }
 
 // Validate refuses a parameter that is given twice.

@@ -31,7 +31,12 @@ var capabilities = object{"Capabilities", baseline | digitalOutput, []param{
 			{"AudioStandards", &audioStandards, baseline},
 		}, []*object{
 			{"ProfileLevel", table | baseline, []param{
-				{"Profile", &datamodel.Spec{Enum: []string{"SIMPLE", "SIMPLE SCALABLE", "CORE", "CORE SCALABLE", "ADVANCED CORE", "MAIN", "N-BIT", "ADVANCED REAL TIME SIMPLE", "ADVANCED CODING EFFICIENCY", "SIMPLE STUDIO", "CORE STUDIO", "ADVANCED SIMPLE", "FINE GRANULARITY SCALABLE", "ADVANCED SCALABLE TEXTURE", "ANIMATED 2D MESH", "BASIC ANIMATED TEXTURE", "STILL SCALABLE TEXTURE", "SIMPLE FACE", "SIMPLE FBA"}}, baseline},
+				{"Profile", &datamodel.Spec{Enum: []string{
+					"SIMPLE", "SIMPLE SCALABLE", "CORE", "CORE SCALABLE", "ADVANCED CORE", "MAIN", "N-BIT",
+					"ADVANCED REAL TIME SIMPLE", "ADVANCED CODING EFFICIENCY", "SIMPLE STUDIO", "CORE STUDIO",
+					"ADVANCED SIMPLE", "FINE GRANULARITY SCALABLE", "ADVANCED SCALABLE TEXTURE", "ANIMATED 2D MESH",
+					"BASIC ANIMATED TEXTURE", "STILL SCALABLE TEXTURE", "SIMPLE FACE", "SIMPLE FBA",
+				}}, baseline},
 				{"Level", &datamodel.Spec{Enum: []string{"L5", "L4", "L4a", "L3b", "L3", "L2", "L1", "L0"}}, baseline},
 				{"MaximumDecodingCapability", &unsigned, baseline},
 			}, nil},

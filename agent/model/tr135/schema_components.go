@@ -39,7 +39,10 @@ var components = object{"Components", always | baseline | digitalOutput | ca | d
 		{"Name", &text256, baseline},
 		{"CompositeVideoStandard", &compositeStandard, baseline},
 		{"VideoFormat", &videoFormat, baseline | writable},
-		{"AspectRatioBehaviour", &datamodel.Spec{Enum: []string{"None", "Letterbox", "16:9 Letterbox", "14:9 Letterbox", "CenterCutOut", "Combined", "Combined 16:9 Letterbox and CenterCutOut", "Combined 14:9 Letterbox and CenterCutOut"}}, baseline},
+		{"AspectRatioBehaviour", &datamodel.Spec{Enum: []string{
+			"None", "Letterbox", "16:9 Letterbox", "14:9 Letterbox", "CenterCutOut", "Combined",
+			"Combined 16:9 Letterbox and CenterCutOut", "Combined 14:9 Letterbox and CenterCutOut",
+		}}, baseline},
 		{"DisplayFormat", &aspectRatio, writable},
 		{"HDCP", &boolean, digitalOutput},
 	}, nil},

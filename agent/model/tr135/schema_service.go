@@ -2,7 +2,7 @@ package tr135
 
 import "github.com/stbagent/stbagent/agent/datamodel"
 
-var stbService = object{"STBService", baseline | digitalOutput | ca | drm | basicMon | videoMon | audioMon, []param{
+var stbService = object{"STBService", profiles, []param{
 	{"Enable", &boolean, baseline | mustWrite},
 }, []*object{
 	&capabilities,

@@ -35,12 +35,17 @@ type service struct {
 	fixed fixedValues
 	// player is never nil.
 	player platform.Player
+
+	ignoreTuners bool
 }
 
 // New returns Device.Services.STBService. and its count. It reads nothing until
 // a request asks for it.
 func New(from Sources) datamodel.Part {
-	s := &service{oui: from.OUI, media: from.Media, feed: from.Feed, fixed: from.Config.Fixed, player: fixedValues(nil)}
+	s := &service{
+		oui: from.OUI, media: from.Media, feed: from.Feed, player: fixedValues(nil),
+		fixed: from.Config.Fixed, ignoreTuners: from.Config.IgnoreTuners,
+	}
 	if player, ok := from.Media.(platform.Player); ok {
 		s.player = player
 	}
@@ -170,7 +175,7 @@ func (s *service) below(path string) (rows []uint32, exists bool) {
 func (s *service) devices(at *object) (rows []row) {
 	switch {
 	case s.media == nil:
-	case at == &frontEnd:
+	case at == &frontEnd && !s.ignoreTuners:
 		for _, t := range s.media.Tuners() {
 			rows = append(rows, row{t.Number(), &tuner{Tuner: t}})
 		}
