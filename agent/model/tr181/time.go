@@ -1,0 +1,72 @@
+package tr181
+
+import (
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+)
+
+// now is the time in whole seconds. Until the clock is set it counts from boot,
+// starting in the year 1 (TR-106 3.2.1).
+func (s Sources) now() time.Time {
+	now := s.Clock.Now()
+	if !s.Clock.ClockTrusted() {
+		now = time.Time{}.Add(s.Clock.Uptime())
+	}
+	return now.Truncate(time.Second)
+}
+
+func (s Sources) declareTimeStatus(o *datamodel.Object) {
+	s.Feed.Writable(o, "Enable", boolean(), "true")
+	group(o, s.Clock.ClockTrusted, func(trusted bool) {
+		status := "Unsynchronized"
+		if trusted {
+			status = "Synchronized"
+		}
+		s.Feed.Param(o, "Status", oneOf("Disabled", "Unsynchronized", "Synchronized", "Error"), status)
+	})
+}
+
+// DeclareTime declares the parameters that Device.Time. has in both roots.
+func (s Sources) DeclareTime(o *datamodel.Object) {
+	group(o, s.System.TimeServers, func(servers []string) {
+		for i, name := range [...]string{"NTPServer1", "NTPServer2"} {
+			server := ""
+			if i < len(servers) && len(servers[i]) <= 64 {
+				server = servers[i]
+			}
+			s.Feed.Writable(o, name, text(64), server)
+		}
+	})
+	readZone := func() string {
+		if zone, published := s.Feed.Value(o.Path() + "LocalTimeZone"); published {
+			return zone
+		}
+		return s.System.TimeZone()
+	}
+	group(o, readZone, func(zone string) {
+		s.Feed.Writable(o, "LocalTimeZone", text(256), zone)
+		local := s.Clock.Now().In(posixLocation(zone))
+		if _, offset := local.Zone(); offset%60 != 0 || max(offset, -offset) > 14*3600 {
+			local = local.UTC() // POSIX allows offsets that a dateTime cannot carry.
+		}
+		o.Value("CurrentLocalTime", restless(datamodel.DateTime), local.Format(time.RFC3339))
+	})
+}
+
+// posixLocation has package time evaluate a TZ string, which it does only as
+// the footer of a zone file (RFC 8536). One that it cannot parse gives UTC.
+func posixLocation(zone string) *time.Location {
+	// Both of the file's blocks have no transition and the one type UTC.
+	const block = "TZif2" + "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00" +
+		"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00" + "\x00\x00\x00\x01" + "\x00\x00\x00\x04" +
+		"\x00\x00\x00\x00\x00\x00" + "UTC\x00"
+	// The example in TR-181 has a space that POSIX does not allow.
+	footer := "\n" + strings.ReplaceAll(zone, " ", "") + "\n"
+	location, err := time.LoadLocationFromTZData("", []byte(block+block+footer))
+	if err != nil {
+		return time.UTC
+	}
+	return location
+}
