@@ -1,0 +1,34 @@
+#!/system/bin/sh
+# Firmware hooks for Android's recovery, on a box without A/B slots.
+#
+#   install_firmware: [android-recovery.sh, install, /cache/recovery]
+#   confirm_firmware: [android-recovery.sh, confirm, /cache/recovery]
+#
+# download_dir must be a folder that recovery can read, such as /cache/stbagent.
+set -eu
+
+case ${1:-}:$# in
+install:3)
+	mkdir -p "$2"
+	# An older verdict must not pass for this one's.
+	rm -f "$2/last_install"
+	printf '%s\n' "--update_package=$3" >"$2/command"
+	sync
+	# The reboot hook would start the main system, so this script must not
+	# return while the box shuts down.
+	reboot recovery && sleep 300
+	rm -f "$2/command"
+	echo "the box did not reboot into recovery" >&2
+	exit 1
+	;;
+confirm:2)
+	# Recovery writes the package's path, then 1 for success or 0.
+	[ -f "$2/last_install" ] || { echo "recovery left no verdict" >&2; exit 1; }
+	{ read -r _ && read -r verdict; } <"$2/last_install" || verdict=
+	[ "$verdict" = 1 ] || { echo "recovery did not install the package" >&2; exit 1; }
+	;;
+*)
+	echo "usage: $0 install RECOVERY_DIR PACKAGE | confirm RECOVERY_DIR" >&2
+	exit 2
+	;;
+esac

@@ -1,0 +1,120 @@
+// Package hooks tests the firmware hook scripts against stand-in programs.
+package hooks
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stbagent/stbagent/lab/reference"
+)
+
+// bench has a PATH that holds nothing but stand-ins and a few text tools, so no
+// script can reach a real reboot or flasher.
+type bench struct {
+	*testing.T
+	folder string
+}
+
+func newBench(t *testing.T) bench {
+	b := bench{t, t.TempDir()}
+	for _, tool := range []string{"cat", "grep", "mkdir", "rm", "sed"} {
+		if err := os.Symlink(reference.Program(t, tool), b.path(tool)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	b.write("sync", "#!/bin/sh\n")
+	return b
+}
+
+func (b bench) path(name string) string { return filepath.Join(b.folder, name) }
+
+func (b bench) write(name, content string) {
+	b.Helper()
+	if err := os.WriteFile(b.path(name), []byte(content), 0o700); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (b bench) standIn(name, body string) {
+	b.write(name, "#!/bin/sh\nprintf '%s;' \""+name+" $*\" >>\"$PATH/calls\"\n"+body+"\n")
+}
+
+// expect runs a script and checks its calls to the stand-ins. An empty
+// complaint means that it must succeed.
+func (b bench) expect(calls, complaint string, scriptAndArgs ...string) {
+	b.Helper()
+	b.write("calls", "")
+	script := exec.Command("/bin/sh", scriptAndArgs...)
+	script.Env = []string{"PATH=" + b.folder}
+	output, err := script.CombinedOutput()
+	if (err == nil) != (complaint == "") || !strings.Contains(string(output), complaint) {
+		b.Errorf("%v: %v, %q; want complaint %q", scriptAndArgs, err, output, complaint)
+	}
+	if got, _ := os.ReadFile(b.path("calls")); string(got) != calls {
+		b.Errorf("%v called %q, want %q", scriptAndArgs, got, calls)
+	}
+}
+
+func TestSWUpdate(t *testing.T) {
+	b := newBench(t)
+	b.standIn("swupdate-client", "")
+	b.expect("swupdate-client -q -e stable,b /image;", "", "swupdate.sh", "install", "-e", "stable,b", "/image")
+	b.expect("", "no image", "swupdate.sh", "install")
+	b.standIn("swupdate-client", "echo 'it failed'; exit 1")
+	b.expect("swupdate-client -q /image;", "it failed", "swupdate.sh", "install", "/image")
+
+	const asked = "fw_printenv -n ustate;"
+	b.standIn("fw_setenv", "")
+	b.standIn("fw_printenv", "echo 1")
+	b.expect(asked+"fw_setenv ustate 0;", "", "swupdate.sh", "confirm")
+	b.standIn("fw_printenv", "echo 3")
+	b.expect(asked, "fell back", "swupdate.sh", "confirm")
+	b.standIn("fw_printenv", "echo 0")
+	b.expect(asked, "no update is on trial", "swupdate.sh", "confirm")
+	b.expect("", "usage", "swupdate.sh")
+}
+
+func TestRAUC(t *testing.T) {
+	const asked = "rauc status --output-format=shell;"
+	b := newBench(t)
+	note := b.path("note")
+	boot := func(slot string) {
+		b.standIn("rauc", `[ "$2" != /bad ] || { echo 'bad bundle' >&2; exit 1; }
+echo "RAUC_SYSTEM_COMPATIBLE='Box'"; echo "RAUC_SYSTEM_BOOTED_BOOTNAME='`+slot+`'"`)
+	}
+	boot("")
+	b.expect(asked, "which slot", "rauc.sh", "install", note, "/bundle")
+	boot("A")
+	b.expect(asked+"rauc install /bad;", "bad bundle", "rauc.sh", "install", note, "/bad")
+	b.expect(asked+"rauc install /bundle;", "", "rauc.sh", "install", note, "/bundle")
+	b.expect(asked, "back in slot A", "rauc.sh", "confirm", note)
+	boot("B")
+	b.expect(asked+"rauc status mark-good;", "", "rauc.sh", "confirm", note)
+	b.expect("", "lost-note", "rauc.sh", "confirm", b.path("lost-note"))
+	b.expect("", "usage", "rauc.sh", "install", "/bundle")
+}
+
+func TestAndroidRecovery(t *testing.T) {
+	const script = "android-recovery.sh"
+	b := newBench(t)
+	b.write("last_install", "/older.zip\n1\n")
+	b.standIn("reboot", `cat "$PATH/command" >>"$PATH/calls"`)
+	b.standIn("sleep", "")
+	b.expect("reboot recovery;--update_package=/cache/ota\nsleep 300;", "did not reboot", script, "install", b.folder, "/cache/ota")
+	if _, err := os.Stat(b.path("command")); err == nil {
+		t.Error("a failed install left its command for recovery to find")
+	}
+
+	b.expect("", "no verdict", script, "confirm", b.folder)
+	for verdict, complaint := range map[string]string{
+		"/cache/ota\n1\ntime_total: 9\n": "",
+		"/cache/ota\n0\ntime_total: 1\n": "did not install",
+		"":                               "did not install",
+	} {
+		b.write("last_install", verdict)
+		b.expect("", complaint, script, "confirm", b.folder)
+	}
+}
