@@ -1,0 +1,118 @@
+package configs
+
+import (
+	"cmp"
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+func (d *decoder) decodeScalar(s slot, n *node) {
+	if n.kind != scalarNode {
+		d.fail(s.key, n, "expected a single value; one that has brackets, braces or a colon and a space must be in quotes")
+		return
+	}
+	err := setScalar(s, n.text)
+	switch {
+	case err == nil:
+	case !s.secret:
+		d.fail(s.key, n, fmt.Sprintf("%.100q: %s", hideURLPassword(n.text), explain(err)))
+	case isText(s.value.Type()):
+		d.fail(s.key, n, "the value is not valid") // Another package's error may quote it.
+	default:
+		d.fail(s.key, n, err.Error())
+	}
+}
+
+func setScalar(s slot, text string) error {
+	if choices := s.tag.Get("oneof"); choices != "" && !slices.Contains(strings.Split(choices, ","), text) {
+		return errors.New("expected one of " + strings.ReplaceAll(choices, ",", ", "))
+	}
+	value := s.value
+	switch {
+	case isText(value.Type()):
+		value.Set(newValue(value.Type())) // The default may share a slice or a map.
+		return value.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
+	case value.Kind() == reflect.String:
+		value.SetString(text)
+		return nil
+	case value.Kind() == reflect.Bool:
+		return setBool(value, text)
+	case value.Type() == reflect.TypeFor[time.Duration]():
+		return setDuration(s, text)
+	case value.CanInt():
+		top := int64(1)<<(value.Type().Bits()-1) - 1
+		number, err := parseWithin(s, text, strconv.ParseInt, -top-1, top)
+		value.SetInt(number)
+		return err
+	case value.CanUint():
+		number, err := parseWithin(s, text, strconv.ParseUint, 0, ^uint64(0)>>(64-value.Type().Bits()))
+		value.SetUint(number)
+		return err
+	}
+	return fmt.Errorf("a setting cannot have the type %s", value.Type())
+}
+
+func setBool(value reflect.Value, text string) error {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "y", "on", "1":
+		value.SetBool(true)
+	case "false", "no", "n", "off", "0":
+		value.SetBool(false)
+	default:
+		return errors.New("expected true or false")
+	}
+	return nil
+}
+
+// parseWithin reads a whole number between the limits of its tags or else of its
+// type. A leading zero does not make it octal.
+func parseWithin[N int64 | uint64](s slot, text string, parse func(string, int, int) (N, error), low, high N) (N, error) {
+	if limit, err := parse(s.tag.Get("min"), 10, 64); err == nil {
+		low = limit
+	}
+	if limit, err := parse(s.tag.Get("max"), 10, 64); err == nil {
+		high = limit
+	}
+	digits, base := strings.TrimPrefix(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), "+"), 10
+	if len(digits) > 2 && digits[0] == '0' && digits[1] > '9' {
+		base = 0
+	}
+	number, err := parse(digits, base, 64)
+	if err != nil || number < low || number > high {
+		return 0, fmt.Errorf("expected a whole number from %d to %d", low, high)
+	}
+	return number, nil
+}
+
+func setDuration(s slot, text string) error {
+	spelt := strings.TrimSpace(text)
+	if strings.Trim(spelt, "0123456789._+-") == "" {
+		spelt = strings.ReplaceAll(spelt, "_", "") + "s"
+	}
+	// Spaces may stand around a unit, but "1 30s" is not 130 seconds.
+	words := strings.Fields(spelt)
+	duration, err := time.ParseDuration(strings.Join(words, ""))
+	for i := 1; i < len(words); i++ {
+		if before := words[i-1]; before[len(before)-1] <= '9' && words[i][0] <= '9' {
+			err = strconv.ErrSyntax
+		}
+	}
+	if err != nil {
+		return errors.New("expected seconds, or a duration such as 500ms, 90s, 15m or 1h30m")
+	}
+	low, high := cmp.Or(s.tag.Get("min"), "0s"), s.tag.Get("max")
+	if limit, _ := time.ParseDuration(low); duration < limit {
+		return errors.New("expected at least " + low)
+	}
+	if limit, err := time.ParseDuration(high); err == nil && duration > limit {
+		return errors.New("expected at most " + high)
+	}
+	s.value.SetInt(int64(duration))
+	return nil
+}
