@@ -92,8 +92,12 @@ func (j job) window(age time.Duration) int {
 	return -1
 }
 
-// dueAt is the uptime at which the job was first due.
+// dueAt is the uptime at which the job was first due. One that is done, and so
+// may date from another boot, comes before all others.
 func (j job) dueAt() time.Duration {
+	if j.Stage == Done {
+		return -never
+	}
 	due := j.Age.Uptime - j.Age.Elapsed
 	if len(j.Windows) > 0 {
 		due += j.Windows[0].Start

@@ -13,7 +13,7 @@ const (
 	// (TR-069 A.3.2.8).
 	lateLimit = time.Hour
 	// retryPause, and up to as much again, precedes a ScheduleDownload's retry.
-	retryPause = time.Minute
+	retryPause = 10 * time.Second
 )
 
 // task is the one goroutine that works on a job.
@@ -180,20 +180,20 @@ func (m *Manager) moved(j job, err error) {
 func (m *Manager) retry(j job, fault failure) {
 	age := j.Age.read(m.deps.Box)
 	index := j.window(age)
-	if index < 0 || index == len(j.Windows)-1 && j.Windows[index].Retries == 0 {
+	next := age + jitter.Window{Min: retryPause, Max: 2 * retryPause}.Draw(jitter.NewSource(j.ID, uint64(age)))
+	if index >= 0 {
+		if w := j.Windows[index]; w.Retries == 0 || next > w.End {
+			next = w.End
+		}
+	}
+	if j.window(next) < 0 {
 		m.finish(j, fault)
 		return
 	}
 	m.deps.Log.Warn("transfer failed and will be retried", "command_key", j.CommandKey, "error", fault)
-	pause := jitter.Window{Min: retryPause, Max: 2 * retryPause}.Draw(jitter.NewSource(j.ID, uint64(age)))
 	m.record(j.ID, func(j *job) {
-		w := &j.Windows[index]
-		j.Fault, j.NotBefore = fault, w.End
-		if w.Retries > 0 {
-			// A short window still gets its retry.
-			j.NotBefore = age + min(pause, (w.End-age)/2)
-			w.Retries--
-		}
+		j.Fault, j.NotBefore = fault, next
+		j.Windows[index].Retries = max(0, j.Windows[index].Retries-1)
 	})
 }
 
