@@ -37,7 +37,7 @@ func (f *Feed) declare(o *datamodel.Object, name string, spec datamodel.Spec, fa
 	}
 	if p := probeOf(o); p != nil {
 		p.specs[o.Path()+name] = new(spec)
-		p.sawWritable = p.sawWritable || as.writable && Covers(p.claimed, o.Path()+name)
+		p.sawWritable = p.sawWritable || as.writable && Covers(p.survey, o.Path()+name)
 		return
 	}
 	var published entry
@@ -90,7 +90,7 @@ func (f *Feed) Numbers(o *datamodel.Object, name string) []uint32 {
 func (f *Feed) below(o *datamodel.Object, name string) (rows []uint32, exists bool) {
 	if p := probeOf(o); p != nil {
 		rows, exists = p.objects[o.Path()+name+"."]
-		if p.claimed != "" && rows == nil {
+		if p.survey != "" && rows == nil {
 			return []uint32{1}, true
 		}
 		return rows, exists

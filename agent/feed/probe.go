@@ -17,8 +17,9 @@ type probe struct {
 	// specs has the parameters that were declared through the feed, and others the rest.
 	specs  map[string]*datamodel.Spec
 	others map[string]bool
-	// claimed is set when a claim is checked. Every table then has a sample row.
-	claimed     string
+	// survey is the prefix of a walk that asks what could exist. Every object
+	// then does, and every table has a row.
+	survey      string
 	sawWritable bool
 }
 
@@ -42,13 +43,16 @@ func lookUp(ctx context.Context, model *datamodel.Model, paths []string) *probe 
 			plain = append(plain, path)
 		}
 	}
-	p := &probe{}
+	p := newProbe("")
 	p.walk(ctx, model, plain)
 	return p
 }
 
+func newProbe(survey string) *probe {
+	return &probe{objects: map[string][]uint32{}, specs: map[string]*datamodel.Spec{}, others: map[string]bool{}, survey: survey}
+}
+
 func (p *probe) walk(ctx context.Context, model *datamodel.Model, paths []string) {
-	p.objects, p.specs, p.others = map[string][]uint32{}, map[string]*datamodel.Spec{}, map[string]bool{}
 	for _, path := range paths {
 		addObjects(p.objects, path)
 	}
@@ -60,7 +64,7 @@ func (p *probe) walk(ctx context.Context, model *datamodel.Model, paths []string
 
 // CheckClaim returns an error if a claim on prefix could never get a write.
 func (f *Feed) CheckClaim(ctx context.Context, model *datamodel.Model, prefix string) error {
-	p := &probe{claimed: prefix}
+	p := newProbe(prefix)
 	if len(prefix) <= maxPath {
 		p.walk(ctx, model, []string{prefix})
 	}
@@ -71,6 +75,22 @@ func (f *Feed) CheckClaim(ctx context.Context, model *datamodel.Model, prefix st
 		return &datamodel.Error{Path: prefix, Reason: datamodel.ReadOnly, Detail: "nothing here has writes that other software can take"}
 	}
 	return &datamodel.Error{Path: prefix, Reason: datamodel.UnknownPath, Detail: "no such parameter or object (an object's path ends in a dot)"}
+}
+
+// Children returns the names, without dots, of all that an object has or can
+// come to have by publication.
+func Children(ctx context.Context, model *datamodel.Model, object string) (map[string]bool, error) {
+	p := newProbe(object)
+	addObjects(p.objects, object)
+	names, err := model.Names(context.WithValue(ctx, probeKey{}, p), object, true)
+	children := make(map[string]bool, len(names))
+	for path := range p.specs {
+		names = append(names, datamodel.Name{Path: path})
+	}
+	for _, name := range names {
+		children[strings.TrimSuffix(strings.TrimPrefix(name.Path, object), ".")] = true
+	}
+	return children, err
 }
 
 func (p *probe) refusal(path string) *datamodel.Error {

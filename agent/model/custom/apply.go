@@ -1,0 +1,124 @@
+package custom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/feed"
+	"github.com/stbagent/stbagent/platform"
+)
+
+// applier puts the writes to one parameter, or to all below an object, into
+// effect. Values go to standard input or into the file, and nowhere else.
+type applier struct {
+	path string
+	// command is used if there is one, and otherwise file.
+	command platform.Command
+	file    string
+	private bool
+	atStart bool
+
+	writer datamodel.Writer
+	guard  guard
+}
+
+// oneLine keeps a value from forging another line of NAME=VALUE.
+func oneLine(value string) error {
+	if strings.ContainsAny(value, "\r\n\x00") {
+		return errors.New("expected text on one line")
+	}
+	return nil
+}
+
+func formatLines(changes []datamodel.Change, below string) ([]byte, error) {
+	var lines []byte
+	for _, change := range changes {
+		if err := oneLine(change.Value); err != nil {
+			return nil, err
+		}
+		lines = fmt.Appendf(lines, "%s=%s\n", strings.TrimPrefix(change.Path, below), change.Value)
+	}
+	return lines, nil
+}
+
+func (v *Vendor) apply(ctx context.Context, a *applier, changes []datamodel.Change) (err error) {
+	input := []byte(changes[0].Value + "\n")
+	if strings.HasSuffix(a.path, ".") {
+		if input, err = formatLines(changes, a.path); err != nil {
+			return err
+		}
+	}
+	_, err = v.write(ctx, a, input, changes)
+	return err
+}
+
+func (v *Vendor) write(ctx context.Context, a *applier, input []byte, changes []datamodel.Change) ([]byte, error) {
+	output, err := a.guard.run(ctx, v.config.ApplyTimeout, func(ctx context.Context) ([]byte, error) {
+		if len(a.command) == 0 {
+			return nil, writeFile(a.file, input, a.private)
+		}
+		return v.env.Runner.Run(ctx, a.command, input)
+	})
+	if err != nil {
+		err = v.withoutSecrets(ctx, err, changes)
+		v.env.Log.Warn("vendor write failed", "path", a.path, "error", err)
+	}
+	return output, err
+}
+
+// withoutSecrets drops what a command said if it was given a secret, since it
+// may have echoed all or part of it.
+func (v *Vendor) withoutSecrets(ctx context.Context, err error, changes []datamodel.Change) error {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	secret := false
+	unknown := v.env.Model.Describe(ctx, paths, func(p *datamodel.Param) { secret = secret || p.Secret })
+	if !secret && unknown == nil {
+		return err
+	}
+	for cause := errors.Unwrap(err); cause != nil; cause = errors.Unwrap(err) {
+		err = cause
+	}
+	return err
+}
+
+func (c Config) claimHooks(f *feed.Feed, applyOf func(WriteHook) feed.Apply) error {
+	for i, hook := range c.WriteHooks {
+		// A hook stands for as long as the agent runs.
+		if _, err := f.Claim(hook.Path, applyOf(hook)); err != nil {
+			return fmt.Errorf("write_hooks[%d] (%s): %w", i, hook.Path, err)
+		}
+	}
+	return nil
+}
+
+func (v *Vendor) hookApply(hook WriteHook) feed.Apply {
+	a := &applier{path: hook.Path, command: hook.Command}
+	return func(ctx context.Context, changes []datamodel.Change) error {
+		input, err := formatLines(changes, "")
+		if err != nil {
+			return err
+		}
+		output, err := v.write(ctx, a, input, changes)
+		if err != nil {
+			return err
+		}
+		var values []datamodel.Change
+		for line := range strings.Lines(string(output)) {
+			path, value, ok := strings.Cut(strings.TrimRight(line, "\r\n"), "=")
+			if ok && strings.HasPrefix(path, datamodel.RootPath) && len(values) <= feed.MaxValues {
+				values = append(values, datamodel.Change{Path: path, Value: value})
+			}
+		}
+		// The write has taken effect, so this is no reason to undo it.
+		if _, err := v.env.Feed.Publish(ctx, v.env.Model, values); err != nil {
+			v.env.Log.Warn("vendor write hook printed what cannot be published", "path", hook.Path, "error", err)
+		}
+		return nil
+	}
+}
