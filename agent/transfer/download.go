@@ -56,8 +56,8 @@ func (e edition) ifRange() string {
 	return e.Modified
 }
 
-// download brings one image to disk.
-type download struct {
+// fetcher brings one image to disk.
+type fetcher struct {
 	*Manager
 	job       job
 	file      *os.File
@@ -81,35 +81,35 @@ func (m *Manager) download(ctx context.Context, j job, inherited bool) error {
 		return err
 	}
 	defer file.Close()
-	d := &download{Manager: m, job: j, file: file, partial: j.Partial}
+	f := &fetcher{Manager: m, job: j, file: file, partial: j.Partial}
 	trusted := m.stored(j.ID)
-	if rebootedSince(m.deps.Box, d.Boot) {
-		trusted = min(trusted, d.Synced)
+	if rebootedSince(m.deps.Box, f.Boot) {
+		trusted = min(trusted, f.Synced)
 	}
-	if err := d.truncate(trusted); err != nil {
+	if err := f.truncate(trusted); err != nil {
 		return err
 	}
-	d.furthest = trusted
+	f.furthest = trusted
 
 	err = m.persevere(ctx, j, inherited, func(ctx context.Context) (bool, error) {
-		before := d.furthest
-		err := d.fetch(ctx)
-		if d.have > d.Synced {
-			if unsaved := d.checkpoint(); unsaved != nil {
+		before := f.furthest
+		err := f.fetch(ctx)
+		if f.have > f.Synced {
+			if unsaved := f.checkpoint(); unsaved != nil {
 				err = unsaved
 			}
 		}
-		return d.furthest > before, err
+		return f.furthest > before, err
 	})
 	switch {
 	case err != nil:
 		return err
-	case d.have == 0:
+	case f.have == 0:
 		return fail(soap.FileCorrupted, "the image is empty")
 	case m.config.Verify == VerifyInstaller:
 		return nil
 	}
-	return d.signature.verify(cancellable{ctx, io.NewSectionReader(file, 0, d.have)})
+	return f.signature.verify(cancellable{ctx, io.NewSectionReader(file, 0, f.have)})
 }
 
 type cancellable struct {
@@ -125,25 +125,25 @@ func (c cancellable) Read(p []byte) (int, error) {
 }
 
 // fetch asks once for whatever is missing.
-func (d *download) fetch(ctx context.Context) (err error) {
+func (f *fetcher) fetch(ctx context.Context) (err error) {
 	var signed string
-	if d.config.Verify != VerifyInstaller {
-		if d.signature, err = d.fetchSignature(ctx, d.job.Remote); err != nil {
+	if f.config.Verify != VerifyInstaller {
+		if f.signature, err = f.fetchSignature(ctx, f.job.Remote); err != nil {
 			return err
 		}
-		signed = d.signature.id
+		signed = f.signature.id
 	}
 	header, offset := http.Header{}, int64(0)
-	if d.have > 1 && d.Edition.recognisable() && d.Edition.Signature == signed {
+	if f.have > 1 && f.Edition.recognisable() && f.Edition.Signature == signed {
 		// The last byte is asked for again, so that the range is never empty and
 		// even a whole image is compared with the server's.
-		offset = d.have - 1
+		offset = f.have - 1
 		header.Set("Range", "bytes="+strconv.FormatInt(offset, 10)+"-")
-		if condition := d.Edition.ifRange(); condition != "" {
+		if condition := f.Edition.ifRange(); condition != "" {
 			header.Set("If-Range", condition)
 		}
 	}
-	response, err := d.get(ctx, d.job.Remote, header)
+	response, err := f.get(ctx, f.job.Remote, header)
 	if err != nil {
 		return err
 	}
@@ -156,28 +156,28 @@ func (d *download) fetch(ctx context.Context) (err error) {
 	switch status := response.StatusCode; {
 	case status == http.StatusOK:
 		offset = 0
-		if err := d.begin(offered); err != nil {
+		if err := f.begin(offered); err != nil {
 			return err
 		}
 	case offset > 0 && (status == http.StatusPartialContent || status == http.StatusRequestedRangeNotSatisfiable):
 		first, size, ok := parseContentRange(response.Header.Get("Content-Range"))
 		// Not every server heeds If-Range, so the answer is compared as well.
-		if offered.Size = size; !ok || first != offset || !d.Edition.matches(offered) {
-			d.deps.Log.Info("the image has changed on the server and is fetched afresh", "command_key", d.job.CommandKey)
+		if offered.Size = size; !ok || first != offset || !f.Edition.matches(offered) {
+			f.deps.Log.Info("the image has changed on the server and is fetched afresh", "command_key", f.job.CommandKey)
 			_ = response.Body.Close()
-			if err := d.begin(edition{}); err != nil {
+			if err := f.begin(edition{}); err != nil {
 				return err
 			}
-			return d.fetch(ctx)
+			return f.fetch(ctx)
 		}
-		d.Edition.Size = size
+		f.Edition.Size = size
 	default:
 		return refusal(response, soap.FileNotAccessible, "the image")
 	}
-	if err := d.store(response.Body, offset); err != nil {
+	if err := f.store(response.Body, offset); err != nil {
 		return err
 	}
-	return d.checkWhole(response)
+	return f.checkWhole(response)
 }
 
 // validator drops a header that is too long to keep in the state.
@@ -199,47 +199,47 @@ func parseContentRange(header string) (first, size int64, ok bool) {
 }
 
 // begin discards the bytes of another edition.
-func (d *download) begin(offered edition) error {
-	if err := d.truncate(0); err != nil {
+func (f *fetcher) begin(offered edition) error {
+	if err := f.truncate(0); err != nil {
 		return err
 	}
-	d.Edition = offered
-	return d.checkpoint()
+	f.Edition = offered
+	return f.checkpoint()
 }
 
-func (d *download) truncate(length int64) error {
-	d.have, d.Synced = length, min(d.Synced, length)
-	return d.file.Truncate(length)
+func (f *fetcher) truncate(length int64) error {
+	f.have, f.Synced = length, min(f.Synced, length)
+	return f.file.Truncate(length)
 }
 
-func (d *download) store(body io.Reader, offset int64) error {
-	if err := d.checkRoom(d.Edition.Size, d.have); err != nil {
+func (f *fetcher) store(body io.Reader, offset int64) error {
+	if err := f.checkRoom(f.Edition.Size, f.have); err != nil {
 		return err
 	}
-	if d.Edition.Size != unknownSize {
-		body = io.LimitReader(body, d.Edition.Size-offset)
+	if f.Edition.Size != unknownSize {
+		body = io.LimitReader(body, f.Edition.Size-offset)
 	}
 	buffer := make([]byte, 64<<10)
 	for {
 		n, readErr := body.Read(buffer)
-		if d.Edition.Size == unknownSize {
-			if err := d.checkRoom(offset+int64(n), d.have); err != nil {
+		if f.Edition.Size == unknownSize {
+			if err := f.checkRoom(offset+int64(n), f.have); err != nil {
 				return err
 			}
 		}
-		if _, err := d.file.WriteAt(buffer[:n], offset); err != nil {
+		if _, err := f.file.WriteAt(buffer[:n], offset); err != nil {
 			return err
 		}
 		offset += int64(n)
-		d.have = max(d.have, offset)
-		d.furthest = max(d.furthest, d.have)
+		f.have = max(f.have, offset)
+		f.furthest = max(f.furthest, f.have)
 		switch {
 		case errors.Is(readErr, io.EOF):
 			return nil
 		case readErr != nil:
 			return brokenOff(readErr)
-		case d.have-d.Synced >= max(minCheckpoint, max(d.Edition.Size, d.have)/checkpoints):
-			if err := d.checkpoint(); err != nil {
+		case f.have-f.Synced >= max(minCheckpoint, max(f.Edition.Size, f.have)/checkpoints):
+			if err := f.checkpoint(); err != nil {
 				return err
 			}
 		}
@@ -247,23 +247,23 @@ func (d *download) store(body io.Reader, offset int64) error {
 }
 
 // checkWhole judges a body that ended without an error.
-func (d *download) checkWhole(response *http.Response) error {
-	if d.have < d.Edition.Size {
-		return brokenOff(fmt.Errorf("%d of %d bytes arrived", d.have, d.Edition.Size))
+func (f *fetcher) checkWhole(response *http.Response) error {
+	if f.have < f.Edition.Size {
+		return brokenOff(fmt.Errorf("%d of %d bytes arrived", f.have, f.Edition.Size))
 	}
 	// Where only the connection's close marks the end, a cut looks the same.
-	unframed := d.Edition.Size == unknownSize && len(response.TransferEncoding) == 0
-	if unframed && d.signature == nil && d.have != int64(d.job.FileSize) {
-		return fail(soap.DownloadIncomplete, "the server gives no length and FileSize is not %d, so the image may be cut", d.have)
+	unframed := f.Edition.Size == unknownSize && len(response.TransferEncoding) == 0
+	if unframed && f.signature == nil && f.have != int64(f.job.FileSize) {
+		return fail(soap.DownloadIncomplete, "the server gives no length and FileSize is not %d, so the image may be cut", f.have)
 	}
 	return nil
 }
 
 // checkpoint makes the bytes so far durable, and then says so in the state.
-func (d *download) checkpoint() error {
-	if err := d.file.Sync(); err != nil {
+func (f *fetcher) checkpoint() error {
+	if err := f.file.Sync(); err != nil {
 		return err
 	}
-	d.Synced, d.Boot = d.have, d.deps.Box.BootID()
-	return d.commit(d.job.ID, func(j *job) { j.Partial = d.partial })
+	f.Synced, f.Boot = f.have, f.deps.Box.BootID()
+	return f.commit(f.job.ID, func(j *job) { j.Partial = f.partial })
 }

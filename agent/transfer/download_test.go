@@ -131,7 +131,7 @@ func TestDownloadFailures(t *testing.T) {
 	image := func(intercept func(http.ResponseWriter, *http.Request) bool) func(*rig) {
 		return func(r *rig) { r.files.onImage(intercept) }
 	}
-	signature := func(make func(*rig) []byte) func(*rig) { return func(r *rig) { r.files.signature = make(r) } }
+	signature := func(produce func(*rig) []byte) func(*rig) { return func(r *rig) { r.files.signature = produce(r) } }
 	commented := func(comment string) func(*rig) {
 		return signature(func(r *rig) []byte { return sign(r.key, r.files.image, comment) })
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -30,7 +31,7 @@ type Source struct {
 }
 
 func withFiles(builtIn []Source, paths []string) []Source {
-	sources := builtIn[:len(builtIn):len(builtIn)]
+	sources := slices.Clone(builtIn)
 	for _, path := range paths {
 		name := []rune(path)
 		sources = append(sources, Source{Name: string(name[max(0, len(name)-maxSourceName):]), path: path})
