@@ -3,6 +3,7 @@
 package tr106
 
 import (
+	"context"
 	"net/netip"
 	"strings"
 
@@ -14,24 +15,28 @@ import (
 type Summary struct {
 	// Profiles are the root object's further profiles, such as "IPPing:1".
 	Profiles []string
-	// Services are entries such as "STBService:1.4[1](CA:1)".
-	Services []string
+	// Services gives entries such as "STBService:1.4[1](CA:1)". It is called
+	// during a walk, and may be nil.
+	Services func(context.Context) string
 }
 
-// String has the syntax of TR-106 3.7. Time:1 is not listed, because its
+// format has the syntax of TR-106 3.7. Time:1 is not listed, because its
 // writes work only while the box's own software takes them.
-func (s Summary) String() string {
+func (s Summary) format(ctx context.Context) string {
 	profiles := append([]string{"Baseline:1", "LAN:1"}, s.Profiles...)
 	root := "Device:1.2[](" + strings.Join(profiles, ", ") + ")"
-	return strings.Join(append([]string{root}, s.Services...), ", ")
+	if s.Services == nil {
+		return root
+	}
+	return root + ", " + s.Services(ctx)
 }
 
 // New returns the part. address gives the box's address toward the ACS, or the
 // zero Addr while it has none.
 func New(sources tr181.Sources, address func() netip.Addr, summary Summary) datamodel.Part {
-	deviceSummary := summary.String()
 	return func(device *datamodel.Object) {
-		device.String("DeviceSummary", deviceSummary)
+		read := func() (string, error) { return summary.format(device.Context()), nil }
+		datamodel.Group(device, read, func(text string) { device.String("DeviceSummary", text) })
 		device.Object("DeviceInfo", func(info *datamodel.Object) {
 			sources.Feed.Param(info, "DeviceStatus", datamodel.Spec{Enum: []string{"Up", "Initializing", "Error", "Disabled"}}, "Up")
 		})
