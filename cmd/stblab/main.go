@@ -21,6 +21,7 @@ type command struct {
 
 func commands() []command {
 	return []command{
+		{"acs", "run a bench ACS, or command the boxes of a running one", runACS},
 		{"plan", "simulate a power cut and recommend a boot window", runPlan},
 	}
 }

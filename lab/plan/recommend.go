@@ -13,6 +13,10 @@ const (
 	// refusalsPerBox is what the recommended window tolerates. Arrivals are
 	// random, so no window avoids every refusal.
 	refusalsPerBox = 0.001
+	// fewRefusals is tolerated in any fleet, or a small one would wait for minutes.
+	fewRefusals = 3
+	// lastResortPerBox is tolerated once the window is the longest allowed.
+	lastResortPerBox = 0.05
 
 	// An interval whose reports take more than crowdedShare of the capacity is
 	// lengthened until they take comfortableShare.
@@ -33,10 +37,10 @@ func recommend(site Site, current Settings) (Settings, error) {
 	}
 	longest := int(jitter.MaxWindow.Seconds())
 	for _, interval := range intervals {
-		window := 1 + sort.Search(longest, func(shorter int) bool {
-			return expectedRefusals(site, float64(shorter+1), interval) <= devices*refusalsPerBox
+		window := 1 + sort.Search(longest-1, func(shorter int) bool {
+			return expectedRefusals(site, float64(shorter+1), interval) <= max(fewRefusals, devices*refusalsPerBox)
 		})
-		if window <= longest {
+		if expectedRefusals(site, float64(window), interval) <= max(fewRefusals, devices*lastResortPerBox) {
 			current.Jitter.BootMin, current.Jitter.BootMax, current.Interval = 0, time.Duration(window)*time.Second, interval
 			return current, nil
 		}

@@ -12,8 +12,8 @@ import (
 // A storm that has not ended within these bounds is reported as unfinished.
 const (
 	horizon        = 7 * 24 * time.Hour
-	attemptsPerBox = 40
-	spareAttempts  = 10_000_000
+	attemptsPerBox = 16
+	leastAttempts  = 16_000_000
 )
 
 // Outcome is the course of one power cut, until the last box is in.
@@ -71,9 +71,9 @@ func simulate(site Site, settings Settings, phases []uint32) Outcome {
 	for _, phase := range phases {
 		s.schedule(attempt{phase: phase}, boot.Draw(s.random))
 	}
-	budget := int64(site.Devices)*attemptsPerBox + spareAttempts
+	budget := max(site.Devices*attemptsPerBox, leastAttempts)
 	for second := 0; second < len(s.calendar) && s.boxesIn < s.Devices && budget > 0; second++ {
-		budget -= int64(len(s.calendar[second]))
+		budget -= len(s.calendar[second])
 		s.serve(second)
 	}
 	return s.Outcome

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/lab/acs"
+)
+
+const acsHelp = `Usage: stblab acs [flags]
+
+Runs an ACS for the bench until it is interrupted. It prints its URL, then each
+Inform. Use GenieACS or another full ACS in production.
+
+From a second terminal, where BOX is a serial:
+
+  stblab acs list                        the boxes that have informed
+  stblab acs events [BOX]                their events
+  stblab acs get BOX PATH...             read parameters, or subtrees that end in a dot
+  stblab acs set BOX PATH=VALUE...       write parameters, all or none
+  stblab acs notify BOX PATH...          have changes reported
+  stblab acs reboot BOX
+  stblab acs upgrade BOX IMAGE           serve IMAGE and IMAGE.minisig, and await the outcome
+
+The measures for --without: ready-responses, address-cache, event-index, batching
+and worker-pool. A bare number for a duration is seconds.`
+
+// passwordVariable keeps a password out of the process list.
+const passwordVariable = "STBLAB_PASSWORD"
+
+func declareLogin(flags *flagSet, login *digest.Credentials, purpose string) {
+	flags.StringVar(&login.Username, "username", "", purpose)
+	flags.StringVar(&login.Password, "password", "", "the `PASSWORD` for --username (default $"+passwordVariable+")")
+}
+
+func completeLogin(login *digest.Credentials) {
+	if login.Username != "" && login.Password == "" {
+		login.Password = os.Getenv(passwordVariable)
+	}
+}
+
+func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		return runOperator(ctx, args[0], args[1:], stdout, stderr)
+	}
+	config, flags := acs.DefaultConfig(), newFlags(acsHelp, stdout)
+	address := flags.String("listen", "127.0.0.1:7548", "take CWMP on `HOST:PORT`; port 0 picks a free one")
+	socket := flags.String("control", "", "put the control socket at `PATH` (default in a private temporary folder)")
+	quiet := flags.Bool("quiet", false, "do not print each Inform")
+	certificate := flags.String("tls-cert", "", "serve https with the PEM certificate in `FILE`")
+	key := flags.String("tls-key", "", "the PEM key for --tls-cert is in `FILE`")
+	flags.StringVar(&config.Database, "db", "", "keep boxes and events in the SQLite `FILE` (default in memory)")
+	flags.IntVar(&config.Retention, "retention", config.Retention, "keep the newest `N` events")
+	flags.IntVar(&config.Capacity, "capacity", 0, "admit `N` sessions a second and refuse the rest with 503 (default no limit)")
+	flags.duration(&config.RetryAfter, "retry-after", "send Retry-After `D` with a 503; 0 for none")
+	flags.IntVar(&config.MaxWorkers, "max-workers", config.MaxWorkers, "work on up to `N` Informs at once")
+	flags.IntVar(&config.MaxWaiting, "max-waiting", config.MaxWaiting, "let `N` more wait and refuse the rest with 503")
+	declareLogin(flags, &config.Login, "demand Digest authentication as `NAME`")
+	flags.BoolVar(&config.Provision, "provision", true, "give new boxes connection request credentials; --provision=false or --box-password stops it")
+	flags.StringVar(&config.BoxLogin.Username, "box-username", "", "the connection request user `NAME` that boxes already have")
+	flags.StringVar(&config.BoxLogin.Password, "box-password", "", "the `PASSWORD` for --box-username")
+	flags.Func("without", "switch off `MEASURES`, separated by commas", func(list string) error {
+		for name := range strings.SplitSeq(list, ",") {
+			config.Without = append(config.Without, acs.Measure(strings.TrimSpace(name)))
+		}
+		return nil
+	})
+	if err := flags.parse(args); err != nil {
+		return err
+	}
+	completeLogin(&config.Login)
+	config.Provision = config.Provision && config.BoxLogin.Password == ""
+	if err := config.Validate(); err != nil {
+		return usageError{err}
+	}
+	if !*quiet {
+		config.Log = stdout
+	}
+	listener, url, err := listenForBoxes(*address, *certificate, *key)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	control, err := acs.ListenControl(*socket)
+	if err != nil {
+		return fmt.Errorf("control socket: %w", err)
+	}
+	defer control.Close()
+	server, err := acs.New(config)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(stdout, url)
+	fmt.Fprintf(stderr, "Point acs.url there. Control socket: %s\n", control.Addr())
+	err = errors.Join(server.Serve(ctx, listener, control), server.Close())
+	totals := server.Totals()
+	fmt.Fprintf(stderr, "Informs: %d. Refused: %d. Writes to a box's row: %d.\n", totals.Informs, totals.Refused, totals.RowWrites)
+	return err
+}
+
+func listenForBoxes(address, certificateFile, keyFile string) (net.Listener, string, error) {
+	if (certificateFile == "") != (keyFile == "") {
+		return nil, "", usagef("--tls-cert and --tls-key must be given together")
+	}
+	// Sessions are short and time out by themselves, so keep-alive would only cost system calls.
+	config := net.ListenConfig{KeepAlive: -1}
+	config.SetMultipathTCP(false)
+	listener, err := config.Listen(context.Background(), "tcp", address)
+	if err != nil {
+		return nil, "", fmt.Errorf("--listen: %w", err)
+	}
+	bound := *listener.Addr().(*net.TCPAddr)
+	if bound.IP.IsUnspecified() {
+		bound.IP = net.IPv4(127, 0, 0, 1)
+	}
+	location := "://" + bound.String() + "/cwmp"
+	if certificateFile == "" {
+		return listener, "http" + location, nil
+	}
+	pair, err := tls.LoadX509KeyPair(certificateFile, keyFile)
+	if err != nil {
+		listener.Close()
+		return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}}), "https" + location, nil
+}

@@ -1,0 +1,223 @@
+package acs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+)
+
+// Bounds on what one Inform can make the ACS hold.
+const (
+	maxInformBytes = 512 << 10
+	maxEvents      = 64 // TR-069 A.3.3.1
+	maxFieldLength = 1024
+)
+
+const requestURLSuffix = ".ManagementServer.ConnectionRequestURL"
+
+func (s *Server) serveCWMP(w http.ResponseWriter, r *http.Request) {
+	current, limit := s.sessionOf(r), maxInformBytes
+	if current != nil {
+		limit = soap.ACSLimits().Bytes
+	}
+	body, err := readBody(w, r, limit)
+	switch {
+	case errors.As(err, new(*http.MaxBytesError)):
+		http.Error(w, fmt.Sprintf("the envelope exceeds %d bytes", limit), http.StatusRequestEntityTooLarge)
+	case err != nil:
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	case current != nil:
+		current.exchange(body).send(w)
+	case s.authenticate(w, r):
+		s.admit(r, body).send(w)
+	}
+}
+
+func readBody(w http.ResponseWriter, r *http.Request, limit int) ([]byte, error) {
+	if r.ContentLength >= 0 && r.ContentLength <= 16<<10 {
+		body := make([]byte, r.ContentLength)
+		_, err := io.ReadFull(r.Body, body)
+		return bytes.TrimSpace(body), err
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
+	return bytes.TrimSpace(body), err
+}
+
+// authenticate checks the request that opens a session; its cookie vouches for the rest.
+func (s *Server) authenticate(w http.ResponseWriter, r *http.Request) bool {
+	login := s.config.Login
+	if login.Username == "" {
+		return true
+	}
+	_, err := s.digest.Verify(r.Header.Get("Authorization"), r.Method, r.RequestURI, func(name string) (string, bool) {
+		return login.Password, name == login.Username
+	})
+	if err != nil {
+		w.Header().Set("WWW-Authenticate", s.digest.Challenge(err))
+		w.WriteHeader(http.StatusUnauthorized)
+	}
+	return err == nil
+}
+
+// admit refuses before parsing, since a refusal has to be cheap.
+func (s *Server) admit(r *http.Request, body []byte) (answer reply) {
+	if len(body) == 0 {
+		return reply{}
+	}
+	work := func() { answer = s.openSession(r, body) }
+	if !s.gate.admit() {
+		return s.refuse()
+	}
+	if !s.config.has(WorkerPool) {
+		work()
+	} else if !s.pool.run(work) {
+		return s.refuse()
+	}
+	return answer
+}
+
+func (s *Server) refuse() reply {
+	s.refused.Add(1)
+	answer := reply{status: http.StatusServiceUnavailable, problem: "too many sessions"}
+	if s.config.RetryAfter > 0 {
+		answer.retryAfter = strconv.Itoa(int(s.config.RetryAfter.Seconds()))
+	}
+	return answer
+}
+
+func (s *Server) openSession(r *http.Request, body []byte) reply {
+	request, err := soap.Decode(body, soap.ACSLimits())
+	if errors.As(err, new(*soap.ArgumentError)) {
+		return faultReply(request, soap.ACSInvalidArguments, err.Error())
+	} else if err != nil {
+		return reply{status: http.StatusBadRequest, problem: err.Error()}
+	}
+	inform, ok := request.Body.(*soap.Inform)
+	if !ok {
+		return reply{status: http.StatusBadRequest, problem: "a session begins with an Inform, and goes on with its cookie"}
+	}
+	facts, root := factsOf(inform, r.RemoteAddr)
+	if err := checkInform(inform, facts); err != nil {
+		return faultReply(request, soap.ACSInvalidArguments, err.Error())
+	}
+	b, isNew := s.enrol(facts.Identity)
+	if b == nil {
+		return faultReply(request, soap.ACSResourcesExceeded, fmt.Sprintf("this ACS holds at most %d boxes", maxBoxes))
+	}
+	now, events := time.Now(), make([]Event, len(inform.Event))
+	for i, event := range inform.Event {
+		events[i] = Event{facts.Identity, now, event.Code, event.CommandKey}
+		isNew = isNew || event.Code == "0 BOOTSTRAP"
+	}
+	err = s.update(b, func() []Event {
+		// A heartbeat need not repeat what is known.
+		if facts.RequestURL != "" || b.RequestURL == "" {
+			b.Address, b.RequestURL = facts.Address, facts.RequestURL
+		}
+		if facts.SoftwareVersion != "" {
+			b.SoftwareVersion = facts.SoftwareVersion
+		}
+		b.lastSeen = now
+		return events
+	})
+	if err != nil {
+		return faultReply(request, soap.ACSInternalError, "the database failed")
+	}
+	s.informs.Add(1)
+	s.logInform(facts, inform)
+
+	answer := soap.Envelope{Version: namespaceOf(request), ID: request.ID, Body: &soap.InformResponse{}}
+	for _, offered := range request.SupportedVersions {
+		if offered <= soap.V14 {
+			answer.UseVersion = max(answer.UseVersion, offered)
+			answer.Version = answer.UseVersion
+		}
+	}
+	opened := &session{server: s, box: b, version: answer.Version, origin: originOf(r)}
+	if isNew && s.config.Provision && root != "" {
+		opened.first = s.provision(b, root)
+	}
+	opened.begin()
+	if s.config.has(ReadyResponses) {
+		return reply{envelope: s.ready.encode(answer), cookie: opened.cookie}
+	}
+	return reply{envelope: soap.Encode(answer), cookie: opened.cookie}
+}
+
+// factsOf also returns the name of the data model's root object.
+func factsOf(inform *soap.Inform, peer string) (facts Facts, root string) {
+	facts.Identity = Identity{inform.DeviceID.OUI, inform.DeviceID.ProductClass, inform.DeviceID.SerialNumber}
+	facts.Address, _, _ = net.SplitHostPort(peer)
+	for _, parameter := range inform.ParameterList {
+		if before, found := strings.CutSuffix(parameter.Name, requestURLSuffix); found {
+			root, facts.RequestURL = before, parameter.Value
+		} else if strings.HasSuffix(parameter.Name, "Device.DeviceInfo.SoftwareVersion") {
+			facts.SoftwareVersion = parameter.Value
+		}
+	}
+	if target, err := url.Parse(facts.RequestURL); err == nil && target.Hostname() != "" {
+		facts.Address = target.Hostname()
+	}
+	return facts, root
+}
+
+func checkInform(inform *soap.Inform, facts Facts) error {
+	longest := max(len(facts.OUI), len(facts.ProductClass), len(facts.Serial), len(facts.RequestURL), len(facts.SoftwareVersion))
+	for _, event := range inform.Event {
+		longest = max(longest, len(event.Code), len(event.CommandKey))
+	}
+	switch {
+	case facts.Serial == "":
+		return errors.New("SerialNumber is empty")
+	case len(inform.Event) > maxEvents:
+		return fmt.Errorf("more than %d events", maxEvents)
+	case longest > maxFieldLength:
+		return fmt.Errorf("an identifier, event, URL or version exceeds %d bytes", maxFieldLength)
+	}
+	return nil
+}
+
+func originOf(r *http.Request) url.URL {
+	if r.TLS != nil {
+		return url.URL{Scheme: "https", Host: r.Host}
+	}
+	return url.URL{Scheme: "http", Host: r.Host}
+}
+
+// isForced tells the parameters that are in every Inform, changed or not.
+func isForced(name string) bool {
+	return slices.Contains([]string{
+		"RootDataModelVersion", "DeviceSummary", "SpecVersion", "HardwareVersion",
+		"ParameterKey", "ConnectionRequestURL", "AliasBasedAddressing",
+	}, name[strings.LastIndexByte(name, '.')+1:])
+}
+
+func (s *Server) logInform(facts Facts, inform *soap.Inform) {
+	if s.log == nil {
+		return
+	}
+	var codes, values []string
+	for _, event := range inform.Event {
+		codes = append(codes, event.Code)
+	}
+	line := strings.Join(codes, ", ")
+	if inform.RetryCount > 0 {
+		line += fmt.Sprintf("  (retry %d)", inform.RetryCount)
+	}
+	for _, parameter := range inform.ParameterList {
+		if slices.Contains(codes, "4 VALUE CHANGE") && !isForced(parameter.Name) && !strings.HasSuffix(parameter.Name, "Password") {
+			values = append(values, "  "+parameter.Name+"="+parameter.Value)
+		}
+	}
+	s.print(facts.Serial, facts.Address+"  "+line+strings.Join(values, ""))
+}

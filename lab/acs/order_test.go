@@ -1,0 +1,164 @@
+package acs
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+)
+
+type outcome struct {
+	Answer
+	notes string
+	err   error
+}
+
+// order returns once the ACS waits for the box.
+func (b *bench) order(ctx context.Context, order Order) <-chan outcome {
+	done := make(chan outcome, 1)
+	control, _ := b.network.Dial(ctx, "tcp", "control:1")
+	go func() {
+		var o outcome
+		o.Answer, o.err = Ask(ctx, control, Request{Order: &order}, func(note string) { o.notes += note })
+		done <- o
+	}()
+	synctest.Wait()
+	return done
+}
+
+func withBox(t *testing.T, test func(*testing.T, *bench)) {
+	synctest.Test(t, func(t *testing.T) {
+		b := start(t, nil)
+		b.open("A", "box", "1 BOOT").finish(nil)
+		test(t, b)
+	})
+}
+
+func TestSetWaitsForTheNextSessionAndUsesTheBoxsTypes(t *testing.T) {
+	withBox(t, func(t *testing.T, b *bench) {
+		done := b.order(t.Context(), Order{Box: "A", Action: Set, Parameters: []Parameter{{Name: "Device.N", Value: "5"}}})
+		time.Sleep(time.Hour)
+		c := b.open("A", "box", "2 PERIODIC")
+		bodyOf[*soap.GetParameterValues](t, c.post(nil))
+		set := bodyOf[*soap.SetParameterValues](t, c.post(&soap.GetParameterValuesResponse{
+			ParameterList: []soap.ParameterValue{{Name: "Device.N", Value: "1", Type: "unsignedInt"}},
+		}))
+		if want := []soap.ParameterValue{{Name: "Device.N", Value: "5", Type: "unsignedInt"}}; !reflect.DeepEqual(set.ParameterList, want) {
+			t.Errorf("sent %v", set.ParameterList)
+		}
+		c.finish(&soap.SetParameterValuesResponse{})
+		if o := <-done; o.err != nil || !strings.Contains(o.notes, "password is not known") {
+			t.Errorf("got %+v", o)
+		}
+	})
+}
+
+func TestOrdersReportWhatWentWrong(t *testing.T) {
+	for want, answer := range map[string]func(*caller){
+		"fault 9005":      func(c *caller) { c.finish(soap.Faultf(soap.InvalidParameterName, "no such name")) },
+		"does not answer": func(c *caller) { c.post(&soap.RebootResponse{}) },
+		"empty POST":      func(c *caller) { c.finish(nil) },
+		"broke off":       func(*caller) {},
+	} {
+		withBox(t, func(t *testing.T, b *bench) {
+			done := b.order(t.Context(), Order{Box: "00AB12-Box-A", Action: Get, Parameters: []Parameter{{Name: "Device."}}})
+			c := b.open("A", "box")
+			c.post(nil)
+			answer(c)
+			if o := <-done; o.err == nil || !strings.Contains(o.err.Error(), want) {
+				t.Errorf("want %q in %v", want, o.err)
+			}
+		})
+	}
+}
+
+func TestAnInterruptedOrderIsWithdrawn(t *testing.T) {
+	withBox(t, func(t *testing.T, b *bench) {
+		ctx, cancel := context.WithCancel(t.Context())
+		b.order(ctx, Order{Box: "A", Action: Reboot})
+		cancel()
+		synctest.Wait()
+		b.open("A", "box").finish(nil)
+	})
+}
+
+func TestProvisionedCredentialsOutlastARestartAndWakeTheBox(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "acs.db")
+	configure := func(c *Config) { c.Provision, c.Database = true, file }
+	synctest.Test(t, func(t *testing.T) {
+		b := start(t, configure)
+		c := b.open("A", "box", "0 BOOTSTRAP")
+		given := bodyOf[*soap.SetParameterValues](t, c.post(nil)).ParameterList
+		c.finish(&soap.SetParameterValuesResponse{})
+		b.stop()
+
+		b = start(t, configure)
+		woken, verifier := 0, digest.NewServer(digest.ServerConfig{Realm: "box", Uptime: func() time.Duration { return 0 }})
+		box := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, err := verifier.Verify(r.Header.Get("Authorization"), r.Method, "/wake", func(name string) (string, bool) {
+				return given[1].Value, name == given[0].Value
+			})
+			if err == nil {
+				woken++
+				return
+			}
+			w.Header().Set("WWW-Authenticate", verifier.Challenge(err))
+			w.WriteHeader(http.StatusUnauthorized)
+		})}
+		listener, _ := b.network.Listen(t.Context(), "tcp", "box:7547")
+		go box.Serve(listener) //nolint:errcheck // it ends with Close
+		defer box.Close()
+
+		done := b.order(t.Context(), Order{Box: "A", Action: Notify, Notification: 2, Parameters: []Parameter{{Name: "Device.N"}}})
+		c = b.open("A", "box", "6 CONNECTION REQUEST")
+		change := bodyOf[*soap.SetParameterAttributes](t, c.post(nil)).ParameterList[0]
+		c.finish(&soap.SetParameterAttributesResponse{})
+		if o := <-done; o.err != nil || o.notes != "" || woken != 1 || !change.NotificationChange || change.Notification != 2 {
+			t.Errorf("woken %d times, sent %+v, got %+v", woken, change, o)
+		}
+	})
+}
+
+func TestUpgradeServesOnlyTheImageAndItsSignature(t *testing.T) {
+	folder := t.TempDir()
+	for _, name := range []string{"new 1.img", "new 1.img.minisig", "secret"} {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(name), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	withBox(t, func(t *testing.T, b *bench) {
+		done := b.order(t.Context(), Order{Box: "A", Action: Upgrade, Image: filepath.Join(folder, "new 1.img")})
+		c := b.open("A", "box")
+		download := bodyOf[*soap.Download](t, c.post(nil))
+		c.finish(&soap.DownloadResponse{Status: 1})
+		for suffix, want := range map[string]string{"": "new 1.img", ".minisig": "new 1.img.minisig", "/../secret": "404 page not found\n"} {
+			if got := b.request(http.MethodGet, download.URL+suffix, nil, nil).raw; string(got) != want {
+				t.Errorf("%s%s gave %q", download.URL, suffix, got)
+			}
+		}
+		c = b.open("A", "box", "7 TRANSFER COMPLETE")
+		bodyOf[*soap.TransferCompleteResponse](t, c.post(&soap.TransferComplete{CommandKey: download.CommandKey, FaultCode: soap.FileCorrupted}))
+		if o := <-done; o.err == nil || !strings.Contains(o.err.Error(), "9018") || download.FileSize != 9 {
+			t.Errorf("got %+v for %+v", o, download)
+		}
+	})
+}
+
+func TestASharedSerialIsNotGuessed(t *testing.T) {
+	withBox(t, func(t *testing.T, b *bench) {
+		twin := informOf("A", "box")
+		twin.DeviceID.ProductClass = "Stick"
+		b.call().post(twin)
+		if o := <-b.order(t.Context(), Order{Box: "A", Action: Reboot}); o.err == nil || !strings.Contains(o.err.Error(), "several") {
+			t.Errorf("got %v", o.err)
+		}
+	})
+}
