@@ -12,6 +12,10 @@ import (
 	"github.com/beevik/etree"
 )
 
+// ErrBareFault is wrapped by the error for a fault of SOAP's own, such as a
+// server gives for a namespace or header that it does not know.
+var ErrBareFault = errors.New("SOAP fault without a CWMP fault in it")
+
 // ArgumentError reports a sound envelope whose arguments break the schema. A
 // request like that is answered with a fault, and the session goes on.
 type ArgumentError struct {
@@ -41,7 +45,7 @@ func Decode(data []byte, limits Limits) (Envelope, error) {
 	case element.Tag == "Fault":
 		reason, _ := textOf(firstChild(element, "faultstring"))
 		if element = firstChild(firstChild(element, "detail"), "Fault"); element == nil {
-			return Envelope{}, fmt.Errorf("SOAP fault %.200q holds no CWMP fault", reason)
+			return Envelope{}, fmt.Errorf("%w: %.200q", ErrBareFault, reason)
 		}
 		e.Body = &Fault{}
 	case namespace == "" || strings.HasPrefix(namespace, namespacePrefix):

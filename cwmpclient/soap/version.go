@@ -75,3 +75,18 @@ func (v Version) HasMethod(method string) bool {
 	}
 	return true
 }
+
+// HasEvent reports false for an event code that a later version introduced.
+func (v Version) HasEvent(code string) bool {
+	switch code {
+	case "10 AUTONOMOUS TRANSFER COMPLETE":
+		return v >= V11
+	case "11 DU STATE CHANGE COMPLETE", "12 AUTONOMOUS DU STATE CHANGE COMPLETE":
+		return v >= V12
+	case "13 WAKEUP":
+		return v >= V13
+	case "14 HEARTBEAT":
+		return v >= V14
+	}
+	return v.HasMethod(strings.TrimPrefix(code, "M "))
+}

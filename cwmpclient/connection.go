@@ -1,0 +1,177 @@
+package cwmpclient
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"time"
+)
+
+const (
+	maxHeaderBytes = 32 << 10
+
+	// slowestUplink, in bytes a second, extends the time for sending a long reply.
+	slowestUplink = 8 << 10
+)
+
+// connection is one HTTP/1.1 connection. Unlike http.Transport it has no
+// goroutines, and the caller knows which socket carries each request.
+type connection struct {
+	socket  net.Conn
+	stream  net.Conn // socket, or TLS over it
+	timeout time.Duration
+	input   budgetReader
+	reader  *bufio.Reader
+	writer  *bufio.Writer
+	unwatch func() bool
+	used    bool
+	spent   bool // can carry no more requests
+}
+
+func dial(ctx context.Context, options *Options, target *url.URL) (*connection, *Error) {
+	address := dialAddress(target)
+	dialing, cancel := context.WithTimeout(ctx, options.Timeout)
+	defer cancel()
+	socket, err := options.Dial(dialing, "tcp", address)
+	if err != nil {
+		return nil, ioFailure(KindConnect, "connecting to "+address, err)
+	}
+	c := &connection{socket: socket, stream: socket, timeout: options.Timeout}
+	if target.Scheme == "https" {
+		secured := tls.Client(socket, options.TLS(target.Hostname()))
+		if err := secured.HandshakeContext(dialing); err != nil {
+			socket.Close()
+			return nil, ioFailure(KindTLS, "TLS handshake with "+address, err)
+		}
+		c.stream = secured
+	}
+	c.unwatch = context.AfterFunc(ctx, func() { socket.Close() })
+	c.input.source = c.stream
+	c.reader, c.writer = bufio.NewReader(&c.input), bufio.NewWriter(c.stream)
+	return c, nil
+}
+
+func (c *connection) peer() netip.Addr {
+	address, _ := netip.ParseAddrPort(c.socket.RemoteAddr().String())
+	return address.Addr().Unmap()
+}
+
+func (c *connection) close() {
+	if !c.spent {
+		c.stream.Close() // TLS says goodbye to a peer that is still listening
+	}
+	c.socket.Close()
+	c.unwatch()
+}
+
+// usable finds out whether the ACS has closed the connection since its last
+// response. That must be known before the next request, which is sent only once.
+func (c *connection) usable() bool {
+	if !c.used || c.spent {
+		return !c.spent
+	}
+	deadline := time.Unix(1, 0) // look only at what is buffered
+	if hasInput(c.socket) {
+		deadline = time.Now().Add(50 * time.Millisecond) // it may be a TLS record that holds no data
+	}
+	c.input.allow(maxHeaderBytes)
+	_ = c.socket.SetReadDeadline(deadline) // a dead socket fails the read as well
+	_, err := c.reader.Peek(1)
+	c.spent = !errors.Is(err, os.ErrDeadlineExceeded)
+	return !c.spent
+}
+
+func (c *connection) extendDeadline(extra time.Duration) {
+	_ = c.socket.SetDeadline(time.Now().Add(c.timeout + extra)) // a dead socket fails the next call as well
+}
+
+func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
+	c.used, c.spent = true, true
+	c.extendDeadline(time.Duration(request.ContentLength/slowestUplink) * time.Second)
+	sendErr := request.Write(c.writer)
+	if sendErr == nil {
+		sendErr = c.writer.Flush()
+	}
+	if sendErr == nil {
+		c.extendDeadline(0)
+	}
+	// A server may refuse a request, and say why, before it has read all of it.
+	head, err := c.readHead(request) //nolint:bodyclose // Close would read a body of any length
+	if sendErr != nil && (err != nil || head.StatusCode < http.StatusMultipleChoices) {
+		return nil, ioFailure(KindConnect, "sending to the ACS", sendErr)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	c.extendDeadline(0)
+	limit := bodyLimit(head.StatusCode)
+	c.input.allow(2 * limit) // room for chunk headers
+	body, bodyErr := readBody(head, limit)
+	if bodyErr != nil && head.StatusCode < http.StatusMultipleChoices {
+		return nil, c.readFailure("reading the body of the ACS's response", bodyErr)
+	}
+	c.spent = head.Close || sendErr != nil || bodyErr != nil
+	return &response{status: head.StatusCode, header: head.Header, body: body}, nil
+}
+
+// readHead skips interim responses, which share one budget with the final one.
+func (c *connection) readHead(request *http.Request) (*http.Response, *Error) {
+	const tlsAlert = 0x15
+	c.input.allow(maxHeaderBytes)
+	if first, _ := c.reader.Peek(1); len(first) == 1 && first[0] == tlsAlert {
+		return nil, failure(KindHTTP, "the ACS speaks TLS on this port: its URL must begin with https://")
+	}
+	for {
+		head, err := http.ReadResponse(c.reader, request)
+		if err != nil {
+			return nil, c.readFailure("waiting for the ACS's response", err)
+		}
+		if head.StatusCode >= http.StatusOK {
+			return head, nil
+		}
+	}
+}
+
+// readFailure prefers the stream's own error: net/http reports a line that was
+// cut short as malformed.
+func (c *connection) readFailure(doing string, err error) *Error {
+	cause := c.input.err
+	if cause == nil || cause == io.EOF && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return ioFailure(KindHTTP, doing, err)
+	}
+	if cause == io.EOF {
+		return failure(KindConnect, "%s: the connection was closed", doing)
+	}
+	if op, ok := errors.AsType[*net.OpError](cause); ok && op.Op == "remote error" {
+		return ioFailure(KindTLS, doing, cause) // TLS 1.3 refuses a client certificate this late
+	}
+	return ioFailure(KindConnect, doing, cause)
+}
+
+// budgetReader fails once more is read than was last allowed.
+type budgetReader struct {
+	source       io.Reader
+	budget, left int
+	err          error // of the latest read that failed
+}
+
+func (r *budgetReader) allow(bytes int) { r.budget, r.left, r.err = bytes, bytes, nil }
+
+func (r *budgetReader) Read(buffer []byte) (n int, err error) {
+	if r.left == 0 && r.err == nil {
+		r.err = tooLarge(r.budget)
+	}
+	if r.err == nil {
+		n, r.err = r.source.Read(buffer[:min(len(buffer), r.left)])
+		r.left -= n
+	}
+	return n, r.err
+}

@@ -1,0 +1,120 @@
+package cwmpclient
+
+import (
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+)
+
+const (
+	maxErrorBody  = 64 << 10
+	maxRetryAfter = 24 * time.Hour
+)
+
+// response is an HTTP response that has been read. Unless the status is 2xx, the
+// body may be incomplete.
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func bodyLimit(status int) int {
+	if status < http.StatusMultipleChoices {
+		return soap.CPELimits().Bytes
+	}
+	return maxErrorBody
+}
+
+// readBody applies limit both before and after decompression.
+func readBody(head *http.Response, limit int) ([]byte, error) {
+	if head.Body == http.NoBody {
+		return nil, nil
+	}
+	if head.ContentLength > int64(limit) {
+		return nil, tooLarge(limit)
+	}
+	body, err := readAtMost(head.Body, limit)
+	if err != nil || len(body) == 0 {
+		return body, err
+	}
+	var plain io.Reader
+	switch encoding := strings.ToLower(head.Header.Get("Content-Encoding")); encoding {
+	case "", "identity":
+		return body, nil
+	case "gzip", "x-gzip":
+		plain, err = gzip.NewReader(bytes.NewReader(body))
+	case "deflate":
+		plain, err = zlib.NewReader(bytes.NewReader(body))
+	default:
+		err = fmt.Errorf("unsupported Content-Encoding %q", encoding)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return readAtMost(plain, limit)
+}
+
+func readAtMost(source io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(source, int64(limit)+1))
+	if len(data) > limit {
+		err = tooLarge(limit)
+	}
+	return data, err
+}
+
+// refusal explains a status that ends the session.
+func (r *response) refusal() *Error {
+	text := r.statusLine()
+	envelope, cause := soap.Decode(r.body, soap.CPELimits())
+	fault, isFault := envelope.Body.(*soap.Fault)
+	switch {
+	case isFault:
+		text += ": " + strconv.Quote(fault.Error())
+	case errors.Is(cause, soap.ErrBareFault):
+		text, isFault = text+": "+cause.Error(), true
+	case len(r.body) > 0:
+		text += ": " + r.excerpt()
+	}
+	err := failure(KindHTTP, "the ACS answered %s", text)
+	switch r.status {
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
+		err.Kind, err.retryAfter = KindOverloaded, r.retryAfter()
+	case http.StatusBadRequest: // also GenieACS's answer while a dropped session lingers
+		err.suggestsOldACS = !bytes.Contains(r.body, []byte("in session"))
+	case http.StatusInternalServerError:
+		err.suggestsOldACS = isFault
+	}
+	return err
+}
+
+func (r *response) statusLine() string {
+	return strings.TrimSpace("HTTP " + strconv.Itoa(r.status) + " " + http.StatusText(r.status))
+}
+
+func (r *response) excerpt() string { return fmt.Sprintf("%.200q", bytes.TrimSpace(r.body)) }
+
+func (r *response) retryAfter() time.Duration {
+	value := r.header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+	}
+	then, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(r.header.Get("Date")) // the box's own clock may be unset
+	if err != nil {
+		now = time.Now()
+	}
+	return min(max(then.Sub(now), 0), maxRetryAfter)
+}

@@ -1,0 +1,199 @@
+package cwmpclient
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+)
+
+const (
+	maxRedirects = 10 // in a row; TR-069 3.4.2 asks for 5
+	maxAnswers   = 3  // to challenges for one POST, if all but the first say stale
+)
+
+// transport delivers the POSTs of one session, through redirects and
+// challenges (TR-069 3.4). It never repeats one that got no response.
+type transport struct {
+	options    *Options
+	configured *url.URL
+	current    *url.URL
+	connection *connection // nil between connections
+	authorizer *digest.Authorizer
+	cookies    cookieJar
+}
+
+func newTransport(options *Options) (*transport, *Error) {
+	target, err := resolve(new(url.URL), options.URL)
+	if err != nil {
+		return nil, failure(KindLocal, "the ACS URL %w", err)
+	}
+	t := &transport{options: options, configured: target, current: target}
+	if target.Scheme == "https" && options.Password != "" {
+		t.authorizer = digest.Basic(t.credentials()) // saves a round trip (TR-069 3.4.4)
+	}
+	return t, nil
+}
+
+// resolve leaves the text out of its errors, since it may hold a password.
+func resolve(base *url.URL, reference string) (*url.URL, error) {
+	target, err := base.Parse(reference)
+	switch {
+	case err != nil || reference == "":
+		return nil, errors.New("is not a valid URL")
+	case target.Scheme != "http" && target.Scheme != "https":
+		return nil, errors.New("must begin with http:// or https://")
+	case target.Hostname() == "":
+		return nil, errors.New("names no host")
+	}
+	target.RawQuery = strings.ReplaceAll(target.RawQuery, " ", "%20") // or it would split the request line
+	return target, nil
+}
+
+func dialAddress(target *url.URL) string {
+	port := "80"
+	if target.Scheme == "https" {
+		port = "443"
+	}
+	return net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), port))
+}
+
+func (t *transport) credentials() digest.Credentials {
+	return digest.Credentials{Username: t.options.Username, Password: t.options.Password}
+}
+
+// connect opens a connection unless there is one that the ACS has not closed.
+func (t *transport) connect(ctx context.Context) (err *Error) {
+	if t.connection != nil && t.connection.usable() {
+		return nil
+	}
+	t.disconnect()
+	if t.authorizer != nil {
+		t.authorizer.NewConnection()
+	}
+	t.connection, err = dial(ctx, t.options, t.current)
+	return err
+}
+
+func (t *transport) disconnect() {
+	if t.connection != nil {
+		t.connection.close()
+		t.connection = nil
+	}
+}
+
+// post returns a response with a 2xx status.
+func (t *transport) post(ctx context.Context, body []byte) (*response, *Error) {
+	for redirects, answers := 0, 0; ; {
+		response, err := t.roundTrip(ctx, body)
+		if err != nil {
+			return nil, err
+		}
+		switch response.status {
+		case http.StatusOK, http.StatusAccepted, http.StatusNoContent:
+			return response, nil
+		case http.StatusUnauthorized:
+			err = t.authenticate(response, answers)
+			answers++
+		case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+			err = t.redirect(response, redirects)
+			redirects, answers = redirects+1, 0
+		default:
+			err = response.refusal()
+		}
+		if err != nil {
+			err.Status = response.status
+			return nil, err
+		}
+	}
+}
+
+func (t *transport) roundTrip(ctx context.Context, body []byte) (*response, *Error) {
+	if ctx.Err() != nil {
+		return nil, interrupted(context.Cause(ctx))
+	}
+	if err := t.connect(ctx); err != nil {
+		return nil, err
+	}
+	request := t.newRequest(body)
+	t.traceRequest(request, body)
+	response, err := t.connection.roundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	t.traceResponse(response)
+	return response, t.cookies.update(response.header)
+}
+
+func (t *transport) newRequest(body []byte) *http.Request {
+	request := &http.Request{
+		Method: http.MethodPost,
+		URL:    t.current,
+		Header: http.Header{"User-Agent": {t.options.UserAgent}},
+	}
+	if len(body) > 0 { // an empty POST has neither header (TR-069 3.4.1)
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		request.Header["Content-Type"] = []string{soap.ContentType}
+		request.Header["SOAPAction"] = []string{""}
+	}
+	if t.authorizer != nil {
+		request.Header["Authorization"] = []string{t.authorizer.Header(request.Method, t.current.RequestURI())}
+	}
+	if len(t.cookies) > 0 {
+		request.Header["Cookie"] = []string{t.cookies.header()}
+	}
+	return request
+}
+
+// authenticate takes up a challenge. answers counts those already answered for this POST.
+func (t *transport) authenticate(response *response, answers int) *Error {
+	if t.options.Username == "" {
+		return failure(KindAuth, "the ACS asks for a user name and password, and none is set")
+	}
+	authorizer, err := digest.Choose(response.header.Values("WWW-Authenticate"), t.credentials())
+	switch {
+	case answers > 0 && (err != nil || !authorizer.Stale()), t.authorizer != nil && errors.Is(err, digest.ErrNoChallenge):
+		return failure(KindAuth, "the ACS refused the password of user %q", t.options.Username)
+	case err != nil:
+		return failure(KindAuth, "the ACS answered 401: %w", err)
+	case answers == maxAnswers:
+		return failure(KindAuth, "the ACS calls each of its nonces stale")
+	case authorizer.IsBasic() && !t.mayRevealPassword():
+		return failure(KindAuth, "a redirect led to %s, which asks for the password in clear text", t.current.Host)
+	}
+	t.authorizer = authorizer
+	return nil
+}
+
+// mayRevealPassword allows clear text only towards the host of a configured http URL.
+func (t *transport) mayRevealPassword() bool {
+	return t.current.Scheme == "https" ||
+		t.configured.Scheme == "http" && strings.EqualFold(t.current.Hostname(), t.configured.Hostname())
+}
+
+func (t *transport) redirect(response *response, redirects int) *Error {
+	if redirects == maxRedirects {
+		return failure(KindHTTP, "the ACS redirected more than %d times in a row", maxRedirects)
+	}
+	target, err := resolve(t.current, response.header.Get("Location"))
+	if err != nil {
+		return failure(KindHTTP, "the Location of the ACS's redirect %w", err)
+	}
+	if t.current.Scheme == "https" && target.Scheme == "http" && !t.options.AllowDowngrade {
+		return failure(KindHTTP, "the ACS redirected from https to http://%s, which is not allowed", target.Host)
+	}
+	if target.Scheme != t.current.Scheme || !strings.EqualFold(dialAddress(target), dialAddress(t.current)) {
+		t.disconnect()
+		t.authorizer = nil // the new server gets credentials only if it asks
+	}
+	t.current = target
+	return nil
+}
