@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -102,7 +103,7 @@ func TestFinder(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect("5=/dev/dvb1.frontend9 ")
-	if _, err := finder.Tuners()[0].Reception(t.Context()); !errors.Is(err, unix.ENOTTY) {
+	if _, err := finder.Tuners()[0].Reception(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "FE_GET_INFO") {
 		t.Errorf("a plain file gave %v", err)
 	}
 }

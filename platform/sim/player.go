@@ -43,7 +43,7 @@ func (m media) Value(object, name string) (string, bool) {
 
 // evaluate expands the notation that playerObjects explains.
 func (m media) evaluate(name, text string) string {
-	if text == "" || !strings.Contains("@<#~*%", text[:1]) {
+	if text == "" || strings.IndexByte("@<#~*%", text[0]) < 0 {
 		return text
 	}
 	form, operand := text[0], text[1:]

@@ -145,13 +145,16 @@ func (s *service) declareTable(o *datamodel.Object, here string, at *object) {
 		return
 	}
 	rows := s.devices(at)
-	numbers, _ := s.below(here + at.name + ".")
-	numbers = append(numbers, s.feed.Numbers(o, at.name)...)
+	unpublished, _ := s.below(here + at.name + ".")
 	for _, r := range rows {
-		numbers = append(numbers, r.number)
+		unpublished = append(unpublished, r.number)
 	}
-	slices.Sort(numbers)
-	numbers = slices.Compact(numbers)
+	numbers := s.feed.Numbers(o, at.name)
+	for _, number := range unpublished {
+		if place, found := slices.BinarySearch(numbers, number); !found {
+			numbers = slices.Insert(numbers, place, number)
+		}
+	}
 
 	o.Uint(count, uint32(len(numbers)))
 	o.Table(at.name, func(t datamodel.Table) {
