@@ -3,6 +3,7 @@ package configs
 import (
 	"errors"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -67,6 +68,33 @@ func commandAdvice(line string, secret bool) string {
 		example = []string{"/bin/sh", "-c", line}
 	}
 	return "expected a list, because no shell reads a command: " + formatList(example)
+}
+
+// syntaxAdvice points at a likely cause that a parser's message does not name.
+func syntaxAdvice(text string) string {
+	lines := strings.Split(text, "\n")
+	isJSON := strings.HasPrefix(strings.TrimSpace(text), "{")
+	for i, line := range lines {
+		var cause string
+		switch bare := strings.TrimSpace(line); {
+		case strings.HasPrefix(bare, "```"):
+			cause = "is a Markdown fence"
+		case strings.HasPrefix(bare, "//") || isJSON && strings.HasPrefix(bare, "#"):
+			cause = "is a comment that this format does not allow"
+		case strings.HasPrefix(bare, "#"):
+			continue
+		case strings.Contains(line, "\u00A0"):
+			cause = "has a no-break space"
+		case !isJSON && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			cause = "is indented with a tab, which YAML does not allow"
+		case isJSON && strings.HasSuffix(bare, ",") && i+1 < len(lines) && strings.IndexAny(strings.TrimSpace(lines[i+1]), "]}") == 0:
+			cause = "ends in a comma with nothing after it"
+		default:
+			continue
+		}
+		return " (line " + strconv.Itoa(i+1) + " " + cause + ")"
+	}
+	return ""
 }
 
 // explain words an error from another package. url.Parse quotes pieces of a

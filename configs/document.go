@@ -76,8 +76,10 @@ func (parse parser) Decode(text []byte, into map[string]any) (err error) {
 			return fmt.Errorf("line %d: expected UTF-8", i+1)
 		}
 	}
-	into[documentKey], err = parse(text)
-	return err
+	if into[documentKey], err = parse(text); err != nil {
+		return fmt.Errorf("%w%s", err, syntaxAdvice(string(text)))
+	}
+	return nil
 }
 
 // quoteIdentifiers puts bare words that begin with a digit in quotes. JSON and

@@ -36,7 +36,7 @@ func parseTOML(text []byte) (*node, error) {
 		// The highlight is a slice of text, so its capacity tells where it starts.
 		line := p.lines.lineAt(max(cap(text)-cap(bad.Highlight), 0))
 		message, _, _ := strings.Cut(bad.Message, " U+") // The character may be part of a secret.
-		return nil, fmt.Errorf("line %d: %s; check its quotes and commas", line, strings.TrimSuffix(message, " but got"))
+		return nil, fmt.Errorf("line %d: %s; check its quotes and commas", line, strings.TrimSuffix(strings.TrimSuffix(message, " but got"), ":"))
 	}
 	return document, p.syntax.Error()
 }

@@ -30,8 +30,13 @@ func (d *decoder) decodeScalar(s slot, n *node) {
 }
 
 func setScalar(s slot, text string) error {
-	if choices := s.tag.Get("oneof"); choices != "" && !slices.Contains(strings.Split(choices, ","), text) {
-		return errors.New("expected one of " + strings.ReplaceAll(choices, ",", ", "))
+	if tag := s.tag.Get("oneof"); tag != "" {
+		choices := strings.Split(tag, ",")
+		chosen := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, strings.TrimSpace(text)) })
+		if chosen < 0 {
+			return errors.New("expected one of " + strings.Join(choices, ", "))
+		}
+		text = choices[chosen]
 	}
 	value := s.value
 	switch {
@@ -83,7 +88,7 @@ func parseWithin[N int64 | uint64](s slot, text string, parse func(string, int, 
 	if len(digits) > 2 && digits[0] == '0' && digits[1] > '9' {
 		base = 0
 	}
-	number, err := parse(digits, base, 64)
+	number, err := parse(strings.TrimSuffix(digits, ".0"), base, 64) // As programs that write JSON may spell it.
 	if err != nil || number < low || number > high {
 		return 0, fmt.Errorf("expected a whole number from %d to %d", low, high)
 	}

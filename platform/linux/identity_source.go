@@ -35,7 +35,7 @@ type SerialSource struct {
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (s *SerialSource) UnmarshalText(name []byte) error {
-	switch name := string(name); name {
+	switch name := strings.ToLower(strings.TrimSpace(string(name))); name {
 	case "device_tree", "cmdline", "cpuinfo", "enigma2", "uboot", "dmi", "mac":
 		*s = SerialSource{Builtin: name}
 		return nil
