@@ -1,0 +1,108 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/control"
+)
+
+// formatStatus puts the verdict first, and leaves out what is as it should be.
+func formatStatus(s control.Status) string {
+	var out strings.Builder
+	row := func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(&out, "%-20s%s\n", label, printable(text))
+		}
+	}
+	if s.Connected {
+		row("Status", "connected")
+	} else {
+		row("Status", withDetail("not connected", ": ", s.Reason))
+	}
+	if s.StateError != "" {
+		row("State", "cannot be saved: "+s.StateError)
+	}
+	if s.ACSURL != "" {
+		row("ACS", withDetail(s.ACSURL, ", ", describeURLSource(s.ACSSource)))
+	}
+	row("Serial", s.Serial)
+	row("Address", s.Address)
+	row("Last session", describeLastSession(s))
+	row("Next session", describeNextSession(s))
+	row("Pending events", cmp.Or(strings.Join(s.PendingEvents, ", "), "none"))
+	if len(s.Transfers) == 0 {
+		row("Transfers", "none")
+	}
+	for _, t := range s.Transfers {
+		label := "Download"
+		if t.Upload {
+			label = "Upload"
+		}
+		row(label, fmt.Sprintf("%s, key %q: %s", t.FileType, t.CommandKey, t.State))
+	}
+	if request := s.ConnectionRequest; request.Listening {
+		row("Connection request", withDetail("listening", " at ", request.URL))
+	} else {
+		row("Connection request", withDetail("not listening", ": ", request.Reason))
+	}
+	if s.Standby {
+		row("Box", "in standby")
+	}
+	if s.Busy {
+		row("Viewer", "watching, so When Idle downloads wait")
+	}
+	row("Version", s.Version)
+	return out.String()
+}
+
+func withDetail(text, separator, detail string) string {
+	if detail == "" {
+		return text
+	}
+	return text + separator + detail
+}
+
+func describeURLSource(source control.URLSource) string {
+	switch source {
+	case control.FromFile:
+		return "from the configuration"
+	case control.FromACS:
+		return "set by the ACS"
+	case control.FromDHCP:
+		return "from DHCP"
+	}
+	return string(source)
+}
+
+func describeLastSession(s control.Status) string {
+	last := s.LastSession
+	if last == nil {
+		return "none yet"
+	}
+	result := "succeeded"
+	if last.Error != "" {
+		result = "failed"
+		if last.Error != s.Reason {
+			result += ": " + last.Error
+		}
+	}
+	when := max(s.Now.Sub(last.Time), 0).Round(time.Second).String() + " ago"
+	return withDetail(when, ", ", strings.Join(last.Events, ", ")) + ", " + result
+}
+
+func describeNextSession(s control.Status) string {
+	text := "none planned"
+	switch next := s.NextSession; {
+	case s.InSession:
+		text = "in progress"
+	case next != nil:
+		text = withDetail("in "+max(next.Time.Sub(s.Now), 0).Round(time.Second).String(), ", ", next.Reason)
+	}
+	if s.RetryCount > 0 {
+		text += fmt.Sprintf(" (retry %d)", s.RetryCount)
+	}
+	return text
+}
