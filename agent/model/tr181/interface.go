@@ -69,7 +69,11 @@ func (n *network) declareStats(row *datamodel.Object, l *link, table string) {
 			count("BytesReceived", t.Received.Bytes)
 			count("PacketsSent", t.Sent.Packets)
 			count("PacketsReceived", t.Received.Packets)
-			Gauge(o, "ErrorsSent", uint32(t.Sent.Errors))
+			if table == ssidTable {
+				o.Uint("ErrorsSent", uint32(t.Sent.Errors)) // TR-181 has no canDeny on this one.
+			} else {
+				Gauge(o, "ErrorsSent", uint32(t.Sent.Errors))
+			}
 			Gauge(o, "ErrorsReceived", uint32(t.Received.Errors))
 			Gauge(o, "DiscardPacketsSent", uint32(t.Sent.Discards))
 			Gauge(o, "DiscardPacketsReceived", uint32(t.Received.Discards))
