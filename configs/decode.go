@@ -171,7 +171,7 @@ func (d *decoder) validate(s slot, n *node) {
 	if !s.value.CanInterface() {
 		return // An unexported embedded struct, whose method its parent has.
 	}
-	validator, ok := s.value.Addr().Interface().(interface{ Validate() error })
+	validator, ok := reflect.TypeAssert[interface{ Validate() error }](s.value.Addr())
 	if !ok {
 		return
 	}
@@ -235,7 +235,7 @@ func (d *decoder) decodeMap(s slot, n *node) {
 
 func newValue(kind reflect.Type) reflect.Value {
 	pointer := reflect.New(kind)
-	if defaulter, ok := pointer.Interface().(interface{ SetDefaults() }); ok {
+	if defaulter, ok := reflect.TypeAssert[interface{ SetDefaults() }](pointer); ok {
 		defaulter.SetDefaults()
 	}
 	return pointer.Elem()

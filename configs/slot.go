@@ -93,8 +93,8 @@ func hasKeys(kind reflect.Type) bool {
 	if kind.Kind() != reflect.Struct {
 		return false
 	}
-	for i := range kind.NumField() {
-		if kind.Field(i).Tag.Get("key") != "" {
+	for field := range kind.Fields() {
+		if field.Tag.Get("key") != "" {
 			return true
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -124,7 +125,7 @@ func TestConfiguredSources(t *testing.T) {
 		"F77": {File: box.root.Path("factory"), Pattern: &pattern}, "P1": {File: box.root.Path("plain")},
 		"007": {Command: platform.Command{"echo", "007"}}, "C1": {Cmdline: "sn"}, "021122334401": {MAC: "eth1"}, "D1": {Builtin: "dmi"},
 	} {
-		box.config.Identity.Sources = append(absent[:len(absent):len(absent)], source)
+		box.config.Identity.Sources = append(slices.Clone(absent), source)
 		if got, err := box.Identify(t.Context()); got.Value != want || got.Source != source.String() {
 			t.Errorf("%s: got %+v, %v", source, got, err)
 		}
