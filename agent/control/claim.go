@@ -19,16 +19,29 @@ type pendingWrites struct {
 	mu      sync.Mutex
 	last    uint64
 	outcome chan error
+	// sent is closed when the last write has gone out.
+	sent chan struct{}
 	// replayDue is set by a new claim.
 	replayDue bool
 }
 
-func (w *pendingWrites) open() (id string, outcome <-chan error) {
+// open sends a write aside, so that a client that is not reading costs no more
+// than one that does not answer. An undoing never overtakes its write.
+func (w *pendingWrites) open(send func(id string)) (outcome <-chan error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.last++
 	w.outcome = make(chan error, 1)
-	return strconv.FormatUint(w.last, 10), w.outcome
+	id, previous, sent := strconv.FormatUint(w.last, 10), w.sent, make(chan struct{})
+	w.sent = sent
+	go func() {
+		defer close(sent)
+		if previous != nil {
+			<-previous
+		}
+		send(id)
+	}()
+	return w.outcome
 }
 
 // answer ignores one that comes late or twice.
@@ -77,10 +90,10 @@ func (p *peer) replay(ctx context.Context) {
 
 // write is the feed.Apply of this connection's claims.
 func (p *peer) write(ctx context.Context, changes []datamodel.Change) error {
-	id, outcome := p.writes.open()
-	line := formatLine(append([]string{"write", id}, assignments(changes)...)...)
-	// A client that is not reading must cost no more than one that does not answer.
-	go p.send(line, true)
+	words := assignments(changes)
+	outcome := p.writes.open(func(id string) {
+		p.send(formatLine(append([]string{"write", id}, words...)...), true)
+	})
 	select {
 	case err := <-outcome:
 		return err

@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"context"
 	"slices"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -14,10 +15,18 @@ type request struct {
 	rehearsing bool
 	needed     []*source
 	readings   map[*source]*reading
+	// present has the rows of standard tables that have been looked for.
+	present map[*node]bool
 }
+
+// builtInOnly is the context key of a walk that leaves the vendor's tree out.
+type builtInOnly struct{}
 
 // declare is the vendor's datamodel.Part.
 func (v *Vendor) declare(device *datamodel.Object) {
+	if device.Context().Value(builtInOnly{}) != nil {
+		return
+	}
 	r := &request{Vendor: v, rehearsing: true}
 	device.Rehearse(func() { r.children(device, v.tree.root) })
 	r.rehearsing = false
@@ -84,11 +93,27 @@ func (r *request) table(o *datamodel.Object, n *node) {
 		}
 		o.Table(n.name, func(t datamodel.Table) {
 			for _, child := range n.children {
-				number, _ := feed.RowNumber(child.name)
-				t.Row(number, func(row *datamodel.Object) { r.children(row, child) })
+				if number, _ := feed.RowNumber(child.name); !n.standard || r.isPresent(o, n, child) {
+					t.Row(number, func(row *datamodel.Object) { r.children(row, child) })
+				}
 			}
 		})
 	}
+}
+
+// isPresent keeps a vendor parameter from conjuring up the row of a standard
+// table, whose hardware may come and go.
+func (r *request) isPresent(o *datamodel.Object, table, row *node) bool {
+	present, known := r.present[row]
+	if !known {
+		ctx := context.WithValue(o.Context(), builtInOnly{}, true)
+		_, err := r.env.Model.Names(ctx, o.Path()+table.name+"."+row.name+".", true)
+		if present = err == nil; r.present == nil {
+			r.present = map[*node]bool{}
+		}
+		r.present[row] = present
+	}
+	return present
 }
 
 func (r *request) commandTable(o *datamodel.Object, n *node) {

@@ -1,0 +1,162 @@
+package control
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/feed"
+	"github.com/stbagent/stbagent/agent/state"
+)
+
+const acsURL = "https://acs.example.net/cwmp"
+
+// fakeAgent has a real model and feed, and notes the other calls.
+type fakeAgent struct {
+	model *datamodel.Model
+	feed  feed.Feed
+
+	mu     sync.Mutex
+	calls  []string
+	notify func([]datamodel.Change)
+}
+
+func newFakeAgent(store *state.Store) *fakeAgent {
+	a := &fakeAgent{}
+	a.model = datamodel.New(store, func(device *datamodel.Object) {
+		device.Setting("Note", datamodel.Spec{}, "", nil)
+		device.Setting("PIN", datamodel.Spec{Secret: true}, "", nil)
+		a.feed.Writable(device, "Mute", datamodel.Spec{Type: datamodel.Boolean}, "false")
+		device.Object("ManagementServer", func(o *datamodel.Object) {
+			o.Setting("URL", datamodel.Spec{}, acsURL, nil)
+			o.Setting("Username", datamodel.Spec{}, "box", nil)
+			o.Setting("PeriodicInformInterval", datamodel.Spec{Type: datamodel.UnsignedInt}, "60", nil)
+		})
+	})
+	return a
+}
+
+func (a *fakeAgent) note(args ...any) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.calls = append(a.calls, strings.TrimSpace(fmt.Sprintln(args...)))
+	return nil
+}
+
+func (a *fakeAgent) expectCalls(t *testing.T, want string) {
+	t.Helper()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if got := strings.Join(a.calls, "; "); got != want {
+		t.Fatalf("calls: got %q, want %q", got, want)
+	}
+	a.calls = nil
+}
+
+func (a *fakeAgent) Model() *datamodel.Model      { return a.model }
+func (a *fakeAgent) Feed() *feed.Feed             { return &a.feed }
+func (a *fakeAgent) Published(paths []string)     { _ = a.note("published", paths) }
+func (a *fakeAgent) Inform() error                { return a.note("inform") }
+func (a *fakeAgent) RaiseEvent(code string) error { return a.note("event", code) }
+func (a *fakeAgent) Reset(context.Context) error  { return a.note("reset") }
+func (a *fakeAgent) Standby() error               { return a.note("standby") }
+func (a *fakeAgent) Wake() error                  { return a.note("wake") }
+func (a *fakeAgent) SetBusy(busy bool)            { _ = a.note("busy", busy) }
+func (a *fakeAgent) DHCP(n int, p []byte) error   { return a.note("dhcp", n, p) }
+
+func (a *fakeAgent) Status() Status {
+	return Status{
+		Serial: "S1", ACSURL: acsURL, Reason: "Post " + acsURL + ": refused",
+		LastSession:       &LastSession{Error: acsURL},
+		ConnectionRequest: ConnectionRequest{URL: "http://192.0.2.1:7547/cwmp"},
+	}
+}
+
+func (a *fakeAgent) Set(ctx context.Context, requests []datamodel.Request) error {
+	_, err := a.model.Set(ctx, requests, datamodel.Author{Subscriber: true})
+	return err
+}
+
+func (a *fakeAgent) Watch(notify func([]datamodel.Change)) func() {
+	a.notify = notify
+	return func() { _ = a.note("unwatch") }
+}
+
+// rig serves unbuffered pipes, on which a client that stops reading blocks the
+// very next write.
+type rig struct {
+	*fakeAgent
+	t      *testing.T
+	server *server
+}
+
+func newRig(t *testing.T) *rig { return newRigOn(t, state.InMemory()) }
+
+func newRigOn(t *testing.T, store *state.Store) *rig {
+	agent := newFakeAgent(store)
+	r := &rig{agent, t, newServer(agent, slog.New(slog.DiscardHandler))}
+	t.Cleanup(r.server.running.Wait)
+	return r
+}
+
+// wire is a client that speaks the protocol by hand.
+type wire struct {
+	net.Conn
+	t  *testing.T
+	in *bufio.Reader
+}
+
+func (r *rig) connect(owner bool) wire {
+	near, far := net.Pipe()
+	r.t.Cleanup(func() { near.Close() })
+	r.server.admit(r.t.Context(), far, owner)
+	return wire{near, r.t, bufio.NewReader(near)}
+}
+
+func (w wire) say(line string) wire {
+	w.t.Helper()
+	if _, err := io.WriteString(w, line+"\n"); err != nil {
+		w.t.Fatal(err)
+	}
+	return w
+}
+
+// hear takes a final * as any text.
+func (w wire) hear(lines ...string) {
+	w.t.Helper()
+	for _, want := range lines {
+		got, err := w.in.ReadString('\n')
+		if start, open := strings.CutSuffix(want, "*"); got != want+"\n" && (!open || !strings.HasPrefix(got, start)) {
+			w.t.Fatalf("got %q, %v; want %q", got, err, want)
+		}
+	}
+}
+
+// setAside writes as the ACS would, while the test plays the claimant.
+func (r *rig) setAside(path, value string) <-chan error {
+	result := make(chan error, 1)
+	go func() {
+		result <- r.Set(r.t.Context(), []datamodel.Request{{Change: datamodel.Change{Path: path, Value: value}}})
+	}()
+	return result
+}
+
+// scripted is a connection that says a fixed text and then hangs up.
+type scripted struct {
+	net.Conn
+	*strings.Reader
+	output strings.Builder
+}
+
+func (s *scripted) Read(p []byte) (int, error)     { return s.Reader.Read(p) }
+func (s *scripted) Write(p []byte) (int, error)    { return s.output.Write(p) }
+func (*scripted) Close() error                     { return nil }
+func (*scripted) SetWriteDeadline(time.Time) error { return nil }
