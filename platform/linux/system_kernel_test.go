@@ -69,6 +69,15 @@ route add default via 2001:db8::1
 	f.expect([]bool{negotiationIsOff("port"), negotiationIsOff("lo")}, []bool{true, false})
 }
 
+func TestSystemReadsThisProcess(t *testing.T) {
+	system, id := NewSystem(New(DefaultConfig(), nil)), uint32(os.Getpid())
+	name, _ := system.root.Text("/proc/self/comm")
+	process, err := system.Process(id)
+	if err != nil || process.Name != name || process.ResidentKiB < 1024 || !slices.Contains(system.ProcessIDs(), id) {
+		t.Errorf("process %d, %s, reads as %+v, %v", id, name, process, err)
+	}
+}
+
 func FuzzAddressDump(f *testing.F) {
 	f.Add([]byte{unix.AF_INET, 24, 0, 0, 1, 0, 0, 0, 8, 0, unix.IFA_LOCAL, 0, 192, 0, 2, 7})
 	f.Fuzz(func(t *testing.T, body []byte) {

@@ -1,7 +1,6 @@
 package tr181
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -38,11 +37,6 @@ func TestThisHostMatchesTheStandard(t *testing.T) {
 	})
 	if err != nil || len(mismatches) > 0 {
 		t.Error(mismatches, err)
-	}
-	var command string
-	own := fmt.Sprintf("Device.DeviceInfo.ProcessStatus.Process.%d.Command", os.Getpid())
-	if err := model.Get(t.Context(), []string{own}, func(p *datamodel.Param) { command = p.Value }); err == nil && command != "tr181.test" {
-		t.Errorf("this process is called %q", command)
 	}
 }
 
