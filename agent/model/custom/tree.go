@@ -10,12 +10,12 @@ import (
 	"github.com/stbagent/stbagent/agent/feed"
 )
 
+// kind is zero for a plain object.
 type kind uint8
 
 const (
-	object kind = iota
 	// The tables, by where their rows come from.
-	numberedTable
+	numberedTable kind = iota + 1
 	storedTable
 	commandTable
 	publishedTable
