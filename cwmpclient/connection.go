@@ -83,9 +83,23 @@ func (c *connection) usable() bool {
 	}
 	c.input.allow(maxHeaderBytes)
 	_ = c.socket.SetReadDeadline(deadline) // a dead socket fails the read as well
-	_, err := c.reader.Peek(1)
+	_, err := c.peek()
 	c.spent = !errors.Is(err, os.ErrDeadlineExceeded)
 	return !c.spent
+}
+
+// peek returns the first byte of the next response. It drops the line break
+// that some servers add to a body without counting it.
+func (c *connection) peek() (byte, error) {
+	for {
+		next, err := c.reader.ReadByte()
+		if err != nil {
+			return 0, err
+		}
+		if next != '\r' && next != '\n' {
+			return next, c.reader.UnreadByte()
+		}
+	}
 }
 
 func (c *connection) extendDeadline(extra time.Duration) {
@@ -104,7 +118,8 @@ func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 	}
 	// A server may refuse a request, and say why, before it has read all of it.
 	head, err := c.readHead(request) //nolint:bodyclose // Close would read a body of any length
-	if sendErr != nil && (err != nil || head.StatusCode < http.StatusMultipleChoices) {
+	refused := err == nil && head.StatusCode >= http.StatusMultipleChoices || err != nil && err.Kind == KindTLS
+	if sendErr != nil && !refused {
 		return nil, ioFailure(KindConnect, "sending to the ACS", sendErr)
 	}
 	if err != nil {
@@ -126,7 +141,7 @@ func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 func (c *connection) readHead(request *http.Request) (*http.Response, *Error) {
 	const tlsAlert = 0x15
 	c.input.allow(maxHeaderBytes)
-	if first, _ := c.reader.Peek(1); len(first) == 1 && first[0] == tlsAlert {
+	if first, _ := c.peek(); first == tlsAlert {
 		return nil, failure(KindHTTP, "the ACS speaks TLS on this port: its URL must begin with https://")
 	}
 	for {

@@ -89,8 +89,8 @@ func (r *response) refusal() *Error {
 	switch r.status {
 	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		err.Kind, err.retryAfter = KindOverloaded, r.retryAfter()
-	case http.StatusBadRequest: // also GenieACS's answer while a dropped session lingers
-		err.suggestsOldACS = !bytes.Contains(r.body, []byte("in session"))
+	case http.StatusBadRequest: // GenieACS's complaints about a session have nothing to do with the version
+		err.suggestsOldACS = !bytes.Contains(r.body, []byte(" session"))
 	case http.StatusInternalServerError:
 		err.suggestsOldACS = isFault
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/beevik/etree"
 )
 
+// maxID bounds what a reply has to echo.
+const maxID = 1024
+
 // ErrBareFault is wrapped by the error for a fault of SOAP's own, such as a
 // server gives for a namespace or header that it does not know.
 var ErrBareFault = errors.New("SOAP fault without a CWMP fault in it")
@@ -55,6 +58,9 @@ func Decode(data []byte, limits Limits) (Envelope, error) {
 	}
 	e.Version = versionOfNamespace(element.NamespaceURI())
 	e.readHeaders(firstChild(root, "Header"))
+	if len(e.ID) > maxID {
+		return Envelope{}, fmt.Errorf("%w of %d bytes for its ID", ErrLimit, maxID)
+	}
 
 	c := codec{element: element}
 	e.Body.describe(&c)

@@ -78,10 +78,37 @@ func (*Fault) Method() string { return "Fault" }
 
 func (f *Fault) describe(c *codec) {
 	c.fault(&f.Code, &f.String)
-	repeated(c, "SetParameterValuesFault", &f.Parameters, func(p *ParameterFault, c *codec) {
+	parameters := &f.Parameters
+	if c.writing {
+		parameters = new(affordable(f.Parameters))
+	}
+	repeated(c, "SetParameterValuesFault", parameters, func(p *ParameterFault, c *codec) {
 		c.text("ParameterName", &p.Name, unlimited, optional)
 		c.fault(&p.Code, &p.String)
 	})
+}
+
+// affordable drops the faults past about 2 MB of text. They echo a request, and
+// escaping makes one that is built for it several times larger.
+func affordable(faults []ParameterFault) []ParameterFault {
+	budget := 2 << 20
+	for i, fault := range faults {
+		if budget -= escapedSize(fault.Name) + escapedSize(clip(fault.String, maxFaultString)); budget < 0 {
+			return faults[:i]
+		}
+	}
+	return faults
+}
+
+// escapedSize errs on the high side.
+func escapedSize(text string) int {
+	size := len(text)
+	for _, r := range text {
+		if r < ' ' || r > '~' || r == '<' || r == '>' || r == '&' {
+			size += len("&#65533;")
+		}
+	}
+	return size
 }
 
 // wrap adds the SOAP fault to body and returns the parent of the CWMP fault (TR-069 3.5).

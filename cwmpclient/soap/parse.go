@@ -33,29 +33,53 @@ func ACSLimits() Limits {
 // ErrLimit is wrapped by the error for an envelope that is past its Limits.
 var ErrLimit = errors.New("envelope exceeds the limit")
 
+// maxTagAttributes keeps etree and encoding/xml from regrowing one long list.
+const maxTagAttributes = 64
+
 // check counts from above, before anything is allocated: etree has no such limits.
 func (l Limits) check(data []byte) error {
-	switch {
-	case len(data) > l.Bytes:
+	if len(data) > l.Bytes {
 		return fmt.Errorf("%w of %d bytes", ErrLimit, l.Bytes)
-	case bytes.Count(data, []byte("<"))-bytes.Count(data, []byte("</")) > l.Elements:
-		return fmt.Errorf("%w of %d elements", ErrLimit, l.Elements)
-	case countAttributes(data) > l.Attributes:
-		return fmt.Errorf("%w of %d attributes", ErrLimit, l.Attributes)
+	}
+	elements, attributes := -1, 0 // the first piece is what comes before any tag
+	for tag := range bytes.SplitSeq(data, []byte("<")) {
+		if len(tag) > 0 && tag[0] == '/' {
+			continue
+		}
+		count := countAttributes(tag)
+		elements, attributes = elements+1, attributes+count
+		switch {
+		case elements > l.Elements:
+			return fmt.Errorf("%w of %d elements", ErrLimit, l.Elements)
+		case attributes > l.Attributes:
+			return fmt.Errorf("%w of %d attributes", ErrLimit, l.Attributes)
+		case count > maxTagAttributes:
+			return fmt.Errorf("%w of %d attributes on one element", ErrLimit, maxTagAttributes)
+		}
 	}
 	return nil
 }
 
-func countAttributes(data []byte) (count int) {
-	for {
-		_, rest, found := bytes.Cut(data, []byte("="))
-		if !found {
+// countAttributes counts the quoted values in what follows a "<". None can hold another "<".
+func countAttributes(tag []byte) (count int) {
+	if len(tag) > 0 && tag[0] == '!' { // a comment or CDATA
+		return 0
+	}
+	var quote byte
+	for _, b := range tag {
+		switch {
+		case quote != 0:
+			if b == quote {
+				quote = 0
+			}
+		case b == '>':
 			return count
-		}
-		if data = bytes.TrimLeft(rest, " \t\r\n"); len(data) > 0 && (data[0] == '"' || data[0] == '\'') {
+		case b == '"' || b == '\'':
+			quote = b
 			count++
 		}
 	}
+	return count
 }
 
 // parse returns the root element of a document.

@@ -17,7 +17,7 @@ const Hidden = "[hidden]"
 func Redact(data []byte, isSecret func(parameterName string) bool) string {
 	root, err := parse(data, CPELimits())
 	if err != nil {
-		return fmt.Sprintf("[%d bytes not shown: %v]", len(data), err)
+		return fmt.Sprintf("[%d bytes not shown: not XML within the limits]", len(data)) // err may quote a secret
 	}
 	redact(root, isSecret)
 	var text strings.Builder
