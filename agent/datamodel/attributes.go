@@ -123,3 +123,9 @@ func ancestry(path string) iter.Seq[string] {
 		}
 	}
 }
+
+// IsWatched reports whether Watched yields path.
+func (m *Model) IsWatched(path string) bool {
+	level := m.saved.Get().Attributes[path].Notification
+	return level != nil && *level != Off
+}

@@ -10,6 +10,8 @@ package datamodel
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/stbagent/stbagent/agent/state"
@@ -51,6 +53,13 @@ func (m *Model) Add(parts ...Part) { m.parts = append(m.parts, parts...) }
 func (m *Model) Stored(path string) (value string, ok bool) {
 	value, ok = m.saved.Get().Values[path]
 	return value, ok
+}
+
+// StoredValues lists the settings that have been written, in tree order.
+func (m *Model) StoredValues(ctx context.Context) (params []Param) {
+	// A value whose parameter this release does not have is passed over.
+	_ = m.Get(ctx, slices.Collect(maps.Keys(m.saved.Get().Values)), func(p *Param) { params = append(params, *p) })
+	return params
 }
 
 // Param is one parameter as a walk found it.

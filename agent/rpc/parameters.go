@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -15,10 +16,9 @@ const subscriber = "Subscriber"
 // Parameters serves the RPCs on the data model.
 type Parameters struct {
 	Model *datamodel.Model
-	// Wrote is told of each committed SetParameterValues.
-	Wrote func(context.Context, []datamodel.Change)
-	// Reshaped is told after rows or attributes have changed.
-	Reshaped func(context.Context)
+	// Changed is called after each commit, with the values that were set, the
+	// path of a row that came or went, or nothing if only attributes changed.
+	Changed func(context.Context, []datamodel.Change)
 }
 
 // Methods lists the RPCs.
@@ -69,7 +69,7 @@ func (p Parameters) setValues(ctx context.Context, r *soap.SetParameterValues) (
 	if err != nil {
 		return nil, err
 	}
-	p.Wrote(ctx, changes)
+	p.Changed(ctx, changes)
 	return &soap.SetParameterValuesResponse{}, nil
 }
 
@@ -104,7 +104,7 @@ func (p Parameters) setAttributes(ctx context.Context, r *soap.SetParameterAttri
 	if err := p.Model.SetAttributes(ctx, changes); err != nil {
 		return nil, err
 	}
-	p.Reshaped(ctx)
+	p.Changed(ctx, nil)
 	return &soap.SetParameterAttributesResponse{}, nil
 }
 
@@ -117,7 +117,7 @@ func (p Parameters) addObject(ctx context.Context, r *soap.AddObject) (*soap.Add
 	if err != nil {
 		return nil, err
 	}
-	p.Reshaped(ctx)
+	p.Changed(ctx, []datamodel.Change{{Path: fmt.Sprintf("%s%d.", r.ObjectName, number)}})
 	return &soap.AddObjectResponse{InstanceNumber: number}, nil
 }
 
@@ -129,6 +129,6 @@ func (p Parameters) deleteObject(ctx context.Context, r *soap.DeleteObject) (*so
 	if err != nil {
 		return nil, err
 	}
-	p.Reshaped(ctx)
+	p.Changed(ctx, []datamodel.Change{{Path: r.ObjectName}})
 	return &soap.DeleteObjectResponse{}, nil
 }

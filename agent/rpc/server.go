@@ -43,17 +43,15 @@ func (s Server) Serve(ctx context.Context, request soap.Message) soap.Message {
 	if _, ok := request.(*soap.GetRPCMethods); ok {
 		return s.list()
 	}
-	if _, unknown := request.(*soap.Unknown); !unknown && s.Version.HasMethod(request.Method()) {
-		for _, method := range s.Methods {
-			if method.Name != request.Method() {
-				continue
-			}
-			response, err := method.serve(ctx, request)
-			if err != nil {
-				return faultFor(request, err)
-			}
-			return response
+	for _, method := range s.Methods {
+		if method.Name != request.Method() {
+			continue
 		}
+		response, err := method.serve(ctx, request)
+		if err != nil {
+			return faultFor(request, err)
+		}
+		return response
 	}
 	return soap.Faultf(soap.MethodNotSupported, "method %s is not supported", request.Method())
 }

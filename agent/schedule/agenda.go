@@ -102,9 +102,6 @@ func (a *Agenda) Forgive() { a.retryAt, a.row, a.retryCount, a.overloaded = Neve
 // RetryCount is the Inform's argument of that name.
 func (a *Agenda) RetryCount() uint32 { return a.retryCount }
 
-// Retrying reports whether a retry is booked.
-func (a *Agenda) Retrying() bool { return a.retryAt != Never }
-
 // Requested reports whether a connection request is waiting.
 func (a *Agenda) Requested() bool { return a.requested }
 
@@ -132,13 +129,11 @@ func (a *Agenda) Next(throttle time.Duration, timer Moment) Moment {
 	return next
 }
 
-// Open notes that a session has started and carries everything asked for so far.
-func (a *Agenda) Open() {
-	a.requested, a.wanted, a.notified, a.spread = false, false, false, Moment{}
+// Open notes that a session has started. All but a heartbeat take along the
+// changes that Notify announced.
+func (a *Agenda) Open(heartbeat bool) {
+	a.requested, a.wanted, a.notified, a.spread = false, false, a.notified && heartbeat, Moment{}
 }
-
-// Noted says that an Inform has taken along the changes that Notify announced.
-func (a *Agenda) Noted() { a.notified = false }
 
 // Succeeded ends a session. If it left something undelivered, that is tried
 // again by the table without counting as a failure.
@@ -162,3 +157,6 @@ func (a *Agenda) Failed(now time.Duration, retry jitter.Retry, policy jitter.Pol
 		a.overloaded = a.retryAt
 	}
 }
+
+// RetryAt is when the booked retry is due, or Never.
+func (a *Agenda) RetryAt() time.Duration { return a.retryAt }

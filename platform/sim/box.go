@@ -126,7 +126,7 @@ func (b *Box) SetAddress(address netip.Addr) {
 // SetClock steps the wall clock.
 func (b *Box) SetClock(now time.Time, trusted bool) {
 	b.change(func() {
-		b.clockError, b.clockUnset = now.Round(0).Sub(time.Now())-b.suspended, !trusted
+		b.clockError, b.clockUnset = time.Until(now.Round(0))-b.suspended, !trusted
 	}, platform.ClockChanged)
 }
 

@@ -25,8 +25,9 @@ const (
 
 // Config holds the factory values. What the ACS has set wins over them.
 type Config struct {
-	ACS       ACS           `key:"acs"`
-	Device    Device        `key:"device"`
+	ACS ACS `key:"acs"`
+	// Device has no key because its section also holds keys of the platform's.
+	Device    Device
 	Jitter    jitter.Policy `key:"jitter"`
 	Retry     jitter.Retry  `key:"retry"`
 	Periodic  Periodic      `key:"periodic"`
@@ -38,7 +39,7 @@ type Config struct {
 // DefaultConfig lacks only the ACS's URL and the device's names.
 func DefaultConfig() Config {
 	return Config{
-		ACS:       ACS{Timeout: 60 * time.Second, Version: soap.V14},
+		ACS:       ACS{Timeout: time.Minute, Version: soap.V14},
 		Jitter:    jitter.DefaultPolicy(),
 		Retry:     jitter.DefaultRetry(),
 		Periodic:  Periodic{Enable: true, Interval: time.Hour},
@@ -126,12 +127,8 @@ type Device struct {
 	OUI              OUI    `key:"oui" required:"true"`
 	ProductClass     string `key:"product_class" required:"true"`
 	Serial           string `key:"serial"`
-	Model            string `key:"model"`
 	Description      string `key:"description"`
-	HardwareVersion  string `key:"hardware_version"`
 	ProvisioningCode string `key:"provisioning_code"`
-
-	SoftwareVersionFile string `key:"software_version_file"`
 }
 
 // Validate holds the names to the lengths of the data model.
@@ -140,9 +137,7 @@ func (d Device) Validate() error {
 		checkText("manufacturer", d.Manufacturer, maxName),
 		checkText("product_class", d.ProductClass, maxName),
 		checkText("serial", d.Serial, maxName),
-		checkText("model", d.Model, maxName),
 		checkText("description", d.Description, maxCredential),
-		checkText("hardware_version", d.HardwareVersion, maxName),
 		checkText("provisioning_code", d.ProvisioningCode, maxName),
 	)
 }

@@ -20,19 +20,7 @@ const (
 type Info struct {
 	Config *Config
 	Box    platform.Box
-	Serial func() string
-}
-
-// Describe is the box's own description, with the configured names first.
-func (i *Info) Describe() platform.Description {
-	found := i.Box.Describe()
-	if name := i.Config.Device.Model; name != "" {
-		found.Model = platform.Finding{Value: name, Source: "device.model"}
-	}
-	if version := i.Config.Device.HardwareVersion; version != "" {
-		found.HardwareVersion = platform.Finding{Value: version, Source: "device.hardware_version"}
-	}
-	return found
+	Serial string
 }
 
 // Declare is a datamodel.Part.
@@ -45,8 +33,8 @@ func (i *Info) Declare(device *datamodel.Object) {
 		o.String("Manufacturer", names.Manufacturer)
 		o.String("ManufacturerOUI", string(names.OUI))
 		o.String("ProductClass", names.ProductClass)
-		o.String("SerialNumber", i.Serial())
-		describe := func() (platform.Description, error) { return i.Describe(), nil }
+		o.String("SerialNumber", i.Serial)
+		describe := func() (platform.Description, error) { return i.Box.Describe(), nil }
 		datamodel.Group(o, describe, func(found platform.Description) {
 			o.String("ModelName", cmp.Or(found.Model.Value, names.ProductClass))
 			o.String("Description", cmp.Or(names.Description, found.Model.Value))

@@ -36,7 +36,7 @@ type Server struct {
 	Config *Config
 	Model  *datamodel.Model
 	// DefaultUsername is used while none is configured.
-	DefaultUsername func() string
+	DefaultUsername string
 }
 
 // Settings are the values in force.
@@ -70,7 +70,7 @@ func (s *Server) settings() serverSettings {
 	c := s.Config
 	username := c.ACS.Username
 	if username == "" {
-		username = s.DefaultUsername()
+		username = s.DefaultUsername
 	}
 	urlLength := maxURL
 	if c.DataModel.Root == model.Device1 {

@@ -1,0 +1,212 @@
+// Package agent is the run loop of one box: what is due, when to open a
+// session, and what to do after it.
+//
+//	config := agent.DefaultConfig() // then set ACS.URL and Device
+//	a, err := agent.New(ctx, &config, agent.Deps{Box: box, Store: store})
+//	a.Run(ctx)
+//
+// An idle agent is one goroutine and one timer, so a process can hold thousands.
+package agent
+
+import (
+	"cmp"
+	"context"
+	cryptorand "crypto/rand"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/diag"
+	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/feed"
+	"github.com/stbagent/stbagent/agent/model"
+	"github.com/stbagent/stbagent/agent/model/custom"
+	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/agent/model/tr106"
+	"github.com/stbagent/stbagent/agent/model/tr135"
+	"github.com/stbagent/stbagent/agent/model/tr181"
+	"github.com/stbagent/stbagent/agent/notify"
+	"github.com/stbagent/stbagent/agent/outbound"
+	"github.com/stbagent/stbagent/agent/reach"
+	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/transfer"
+	"github.com/stbagent/stbagent/cwmpclient"
+	"github.com/stbagent/stbagent/jitter"
+)
+
+// Agent manages one box. Its exported methods are safe for concurrent use.
+type Agent struct {
+	config *Config
+	deps   Deps
+	log    *slog.Logger
+	serial string
+	// identity is OUI, product class and serial in one string.
+	identity string
+	bootID   string
+	random   *rand.Rand
+
+	model       *datamodel.Model
+	feed        feed.Feed
+	server      management.Server
+	vendor      *custom.Vendor
+	events      *event.Queue
+	reach       *reach.Service
+	transfers   *transfer.Manager
+	diagnostics *diag.Service
+	fallback    *state.Section[storedFallback]
+	discovered  *state.Section[storedDiscovery]
+
+	signals atomic.Uint32
+	wake    chan struct{}
+	work    chan func(context.Context)
+
+	mu   sync.Mutex
+	view view
+
+	life
+	warnedUnsaved bool
+}
+
+// life is what only the run loop touches, and a factory reset starts afresh.
+// Its instants are uptimes.
+type life struct {
+	settings management.Settings
+	agenda   *schedule.Agenda
+	watcher  *notify.Watcher
+	polling  bool
+	nextPoll time.Duration
+
+	periodic, heartbeat           schedule.Recurrence
+	missedPeriodic                int64
+	heartbeatDue, heartbeatFailed bool
+
+	lastContact time.Duration
+	// failingSince and unreachableSince are nil while the ACS answers.
+	failingSince, unreachableSince *time.Duration
+	oldACSUntil                    time.Duration
+	routed, networkWasDown         bool
+
+	// promisesDue is when a reboot or reset stops waiting for a session to end well.
+	promisesDue   time.Duration
+	upgradeReboot bool
+}
+
+// view is what the run loop shares with other goroutines.
+type view struct {
+	peer, address        netip.Addr
+	inSession, connected bool
+	problem              string
+	last                 *SessionReport
+	next                 schedule.Moment
+	retryCount           uint32
+
+	standby, busy bool
+	standbySince  time.Duration
+	lease         *lease
+	watchers      []*func([]datamodel.Change)
+}
+
+// New identifies the box, waiting for a source that errs, and assembles its
+// agent. Nothing is sent before Run. The agent keeps config and only reads it.
+func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
+	deps = deps.withDefaults()
+	serial, err := identify(ctx, config, &deps)
+	if err != nil {
+		return nil, err
+	}
+	deps.Log.Info("box identified", "serial", serial.Value, "source", serial.Source)
+	a := &Agent{
+		config: config, deps: deps, log: deps.Log, serial: serial.Value,
+		identity:   cwmpclient.DefaultUsername(string(config.Device.OUI), config.Device.ProductClass, serial.Value),
+		bootID:     cmp.Or(deps.Box.BootID(), cryptorand.Text()),
+		model:      datamodel.New(deps.Store),
+		events:     event.NewQueue(deps.Store),
+		fallback:   state.SectionOf[storedFallback](deps.Store, "fallback"),
+		discovered: state.SectionOf[storedDiscovery](deps.Store, "dhcp"),
+		wake:       make(chan struct{}, 1),
+		work:       make(chan func(context.Context)),
+		view:       view{next: schedule.Moment{At: schedule.Never}},
+	}
+	a.random = jitter.NewSource(a.identity, deps.Seed)
+	a.server = management.Server{Config: &config.Config, Model: a.model, DefaultUsername: a.identity}
+	a.addServices()
+	a.addModel()
+	a.vendor, err = custom.Install(ctx, config.Vendor, custom.Env{
+		Model: a.model, Feed: &a.feed, Runner: deps.Runner, Log: a.log, OUI: string(config.Device.OUI),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("vendor.%w", err)
+	}
+	return a, nil
+}
+
+func (a *Agent) addServices() {
+	config, deps := a.config, &a.deps
+	client := &outbound.Client{
+		Guard: outbound.Guard{Dial: deps.Dial, Lookup: deps.Resolver.LookupNetIP, ACS: func() netip.Addr { return a.viewed().peer }},
+		TLS:   deps.TLS,
+	}
+	a.reach = reach.New(config.Reach, reach.Deps{
+		Store: deps.Store, Model: a.model, Root: config.DataModel.Root, Clock: deps.Box, Log: a.log,
+		Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolve: client.Guard.Resolve,
+		Random: a.random, Spread: a.server.Jitter().Window(jitter.NetworkBack).Max > 0,
+		Requested: a.sender(connectionRequested), Changed: a.sender(addressChanged),
+	})
+	a.transfers = transfer.New(config.Transfers, transfer.Deps{
+		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Log: a.log,
+		Hooks: config.Hooks, ProductClass: config.Device.ProductClass, Dir: config.DownloadDir, Logs: deps.Logs, Configs: deps.Configs,
+		ReportReady: a.sender(eventRaised), InstallerEnded: a.sender(installerEnded), Reboot: a.sender(rebootWanted),
+	})
+	a.diagnostics = diag.New(diag.Deps{
+		Root: config.DataModel.Root, Guard: client.Guard, TLS: deps.TLS, Names: deps.Resolver.LookupAddr,
+		Files: deps.Files, Clock: deps.Box, Log: a.log,
+		Interface: func(_ context.Context, reference string) (string, bool) {
+			if deps.System == nil {
+				return "", false
+			}
+			return tr181.InterfaceName(deps.System, reference)
+		},
+		Completed: func() {
+			a.events.Raise(event.DiagnosticsComplete)
+			a.send(eventRaised)
+		},
+	})
+}
+
+func (a *Agent) addModel() {
+	config, deps, root := a.config, &a.deps, a.config.DataModel.Root
+	info := &management.Info{Config: &config.Config, Box: deps.Box, Serial: a.serial}
+	a.model.Add(info.Declare, a.server.Declare, a.reach.Declare, a.transfers.Declare(root), a.diagnostics.Declare)
+
+	readings := tr181.Sources{System: deps.System, Clock: deps.Box, Feed: &a.feed}
+	switch {
+	case deps.System == nil:
+	case root == model.Device1:
+		a.model.Add(tr106.New(readings, func() netip.Addr { return a.viewed().address }, tr106.Summary{
+			Profiles: []string{"UDPConnReq:1"},
+			Services: func(ctx context.Context) string { return tr135.Summary(ctx, a.model) },
+		}))
+	default:
+		a.model.Add(tr181.New(readings))
+	}
+	a.model.Add(tr135.New(tr135.Sources{Config: config.STBService, OUI: string(config.Device.OUI), Media: deps.Media, Feed: &a.feed}))
+	a.model.Add(deps.Parts...)
+}
+
+func (a *Agent) show(change func(*view)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	change(&a.view)
+}
+
+func (a *Agent) viewed() view {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.view
+}

@@ -1,0 +1,43 @@
+package agent
+
+import (
+	"time"
+
+	"github.com/stbagent/stbagent/agent/model/custom"
+	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/agent/model/tr135"
+	"github.com/stbagent/stbagent/agent/reach"
+	"github.com/stbagent/stbagent/agent/transfer"
+	"github.com/stbagent/stbagent/platform"
+)
+
+// Config is an agent's factory settings. Agents only read it, so a fleet can
+// share one.
+type Config struct {
+	management.Config `key:",inline"`
+
+	Reach         reach.Config    `key:",inline"`
+	Transfers     transfer.Config `key:",inline"`
+	Hooks         platform.Hooks  `key:"hooks"`
+	Notifications Notifications   `key:"notifications"`
+	STBService    tr135.Config    `key:"stb_service"`
+	Vendor        custom.Config   `key:"vendor"`
+	DownloadDir   string          `key:"download_dir"`
+}
+
+// Notifications sets how changed values are found.
+type Notifications struct {
+	// PollInterval applies only while the ACS has turned on active notification.
+	PollInterval time.Duration `key:"poll_interval" min:"100ms" max:"24h"`
+}
+
+// DefaultConfig lacks only ACS.URL and Device's Manufacturer, OUI and ProductClass.
+func DefaultConfig() Config {
+	return Config{
+		Config:        management.DefaultConfig(),
+		Reach:         reach.DefaultConfig(),
+		Transfers:     transfer.DefaultConfig(),
+		Vendor:        custom.DefaultConfig(),
+		Notifications: Notifications{PollInterval: 10 * time.Second},
+	}
+}

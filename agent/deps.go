@@ -1,0 +1,99 @@
+package agent
+
+import (
+	"context"
+	"crypto/tls"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/transfer"
+	"github.com/stbagent/stbagent/cwmpclient"
+	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/platform/hook"
+)
+
+// Deps is everything outside an agent that it touches. Only Box and Store are
+// required.
+type Deps struct {
+	Box   platform.Box
+	Store *state.Store
+	// System and Media supply the readings. Without one, its objects are absent.
+	System platform.System
+	Media  platform.Media
+	// Files is the box's root folder, for diagnostics; the host's by default.
+	Files fs.FS
+	// Parts extend the data model.
+	Parts []datamodel.Part
+
+	// These default to the host's network and processes.
+	Dial         platform.DialFunc
+	Listen       platform.ListenFunc
+	ListenPacket func(ctx context.Context, network, address string) (net.PacketConn, error)
+	Resolver     *net.Resolver
+	Runner       platform.Runner
+	Installer    platform.Installer
+	// TLS defaults to the system's roots; see cwmpclient.Trust.
+	TLS func(host string) *tls.Config
+
+	// Seed is mixed with the box's identity to draw its delays.
+	Seed uint64
+	// Log defaults to silence.
+	Log *slog.Logger
+	// Trace, if set, gets each HTTP message of a session, with secrets hidden.
+	Trace func(direction, text string)
+	// Logs and Configs are what an ACS may upload, beside the configured files.
+	Logs, Configs []transfer.Source
+	// Version is the program's, for Status.
+	Version string
+
+	// OnSession is called by Run after each session, and OnIdle before it sleeps.
+	OnSession func(SessionReport)
+	OnIdle    func()
+}
+
+// SessionReport says how one session went.
+type SessionReport struct {
+	cwmpclient.Result
+	// Started is on the box's wall clock.
+	Started  time.Time
+	Duration time.Duration
+	// Events are those of its Inform, or those that it would have carried.
+	Events     []event.Event
+	RetryCount uint32
+	// Err is nil if the session succeeded, and otherwise a *cwmpclient.Error.
+	Err error
+}
+
+func (d Deps) withDefaults() Deps {
+	if d.Dial == nil {
+		d.Dial = new(net.Dialer).DialContext
+	}
+	if d.Listen == nil {
+		d.Listen = new(net.ListenConfig).Listen
+	}
+	if d.ListenPacket == nil {
+		d.ListenPacket = new(net.ListenConfig).ListenPacket
+	}
+	if d.Resolver == nil {
+		d.Resolver = net.DefaultResolver
+	}
+	if d.Files == nil {
+		d.Files = os.DirFS("/")
+	}
+	if d.Runner == nil {
+		d.Runner = hook.Exec{}
+	}
+	if d.Installer == nil {
+		d.Installer = hook.Detached{}
+	}
+	if d.Log == nil {
+		d.Log = slog.New(slog.DiscardHandler)
+	}
+	return d
+}

@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/cwmpclient/dhcp"
+)
+
+// rediscoverAfter is how long the ACS must refuse connections before DHCP is
+// believed again (TR-069 3.1).
+const rediscoverAfter = 300 * time.Second
+
+// lease is the latest offer from the box's DHCP client.
+type lease struct {
+	dhcp.Offer
+	isV6 bool
+}
+
+type storedDiscovery struct {
+	// URL is the last one taken from DHCP. While it is empty, the ACS was not found that way.
+	URL string `json:"url,omitempty"`
+}
+
+// DHCP takes the payload of a vendor option from the box's DHCP client.
+func (a *Agent) DHCP(option int, payload []byte) error {
+	if !a.config.ACS.DHCPDiscovery {
+		return errors.New("acs.dhcp_discovery is off")
+	}
+	offer, err := dhcp.Parse(option, payload)
+	if errors.Is(err, dhcp.ErrNoOffer) || err == nil && offer.URL == "" {
+		return nil
+	}
+	if err == nil {
+		err = a.server.CheckURL(offer.URL)
+	}
+	if err != nil {
+		return err
+	}
+	a.show(func(v *view) {
+		// DHCPv6 outranks DHCPv4.
+		if isV6 := option == dhcp.VendorOptionsV6; isV6 || v.lease == nil || !v.lease.isV6 {
+			v.lease = &lease{offer, isV6}
+		}
+	})
+	a.send(leaseChanged)
+	return nil
+}
+
+// discover takes the offered ACS if the box has none, or if it once found its
+// ACS by DHCP and has lost it. It returns when to look again.
+func (a *Agent) discover(ctx context.Context) time.Duration {
+	offer := a.viewed().lease
+	if offer == nil || offer.URL == a.settings.URL || a.server.CheckURL(offer.URL) != nil {
+		return schedule.Never
+	}
+	if a.settings.URL != "" {
+		if a.discovered.Get().URL == "" || a.unreachableSince == nil {
+			return schedule.Never
+		}
+		if due := *a.unreachableSince + rediscoverAfter; a.now() < due {
+			return due
+		}
+	}
+	values := map[string]*string{management.URLPath: &offer.URL}
+	if offer.ProvisioningCode != "" {
+		values[management.ProvisioningCodePath] = &offer.ProvisioningCode
+	}
+	if offer.RetryMinimumWait != 0 {
+		values[management.RetryMinimumWaitPath] = new(strconv.Itoa(int(offer.RetryMinimumWait)))
+	}
+	if offer.RetryMultiplier != 0 {
+		values[management.RetryMultiplierPath] = new(strconv.Itoa(int(offer.RetryMultiplier)))
+	}
+	a.log.Info("taking the ACS URL from DHCP")
+	a.unsaved(a.discovered.Record(func(s *storedDiscovery) { s.URL = offer.URL }))
+	a.unsaved(a.model.Restore(values))
+	a.reconfigure(ctx)
+	return 0
+}

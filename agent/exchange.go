@@ -1,0 +1,162 @@
+package agent
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/agent/notify"
+	"github.com/stbagent/stbagent/agent/rpc"
+	"github.com/stbagent/stbagent/agent/transfer"
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+)
+
+// exchange is the box's side of one session: a cwmpclient.Handler.
+type exchange struct {
+	agent     *Agent
+	ctx       context.Context
+	version   soap.Version
+	heartbeat bool
+
+	batch  event.Batch
+	events []event.Event
+	// reports are the transfers that the Inform announced and that are not yet sent.
+	reports []transfer.Report
+	// undelivered counts the announced transfers that the ACS has not confirmed.
+	undelivered int
+	connected   bool
+	methods     []rpc.Method
+}
+
+func (e *exchange) gatherEvents() {
+	if e.heartbeat {
+		e.events = []event.Event{{Code: event.Heartbeat}}
+		return
+	}
+	e.batch, e.reports = e.agent.events.Take(), e.agent.transfers.Reports()
+	e.undelivered = len(e.reports)
+	e.events = event.List(slices.Concat(e.batch.Events, transferEvents(e.reports)))
+}
+
+func transferEvents(reports []transfer.Report) (events []event.Event) {
+	for _, r := range reports {
+		events = append(events, event.Event{Code: event.TransferComplete}, event.Event{Code: event.Code(r.Event.Code), CommandKey: r.Event.CommandKey})
+	}
+	return events
+}
+
+func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
+	a := e.agent
+	e.connected = true
+	a.show(func(v *view) { v.peer = peer })
+	_, err := a.readAddress()
+	a.warn("cannot tell the box's address", err)
+
+	var report notify.Report
+	if e.heartbeat {
+		report = a.watcher.Forced(e.ctx)
+	} else {
+		if slices.Contains(e.events, event.Event{Code: event.Bootstrap}) {
+			a.watcher.Forget() // To an ACS that is new, nothing has changed.
+		}
+		report = a.watcher.Report(e.ctx, a.vendor.InformParameters())
+	}
+	if report.ValueChange {
+		e.events = event.List(append(e.events, event.Event{Code: event.ValueChange}))
+	}
+
+	device := &a.config.Device
+	inform := &soap.Inform{
+		DeviceID: soap.DeviceID{
+			Manufacturer: device.Manufacturer, OUI: string(device.OUI), ProductClass: device.ProductClass, SerialNumber: a.serial,
+		},
+		CurrentTime: a.deps.Box.Now(),
+		RetryCount:  a.agenda.RetryCount(),
+	}
+	if !a.deps.Box.ClockTrusted() {
+		inform.CurrentTime = time.Time{}.Add(a.now()) // Time since boot (TR-069 A.2.1).
+	}
+	for _, each := range e.events {
+		inform.Event = append(inform.Event, soap.Event{Code: string(each.Code), CommandKey: each.CommandKey})
+	}
+	for i := range report.Params {
+		inform.ParameterList = append(inform.ParameterList, rpc.Value(&report.Params[i]))
+	}
+	return inform, nil
+}
+
+func (e *exchange) Informed(agreed soap.Version) {
+	a := e.agent
+	e.version = agreed
+	if e.heartbeat {
+		a.heartbeatDue = false
+		return
+	}
+	a.watcher.Clear()
+	a.missedPeriodic = 0
+	a.unsaved(a.events.Delivered(a.watcher.Known(management.SoftwareVersionPath, management.ConnectionRequestURLPath)))
+
+	// The verdict on a new image may come only now.
+	a.transfers.ReachedACS(e.ctx)
+	announced := e.reports
+	e.reports = slices.DeleteFunc(a.transfers.Reports(), func(r transfer.Report) bool {
+		return !slices.ContainsFunc(announced, func(other transfer.Report) bool { return other.ID == r.ID })
+	})
+}
+
+func (e *exchange) NextRequest() soap.Message {
+	if len(e.reports) == 0 {
+		return nil
+	}
+	return e.reports[0].Message
+}
+
+func (e *exchange) Answered(_, reply soap.Message) {
+	report := e.reports[0]
+	e.reports = e.reports[1:]
+	if fault, refused := reply.(*soap.Fault); refused {
+		e.agent.log.Warn("the ACS refused TransferComplete", "command_key", report.Event.CommandKey, "error", fault)
+		return
+	}
+	e.agent.transfers.Delivered(report.ID)
+	e.undelivered--
+}
+
+func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message {
+	a := e.agent
+	if e.methods == nil {
+		e.methods = slices.Concat(
+			rpc.Parameters{Model: a.model, Changed: e.changed}.Methods(),
+			rpc.Promises{Events: a.events, Clock: a.deps.Box, Hooks: &a.config.Hooks}.Methods(),
+			rpc.Transfers(a.transfers),
+		)
+	}
+	reply := rpc.Server{Version: e.version, Methods: e.methods}.Serve(ctx, request)
+	switch reply := reply.(type) {
+	case *soap.RebootResponse, *soap.FactoryResetResponse:
+		a.promisesDue = a.now() + longestPromiseWait
+	case *soap.Fault:
+		a.log.Debug("request refused", "method", request.Method(), "error", reply)
+	}
+	return reply
+}
+
+// changed follows a write by the ACS.
+func (e *exchange) changed(ctx context.Context, changes []datamodel.Change) {
+	a := e.agent
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	a.watcher.Accept(ctx, paths)
+	if len(paths) == 0 || strings.HasSuffix(paths[0], ".") {
+		a.scan(ctx) // What is watched from now on needs a first reading.
+	}
+	a.syncPorts(ctx)
+	a.tellWatchers(changes)
+}

@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/platform"
+)
+
+const (
+	// longestPromiseWait bounds how long a promised reboot or reset waits for a
+	// session to end well (TR-069 3.7.1.4).
+	longestPromiseWait = time.Minute
+
+	// hookTimeout bounds a hook, and the wait for the reboot that it requested.
+	hookTimeout = 5 * time.Minute
+)
+
+// keepPromises carries out a reset or reboot that is owed, and returns when to
+// look again. Neither ever interrupts an installer.
+func (a *Agent) keepPromises(ctx context.Context, signals signal) time.Duration {
+	a.upgradeReboot = a.upgradeReboot || signals.has(rebootWanted)
+	_, resetOwed := a.events.Promised(event.FactoryReset)
+	reboot, rebootOwed := a.events.Promised(event.Reboot)
+	switch {
+	case reboot.Begun:
+		return a.awaitReboot(reboot)
+	case !resetOwed && !rebootOwed && !a.upgradeReboot:
+		return schedule.Never
+	case a.now() < a.promisesDue:
+		return a.promisesDue
+	case !a.transfers.BarInstallers():
+		return schedule.Never // The installer's end is signalled.
+	case resetOwed:
+		a.factoryReset(ctx, rebootOwed)
+		return 0
+	}
+	a.upgradeReboot = false
+	a.unsaved(a.events.Begin(event.Reboot, a.now()))
+	a.log.Info("rebooting")
+	go func() { a.warn("hooks.reboot failed", a.runHook(ctx, a.config.Hooks.Reboot)) }()
+	return a.now() + hookTimeout
+}
+
+// runHook outlives ctx, because the hook may be what is shutting the agent down.
+func (a *Agent) runHook(ctx context.Context, hook platform.Command) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hookTimeout)
+	defer cancel()
+	_, err := a.deps.Runner.Run(ctx, hook, nil)
+	return err
+}
+
+func (a *Agent) awaitReboot(reboot event.Progress) time.Duration {
+	if deadline := reboot.Since + hookTimeout; a.now() < deadline {
+		return deadline
+	}
+	a.log.Warn("the box did not reboot", "waited", hookTimeout)
+	a.unsaved(a.events.Abandon(event.Reboot))
+	a.transfers.AllowInstallers()
+	return 0
+}
+
+// factoryReset lets the hook reset the box, and then resets the agent.
+func (a *Agent) factoryReset(ctx context.Context, thenReboot bool) {
+	a.log.Info("resetting to factory settings")
+	a.unsaved(a.events.Begin(event.FactoryReset, a.now()))
+	result := make(chan error, 1)
+	go func() { result <- a.runHook(ctx, a.config.Hooks.FactoryReset) }()
+	var err error
+	select {
+	case <-ctx.Done():
+		return // The promise stands, and the next start completes it.
+	case err = <-result:
+	}
+	if err == nil {
+		err = a.reset(ctx)
+	}
+	if err != nil {
+		a.log.Warn("the factory reset failed", "error", err)
+		a.unsaved(a.events.Abandon(event.FactoryReset))
+	} else if thenReboot {
+		a.unsaved(a.events.Promise(event.Reboot))
+	}
+	a.transfers.AllowInstallers()
+}
+
+// reset returns the agent to its factory settings and starts it afresh.
+func (a *Agent) reset(ctx context.Context) error {
+	a.transfers.Close()
+	if err := Wipe(a.deps.Store); err != nil {
+		a.transfers.Start(ctx)
+		return err
+	}
+	a.diagnostics.Reset()
+	a.show(func(v *view) { v.connected, v.problem = false, "" })
+	a.start(ctx)
+	return nil
+}
+
+// Wipe drops all that the ACS has set or ordered. The serial number stays.
+func Wipe(store *state.Store) error { return store.Reset(identitySection) }

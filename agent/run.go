@@ -1,0 +1,235 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/agent/notify"
+	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/platform"
+)
+
+// Run manages the box until ctx ends. It can be called once.
+func (a *Agent) Run(ctx context.Context) {
+	err := a.deps.Box.Watch(ctx, func(change platform.Change) {
+		if change == platform.NetworkChanged {
+			a.send(networkChanged)
+		} else {
+			a.send(clockChanged)
+		}
+	})
+	a.warn("cannot watch the network and the clock", err)
+	a.start(ctx)
+	defer a.stop()
+
+	for ctx.Err() == nil {
+		a.step(ctx)
+	}
+}
+
+// start begins a life: when Run starts, and after a factory reset.
+func (a *Agent) start(ctx context.Context) {
+	a.unsaved(a.events.Start(a.bootID))
+	if reset, owed := a.events.Promised(event.FactoryReset); owed && reset.Begun && reset.Rebooted {
+		// The hook rebooted the box before the agent could do its own part.
+		a.unsaved(Wipe(a.deps.Store))
+	}
+	a.life = life{
+		agenda:    schedule.NewAgenda(a.random, a.events.RetryCount()),
+		watcher:   notify.New(a.model, management.ForcedInform(a.config.DataModel.Root), a.events.Reported()),
+		periodic:  schedule.Recurrence{Identity: a.identity, Purpose: "periodic"},
+		heartbeat: schedule.Recurrence{Identity: a.identity, Purpose: "heartbeat"},
+	}
+	a.warn("cannot apply a stored setting", a.model.Replay(ctx))
+	a.warn("cannot apply a stored setting", a.vendor.Restore(ctx))
+	a.transfers.Start(ctx)
+
+	now := a.now()
+	end := a.agenda.Spread(jitter.Boot, a.server.Jitter(), now)
+	a.reconfigure(ctx)
+	if a.hasEvents() {
+		a.agenda.Want()
+		a.log.Info("waiting before the first session", "delay", end.At-now)
+	} else {
+		// After a mere restart, only what changed meanwhile calls for a session.
+		a.log.Info("restarted within the same boot")
+		a.send(networkChanged)
+	}
+}
+
+func (a *Agent) stop() {
+	a.reach.Close()
+	a.diagnostics.Close()
+	a.transfers.Close()
+	a.unsaved(a.events.Checkpoint(a.agenda.RetryCount(), true))
+}
+
+// step takes in the news, then holds one session or sleeps once.
+func (a *Agent) step(ctx context.Context) {
+	signals := signal(a.signals.Swap(0))
+	now := a.now()
+	timer := a.raiseTimedEvents(signals)
+	a.heed(ctx, signals)
+	chore := min(a.poll(ctx), a.keepPromises(ctx, signals), a.fallBack(ctx), a.discover(ctx))
+
+	next := a.agenda.Next(a.settings.Throttle, timer)
+	if !a.settings.Enabled || a.settings.URL == "" {
+		next = schedule.Moment{At: schedule.Never}
+	}
+	a.show(func(v *view) { v.next, v.retryCount = next, a.agenda.RetryCount() })
+	if next.At <= now && ctx.Err() == nil {
+		a.holdSession(ctx)
+	} else {
+		a.sleep(ctx, min(next.At, timer.At, chore))
+	}
+}
+
+func (a *Agent) sleep(ctx context.Context, until time.Duration) {
+	if a.deps.OnIdle != nil {
+		a.deps.OnIdle()
+	}
+	var alarm <-chan time.Time
+	if until != schedule.Never {
+		timer := time.NewTimer(until - a.now())
+		defer timer.Stop()
+		alarm = timer.C
+	}
+	select {
+	case <-alarm:
+	case <-a.wake:
+	case work := <-a.work:
+		work(ctx)
+	case <-ctx.Done():
+	}
+}
+
+// raiseTimedEvents raises what is due, and returns when the next one will be.
+func (a *Agent) raiseTimedEvents(signals signal) schedule.Moment {
+	box, due := a.deps.Box, false
+	if passed := a.periodic.Advance(a.settings.Periodic, box); passed > 0 {
+		a.events.Raise(event.Periodic)
+		a.missedPeriodic, due = a.missedPeriodic+passed, true
+	}
+	if a.heartbeat.Advance(a.settings.Heartbeat, box) > 0 {
+		// A heartbeat waits for a retry rather than cutting it short (TR-069 O.2.3).
+		a.heartbeatDue, due = true, due || a.agenda.RetryCount() == 0
+	}
+	next := schedule.Moment{At: a.periodic.Next(), Why: schedule.ForPeriodic}
+	if a.agenda.RetryCount() == 0 {
+		next = next.Earlier(schedule.Moment{At: a.heartbeat.Next(), Why: schedule.ForHeartbeat})
+	}
+	left, booked := a.events.NextAppointment(box)
+	if booked && left <= 0 {
+		a.unsaved(a.events.RaiseAppointments(box))
+		left, booked = a.events.NextAppointment(box)
+		due = true
+	}
+	if booked {
+		next = next.Earlier(schedule.Moment{At: a.now() + max(left, 1), Why: schedule.ForAppointment})
+	}
+	if due {
+		a.agenda.Want()
+		// What a clock step or a resume makes due, it makes due on many boxes.
+		if signals.has(wokeUp) || signals.has(clockChanged) && a.viewed().standby {
+			a.spread(jitter.Wakeup)
+		} else if signals.has(clockChanged) {
+			a.spread(jitter.ClockStep)
+		}
+	}
+	return next
+}
+
+// heed turns signals into reasons for a session.
+func (a *Agent) heed(ctx context.Context, signals signal) {
+	if signals.has(clockChanged | wokeUp) {
+		a.transfers.Recheck()
+	}
+	if signals.has(wokeUp) {
+		a.leaveStandby()
+	}
+	if signals.has(networkChanged) {
+		a.followNetwork(ctx)
+	}
+	if signals.has(networkChanged|addressChanged) && a.scan(ctx) {
+		a.spread(jitter.AddressChange)
+	}
+	if signals.has(valuesChanged) {
+		a.scan(ctx)
+	}
+	// A session that was open may have taken the event along already.
+	if signals.has(eventRaised) && a.hasEvents() {
+		a.agenda.Want()
+	}
+	if signals.has(informRequested) && a.hasEvents() {
+		a.agenda.Hurry()
+	}
+	if signals.has(connectionRequested) {
+		a.events.Raise(event.ConnectionRequest)
+		a.agenda.Request()
+	}
+}
+
+// scan looks for changed values, and reports whether one calls for a session.
+func (a *Agent) scan(ctx context.Context) bool {
+	// Without an address ConnectionRequestURL is empty, which would pass for a change.
+	active := a.viewed().address.IsValid() && a.watcher.Scan(ctx)
+	if active {
+		a.agenda.Notify()
+	}
+	return active
+}
+
+// poll scans when that is due, and returns when it next will be.
+func (a *Agent) poll(ctx context.Context) time.Duration {
+	if !a.polling {
+		return schedule.Never
+	}
+	if a.now() >= a.nextPoll {
+		a.scan(ctx)
+		a.nextPoll = a.now() + a.config.Notifications.PollInterval
+	}
+	return a.nextPoll
+}
+
+func (a *Agent) spread(cause jitter.Cause) { a.agenda.Spread(cause, a.settings.Jitter, a.now()) }
+
+func (a *Agent) hasEvents() bool {
+	return len(a.events.Pending()) > 0 || len(a.transfers.Reports()) > 0
+}
+
+// reconfigure puts the stored settings into effect. No session may be open.
+func (a *Agent) reconfigure(ctx context.Context) {
+	a.settings, a.polling = a.server.Current(), a.watcher.NeedsPolling()
+	moved, err := a.events.Register(a.settings.URL + " " + a.identity)
+	a.unsaved(err)
+	if moved {
+		a.log.Info("the ACS URL or the box's identity has changed")
+		a.transfers.DropReports()
+		a.watcher.Forget()
+		a.heartbeatDue, a.oldACSUntil, a.unreachableSince = false, 0, nil
+		a.agenda.Forgive()
+		a.agenda.Want()
+		a.spread(jitter.NewACS)
+		a.show(func(v *view) { v.connected, v.problem = false, "" })
+	}
+	a.syncPorts(ctx)
+}
+
+func (a *Agent) now() time.Duration { return a.deps.Box.Uptime() }
+
+func (a *Agent) warn(message string, err error) {
+	if err != nil {
+		a.log.Warn(message, "error", err)
+	}
+}
+
+// unsaved logs a failed write once, not at every session of a box whose flash is full.
+func (a *Agent) unsaved(err error) {
+	if err != nil && !a.warnedUnsaved {
+		a.log.Warn("carrying on from memory", "error", err)
+	}
+	a.warnedUnsaved = a.deps.Store.Err() != nil
+}

@@ -1,0 +1,141 @@
+package agent
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/cwmpclient"
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+)
+
+// oldACSPeriod is how long the agent speaks CWMP 1.0 to an ACS that seemed to
+// know nothing newer, before it offers its own version again.
+const oldACSPeriod = 24 * time.Hour
+
+// holdSession runs one session and books what follows from it.
+func (a *Agent) holdSession(ctx context.Context) {
+	began, settings := a.now(), a.settings
+	e := &exchange{agent: a, ctx: ctx, version: a.config.ACS.Version, heartbeat: a.heartbeatGoesFirst()}
+	if began < a.oldACSUntil {
+		e.version = soap.V10
+	}
+	report := SessionReport{Started: a.deps.Box.Now(), RetryCount: a.agenda.RetryCount()}
+	a.agenda.Open(e.heartbeat)
+	a.show(func(v *view) { v.inSession = true })
+	a.transfers.SessionStarted()
+	e.gatherEvents()
+
+	options := cwmpclient.Options{
+		URL: settings.URL, Username: settings.Username, Password: settings.Password,
+		Version: e.version, Timeout: a.config.ACS.Timeout, AllowDowngrade: a.config.ACS.AllowDowngrade,
+		Dial: a.deps.Dial, TLS: a.deps.TLS, Trace: a.deps.Trace, UserAgent: "stbagent",
+		IsSecret: func(path string) bool { return a.isSecret(ctx, path) },
+	}
+	report.Result, report.Err = cwmpclient.Run(ctx, options, e)
+	report.Events, report.Duration = e.events, a.now()-began
+	if !report.Informed && !e.heartbeat {
+		a.events.Return(e.batch)
+	}
+	if ctx.Err() != nil && report.Err != nil {
+		return
+	}
+
+	if report.Err == nil {
+		a.succeeded(e)
+	} else {
+		a.failed(e, &report)
+	}
+	a.unsaved(a.events.Checkpoint(a.agenda.RetryCount(), false))
+	a.noteOutcome(settings, report.Err)
+	a.announce(&report)
+	a.reconfigure(ctx)
+	a.transfers.SessionEnded(report.Informed)
+	a.diagnostics.StartRequested(ctx)
+}
+
+// heartbeatGoesFirst applies TR-069 O.2. A heartbeat that has failed gives way
+// to other events, so an ACS that refuses heartbeats still gets those.
+func (a *Agent) heartbeatGoesFirst() bool {
+	a.heartbeatDue = a.heartbeatDue && a.settings.Heartbeat.Interval > 0 && a.now() >= a.oldACSUntil
+	switch {
+	case !a.heartbeatDue || a.agenda.Requested():
+		return false
+	case a.agenda.RetryCount() > 0:
+		return a.heartbeatFailed && !a.hasEvents()
+	}
+	return !slices.Contains(a.events.Pending(), event.Event{Code: event.Bootstrap})
+}
+
+func (a *Agent) succeeded(e *exchange) {
+	now := a.now()
+	a.agenda.Succeeded(now, a.server.Current().Retry, e.undelivered > 0)
+	if a.heartbeatDue || e.heartbeat && a.hasEvents() {
+		a.agenda.Want()
+	}
+	a.lastContact, a.unreachableSince, a.networkWasDown, a.promisesDue = now, nil, false, 0
+}
+
+func (a *Agent) failed(e *exchange, report *SessionReport) {
+	now, settings := a.now(), a.server.Current()
+	a.agenda.Failed(now, settings.Retry, settings.Jitter, report.RetryAfter)
+	a.heartbeatFailed, a.networkWasDown = e.heartbeat, isLocalOutage(report.Err)
+	switch {
+	case report.TryVersion10 && e.version != soap.V10:
+		a.oldACSUntil = now + oldACSPeriod
+	case !report.Informed:
+		a.oldACSUntil = 0
+	}
+	if e.connected {
+		a.unreachableSince = nil
+	} else if a.unreachableSince == nil {
+		a.unreachableSince = &now
+	}
+}
+
+// announce gives a session its one line in the log.
+func (a *Agent) announce(report *SessionReport) {
+	a.show(func(v *view) {
+		v.inSession, v.connected, v.problem, v.last = false, report.Err == nil, "", report
+		if report.Err != nil {
+			v.problem = report.Err.Error()
+		}
+	})
+	if a.deps.OnSession != nil {
+		a.deps.OnSession(*report)
+	}
+	attributes := []slog.Attr{
+		slog.String("events", strings.Join(eventNames(report.Events), ", ")),
+		slog.Uint64("retry_count", uint64(report.RetryCount)),
+		slog.Int("rpcs", report.RPCs),
+		slog.Duration("took", report.Duration.Round(10*time.Microsecond)),
+	}
+	if report.Warning != "" {
+		attributes = append(attributes, slog.String("tolerated", report.Warning))
+	}
+	if report.Err == nil {
+		a.log.LogAttrs(context.Background(), slog.LevelInfo, "session", append(attributes, slog.String("cwmp", report.Version.String()))...)
+		return
+	}
+	wait := a.agenda.RetryAt() - a.now()
+	a.log.LogAttrs(context.Background(), slog.LevelWarn, "session failed", append(attributes,
+		slog.String("error", report.Err.Error()), slog.Duration("retry_in", wait.Round(time.Millisecond)))...)
+}
+
+func eventNames(events []event.Event) []string {
+	names := make([]string, len(events))
+	for i, e := range events {
+		names[i] = string(e.Code)
+	}
+	return names
+}
+
+func (a *Agent) isSecret(ctx context.Context, path string) (secret bool) {
+	// A name that the model does not know may be a misspelt secret.
+	err := a.model.Describe(ctx, []string{path}, func(p *datamodel.Param) { secret = secret || p.Secret })
+	return secret || err != nil
+}
