@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/configs"
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/platform/linux"
+)
+
+const checkTimeout = time.Minute
+
+// checkReport is what `stbagent check` prints. In Detected and Stored, Origin
+// is the value's source.
+type checkReport struct {
+	Settings []configs.Setting `json:"settings"`
+	Detected []configs.Setting `json:"detected"`
+	Stored   []configs.Setting `json:"stored"`
+	Problems []string          `json:"problems"`
+}
+
+// check changes nothing and contacts no ACS, so it is safe beside a running agent.
+func check(args []string, out io.Writer) error {
+	flags := flag.NewFlagSet("check", flag.ContinueOnError)
+	asJSON := flags.Bool("json", false, "")
+	file, settings, err := load(flags, args)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
+	defer cancel()
+	report := checkReport{Settings: settings}
+	problems := errors.Join(report.inspect(ctx, file), checkInstallation(file))
+	if *asJSON {
+		if problems != nil {
+			report.Problems = strings.Split(problems.Error(), "\n")
+		}
+		return errors.Join(problems, json.NewEncoder(out).Encode(report))
+	}
+	report.print(out)
+	if problems == nil {
+		fmt.Fprintln(out, "The configuration is valid.")
+	}
+	return problems
+}
+
+func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
+	deps, err := boxDeps(file)
+	if err != nil {
+		return err
+	}
+	if deps.Store, err = state.Peek(file.StateDir); err != nil {
+		return fmt.Errorf("state_dir: %w", err)
+	}
+	serial, err := agent.Serial(ctx, &file.Agent, deps.Box, deps.Store)
+	if err != nil {
+		return err
+	}
+	config := file.Agent
+	config.Device.Serial = serial.Value
+	box, err := agent.New(ctx, &config, deps)
+	if err != nil {
+		return err
+	}
+
+	described := deps.Box.Describe()
+	r.detected("serial", serial)
+	r.detected("model", described.Model)
+	r.detected("hardware_version", described.HardwareVersion)
+	r.detected("software_version", described.SoftwareVersion)
+	address := platform.Finding{Source: cmp.Or(file.Platform.Linux.Interface, "route to the ACS")}
+	if found, err := box.FindAddress(ctx); err != nil {
+		address.Source = err.Error()
+	} else {
+		address.Value = found.String()
+	}
+	r.detected("ip_address", address)
+	r.detected("boot_id", platform.Finding{Value: deps.Box.BootID(), Source: file.Platform.Kind})
+	clock := platform.Finding{Value: deps.Box.Now().Format(time.RFC3339), Source: "trusted"}
+	if !deps.Box.ClockTrusted() {
+		clock.Source = "not set, so certificate dates are not checked"
+	}
+	r.detected("clock", clock)
+
+	for _, stored := range box.Model().StoredValues(ctx) {
+		value := soap.RedactURL(stored.Value)
+		if stored.Secret {
+			value = soap.Hidden
+		}
+		r.Stored = append(r.Stored, configs.Setting{Key: stored.Path, Value: value, Origin: "state"})
+	}
+	return nil
+}
+
+func (r *checkReport) detected(key string, found platform.Finding) {
+	r.Detected = append(r.Detected, configs.Setting{Key: key, Value: found.Value, Origin: configs.Origin(cmp.Or(found.Source, "not found"))})
+}
+
+func (r *checkReport) print(out io.Writer) {
+	for _, section := range []struct {
+		title string
+		lines []configs.Setting
+	}{
+		{"Settings", r.Settings},
+		{"Detected", r.Detected},
+		{"Set by the ACS or on the box; these win over the file until a factory reset", r.Stored},
+	} {
+		if len(section.lines) == 0 {
+			continue
+		}
+		fmt.Fprintln(out, section.title)
+		for _, line := range section.lines {
+			fmt.Fprintf(out, "  %-36s %-28s (%s)\n", line.Key, printable(cmp.Or(line.Value, `-`)), line.Origin)
+		}
+		fmt.Fprintln(out)
+	}
+}
+
+// checkInstallation finds what would fail only later, in a customer's home.
+func checkInstallation(file *configs.File) error {
+	var problems []error
+	if file.Platform.Kind == configs.KindLinux && linux.Volatile(file.StateDir) {
+		problems = append(problems, fmt.Errorf("state_dir: %s is in memory, so a reboot would wipe it; expected a folder on flash", file.StateDir))
+	}
+	hooks := file.Agent.Hooks
+	for _, hook := range []struct {
+		key     string
+		command platform.Command
+	}{
+		{"reboot", hooks.Reboot}, {"factory_reset", hooks.FactoryReset},
+		{"install_firmware", hooks.InstallFirmware}, {"confirm_firmware", hooks.ConfirmFirmware},
+	} {
+		if len(hook.command) > 0 {
+			if _, err := exec.LookPath(hook.command[0]); err != nil {
+				problems = append(problems, fmt.Errorf("hooks.%s: %w", hook.key, err))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,90 @@
+// Command stbagent is a TR-069 (CWMP) agent for set-top boxes.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+
+	"github.com/stbagent/stbagent/agent/control"
+	"github.com/stbagent/stbagent/configs"
+	"github.com/stbagent/stbagent/platform/hook"
+)
+
+// version is stamped in by the Makefile.
+var version = "unreleased"
+
+const usage = `Usage: stbagent COMMAND [--config FILE]
+
+  run                     run the agent in the foreground
+  check [--json]          validate the configuration, and show what was detected
+  version
+
+These talk to the running agent, and take --json:
+
+` + clientUsage + `
+FILE is YAML, JSON or TOML, and defaults to ` + configs.DefaultPath + `.
+Variables such as STBAGENT_ACS_URL override it.
+`
+
+func main() {
+	if err := dispatch(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "stbagent:", err)
+		os.Exit(clientExitCode(err))
+	}
+}
+
+func dispatch(args []string) error {
+	if len(args) == 0 {
+		return clientUsageError("no command\n\n" + usage)
+	}
+	command, args := args[0], args[1:]
+	var err error
+	switch command {
+	case "run":
+		err = run(args)
+	case "check":
+		err = check(args, os.Stdout)
+	case "version", "--version":
+		fmt.Printf("stbagent %s %s/%s %s\n", version, runtime.GOOS, runtime.GOARCH, runtime.Version())
+	case "help", "-h", "-help", "--help":
+		err = flag.ErrHelp
+	case hook.SuperviseCommand:
+		err = hook.Supervise(args)
+	default:
+		if !isClientCommand(command) {
+			return clientUsageError(fmt.Sprintf("unknown command %q; see stbagent help", command))
+		}
+		err = runClient(command, args, clientEnv{stdin: os.Stdin, stdout: os.Stdout, socketPath: socketPath, resetOffline: resetOffline})
+	}
+	if errors.Is(err, flag.ErrHelp) {
+		_, err = fmt.Print(usage)
+	}
+	return err
+}
+
+// load parses a command line that has only flags, and reads the file that it names.
+func load(flags *flag.FlagSet, args []string) (*configs.File, []configs.Setting, error) {
+	path := flags.String("config", "", "")
+	flags.SetOutput(io.Discard)
+	switch err := flags.Parse(args); {
+	case errors.Is(err, flag.ErrHelp):
+		return nil, nil, err
+	case err != nil:
+		return nil, nil, clientUsageError(err.Error())
+	case flags.NArg() > 0:
+		return nil, nil, clientUsageError(fmt.Sprintf("unexpected argument %q; name a file with --config", flags.Arg(0)))
+	}
+	return configs.Load(*path, os.Environ())
+}
+
+func socketPath(configFile string) (string, error) {
+	file, _, err := configs.Load(configFile, os.Environ())
+	if err != nil {
+		return "", err
+	}
+	return control.SocketPath(file.RunDir), nil
+}

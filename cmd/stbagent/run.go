@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/control"
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/transfer"
+	"github.com/stbagent/stbagent/configs"
+)
+
+// stopDeadline is under the second that BusyBox init leaves before SIGKILL.
+const stopDeadline = 900 * time.Millisecond
+
+func run(args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	// A closed terminal or a logger that has died must not take the agent along.
+	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+
+	file, settings, err := load(flag.NewFlagSet("run", flag.ContinueOnError), args)
+	if err != nil {
+		return err
+	}
+	deps, err := boxDeps(file)
+	if err != nil {
+		return err
+	}
+	log, recent := newLog(file.Log, os.Stderr)
+	log.Info("stbagent starting", "version", version)
+	context.AfterFunc(ctx, func() {
+		time.Sleep(stopDeadline)
+		// The state is safe at any instant, so nothing is worth waiting longer for.
+		log.Warn("stopping without waiting for a task that is stuck")
+		os.Exit(0)
+	})
+	folder, err := state.Open(file.StateDir, log)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+
+	deps.Store, deps.Log, deps.Seed = folder.Store, log, rand.Uint64()
+	deps.Logs, deps.Configs = []transfer.Source{recent.source()}, []transfer.Source{settingsSource(settings)}
+	if file.Log.Trace {
+		deps.Trace = func(direction, text string) { log.Info("wire", "direction", direction, "message", text) }
+	}
+	box, err := agent.New(ctx, &file.Agent, deps)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	if socket, err := control.Listen(file.RunDir, file.Control); err != nil {
+		// A box whose flash is full or read-only must still reach its ACS.
+		log.Warn("no control socket", "error", err)
+	} else {
+		serving.Go(func() { socket.Serve(ctx, box, log) })
+	}
+	box.Run(ctx)
+	log.Info("stbagent stopped")
+	return nil
+}
+
+// settingsSource lets the ACS fetch the configuration as `check` shows it.
+func settingsSource(settings []configs.Setting) transfer.Source {
+	var text strings.Builder
+	for _, s := range settings {
+		fmt.Fprintf(&text, "%s: %s\n", s.Key, s.Value)
+	}
+	content := []byte(text.String())
+	return transfer.Source{
+		Name: "stbagent.conf", Description: "The agent's factory settings, without secrets",
+		Content: func() ([]byte, error) { return content, nil },
+	}
+}
+
+func resetOffline(configFile string) error {
+	file, _, err := configs.Load(configFile, os.Environ())
+	if err != nil {
+		return err
+	}
+	folder, err := state.Open(file.StateDir, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	return errors.Join(agent.Wipe(folder.Store), folder.Close())
+}

@@ -1,0 +1,96 @@
+// Package configs loads the agent's configuration file. The folder also holds
+// the annotated default file and the board presets.
+package configs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+
+	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/control"
+	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/platform/linux"
+)
+
+// DefaultPath is read when no file is named.
+const DefaultPath = "/etc/stbagent/agent.yaml"
+
+// The values of platform.kind.
+const (
+	KindLinux     = "linux"
+	KindSimulated = "sim"
+)
+
+// File is the whole configuration.
+type File struct {
+	Device   Device               `key:"device"`
+	Agent    agent.Config         `key:",inline"`
+	Platform Platform             `key:"platform"`
+	Identity linux.IdentityConfig `key:"identity"`
+	Control  control.Config       `key:"control"`
+	Log      Log                  `key:"log"`
+	StateDir string               `key:"state_dir" required:"true"`
+	RunDir   string               `key:"run_dir"`
+}
+
+// Device is the section "device", which the agent and the platform share.
+type Device struct {
+	Names    management.Device  `key:",inline"`
+	Detected linux.DeviceConfig `key:",inline"`
+}
+
+// Platform is the section "platform".
+type Platform struct {
+	Kind  string               `key:"kind" oneof:"linux,sim"`
+	Linux linux.PlatformConfig `key:",inline"`
+}
+
+// Log is the section "log".
+type Log struct {
+	Level  slog.Level `key:"level"`
+	Format string     `key:"format" oneof:"text,json"`
+	// Trace logs every HTTP message of a session, with secrets hidden.
+	Trace bool `key:"trace"`
+}
+
+// Default lacks only the ACS's URL and the device's names.
+func Default() File {
+	return File{
+		Agent:    agent.DefaultConfig(),
+		Platform: Platform{Kind: KindLinux, Linux: linux.DefaultPlatformConfig()},
+		Identity: linux.DefaultIdentityConfig(),
+		Log:      Log{Format: "text"},
+		StateDir: "/var/lib/stbagent",
+	}
+}
+
+// Load reads the file at path and then environ. An empty path means
+// DefaultPath, which need not exist if environ says enough.
+func Load(path string, environ []string) (*File, []Setting, error) {
+	if path == "" {
+		if _, err := os.Stat(DefaultPath); !errors.Is(err, fs.ErrNotExist) {
+			path = DefaultPath
+		}
+	}
+	file := Default()
+	settings, err := Decode(path, environ, &file)
+	if err != nil && path == "" {
+		err = fmt.Errorf("%s does not exist, and --config names no other file\n%w", DefaultPath, err)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	file.Agent.Device = file.Device.Names
+	file.RunDir = cmp.Or(file.RunDir, file.StateDir)
+	file.Agent.DownloadDir = cmp.Or(file.Agent.DownloadDir, file.StateDir)
+	return &file, settings, nil
+}
+
+// Linux gathers what a real box needs.
+func (f *File) Linux() linux.Config {
+	return linux.Config{Platform: f.Platform.Linux, Identity: f.Identity, Device: f.Device.Detected}
+}
