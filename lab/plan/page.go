@@ -15,7 +15,7 @@ func (p *Plan) Page() report.Page {
 	}
 	progress := &report.Chart{XLabel: arrivals.XLabel, YLabel: "Boxes in", Step: 1}
 	add := func(name string, o Outcome) {
-		table.Add(name, fmt.Sprintf("%g to %g s", o.BootMinSeconds, o.BootMaxSeconds),
+		table.Add(name, report.Window(o.BootMinSeconds, o.BootMaxSeconds),
 			report.Count(o.PeakRate), report.Count(o.Refusals), reached(o.MostInSeconds, o), reached(o.AllInSeconds, o))
 		arrivals.Series = append(arrivals.Series, report.Counts(name, o.Arrivals))
 		progress.Series = append(progress.Series, report.Counts(name, o.In))
@@ -25,7 +25,7 @@ func (p *Plan) Page() report.Page {
 	add("Recommended", p.Recommended)
 
 	page := report.Page{
-		Title: fmt.Sprintf("Power cut: %s boxes, ACS capacity %s sessions a second", report.Count(p.Devices), report.Count(p.Capacity)),
+		Title: fmt.Sprintf("Power cut: %s boxes at %s sessions a second", report.Count(p.Devices), report.Count(p.Capacity)),
 		Summary: fmt.Sprintf("The ACS needs at least %s to admit every box. %s",
 			report.Seconds(p.LimitSeconds), p.describeRefusal()),
 		Sections: []report.Section{

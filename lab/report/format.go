@@ -46,3 +46,11 @@ func Seconds(seconds float64) string {
 	}
 	return Count(int(seconds+0.5)) + " s"
 }
+
+// Window shows a range of delays.
+func Window(minSeconds, maxSeconds float64) string {
+	if maxSeconds == 0 {
+		return "none"
+	}
+	return fmt.Sprintf("%g to %g s", minSeconds, maxSeconds)
+}

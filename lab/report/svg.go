@@ -112,7 +112,7 @@ func (d *drawing) lines(length int) {
 	draw := func(name, path, stroke string) {
 		fmt.Fprintf(d, `<path d="%sM%.1f 16h22" fill="none" stroke-linejoin="round" %s/>`+"\n", path, legend, stroke)
 		d.text(legend+28, 20, "start", name)
-		legend += 48 + 7.2*float64(len(name))
+		legend += 52 + 8*float64(len(name))
 	}
 	every := (length + mostPoints - 1) / mostPoints
 	for i, series := range d.Series {
