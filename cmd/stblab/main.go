@@ -22,6 +22,7 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"acs", "run a bench ACS, or command the boxes of a running one", runACS},
+		{"fleet", "load an ACS with thousands of real agents", runFleet},
 		{"plan", "simulate a power cut and recommend a boot window", runPlan},
 	}
 }

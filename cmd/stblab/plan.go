@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 	"io"
-	"time"
 
-	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/configs"
 	"github.com/stbagent/stbagent/lab/plan"
 )
 
@@ -21,7 +21,7 @@ Example: stblab plan --devices 100000 --capacity 500 --report plan.html`
 func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
 	var site plan.Site
 	var out output
-	current := plan.Settings{Jitter: jitter.DefaultPolicy(), Retry: jitter.DefaultRetry(), Interval: time.Hour}
+	current := stormSettings(agent.DefaultConfig())
 	flags := newFlags(planHelp, stdout)
 	flags.IntVar(&site.Devices, "devices", 0, "the fleet has `N` boxes (required)")
 	flags.IntVar(&site.Capacity, "capacity", 0, "the ACS admits `N` sessions a second (required)")
@@ -30,9 +30,20 @@ func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
 	flags.duration(&current.Jitter.BootMin, "boot-min", "the current jitter.boot_min is `D`")
 	flags.duration(&current.Jitter.BootMax, "boot-max", "the current jitter.boot_max is `D`")
 	flags.duration(&current.Interval, "interval", "periodic Informs come every `D`; 0 for none")
+	file := flags.String("config", "", "take the current settings from the agent's `FILE`; flags override it")
 	out.declare(flags)
 	if err := flags.parse(args, "devices", "capacity"); err != nil {
 		return err
+	}
+	if *file != "" {
+		loaded, _, err := configs.Load(*file, standInIdentity())
+		if err != nil {
+			return err
+		}
+		current = stormSettings(loaded.Agent)
+		if err := flags.parse(args); err != nil { // again, so that flags override the file
+			return err
+		}
 	}
 	if err := out.check(); err != nil {
 		return err
@@ -42,4 +53,21 @@ func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
 		return err
 	}
 	return out.write(stdout, result)
+}
+
+func stormSettings(config agent.Config) plan.Settings {
+	settings := plan.Settings{Jitter: config.Jitter, Retry: config.Retry}
+	if config.Periodic.Enable {
+		settings.Interval = config.Periodic.Interval
+	}
+	return settings
+}
+
+// standInIdentity supplies the required keys, which do not bear on a storm, so
+// that a preset or a few pasted lines can be planned too.
+func standInIdentity() []string {
+	return []string{
+		"STBAGENT_ACS_URL=https://acs.invalid/", "STBAGENT_DEVICE_MANUFACTURER=any",
+		"STBAGENT_DEVICE_OUI=000000", "STBAGENT_DEVICE_PRODUCT_CLASS=any",
+	}
 }

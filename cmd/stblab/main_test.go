@@ -1,0 +1,162 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"io"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stbagent/stbagent/lab/fleet"
+	"github.com/stbagent/stbagent/lab/plan"
+)
+
+func stblab(t *testing.T, line string) (status int, stdout, stderr string) {
+	t.Helper()
+	var out, errs strings.Builder
+	status = run(t.Context(), strings.Fields(line), &out, &errs)
+	return status, out.String(), errs.String()
+}
+
+func decode[Result any](t *testing.T, line string) (result Result) {
+	t.Helper()
+	status, stdout, stderr := stblab(t, line+" --json")
+	if err := json.Unmarshal([]byte(stdout), &result); status != 0 || err != nil {
+		t.Fatalf("%s: status %d, %v\n%s", line, status, err, stderr)
+	}
+	return result
+}
+
+func writeFile(t *testing.T, name string, content []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// startACS returns the URL that it prints.
+func startACS(t *testing.T, flags string) string {
+	t.Helper()
+	ctx, stop := context.WithCancel(context.Background())
+	reader, writer := io.Pipe()
+	ended := make(chan int)
+	go func() {
+		status := run(ctx, strings.Fields("acs --quiet --listen 127.0.0.1:0 "+flags), writer, t.Output())
+		writer.Close()
+		ended <- status
+	}()
+	t.Cleanup(func() {
+		stop()
+		if status := <-ended; status != 0 {
+			t.Errorf("the ACS ended with status %d", status)
+		}
+	})
+	url, _ := bufio.NewReader(reader).ReadString('\n')
+	return strings.TrimSpace(url)
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for line, want := range map[string]string{
+		"":                                     "Usage",
+		"storm":                                `no command "storm"`,
+		"plan --devices 5":                     "--capacity is required",
+		"plan --boot-max -1":                   "not negative",
+		"plan --devices 5 --capacity 5 extra":  `"extra"`,
+		"fleet --devices 5":                    "--acs is required",
+		"fleet --devices 5 --acs 127.0.0.1:1":  "http or https URL",
+		"fleet --devices 0 --acs http://[::1]": "devices must",
+		"acs --without cache":                  "address-cache",
+		"acs --tls-cert a.pem":                 "together",
+		"acs format":                           `no command "format"`,
+		"acs get A":                            "BOX PATH...",
+		"acs set A Device.N":                   "PATH=VALUE",
+		"acs notify A Device.N --level loud":   "passive",
+	} {
+		if status, stdout, stderr := stblab(t, line); status != 2 || stdout != "" || !strings.Contains(stderr, want) {
+			t.Errorf("%q: status %d, want %q in %s", line, status, want, stderr)
+		}
+	}
+}
+
+func TestEveryCommandHasHelp(t *testing.T) {
+	var names []string
+	for _, c := range commands() {
+		names = append(names, c.name)
+	}
+	for _, v := range verbs() {
+		names = append(names, "acs "+v.name)
+	}
+	for _, name := range names {
+		if status, stdout, _ := stblab(t, name+" --help"); status != 0 || !strings.HasPrefix(stdout, "Usage: stblab "+name) {
+			t.Errorf("%s: status %d, %s", name, status, stdout)
+		}
+	}
+}
+
+func TestThePastedLinesLoadInTheAgent(t *testing.T) {
+	// The second needs the longest window there is, and a longer interval.
+	for _, site := range []string{"plan --devices 2000 --capacity 100", "plan --devices 8000 --capacity 1", "plan --devices 1 --capacity 9"} {
+		first := decode[plan.Plan](t, site)
+		withFile := site + " --config " + writeFile(t, "agent.yaml", []byte(first.Config))
+		if second := decode[plan.Plan](t, withFile); !reflect.DeepEqual(second.Current, first.Recommended) {
+			t.Errorf("%s gave %+v\nnot %+v", first.Config, second.Current, first.Recommended)
+		}
+		if third := decode[plan.Plan](t, withFile+" --boot-max 7"); third.Current.BootMaxSeconds != 7 {
+			t.Errorf("the flag lost to the file: %+v", third.Current)
+		}
+	}
+}
+
+func TestAFleetMeetsTheACSOverTLSAndDigest(t *testing.T) {
+	donor := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
+	donor.Close()
+	key, _ := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	keyFile := writeFile(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+	certificate := writeFile(t, "cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}))
+	t.Setenv("TMPDIR", t.TempDir())
+	t.Setenv(passwordVariable, "secret")
+	if status, _, stderr := stblab(t, "acs list"); status != 1 || !strings.Contains(stderr, "no ACS is running") {
+		t.Errorf("status %d, %s", status, stderr)
+	}
+	url := startACS(t, "--username box --tls-cert "+certificate+" --tls-key "+keyFile)
+
+	page := filepath.Join(t.TempDir(), "fleet.html")
+	result := decode[fleet.Result](t, "fleet --devices 5 --boot-max 0 --duration 20 --until-all-in --username box --acs "+url+" --ca-file "+certificate+" --report "+page)
+	if result.Succeeded != 5 || result.Failed != 0 {
+		t.Errorf("got %+v", result)
+	}
+	if html, _ := os.ReadFile(page); strings.Count(string(html), "<svg") != 2 {
+		t.Errorf("the report is %s", html)
+	}
+	if boxes := decode[[]map[string]string](t, "acs list"); len(boxes) != 5 || boxes[4]["serial"] != "SIM00000005" {
+		t.Errorf("got %v", boxes)
+	}
+	if _, stdout, _ := stblab(t, "acs events SIM00000002"); strings.Count(stdout, "SIM00000002") != 2 || !strings.Contains(stdout, "0 BOOTSTRAP") {
+		t.Errorf("got %s", stdout)
+	}
+	if status, _, stderr := stblab(t, "acs reboot SIM9"); status != 1 || !strings.Contains(stderr, `no box "SIM9"`) {
+		t.Errorf("status %d, %s", status, stderr)
+	}
+}
+
+func FuzzDuration(f *testing.F) {
+	for _, text := range []string{"90", "0.5", "1h30m", "-1", "1e3", "NaN"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var first, second durationValue
+		if first.Set(text) == nil && (second.Set(first.String()) != nil || first != second || first < 0) {
+			t.Errorf("%q gave %v, then %v", text, time.Duration(first), time.Duration(second))
+		}
+	})
+}

@@ -1,0 +1,109 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/platform"
+)
+
+// MaxDevices is the most that one process runs.
+const MaxDevices = 200_000
+
+// patience is how long past the last scheduled first attempt a run without a
+// Duration waits for retries.
+const patience = 10 * time.Minute
+
+// Scenario is what happens to the fleet.
+type Scenario string
+
+// The scenarios.
+const (
+	// PowerCut boots every box at the same moment.
+	PowerCut Scenario = "power-cut"
+	// Outage keeps registered boxes from the ACS for a time, then lets them back.
+	Outage Scenario = "outage"
+	// Steady has registered boxes send their periodic Informs.
+	Steady Scenario = "steady"
+)
+
+// Config describes a run. Start from DefaultConfig.
+type Config struct {
+	// Agent is shared by all boxes.
+	Agent agent.Config
+	// CA holds PEM certificates that replace the system's roots.
+	CA []byte
+
+	// The serials are Prefix and eight digits, counted from First.
+	Devices, First int
+	Prefix         string
+
+	Scenario Scenario
+	// Register gives each box one session before a PowerCut, so that the ACS
+	// knows it. The other scenarios always do.
+	Register bool
+	// Outage is the length of one.
+	Outage time.Duration
+	// The run ends after Duration, or with UntilAllIn as soon as every box has had
+	// a session. A zero Duration implies UntilAllIn.
+	Duration   time.Duration
+	UntilAllIn bool
+
+	// Dial defaults to the host's network.
+	Dial platform.DialFunc
+	// Progress, if not nil, gets a line each second.
+	Progress io.Writer
+}
+
+// DefaultConfig lacks only Devices and the ACS's URL.
+func DefaultConfig() Config {
+	config := Config{Agent: agent.DefaultConfig(), First: 1, Prefix: "SIM", Scenario: PowerCut, Outage: 30 * time.Second}
+	config.Agent.Device.Manufacturer, config.Agent.Device.OUI, config.Agent.Device.ProductClass = "stblab", "00AB12", "Fleet"
+	return config
+}
+
+// Validate reports the first setting that makes no sense.
+func (c Config) Validate() error {
+	periodic := c.Agent.Periodic
+	switch {
+	case c.Devices < 1 || c.Devices > MaxDevices:
+		return fmt.Errorf("devices must be from 1 to %d, not %d; share a larger fleet among processes with --first", MaxDevices, c.Devices)
+	case c.First < 0 || c.First > math.MaxInt32-MaxDevices:
+		return fmt.Errorf("first must be from 0 to %d", math.MaxInt32-MaxDevices)
+	case c.Scenario != PowerCut && c.Scenario != Outage && c.Scenario != Steady:
+		return fmt.Errorf("scenario must be %s, %s or %s, not %q", PowerCut, Outage, Steady, c.Scenario)
+	case c.Scenario != PowerCut && !periodic.Enable:
+		return fmt.Errorf("the %s scenario needs an interval above 0", c.Scenario)
+	case c.Agent.Jitter.BootMax > jitter.MaxWindow:
+		return fmt.Errorf("boot_max must be at most %v", jitter.MaxWindow)
+	}
+	device := c.Agent.Device
+	device.Serial = c.serial(c.Devices - 1)
+	return errors.Join(c.Agent.ACS.Validate(), device.Validate(), c.Agent.Jitter.Validate(), periodic.Validate())
+}
+
+func (c Config) serial(index int) string { return fmt.Sprintf("%s%08d", c.Prefix, c.First+index) }
+
+// settled applies what the scenario implies.
+func (c Config) settled() Config {
+	if c.Scenario != Outage {
+		c.Outage = 0
+	}
+	firstAttempts := c.Agent.Jitter.BootMax
+	if c.Scenario != PowerCut {
+		c.Register, firstAttempts = true, c.Outage+c.Agent.Periodic.Interval
+		c.Agent.Jitter.BootMin, c.Agent.Jitter.BootMax = 0, 0 // these boxes have long been up
+	}
+	if !c.Agent.Periodic.Enable {
+		c.Agent.Periodic.Interval = agent.DefaultConfig().Periodic.Interval
+	}
+	if c.Duration == 0 {
+		c.Duration, c.UntilAllIn = firstAttempts+patience, true
+	}
+	return c
+}

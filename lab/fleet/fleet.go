@@ -1,0 +1,148 @@
+// Package fleet runs thousands of real agents on simulated boxes against an
+// ACS, and measures what they see.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/cwmpclient"
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/platform/sim"
+)
+
+// StartLine is the line of progress that ends the preparations.
+const StartLine = "Measuring."
+
+var errNoPorts = errors.New("the boxes of a fleet open no ports")
+
+type fleet struct {
+	Config
+	trust *cwmpclient.Trust
+	boxes []box
+}
+
+// box is what outlasts a power cut.
+type box struct {
+	hardware *sim.Box
+	flash    *state.Store
+}
+
+// Run plays the scenario. If ctx ends while it is measuring, the result covers
+// the time until then.
+func Run(ctx context.Context, config Config) (*Result, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	f := &fleet{Config: config.settled()}
+	if f.Dial == nil {
+		f.Dial = (&net.Dialer{KeepAlive: -1}).DialContext
+	}
+	var err error
+	if f.trust, err = cwmpclient.NewTrust(cwmpclient.TrustOptions{CA: f.CA, Clock: sim.New("")}); err != nil {
+		return nil, err
+	}
+	memoryBefore := memoryInUse()
+	for i := range f.Devices {
+		f.boxes = append(f.boxes, box{sim.New(f.serial(i)), state.InMemory()})
+	}
+	if f.Register {
+		if err := f.register(ctx); err != nil {
+			return nil, err
+		}
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	m := newMeter(&f.Config)
+	agents := make([]*agent.Agent, f.Devices)
+	for i, b := range f.boxes {
+		if f.Scenario == PowerCut {
+			b.hardware.Reboot()
+		}
+		deps, probe := f.deps(b), &probe{meter: m}
+		deps.Dial, deps.OnSession = probe.dial, probe.sessionEnded
+		if agents[i], err = agent.New(ctx, &f.Agent, deps); err != nil {
+			return nil, err
+		}
+	}
+	start := func() {
+		for _, a := range agents {
+			running.Go(func() { a.Run(ctx) })
+		}
+	}
+	result := f.measure(ctx, m, start)
+	result.Generator.BytesPerAgent = max(0, memoryInUse()-memoryBefore) / f.Devices
+	return result, nil
+}
+
+func (f *fleet) deps(b box) agent.Deps {
+	return agent.Deps{
+		Box: b.hardware, Store: b.flash, Dial: f.Dial, TLS: f.trust.Config, Seed: rand.Uint64(),
+		Listen:       func(context.Context, string, string) (net.Listener, error) { return nil, errNoPorts },
+		ListenPacket: func(context.Context, string, string) (net.PacketConn, error) { return nil, errNoPorts },
+	}
+}
+
+func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Result {
+	if m.held != nil {
+		startAgents()
+		m.awaitEveryBox(ctx)
+	}
+	runtime.GC() // or the garbage of the preparations would be collected in the storm
+	f.progressf("%s", StartLine)
+	before := readUsage()
+	m.begin()
+	if m.held == nil {
+		startAgents()
+	}
+	var allIn chan struct{}
+	if f.UntilAllIn {
+		allIn = m.allIn
+	}
+	ctx, cancel := context.WithTimeout(ctx, f.Duration)
+	defer cancel()
+	f.showProgress(ctx, allIn, m.progress)
+
+	result := m.end()
+	result.ACS, result.Scenario, result.Devices = soap.RedactURL(f.Agent.ACS.URL), f.Scenario, f.Devices
+	result.BootMinSeconds, result.BootMaxSeconds = f.Agent.Jitter.BootMin.Seconds(), f.Agent.Jitter.BootMax.Seconds()
+	if result.OutageSeconds = f.Outage.Seconds(); f.Agent.Periodic.Enable {
+		result.IntervalSeconds = f.Agent.Periodic.Interval.Seconds()
+	}
+	result.Generator = readUsage().since(before)
+	result.Generator.Bottleneck = bottleneck(result)
+	return result
+}
+
+// showProgress prints a line each second until ctx ends or done is closed.
+func (f *fleet) showProgress(ctx context.Context, done <-chan struct{}, line func() string) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			f.progressf("%s", line())
+		case <-done:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (f *fleet) progressf(format string, args ...any) {
+	if f.Progress != nil {
+		fmt.Fprintf(f.Progress, format+"\n", args...)
+	}
+}

@@ -1,0 +1,60 @@
+// Command storm repeats the boot storm experiment with real stblab processes on
+// Linux, and prints the tables of docs/storms.md.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// benchmark holds the flags.
+type benchmark struct {
+	stblab, plot, genieACS, genieUser string
+	devices, idleDevices              int
+	delay                             time.Duration
+}
+
+func main() {
+	var b benchmark
+	flag.StringVar(&b.stblab, "stblab", "stblab", "the stblab `PROGRAM`")
+	flag.StringVar(&b.plot, "plot", "", "write the plot to the SVG `FILE`")
+	flag.IntVar(&b.devices, "devices", 3000, "boxes in a storm")
+	flag.DurationVar(&b.delay, "delay", 10*time.Second, "the boot window")
+	flag.IntVar(&b.idleDevices, "idle-devices", 20_000, "boxes for measuring idle memory")
+	flag.StringVar(&b.genieACS, "genieacs", "", "compare with the GenieACS at this CWMP `URL`, which will keep the boxes")
+	flag.StringVar(&b.genieUser, "genieacs-username", "", "its user `NAME`; the password is $STBLAB_PASSWORD")
+	only := flag.String("only", "measures,planner,memory,genieacs", "the `PARTS` to run")
+	flag.Parse()
+	log.SetFlags(0)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := b.run(ctx, strings.Split(*only, ","))
+	stop()
+	if err != nil {
+		log.Fatalf("storm: %v", err)
+	}
+}
+
+func (b benchmark) run(ctx context.Context, names []string) error {
+	parts := map[string]func(context.Context) (string, error){
+		"measures": b.measures, "planner": b.planner, "memory": b.memory, "genieacs": b.compareWithGenieACS,
+	}
+	for _, name := range names {
+		if parts[name] == nil {
+			return fmt.Errorf("there is no part %q", name)
+		}
+		markdown, err := parts[name](ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		fmt.Println(markdown)
+	}
+	return nil
+}
