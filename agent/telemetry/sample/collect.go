@@ -1,0 +1,113 @@
+// Package sample reads chosen parameters from the data model and encodes them
+// as TR-069 Annex N describes. Bulk data and MQTT status share it.
+package sample
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+)
+
+// Reference chooses parameters.
+type Reference struct {
+	// Path is as datamodel.Model.Get takes it.
+	Path string
+	// Name, if set, stands for Path in the report.
+	Name string
+	// Exclude takes the parameters out, whatever else chooses them.
+	Exclude bool
+}
+
+// CheckPath says why path cannot be a Reference's. What it names need not exist yet.
+func CheckPath(path string) error {
+	if !strings.HasPrefix(path, datamodel.RootPath) || strings.Contains(path, "..") || strings.HasSuffix(path, "*") {
+		return errors.New("expected a parameter such as Device.DeviceInfo.UpTime, or an object with its final dot")
+	}
+	for segment := range strings.SplitSeq(path, ".") {
+		if segment != "*" && strings.ContainsAny(segment, "*[] ") {
+			return errors.New("only a lone * can stand for an instance number")
+		}
+	}
+	return nil
+}
+
+// nameOf extends an alternative name with each wildcarded instance and then the
+// rest of a partial path (TR-069 N.3.2.1).
+func (r Reference) nameOf(param string) string {
+	if r.Name == "" {
+		return param
+	}
+	name := []string{r.Name}
+	for want := range strings.SplitSeq(r.Path, ".") {
+		if want == "" {
+			name = append(name, param)
+			break
+		}
+		var have string
+		if have, param, _ = strings.Cut(param, "."); want == "*" {
+			name = append(name, have)
+		}
+	}
+	return strings.Join(name, ".")
+}
+
+// Value is one parameter under the name that it has in a report.
+type Value struct {
+	Name, Text string
+	Type       datamodel.Type
+}
+
+// Overhead is what a Value counts for besides its name and text.
+const Overhead = 40
+
+// Sample is what one collection found.
+type Sample struct {
+	// Values have distinct names, and are in the order of their references.
+	Values []Value
+	// Size is about the memory that they take, in bytes.
+	Size int
+	// Truncated is set if values were left out to keep within the limit.
+	Truncated bool
+}
+
+// Collect reads up to limit bytes in one walk. It leaves out secrets and what
+// is absent or unreadable, so one missing tuner does not cost the report.
+func Collect(ctx context.Context, model *datamodel.Model, references []Reference, limit int) (s Sample) {
+	var paths []string
+	for _, r := range references {
+		if !r.Exclude {
+			paths = append(paths, r.Path)
+		}
+	}
+	if len(paths) == 0 {
+		return s
+	}
+	found, taken := make([][]Value, len(references)), map[string]bool{}
+	_ = model.Get(ctx, paths, func(p *datamodel.Param) {
+		for _, r := range references {
+			if p.Secret || r.Exclude && datamodel.Selects(r.Path, p.Path) {
+				return
+			}
+		}
+		for i, r := range references {
+			if !datamodel.Selects(r.Path, p.Path) {
+				continue
+			}
+			name := r.nameOf(p.Path)
+			switch size := len(name) + len(p.Value) + Overhead; {
+			case taken[name]:
+			case s.Size+size > limit:
+				s.Truncated = true
+			default:
+				taken[name] = true
+				s.Size += size
+				found[i] = append(found[i], Value{name, p.Value, p.Type})
+			}
+		}
+	})
+	s.Values = slices.Concat(found...)
+	return s
+}
