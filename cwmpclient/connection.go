@@ -159,10 +159,10 @@ func (c *connection) readHead(request *http.Request) (*http.Response, *Error) {
 // cut short as malformed.
 func (c *connection) readFailure(doing string, err error) *Error {
 	cause := c.input.err
-	if cause == nil || cause == io.EOF && !errors.Is(err, io.ErrUnexpectedEOF) {
+	if cause == nil || errors.Is(cause, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return ioFailure(KindHTTP, doing, err)
 	}
-	if cause == io.EOF {
+	if errors.Is(cause, io.EOF) {
 		return failure(KindConnect, "%s: the connection was closed", doing)
 	}
 	if op, ok := errors.AsType[*net.OpError](cause); ok && op.Op == "remote error" {

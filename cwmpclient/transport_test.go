@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
@@ -117,7 +118,7 @@ func TestRedirectsAndCookies(t *testing.T) {
 		7: "other.test/f b={1,2}; a=2", 8: "other.test/g b={1,2}; a=2",
 	} {
 		p := o.posts[i]
-		if got := p.Host + p.RequestURI + " " + p.Header.Get("Cookie"); got != want || p.Method != "POST" || i < 7 && !bytes.Equal(p.body, o.posts[0].body) {
+		if got := p.Host + p.RequestURI + " " + p.Header.Get("Cookie"); got != want || p.Method != http.MethodPost || i < 7 && !bytes.Equal(p.body, o.posts[0].body) {
 			t.Errorf("POST %d: %s, want %s", i, got, want)
 		}
 	}

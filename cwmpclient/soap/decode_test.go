@@ -130,7 +130,7 @@ func TestBadArgumentsAreToldFromBrokenXML(t *testing.T) {
 		{wrapped(`<c:GetParameterNames><ParameterPath/><NextLevel>yes</NextLevel></c:GetParameterNames>`), "NextLevel is not a boolean", true},
 		{wrapped(`<c:GetParameterValues/>`), "ParameterNames is missing", true},
 		{wrapped(`<s:Fault><detail><c:Fault/></detail></s:Fault>`), "FaultCode is missing", true},
-		{"\n" + setting("\n<Value></Valeu>"), "line 3, column 16: element <Value> closed by </Valeu>", false},
+		{"\n" + setting("\n<Value></Valeu>"), "line 3, column 16: an end tag", false},
 		{setting("<Value>\xff</Value>"), "invalid UTF-8", false},
 		{setting("<Value/>")[:150], "unexpected EOF", false},
 		{`<?xml version="1.0" encoding="GBK"?>` + setting("<Value>\xc2\xa9</Value>"), `"GBK": only UTF-8`, false},
@@ -152,6 +152,14 @@ func TestBadArgumentsAreToldFromBrokenXML(t *testing.T) {
 	}
 }
 
+func TestErrorsDoNotQuoteAnUnescapedPassword(t *testing.T) {
+	for _, password := range []string{"a<s3cret>b", "a</s3cret>", "a</s3cret b", "a<1s3cret>", "a<s3cret=1", "a<s3cret/>"} {
+		if _, err := Decode([]byte(setting("<Value>"+password+"</Value>")), CPELimits()); err == nil || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: %v", password, err)
+		}
+	}
+}
+
 func TestLongListsFit(t *testing.T) {
 	for limits, n := range map[Limits]int{CPELimits(): 5000, ACSLimits(): 50000} {
 		want := &SetParameterValues{manyValues(n), "key"}
@@ -164,9 +172,9 @@ func TestLongListsFit(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for want, document := range map[string]string{
-		"2097152 bytes":    setting("<Value>" + strings.Repeat("&", 1<<20) + "</Value>"),
-		"20000 elements":   setting(strings.Repeat("<a/><!---->", 10_000)),
-		"20000 attributes": setting(strings.Repeat(`<a b='>"' c = "'"/>`, 10_000)),
+		"1572864 bytes":    setting("<Value>" + strings.Repeat("&", 1<<20) + "</Value>"),
+		"16000 elements":   setting(strings.Repeat("<a/><!---->", 8000)),
+		"16000 attributes": setting(strings.Repeat(`<a b='>"' c = "'"/>`, 8000)),
 		"on one element":   setting("<a" + strings.Repeat(" b='>'", 65) + "/>"),
 		"32 levels":        setting(strings.Repeat("<a>", 40)),
 		"its ID":           string(Encode(Envelope{ID: strings.Repeat("i", 1025), Body: &Reboot{}})),
@@ -197,7 +205,7 @@ func TestWorstInputsWithinTheLimitsAllocateLittle(t *testing.T) {
 			_, err := Decode(data, limits)
 			runtime.ReadMemStats(&after)
 			allocated := after.TotalAlloc - before.TotalAlloc
-			if errors.Is(err, ErrLimit) || allocated > 28<<20 {
+			if errors.Is(err, ErrLimit) || allocated > 22<<20 {
 				t.Errorf("%s%s: allocated %d bytes, error %v", name, ending, allocated, err)
 			}
 		}
@@ -213,6 +221,7 @@ func TestRedact(t *testing.T) {
 		string(Encode(Envelope{Body: &Download{URL: "http://u:s3cret?@h/", Password: "s3cret", Username: "shown"}})),
 		wrapped("<shown><Value>s3cret<b>s3cret</b></Value><Name> D.Key </Name></shown>"),
 		wrapped("<Password>s3cret</Pass>"),
+		wrapped("<A>" + strings.Repeat("s3cret", 50_000) + "</A>"),
 		wrapped("<Password>a<s3cret</Password>"),
 		wrapped("<Password>a<s3cret>b</Password>"),
 	} {

@@ -22,7 +22,7 @@ type Limits struct {
 
 // CPELimits fit a request with 5,000 parameters in a few megabytes of memory.
 func CPELimits() Limits {
-	return Limits{Bytes: 2 << 20, Depth: 32, Elements: 20_000, Attributes: 20_000}
+	return Limits{Bytes: 1536 << 10, Depth: 32, Elements: 16_000, Attributes: 16_000}
 }
 
 // ACSLimits fit a reply with 50,000 parameters.
@@ -127,11 +127,22 @@ func locate(data []byte, cause error) error {
 		}
 		problem := err.Error()
 		if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-			problem = syntax.Msg
+			problem = withoutQuotation(syntax.Msg)
 		}
 		line, column := decoder.InputPos()
 		return fmt.Errorf("broken XML at line %d, column %d: %.200s", line, column, problem)
 	}
+}
+
+// withoutQuotation drops what a syntax error quotes. The break may lie in a
+// password that the ACS did not escape.
+func withoutQuotation(message string) string {
+	if strings.Contains(message, "</") {
+		return "an end tag is malformed or does not match"
+	}
+	message, _, _ = strings.Cut(message, ": ")
+	message, _, _ = strings.Cut(message, " &")
+	return message
 }
 
 // charsetReader serves one reading of data.

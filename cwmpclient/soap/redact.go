@@ -10,11 +10,17 @@ import (
 // Hidden stands in for a secret in a trace.
 const Hidden = "[hidden]"
 
+// maxRedacted keeps a trace from doubling the memory that the largest envelopes take.
+const maxRedacted = 256 << 10
+
 // Redact returns an envelope as text for a log. It hides Password arguments, the
 // user and query of URLs, and the values of parameters that end in "Password" or
 // for which isSecret, which may be nil, is true. Text that it cannot parse may
-// hold anything, so only its size is given.
+// hold anything, so only its size is given, as for text past 256 kB.
 func Redact(data []byte, isSecret func(parameterName string) bool) string {
+	if len(data) > maxRedacted {
+		return fmt.Sprintf("[%d bytes not shown: longer than %d]", len(data), maxRedacted)
+	}
 	root, err := parse(data, CPELimits())
 	if err != nil {
 		return fmt.Sprintf("[%d bytes not shown: not XML within the limits]", len(data)) // err may quote a secret
