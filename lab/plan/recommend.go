@@ -13,10 +13,11 @@ const (
 	// refusalsPerBox is what the recommended window tolerates. Arrivals are
 	// random, so no window avoids every refusal.
 	refusalsPerBox = 0.001
-	// fewRefusals is tolerated in any fleet, or a small one would wait for minutes.
-	fewRefusals = 3
-	// lastResortPerBox is tolerated once the window is the longest allowed.
-	lastResortPerBox = 0.05
+
+	// The window has boots take from leastLoad to mostLoad of the spare capacity.
+	// With a tiny capacity refusals are common at any load, and waiting for them
+	// to be rare would cost more than retrying.
+	leastLoad, mostLoad = 0.5, 0.9
 
 	// An interval whose reports take more than crowdedShare of the capacity is
 	// lengthened until they take comfortableShare.
@@ -35,12 +36,16 @@ func recommend(site Site, current Settings) (Settings, error) {
 			intervals = intervals[1:]
 		}
 	}
-	longest := int(jitter.MaxWindow.Seconds())
 	for _, interval := range intervals {
-		window := 1 + sort.Search(longest-1, func(shorter int) bool {
-			return expectedRefusals(site, float64(shorter+1), interval) <= max(fewRefusals, devices*refusalsPerBox)
-		})
-		if expectedRefusals(site, float64(window), interval) <= max(fewRefusals, devices*lastResortPerBox) {
+		spare := capacity
+		if interval > 0 {
+			spare -= devices / interval.Seconds()
+		}
+		if devices <= spare*mostLoad*jitter.MaxWindow.Seconds() {
+			longest := int(math.Ceil(min(devices/(spare*leastLoad), jitter.MaxWindow.Seconds())))
+			window := 1 + sort.Search(longest-1, func(shorter int) bool {
+				return expectedRefusals(site, float64(shorter+1), interval) <= devices*refusalsPerBox
+			})
 			current.Jitter.BootMin, current.Jitter.BootMax, current.Interval = 0, time.Duration(window)*time.Second, interval
 			return current, nil
 		}
