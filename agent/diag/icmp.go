@@ -16,7 +16,12 @@ import (
 
 var errNoICMP = errors.New("cannot open an ICMP socket; it takes CAP_NET_RAW or a group in net.ipv4.ping_group_range")
 
-const icmpHeaderSize = 8
+const (
+	icmpHeaderSize = 8
+	// maxStrays is more than a socket's buffer holds. It keeps a flood from
+	// holding a read past its deadline.
+	maxStrays = 1024
+)
 
 // icmpFamily has the numbers that differ between IPv4 and IPv6.
 type icmpFamily struct {
@@ -147,7 +152,7 @@ func (p probe) connect(fd, hopLimit int) (netip.Addr, error) {
 // Routers' complaints come on the error queue, with the request quoted (ip(7)).
 func (p probe) receive(fd int) echo {
 	var packet, control [128]byte
-	for {
+	for range maxStrays {
 		n, controlSize, _, _, complaintErr := unix.Recvmsg(fd, packet[:], control[:], unix.MSG_ERRQUEUE)
 		if complaintErr == nil && p.matches(packet[:n], p.requestType) {
 			if messages, _ := unix.ParseSocketControlMessage(control[:controlSize]); len(messages) > 0 {
@@ -162,9 +167,10 @@ func (p probe) receive(fd int) echo {
 		}
 		// Any other error of a read announces a complaint.
 		if complaintErr != nil && errors.Is(err, unix.EAGAIN) {
-			return echo{}
+			break
 		}
 	}
+	return echo{}
 }
 
 func (p probe) isReply(packet []byte) bool {

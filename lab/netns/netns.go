@@ -80,6 +80,16 @@ func (n *Namespace) Start(command *exec.Cmd) {
 	})
 }
 
+// Prefix goes in front of a command line, to run it inside.
+func (n *Namespace) Prefix() []string {
+	n.t.Helper()
+	return []string{reference.Program(n.t, "nsenter"), "--net=" + n.file()}
+}
+
+func (n *Namespace) file() string {
+	return fmt.Sprintf("/proc/%d/task/%d/ns/net", os.Getpid(), n.thread)
+}
+
 // End is one end of a cable.
 type End struct {
 	In     *Namespace
@@ -91,7 +101,7 @@ type End struct {
 // Connect joins two namespaces with a veth pair.
 func Connect(a, b End) {
 	a.In.t.Helper()
-	a.In.Shell(fmt.Sprintf("ip link add name %s type veth peer name %s netns /proc/%d/task/%d/ns/net", a.Device, b.Device, os.Getpid(), b.In.thread))
+	a.In.Shell(fmt.Sprintf("ip link add name %s type veth peer name %s netns %s", a.Device, b.Device, b.In.file()))
 	for _, end := range []End{a, b} {
 		// Without duplicate address detection, IPv6 works at once.
 		script := fmt.Sprintf("echo 0 >/proc/sys/net/ipv6/conf/%[1]s/accept_dad; ip link set %[1]s up", end.Device)
