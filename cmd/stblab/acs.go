@@ -97,6 +97,7 @@ func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	if err != nil {
 		return err
 	}
+	setGCPercent(300) // a storm multiplies the heap within a second
 	fmt.Fprintln(stdout, url)
 	fmt.Fprintf(stderr, "Point acs.url there. Control socket: %s\n", control.Addr())
 	err = errors.Join(server.Serve(ctx, listener, control), server.Close())

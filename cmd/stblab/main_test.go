@@ -104,8 +104,8 @@ func TestEveryCommandHasHelp(t *testing.T) {
 }
 
 func TestThePastedLinesLoadInTheAgent(t *testing.T) {
-	// The second needs the longest window there is, and a longer interval.
-	for _, site := range []string{"plan --devices 2000 --capacity 100", "plan --devices 50000 --capacity 1", "plan --devices 1 --capacity 9"} {
+	// The second needs a longer interval too.
+	for _, site := range []string{"plan --devices 2000 --capacity 100", "plan --devices 3000 --capacity 1", "plan --devices 1 --capacity 9"} {
 		first := decode[plan.Plan](t, site)
 		withFile := site + " --config " + writeFile(t, "agent.yaml", []byte(first.Config))
 		if second := decode[plan.Plan](t, withFile); !reflect.DeepEqual(second.Current, first.Recommended) {

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -106,13 +107,15 @@ func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Resu
 	if m.held == nil {
 		startAgents()
 	}
-	var allIn chan struct{}
-	if f.UntilAllIn {
-		allIn = m.allIn
-	}
 	ctx, cancel := context.WithTimeout(ctx, f.Duration)
 	defer cancel()
-	f.showProgress(ctx, allIn, m.progress)
+	f.showProgress(ctx, m.allIn, m.progress)
+	if !f.UntilAllIn && ctx.Err() == nil {
+		if f.Scenario == PowerCut {
+			debug.FreeOSMemory() // the storm is over, and an idle fleet may never collect its garbage
+		}
+		f.showProgress(ctx, nil, m.progress)
+	}
 
 	result := m.end()
 	result.ACS, result.Scenario, result.Devices = soap.RedactURL(f.Agent.ACS.URL), f.Scenario, f.Devices

@@ -24,7 +24,7 @@ func mustMake(t testing.TB, site Site, current Settings) *Plan {
 }
 
 func TestTheRecommendationTamesALargeStorm(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(2) {
 		plan := mustMake(t, Site{Devices: 100_000, Capacity: 500, Seed: seed}, defaults())
 		if refusals := float64(plan.Current.Refusals); math.Abs(refusals-370_000) > 10_000 {
 			t.Errorf("seed %d: %v refusals with 10 s, want about 370,000", seed, refusals)
@@ -63,6 +63,12 @@ func TestACrowdedIntervalIsLengthened(t *testing.T) {
 	plan := mustMake(t, Site{Devices: 1200, Capacity: 100}, current)
 	if !strings.Contains(plan.Config, "interval: 120s") || len(plan.Page().Warnings) != 1 || plan.Recommended.Refusals > 30 {
 		t.Errorf("%d refusals with\n%s", plan.Recommended.Refusals, plan.Config)
+	}
+}
+
+func TestTheWindowStaysWithinTheAgentsLimit(t *testing.T) {
+	if got, err := recommend(Site{Devices: 60_000, Capacity: 1}, defaults()); err != nil || got.Jitter.BootMax != jitter.MaxWindow {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

@@ -53,6 +53,9 @@ func (p Page) WriteText(w io.Writer) error {
 		if section.Table != nil {
 			out.WriteString(section.Table.Text())
 		}
+		if section.Chart != nil && section.Table != nil {
+			out.WriteString("\n")
+		}
 		if section.Chart != nil {
 			out.WriteString(section.Chart.Text())
 		}
