@@ -43,18 +43,22 @@ func newGroup(name string, paths []string) *group {
 func (p *Publisher) read(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	model, readings := p.Model, make(chan sample.Sample, len(p.groups))
-	go func() {
-		for _, g := range p.groups {
-			if found := sample.Collect(ctx, model, g.references, maxGroupBytes); ctx.Err() == nil {
-				readings <- found
-			}
-		}
-	}()
+	type reading struct {
+		of    *group
+		found sample.Sample
+	}
+	readings := make(chan reading, len(p.groups))
 	for _, g := range p.groups {
+		go func() {
+			if found := sample.Collect(ctx, p.Model, g.references, maxGroupBytes); ctx.Err() == nil {
+				readings <- reading{g, found}
+			}
+		}()
+	}
+	for range p.groups {
 		select {
-		case found := <-readings:
-			g.take(found)
+		case r := <-readings:
+			r.of.take(r.found)
 		case <-ctx.Done():
 			return
 		}
