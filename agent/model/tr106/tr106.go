@@ -37,9 +37,6 @@ func New(sources tr181.Sources, address func() netip.Addr, summary Summary) data
 	return func(device *datamodel.Object) {
 		read := func() (string, error) { return summary.format(device.Context()), nil }
 		datamodel.Group(device, read, func(text string) { device.String("DeviceSummary", text) })
-		device.Object("DeviceInfo", func(info *datamodel.Object) {
-			sources.Feed.Param(info, "DeviceStatus", datamodel.Spec{Enum: []string{"Up", "Initializing", "Error", "Disabled"}}, "Up")
-		})
 		device.Object("Time", sources.DeclareTime)
 		device.Object("LAN", func(o *datamodel.Object) { newLAN(sources, address).declare(o) })
 	}
