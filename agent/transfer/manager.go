@@ -103,7 +103,7 @@ func New(config Config, deps Deps) *Manager {
 // rebooted for. Call it before the first Inform is built, then look at Reports.
 func (m *Manager) Start(ctx context.Context) {
 	m.change(func() {
-		m.ctx = ctx
+		m.ctx, m.notes = ctx, nil
 		for _, j := range m.jobs() {
 			m.resume(j)
 		}
@@ -113,7 +113,8 @@ func (m *Manager) Start(ctx context.Context) {
 	})
 }
 
-// Close stops all work but an installer. The next Start carries on from there.
+// Close stops all work but an installer. The next Start, of this Manager or
+// another, carries on from there.
 func (m *Manager) Close() {
 	var tasks [2]*task
 	m.change(func() {
