@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -187,7 +189,10 @@ func TestLimits(t *testing.T) {
 
 // Garbage counts here too, so the result does not depend on when the collector runs.
 func TestWorstInputsWithinTheLimitsAllocateLittle(t *testing.T) {
-	limits := CPELimits()
+	limits, budget := CPELimits(), uint64(22<<20)
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		budget *= 2 // such a build allocates twice to grow a buffer
+	}
 	elements, attributes := limits.Elements-20, limits.Attributes-20
 	pad := strings.Repeat("x", limits.Bytes/elements/2-16)
 	for name, document := range map[string]string{
@@ -205,7 +210,7 @@ func TestWorstInputsWithinTheLimitsAllocateLittle(t *testing.T) {
 			_, err := Decode(data, limits)
 			runtime.ReadMemStats(&after)
 			allocated := after.TotalAlloc - before.TotalAlloc
-			if errors.Is(err, ErrLimit) || allocated > 22<<20 {
+			if errors.Is(err, ErrLimit) || allocated > budget {
 				t.Errorf("%s%s: allocated %d bytes, error %v", name, ending, allocated, err)
 			}
 		}
