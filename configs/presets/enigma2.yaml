@@ -1,0 +1,28 @@
+# An Enigma2 receiver; install with INIT=sysvinit. Tried only on fixtures.
+# Fill in acs, device and firmware.public_key, then run `stbagent check`.
+
+acs:
+  url: https://acs.example.net/cwmp
+device:
+  manufacturer: Acme
+  oui: 00AB12
+  product_class: Box
+identity:
+  sources: [enigma2, device_tree, mac]
+platform:
+  # The image may start from a stale saved time. Without NTP, name a
+  # clock_set_file, or the dates of certificates are never checked.
+  clock_trust: set
+
+firmware:
+  public_key: ""  # Upgrades are refused without one.
+hooks:
+  reboot: [/sbin/reboot]
+  factory_reset: [/usr/libexec/stbagent/enigma2.sh, reset, /etc/enigma2]
+  # With one slot there is no rollback, and a new version number is the verdict.
+  install_firmware: [/usr/libexec/stbagent/enigma2.sh, install]
+
+# ofgwrite replaces the whole root, so the state and the image go on the disk or
+# USB stick. It must be mounted before the agent starts.
+state_dir: /media/hdd/stbagent
+run_dir: /var/run/stbagent

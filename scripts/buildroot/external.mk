@@ -1,0 +1,1 @@
+include $(BR2_EXTERNAL_STBAGENT_PATH)/package/stbagent/stbagent.mk

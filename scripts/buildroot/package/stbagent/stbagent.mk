@@ -1,0 +1,33 @@
+################################################################################
+#
+# stbagent
+#
+################################################################################
+
+# The source is the tree that this file is in.
+STBAGENT_SITE = $(abspath $(BR2_EXTERNAL_STBAGENT_PATH)/../..)
+STBAGENT_SITE_METHOD = local
+STBAGENT_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = --exclude=/bin --exclude=/build --exclude=/dist
+STBAGENT_STAMP = $(shell git -C $(STBAGENT_SITE) describe --tags --always --dirty 2>/dev/null || echo unreleased)
+
+STBAGENT_GOMOD = github.com/stbagent/stbagent
+STBAGENT_BUILD_TARGETS = cmd/stbagent
+STBAGENT_GO_ENV = CGO_ENABLED=0
+STBAGENT_TAGS = nethttpomithttp2
+STBAGENT_LDFLAGS = -s -w -X main.version=$(STBAGENT_STAMP)
+
+# Buildroot builds from vendor/, and fills it only for sources that it downloads.
+define STBAGENT_VENDOR_MODULES
+	cd $(@D) && { test -d vendor || \
+		$(HOST_GO_COMMON_ENV) GOFLAGS=-modcacherw GOPROXY=$(GOPROXY) $(GO_BIN) mod vendor; }
+endef
+STBAGENT_PRE_BUILD_HOOKS += STBAGENT_VENDOR_MODULES
+
+# Buildroot's rcS runs /etc/init.d/S* under sysvinit too.
+STBAGENT_INIT = $(if $(BR2_INIT_SYSTEMD),systemd,busybox)
+
+define STBAGENT_INSTALL_TARGET_CMDS
+	$(@D)/scripts/install.sh $(TARGET_DIR) $(@D)/bin/stbagent $(STBAGENT_INIT) $(BR2_PACKAGE_STBAGENT_PRESET)
+endef
+
+$(eval $(golang-package))

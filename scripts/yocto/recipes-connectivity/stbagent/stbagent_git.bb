@@ -1,0 +1,32 @@
+SUMMARY = "TR-069 (CWMP) agent for set-top boxes"
+LICENSE = "CLOSED"
+
+GO_IMPORT = "github.com/stbagent/stbagent"
+SRC_URI = "git://${STBAGENT_CLONE};protocol=file;branch=main;destsuffix=${GO_SRCURI_DESTSUFFIX}"
+SRCREV ?= "${AUTOREV}"
+PV = "0+git"
+
+# The name of a preset, or the absolute path of a YAML file.
+STBAGENT_PRESET ?= "linux"
+STBAGENT_INIT = "${@bb.utils.contains('DISTRO_FEATURES', 'systemd', 'systemd', 'sysvinit', d)}"
+
+inherit go-mod
+
+export CGO_ENABLED = "0"
+
+# The class's own step makes a position-independent program, which needs cgo on ARM.
+do_compile() {
+    cd ${S}/src/${GO_IMPORT}
+    ${GO} build -modcacherw -trimpath -buildvcs=false -tags nethttpomithttp2 \
+        -ldflags "-X main.version=$(git describe --tags --always)" -o ${B}/bin/stbagent ./cmd/stbagent
+}
+# Go fetches the modules, and checks them against go.sum.
+do_compile[network] = "1"
+
+# The script also makes the links that start the agent at boot.
+do_install() {
+    ${S}/src/${GO_IMPORT}/scripts/install.sh ${D} ${B}/bin/stbagent ${STBAGENT_INIT} ${STBAGENT_PRESET}
+}
+
+FILES:${PN} += "/usr/libexec/stbagent /usr/lib/systemd"
+CONFFILES:${PN} = "${sysconfdir}/stbagent/agent.yaml"
