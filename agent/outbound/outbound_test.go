@@ -119,7 +119,7 @@ func TestOutcomes(t *testing.T) {
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 		default:
-			io.WriteString(w, r.Method+" "+string(body)+r.Header.Get("Accept-Encoding"))
+			_, _ = io.WriteString(w, r.Method+" "+string(body)+r.Header.Get("Accept-Encoding"))
 		}
 	}
 	withServers(t, handler, func(t *testing.T, client *Client) {

@@ -62,7 +62,7 @@ func (b *box) dial(t *testing.T) net.Conn {
 // exchange returns a response's status and challenges.
 func exchange(t *testing.T, conn net.Conn, request string) (int, []string) {
 	t.Helper()
-	go io.WriteString(conn, request)
+	go func() { _, _ = io.WriteString(conn, request) }() // The box may stop reading.
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil || response.ContentLength != 0 {
 		t.Fatalf("response %v, error %v", response, err)
@@ -124,7 +124,7 @@ func TestEmptyPasswordIsNotOpen(t *testing.T) {
 func TestOnlyTheACSUsesUpTheAllowance(t *testing.T) {
 	serving(t, "secret", func(t *testing.T, b *box) {
 		var got []int
-		for _, password := range strings.Fields("a b c secret secret secret secret wait secret secret") {
+		for password := range strings.FieldsSeq("a b c secret secret secret secret wait secret secret") {
 			if password == "wait" {
 				time.Sleep(20 * time.Second)
 				continue
@@ -161,7 +161,7 @@ func TestIdleConnectionsAreBoundedAndDoNotShutTheACSOut(t *testing.T) {
 
 func signed(ts, id, username, password string) []byte {
 	mac := hmac.New(sha1.New, []byte(password))
-	io.WriteString(mac, ts+id+username+"-42")
+	mac.Write([]byte(ts + id + username + "-42"))
 	return fmt.Appendf(nil, "GET http://192.0.2.1:7547?ts=%s&id=%s&un=%s&cn=-42&sig=%X HTTP/1.1\r\n\r\n", ts, id, username, mac.Sum(nil))
 }
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"crypto/hmac"
 	"crypto/sha1"
 	"fmt"
@@ -33,10 +32,7 @@ func TestBoxBehindNATIsWokenOverUDP(t *testing.T) {
 	home.Operator.Start(exec.Command(stund, "-h", "192.0.2.1", "-a", "192.0.2.2"))
 
 	acs := new(acstest.ACS)
-	url := acs.Start(t, func(_ context.Context, network, address string) (listener net.Listener, err error) {
-		home.Operator.Do(func() { listener, err = net.Listen(network, address) })
-		return listener, err
-	}, "192.0.2.1:7547")
+	url := acs.Start(t, home.Operator.Listen, "192.0.2.1:7547")
 	acs.Queue(
 		&soap.SetParameterAttributes{ParameterList: []soap.AttributeChange{
 			{Name: server + "UDPConnectionRequestAddress", NotificationChange: true, Notification: 2},
@@ -87,4 +83,26 @@ func TestBoxBehindNATIsWokenOverUDP(t *testing.T) {
 	wake(acsPort, "secret")
 	expectEvents(t, acs.Next(t), "6 CONNECTION REQUEST")
 	b.stop()
+}
+
+// curl stands for an ACS that shares no code with the agent.
+func TestConnectionRequestAndDiagnosticAcrossARouter(t *testing.T) {
+	const trace = "Device.IP.Diagnostics.TraceRoute."
+	reference.Program(t, "curl")
+	home, acs := netns.NewHome(t), new(acstest.ACS)
+	b := newBox(t, acs.Start(t, home.Operator.Listen, "192.0.2.1:7547"), "connection_request: {username: acs, password: secret}")
+	b.command = append(home.Box.Prefix(), b.command...)
+	b.start()
+	url, _ := acs.Next(t).Value(server + "ConnectionRequestURL")
+
+	acs.Queue(setValues(trace+"Host", "192.0.2.2", trace+"NumberOfTries", "1", trace+"DiagnosticsState", "Requested"))
+	home.Operator.Shell("curl --silent --show-error --fail --noproxy '*' --digest --user acs:secret " + url)
+	expectEvents(t, acs.Next(t), "6 CONNECTION REQUEST")
+	expectEvents(t, acs.Next(t), "8 DIAGNOSTICS COMPLETE")
+	results := b.mustCLI("get", trace)
+	for _, want := range []string{"DiagnosticsState=Complete", "RouteHops.1.Host=10.0.0.1", "RouteHops.2.Host=192.0.2.2"} {
+		if !strings.Contains(results, want) {
+			t.Errorf("no %s in:\n%s", want, results)
+		}
+	}
 }

@@ -3,7 +3,9 @@
 package netns
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -80,6 +82,12 @@ func (n *Namespace) Start(command *exec.Cmd) {
 	})
 }
 
+// Listen is a platform.ListenFunc that listens inside.
+func (n *Namespace) Listen(ctx context.Context, network, address string) (listener net.Listener, err error) {
+	n.Do(func() { listener, err = new(net.ListenConfig).Listen(ctx, network, address) })
+	return listener, err
+}
+
 // Prefix goes in front of a command line, to run it inside.
 func (n *Namespace) Prefix() []string {
 	n.t.Helper()
@@ -104,11 +112,10 @@ func Connect(a, b End) {
 	a.In.Shell(fmt.Sprintf("ip link add name %s type veth peer name %s netns %s", a.Device, b.Device, b.In.file()))
 	for _, end := range []End{a, b} {
 		// Without duplicate address detection, IPv6 works at once.
-		script := fmt.Sprintf("echo 0 >/proc/sys/net/ipv6/conf/%[1]s/accept_dad; ip link set %[1]s up", end.Device)
+		end.In.Shell(fmt.Sprintf("echo 0 >/proc/sys/net/ipv6/conf/%[1]s/accept_dad; ip link set %[1]s up", end.Device))
 		for _, address := range end.Addresses {
-			script += fmt.Sprintf("; ip address add %s dev %s", address, end.Device)
+			end.In.Shell("ip address add " + address + " dev " + end.Device)
 		}
-		end.In.Shell(script)
 	}
 }
 
