@@ -103,8 +103,10 @@ func (s *Standard) collect(name string, needsWrite, visited map[string]bool) err
 }
 
 func (r *parameterRule) tryWrite(ctx context.Context, model *datamodel.Model, p *datamodel.Param) error {
-	// These have no present value that could be written back.
-	if p.Writable() && (p.Secret || p.Err != nil || r.command || r.onlyReads(p.Value)) {
+	// These have no present value that could be written back. Device:1 says so
+	// of DiagnosticsState only in prose.
+	isState := r.onlyReads(p.Value) || strings.HasSuffix(p.Path, ".DiagnosticsState")
+	if p.Writable() && (p.Secret || p.Err != nil || r.command || isState) {
 		return nil
 	}
 	_, err := model.Set(ctx, []datamodel.Request{{Change: datamodel.Change{Path: p.Path, Value: p.Value}}}, datamodel.Author{})
