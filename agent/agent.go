@@ -50,6 +50,7 @@ type Agent struct {
 	identity string
 	bootID   string
 	random   *rand.Rand
+	acs      *cwmpclient.Affinity
 
 	model       *datamodel.Model
 	feed        feed.Feed
@@ -134,6 +135,7 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 		view:       view{next: schedule.Moment{At: schedule.Never}},
 	}
 	a.random = jitter.NewSource(a.identity, deps.Seed)
+	a.acs = cwmpclient.NewAffinity(deps.Dial, deps.Resolver.LookupNetIP, a.random.Uint64())
 	a.server = management.Server{Config: &config.Config, Model: a.model, DefaultUsername: a.identity}
 	a.addServices()
 	a.addModel()
@@ -189,7 +191,7 @@ func (a *Agent) addModel() {
 	case deps.System == nil:
 	case root == model.Device1:
 		a.model.Add(tr106.New(readings, func() netip.Addr { return a.viewed().address }, tr106.Summary{
-			Profiles: []string{"UDPConnReq:1"},
+			Profiles: []string{"UDPConnReq:1", "IPPing:1", "TraceRoute:1"},
 			Services: func(ctx context.Context) string { return tr135.Summary(ctx, a.model) },
 		}))
 	default:

@@ -30,7 +30,7 @@ type exchange struct {
 	// undelivered counts the announced transfers that the ACS has not confirmed.
 	undelivered int
 	connected   bool
-	methods     []rpc.Method
+	methods     rpc.Server
 }
 
 func (e *exchange) gatherEvents() {
@@ -90,9 +90,8 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 	return inform, nil
 }
 
-func (e *exchange) Informed(agreed soap.Version) {
+func (e *exchange) Informed(soap.Version) {
 	a := e.agent
-	e.version = agreed
 	if e.heartbeat {
 		a.heartbeatDue = false
 		return
@@ -136,7 +135,7 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 			rpc.Transfers(a.transfers),
 		)
 	}
-	reply := rpc.Server{Version: e.version, Methods: e.methods}.Serve(ctx, request)
+	reply := e.methods.Serve(ctx, request)
 	switch reply := reply.(type) {
 	case *soap.RebootResponse, *soap.FactoryResetResponse:
 		a.promisesDue = a.now() + longestPromiseWait

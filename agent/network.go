@@ -16,8 +16,15 @@ import (
 // locateTimeout bounds a look-up that the run loop waits for.
 const locateTimeout = 2 * time.Second
 
+func (a *Agent) noteLinks() {
+	if a.deps.System != nil {
+		a.deps.System.NoteLinks()
+	}
+}
+
 // followNetwork acts on a change of links, addresses or routes.
 func (a *Agent) followNetwork(ctx context.Context) {
+	a.noteLinks()
 	if !a.viewed().peer.IsValid() && !a.hasEvents() {
 		_ = a.locateACS(ctx) // If it fails, the next session or network change finds the ACS.
 	}

@@ -22,6 +22,7 @@ func (a *Agent) Run(ctx context.Context) {
 		}
 	})
 	a.warn("cannot watch the network and the clock", err)
+	a.noteLinks()
 	a.start(ctx)
 	defer a.stop()
 

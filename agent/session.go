@@ -33,7 +33,7 @@ func (a *Agent) holdSession(ctx context.Context) {
 	options := cwmpclient.Options{
 		URL: settings.URL, Username: settings.Username, Password: settings.Password,
 		Version: e.version, Timeout: a.config.ACS.Timeout, AllowDowngrade: a.config.ACS.AllowDowngrade,
-		Dial: a.deps.Dial, TLS: a.deps.TLS, Trace: a.deps.Trace, UserAgent: "stbagent",
+		Dial: a.acs.Dial, TLS: a.deps.TLS, Trace: a.deps.Trace, UserAgent: "stbagent",
 		IsSecret: func(path string) bool { return a.isSecret(ctx, path) },
 	}
 	report.Result, report.Err = cwmpclient.Run(ctx, options, e)
@@ -87,7 +87,7 @@ func (a *Agent) failed(e *exchange, report *SessionReport) {
 	switch {
 	case report.TryVersion10 && e.version != soap.V10:
 		a.oldACSUntil = now + oldACSPeriod
-	case !report.Informed:
+	case !report.Informed && e.connected:
 		a.oldACSUntil = 0
 	}
 	if e.connected {

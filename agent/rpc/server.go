@@ -32,18 +32,15 @@ func Handle[Request, Response soap.Message](serve func(context.Context, Request)
 	}}
 }
 
-// Server is the methods of one session.
-type Server struct {
-	Version soap.Version
-	Methods []Method
-}
+// Server is the methods that a box has.
+type Server []Method
 
 // Serve returns the response to request, or a *soap.Fault.
 func (s Server) Serve(ctx context.Context, request soap.Message) soap.Message {
 	if _, ok := request.(*soap.GetRPCMethods); ok {
 		return s.list()
 	}
-	for _, method := range s.Methods {
+	for _, method := range s {
 		if method.Name != request.Method() {
 			continue
 		}
@@ -58,8 +55,8 @@ func (s Server) Serve(ctx context.Context, request soap.Message) soap.Message {
 
 func (s Server) list() *soap.GetRPCMethodsResponse {
 	names := []string{new(soap.GetRPCMethods).Method()}
-	for _, method := range s.Methods {
-		if !method.Unlisted && s.Version.HasMethod(method.Name) {
+	for _, method := range s {
+		if !method.Unlisted {
 			names = append(names, method.Name)
 		}
 	}

@@ -10,11 +10,12 @@ import (
 	"github.com/stbagent/stbagent/lab/conformance"
 )
 
-// isDeliberate allows the one departure from Device:1.2. A new address must
-// reach the ACS, so ConnectionRequestURL starts as actively
-// notified, as it does in Device:2.
+// isDeliberate allows two departures from Device:1.2. A new address must reach
+// the ACS, so ConnectionRequestURL starts as actively notified, as it does in
+// Device:2. And Upload needs the file tables of later Device:1 releases.
 func isDeliberate(m conformance.Mismatch) bool {
-	return m.Path == "Device.ManagementServer.ConnectionRequestURL" && strings.Contains(m.Problem, "notification rule")
+	return strings.HasPrefix(m.Path, "Device.DeviceInfo.VendorConfigFile") || strings.HasPrefix(m.Path, "Device.DeviceInfo.VendorLogFile") ||
+		m.Path == "Device.ManagementServer.ConnectionRequestURL" && strings.Contains(m.Problem, "notification rule")
 }
 
 func TestTheAgentConformsAsDevice1(t *testing.T) {

@@ -26,8 +26,10 @@ type Info struct {
 // Declare is a datamodel.Part.
 func (i *Info) Declare(device *datamodel.Object) {
 	isDevice1, names := i.Config.DataModel.Root == model.Device1, &i.Config.Device
+	forced := datamodel.NotifyNormal // Device:1 forces no notification.
 	if !isDevice1 {
 		device.String("RootDataModelVersion", device2Version)
+		forced = datamodel.NotifyAlwaysActive
 	}
 	device.Object("DeviceInfo", func(o *datamodel.Object) {
 		o.String("Manufacturer", names.Manufacturer)
@@ -39,9 +41,9 @@ func (i *Info) Declare(device *datamodel.Object) {
 			o.String("ModelName", cmp.Or(found.Model.Value, names.ProductClass))
 			o.String("Description", cmp.Or(names.Description, found.Model.Value))
 			o.String("HardwareVersion", found.HardwareVersion.Value)
-			o.Value("SoftwareVersion", datamodel.Spec{Notify: datamodel.NotifyAlwaysActive}, found.SoftwareVersion.Value)
+			o.Value("SoftwareVersion", datamodel.Spec{Notify: forced}, found.SoftwareVersion.Value)
 		})
-		o.Setting("ProvisioningCode", datamodel.Spec{MaxLength: maxName, Notify: datamodel.NotifyAlwaysActive}, names.ProvisioningCode, nil)
+		o.Setting("ProvisioningCode", datamodel.Spec{MaxLength: maxName, Notify: forced}, names.ProvisioningCode, nil)
 		if o.Wants("UpTime") {
 			o.Value("UpTime", datamodel.Spec{Type: datamodel.UnsignedInt, Notify: datamodel.NotifyNeverActive},
 				strconv.FormatInt(seconds(i.Box.Uptime()), 10))
