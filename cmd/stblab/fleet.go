@@ -78,9 +78,9 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	if !*quiet {
 		config.Progress = stderr
 	}
-	// Agents take about 30 kB each. Allowing some 300 MB of garbage spares a small
+	// Agents hold about 10 kB of heap each. Allowing some 200 MB of garbage spares a small
 	// fleet any collection in mid-storm, and keeps a large one within memory.
-	setGCPercent(min(max(50, 1_000_000/config.Devices), 400))
+	setGCPercent(min(max(50, 2_000_000/config.Devices), 800))
 	result, err := fleet.Run(ctx, config)
 	if err != nil {
 		return err

@@ -15,7 +15,8 @@ type Measure string
 
 // The measures. Each can be switched off to show what it buys.
 const (
-	// ReadyResponses answers an Inform from bytes that were encoded once.
+	// ReadyResponses knows a frequent kind of Inform by its bytes, without parsing
+	// it, and answers from bytes that were encoded once.
 	ReadyResponses Measure = "ready-responses"
 	// AddressCache leaves a box's row alone while nothing in it changes.
 	AddressCache Measure = "address-cache"

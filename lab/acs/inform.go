@@ -96,7 +96,7 @@ func (s *Server) refuse() reply {
 }
 
 func (s *Server) openSession(r *http.Request, body []byte) reply {
-	request, err := soap.Decode(body, soap.ACSLimits())
+	request, err := s.decodeInform(body)
 	if errors.As(err, new(*soap.ArgumentError)) {
 		return faultReply(request, soap.ACSInvalidArguments, err.Error())
 	} else if err != nil {
@@ -152,6 +152,13 @@ func (s *Server) openSession(r *http.Request, body []byte) reply {
 		return reply{envelope: s.ready.encode(answer), cookie: opened.cookie}
 	}
 	return reply{envelope: soap.Encode(answer), cookie: opened.cookie}
+}
+
+func (s *Server) decodeInform(body []byte) (soap.Envelope, error) {
+	if s.config.has(ReadyResponses) {
+		return s.shapes.decode(body)
+	}
+	return soap.Decode(body, soap.ACSLimits())
 }
 
 // factsOf also returns the name of the data model's root object.

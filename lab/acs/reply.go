@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -63,8 +62,7 @@ type readyResponses [soap.V14 + 1][soap.V14 + 1]struct {
 
 func (r *readyResponses) encode(answer soap.Envelope) []byte {
 	id := answer.ID
-	needsEscaping := func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(`<>&"'`, c) }
-	if id == "" || strings.ContainsFunc(id, needsEscaping) {
+	if !isPlain(id) {
 		return soap.Encode(answer)
 	}
 	ready := &r[answer.Version][answer.UseVersion]

@@ -28,6 +28,7 @@ type Server struct {
 	gate   gate
 	pool   *pool
 	store  *store
+	shapes shapes
 	ready  readyResponses
 	broken chan error
 

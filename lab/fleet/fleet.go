@@ -89,7 +89,8 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 
 func (f *fleet) deps(b box) agent.Deps {
 	return agent.Deps{
-		Box: b.hardware, Store: b.flash, Dial: f.Dial, TLS: f.trust.Config, Seed: rand.Uint64(),
+		Box: b.hardware, System: sim.NewSystem(b.hardware), Media: b.hardware.Media(),
+		Store: b.flash, Dial: f.Dial, TLS: f.trust.Config, Seed: rand.Uint64(),
 		Listen:       func(context.Context, string, string) (net.Listener, error) { return nil, errNoPorts },
 		ListenPacket: func(context.Context, string, string) (net.PacketConn, error) { return nil, errNoPorts },
 	}
@@ -99,6 +100,7 @@ func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Resu
 	if m.held != nil {
 		startAgents()
 		m.awaitEveryBox(ctx)
+		warmHeap(f.Devices)
 	}
 	runtime.GC() // or the garbage of the preparations would be collected in the storm
 	f.progressf("%s", StartLine)

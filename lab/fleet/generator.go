@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -57,6 +58,18 @@ func memoryInUse() int {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	return int(memory.Sys - memory.HeapReleased)
+}
+
+// warmHeap has the kernel map the memory for that many sessions now. The page
+// faults would otherwise count as response time.
+func warmHeap(sessions int) {
+	const bytesPerSession, most = 64 << 10, 256 << 20
+	runtime.GC()
+	memory := make([]byte, min(sessions, most/bytesPerSession)*bytesPerSession)
+	for i := 0; i < len(memory); i += os.Getpagesize() {
+		memory[i] = 1
+	}
+	runtime.KeepAlive(memory)
 }
 
 // bottleneck blames the generator for sockets that it could not open, and for a
