@@ -51,7 +51,7 @@ func (d *Dialer) Connect(ctx context.Context, broker Broker, will *Message, rece
 		}
 		conn = secure
 	}
-	l.client = paho.NewClient(paho.ClientConfig{Conn: &wire{Conn: conn, receive: receive}, AuthHandler: noAuth{}})
+	l.client = paho.NewClient(paho.ClientConfig{Conn: &wire{Conn: conn, receive: receive, writing: make(chan struct{}, 1)}, AuthHandler: noAuth{}})
 	hello := &paho.Connect{
 		ClientID: d.ClientID, CleanStart: true, KeepAlive: uint16(d.KeepAlive / time.Second),
 		Username: d.Username, UsernameFlag: d.Username != "",

@@ -8,7 +8,6 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/eclipse/paho.golang/packets"
@@ -70,8 +69,8 @@ type wire struct {
 	receive func(Message)
 	unread  []byte
 
-	// paho holds the lock while it writes a packet.
-	writing sync.Mutex
+	// paho holds this lock while it writes a packet. A mutex would stop virtual time in tests.
+	writing chan struct{}
 	unsent  []byte
 }
 
@@ -120,7 +119,7 @@ func readFrame(from io.Reader) ([]byte, error) {
 	return frame, err
 }
 
-func (w *wire) Lock() { w.writing.Lock() }
+func (w *wire) Lock() { w.writing <- struct{}{} }
 
 func (w *wire) Write(piece []byte) (int, error) {
 	w.unsent = append(w.unsent, piece...)
@@ -129,9 +128,9 @@ func (w *wire) Write(piece []byte) (int, error) {
 
 // Unlock sends the packet. A failure closes the connection, which the reader reports.
 func (w *wire) Unlock() {
-	defer w.writing.Unlock()
 	if _, err := w.Conn.Write(w.unsent); err != nil {
 		w.Close()
 	}
 	w.unsent = nil
+	<-w.writing
 }
