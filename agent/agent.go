@@ -35,6 +35,7 @@ import (
 	"github.com/stbagent/stbagent/agent/reach"
 	"github.com/stbagent/stbagent/agent/schedule"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/telemetry"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/jitter"
@@ -60,6 +61,7 @@ type Agent struct {
 	reach       *reach.Service
 	transfers   *transfer.Manager
 	diagnostics *diag.Service
+	telemetry   *telemetry.Service
 	fallback    *state.Section[storedFallback]
 	discovered  *state.Section[storedDiscovery]
 
@@ -137,7 +139,9 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	a.random = jitter.NewSource(a.identity, deps.Seed)
 	a.acs = cwmpclient.NewAffinity(deps.Dial, deps.Resolver.LookupNetIP, a.random.Uint64())
 	a.server = management.Server{Config: &config.Config, Model: a.model, DefaultUsername: a.identity}
-	a.addServices()
+	if err := a.addServices(); err != nil {
+		return nil, err
+	}
 	a.addModel()
 	a.vendor, err = custom.Install(ctx, config.Vendor, custom.Env{
 		Model: a.model, Feed: &a.feed, Runner: deps.Runner, Log: a.log, OUI: string(config.Device.OUI),
@@ -148,7 +152,7 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	return a, nil
 }
 
-func (a *Agent) addServices() {
+func (a *Agent) addServices() (err error) {
 	config, deps := a.config, &a.deps
 	client := &outbound.Client{
 		Guard: outbound.Guard{Dial: deps.Dial, Lookup: deps.Resolver.LookupNetIP, ACS: func() netip.Addr { return a.viewed().peer }},
@@ -179,12 +183,18 @@ func (a *Agent) addServices() {
 			a.send(eventRaised)
 		},
 	})
+	a.telemetry, err = telemetry.New(&config.Status, telemetry.Deps{
+		Model: a.model, Root: config.DataModel.Root, Store: deps.Store, Box: deps.Box, Log: a.log,
+		OUI: string(config.Device.OUI), ProductClass: config.Device.ProductClass, Serial: func() string { return a.serial },
+		Client: client, Dial: deps.Dial, Jitter: a.server.Jitter, Seed: deps.Seed,
+	})
+	return err
 }
 
 func (a *Agent) addModel() {
 	config, deps, root := a.config, &a.deps, a.config.DataModel.Root
 	info := &management.Info{Config: &config.Config, Box: deps.Box, Serial: a.serial}
-	a.model.Add(info.Declare, a.server.Declare, a.reach.Declare, a.transfers.Declare(root), a.diagnostics.Declare)
+	a.model.Add(info.Declare, a.server.Declare, a.reach.Declare, a.transfers.Declare(root), a.diagnostics.Declare, a.telemetry.Declare)
 
 	readings := tr181.Sources{System: deps.System, Clock: deps.Box, Feed: &a.feed}
 	switch {

@@ -7,6 +7,7 @@ import (
 	"github.com/stbagent/stbagent/agent/model/management"
 	"github.com/stbagent/stbagent/agent/model/tr135"
 	"github.com/stbagent/stbagent/agent/reach"
+	"github.com/stbagent/stbagent/agent/telemetry"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/platform"
 )
@@ -16,13 +17,14 @@ import (
 type Config struct {
 	management.Config `key:",inline"`
 
-	Reach         reach.Config    `key:",inline"`
-	Transfers     transfer.Config `key:",inline"`
-	Hooks         platform.Hooks  `key:"hooks"`
-	Notifications Notifications   `key:"notifications"`
-	STBService    tr135.Config    `key:"stb_service"`
-	Vendor        custom.Config   `key:"vendor"`
-	DownloadDir   string          `key:"download_dir"`
+	Reach         reach.Config     `key:",inline"`
+	Transfers     transfer.Config  `key:",inline"`
+	Hooks         platform.Hooks   `key:"hooks"`
+	Notifications Notifications    `key:"notifications"`
+	STBService    tr135.Config     `key:"stb_service"`
+	Vendor        custom.Config    `key:"vendor"`
+	Status        telemetry.Config `key:"status"`
+	DownloadDir   string           `key:"download_dir"`
 }
 
 // Notifications sets how changed values are found.
@@ -38,6 +40,7 @@ func DefaultConfig() Config {
 		Reach:         reach.DefaultConfig(),
 		Transfers:     transfer.DefaultConfig(),
 		Vendor:        custom.DefaultConfig(),
+		Status:        telemetry.DefaultConfig(),
 		Notifications: Notifications{PollInterval: 10 * time.Second},
 	}
 }

@@ -22,6 +22,7 @@ func (a *Agent) Feed() *feed.Feed { return &a.feed }
 // Published says that these parameters have new values, so that an active
 // notification need not wait for the next poll.
 func (a *Agent) Published(paths []string) {
+	a.telemetry.Published()
 	if slices.ContainsFunc(paths, a.model.IsWatched) {
 		a.send(valuesChanged)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stbagent/stbagent/agent/event"
 	"github.com/stbagent/stbagent/agent/schedule"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/telemetry"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -41,7 +42,10 @@ func (a *Agent) keepPromises(ctx context.Context, signals signal) time.Duration 
 	a.upgradeReboot = false
 	a.unsaved(a.events.Begin(event.Reboot, a.now()))
 	a.log.Info("rebooting")
-	go func() { a.warn("hooks.reboot failed", a.runHook(ctx, a.config.Hooks.Reboot)) }()
+	go func() {
+		<-a.telemetry.GoingOffline(telemetry.Reboot)
+		a.warn("hooks.reboot failed", a.runHook(ctx, a.config.Hooks.Reboot))
+	}()
 	return a.now() + hookTimeout
 }
 
@@ -60,6 +64,7 @@ func (a *Agent) awaitReboot(reboot event.Progress) time.Duration {
 	a.log.Warn("the box did not reboot", "waited", hookTimeout)
 	a.unsaved(a.events.Abandon(event.Reboot))
 	a.transfers.AllowInstallers()
+	a.telemetry.BackOnline()
 	return 0
 }
 
@@ -100,5 +105,6 @@ func (a *Agent) reset(ctx context.Context) error {
 	return nil
 }
 
-// Wipe drops all that the ACS has set or ordered. The serial number stays.
-func Wipe(store *state.Store) error { return store.Reset(identitySection) }
+// Wipe drops all that the ACS has set or ordered. The serial number and
+// the boot counter stay.
+func Wipe(store *state.Store) error { return store.Reset(identitySection, telemetry.StateSection) }

@@ -62,6 +62,7 @@ func (a *Agent) start(ctx context.Context) {
 }
 
 func (a *Agent) stop() {
+	a.telemetry.Close()
 	a.reach.Close()
 	a.diagnostics.Close()
 	a.transfers.Close()
@@ -148,6 +149,9 @@ func (a *Agent) heed(ctx context.Context, signals signal) {
 	if signals.has(clockChanged | wokeUp) {
 		a.transfers.Recheck()
 	}
+	if signals.has(clockChanged | networkChanged) {
+		a.telemetry.Recheck()
+	}
 	if signals.has(wokeUp) {
 		a.leaveStandby()
 	}
@@ -217,6 +221,7 @@ func (a *Agent) reconfigure(ctx context.Context) {
 		a.show(func(v *view) { v.connected, v.problem = false, "" })
 	}
 	a.syncPorts(ctx)
+	a.telemetry.Sync(ctx)
 }
 
 func (a *Agent) now() time.Duration { return a.deps.Box.Uptime() }

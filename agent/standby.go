@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/telemetry"
 	"github.com/stbagent/stbagent/jitter"
 )
 
-// Standby says that the box is going into standby. The agent carries on for as
-// long as the box lets it run.
+// Standby says that the box is going into standby. It returns once the last
+// status is published. The agent carries on for as long as the box lets it run.
 func (a *Agent) Standby() error {
 	if _, booked := a.events.NextAppointment(a.deps.Box); booked && a.server.Standby().KeepScheduled {
 		return errors.New("the ACS has booked an Inform and asks the box to stay awake for it")
@@ -19,6 +20,7 @@ func (a *Agent) Standby() error {
 			v.standby, v.standbySince = true, a.now()
 		}
 	})
+	<-a.telemetry.GoingOffline(telemetry.Standby)
 	return nil
 }
 
@@ -30,6 +32,7 @@ func (a *Agent) Wake() error {
 			a.send(wokeUp | networkChanged)
 		}
 	})
+	a.telemetry.BackOnline()
 	return nil
 }
 
