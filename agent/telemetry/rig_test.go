@@ -62,7 +62,7 @@ func (r *rig) start() *rig {
 	r.model = datamodel.New(r.store, r.declare)
 	collector := netip.MustParseAddr("192.0.2.7")
 	service, err := telemetry.New(&r.config, telemetry.Deps{
-		Model: r.model, Store: r.store, Box: r.box, OUI: oui, ProductClass: "Box 1", Serial: r.serial,
+		Model: r.model, Store: r.store, Box: r.box, OUI: oui, ProductClass: "Box 1", Serial: func() string { return r.serial },
 		Client: &outbound.Client{Guard: outbound.Guard{
 			Dial:   r.dial,
 			Lookup: func(context.Context, string, string) ([]netip.Addr, error) { return []netip.Addr{collector}, nil },

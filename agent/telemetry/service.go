@@ -32,15 +32,15 @@ const (
 	Reboot  = status.Reboot
 )
 
-// Deps is what a Service touches. Every field is required. Jitter is called
-// from other goroutines.
+// Deps is what a Service touches. Every field is required. The functions are
+// called from other goroutines, and not before the first Sync.
 type Deps struct {
 	Model             *datamodel.Model
 	Root              model.Root
 	Store             *state.Store
 	Box               platform.Box
 	OUI, ProductClass string
-	Serial            string
+	Serial            func() string
 	// Client reaches the collectors, which the ACS chooses.
 	Client *outbound.Client
 	// Dial reaches the brokers, which only the configuration file chooses.
@@ -86,9 +86,9 @@ func (s *Service) Declare(device *datamodel.Object) {
 	}
 }
 
-// Sync puts the stored settings into effect. Call it at start, and after each
-// session, local write and factory reset. What it starts runs on ctx, so that
-// must be the agent's own and not a request's.
+// Sync puts the stored settings into effect. Call it at start, once the serial
+// number is known, and after each session, local write and factory reset. What
+// it starts runs on ctx, so that must be the agent's own and not a request's.
 func (s *Service) Sync(ctx context.Context) {
 	if s.root == model.Device2 {
 		s.bulk.Sync(ctx)

@@ -31,7 +31,7 @@ type Reporter struct {
 	Clock             platform.Clock
 	Client            *outbound.Client
 	OUI, ProductClass string
-	Serial            string
+	Serial            func() string
 	Jitter            func() jitter.Policy
 	Seed              uint64
 	Log               *slog.Logger
@@ -125,7 +125,7 @@ func (run *runner) nudge() {
 }
 
 func (r *Reporter) serve(ctx context.Context, run *runner) {
-	identity := r.OUI + "-" + r.ProductClass + "-" + r.Serial
+	identity := r.OUI + "-" + r.ProductClass + "-" + r.Serial()
 	slots := schedule.Recurrence{Identity: identity, Purpose: run.row}
 	random := jitter.NewSource(identity+run.row, r.Seed)
 	var (

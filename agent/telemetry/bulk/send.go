@@ -49,7 +49,7 @@ func (r *Reporter) target(ctx context.Context, p *profile) (string, error) {
 	if _, err := outbound.ParseURL(address); err != nil {
 		return "", err
 	}
-	values := append([]sample.Value{{Name: "oui", Text: r.OUI}, {Name: "pc", Text: r.ProductClass}, {Name: "sn", Text: r.Serial}},
+	values := append([]sample.Value{{Name: "oui", Text: r.OUI}, {Name: "pc", Text: r.ProductClass}, {Name: "sn", Text: r.Serial()}},
 		sample.Collect(ctx, r.Model, p.query, maxQueryBytes).Values...)
 	pairs := make([]string, 0, len(values)+1)
 	address, own, _ := strings.Cut(address, "?")

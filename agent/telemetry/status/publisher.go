@@ -46,7 +46,7 @@ type Deps struct {
 	Box    platform.Box
 	Dial   platform.DialFunc
 	OUI    string
-	Serial string
+	Serial func() string
 	Jitter func() jitter.Policy
 	Seed   uint64
 	Log    *slog.Logger
@@ -118,7 +118,7 @@ func (p *Publisher) Start(ctx context.Context) {
 	if p.ctx != nil || p.closed {
 		return
 	}
-	p.ctx, p.id = ctx, pubsub.BoxID(p.OUI+"-"+p.Serial)
+	p.ctx, p.id = ctx, pubsub.BoxID(p.OUI+"-"+p.Serial())
 	p.brokers, p.random = pubsub.Choose(p.config.Brokers, p.id), jitter.NewSource(p.id+" status", p.Seed)
 	p.dialer.ClientID = p.id
 	if p.config.Password != "" {

@@ -91,7 +91,7 @@ func (s *site) startBoxes(ctx context.Context) error {
 			config := &status.Config{Brokers: brokers, Groups: map[string][]string{"signal": {"Device.Tuner."}}, Interval: time.Hour, KeepAlive: time.Hour}
 			publisher, err := status.New(config, status.Deps{
 				Model: datamodel.New(store, b.declare), Store: store, Box: sim.New(serial), Dial: s.dial,
-				OUI: oui, Serial: serial, Log: slog.New(slog.DiscardHandler),
+				OUI: oui, Serial: func() string { return serial }, Log: slog.New(slog.DiscardHandler),
 				Jitter: func() jitter.Policy { return jitter.Policy{BootMax: time.Second} },
 			})
 			if err != nil {
