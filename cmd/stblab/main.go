@@ -1,5 +1,5 @@
 // Command stblab is the workstation's side of stbagent: a bench ACS, a fleet of
-// real agents and the storm planner.
+// real agents, the storm planner and the status relay.
 package main
 
 import (
@@ -25,6 +25,7 @@ func commands() []command {
 		{"acs", "run a bench ACS, or command the boxes of a running one", runACS},
 		{"fleet", "load an ACS with thousands of real agents", runFleet},
 		{"plan", "simulate a power cut and recommend a boot window", runPlan},
+		{"relay", "answer HTTP requests for the MQTT status of boxes", runRelay},
 	}
 }
 

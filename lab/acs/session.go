@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -155,9 +156,9 @@ func (n *session) ask() reply {
 }
 
 func describeFault(fault *soap.Fault) error {
-	text := fmt.Sprintf("the box answered with fault %d: %s", fault.Code, fault.String)
+	parts := []string{fmt.Sprintf("the box answered with fault %d: %s", fault.Code, fault.String)}
 	for _, parameter := range fault.Parameters {
-		text += fmt.Sprintf("; %s: %d %s", parameter.Name, parameter.Code, parameter.String)
+		parts = append(parts, fmt.Sprintf("%s: %d %s", parameter.Name, parameter.Code, parameter.String))
 	}
-	return errors.New(text)
+	return errors.New(strings.Join(parts, "; "))
 }

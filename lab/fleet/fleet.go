@@ -72,7 +72,7 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 			b.hardware.Reboot()
 		}
 		deps, probe := f.deps(b), &probe{meter: m}
-		deps.Dial, deps.OnSession = probe.dial, probe.sessionEnded
+		deps.Dial, deps.OnSession, deps.OnIdle = probe.dial, probe.sessionEnded, probe.reportAwake
 		if agents[i], err = agent.New(ctx, &f.Agent, deps); err != nil {
 			return nil, err
 		}
@@ -106,11 +106,13 @@ func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Resu
 	f.progressf("%s", StartLine)
 	before := readUsage()
 	m.begin()
-	if m.held == nil {
-		startAgents()
-	}
 	ctx, cancel := context.WithTimeout(ctx, f.Duration)
 	defer cancel()
+	if m.held == nil {
+		startAgents()
+		m.awaitEveryBox(ctx)
+		before.waits = readUsage().waits // agents that queue to start are not yet waiting for the ACS
+	}
 	f.showProgress(ctx, m.allIn, m.progress)
 	if !f.UntilAllIn && ctx.Err() == nil {
 		if f.Scenario == PowerCut {

@@ -18,9 +18,10 @@ type meter struct {
 	config *Config
 	// held, in a power cut with no delay, keeps each box back until all are ready
 	// to connect. Starting them takes long enough to soften the storm otherwise.
-	held    chan struct{}
-	waiting chan struct{}
-	allIn   chan struct{}
+	held chan struct{}
+	// awake gets a value from each agent that has finished starting.
+	awake chan struct{}
+	allIn chan struct{}
 
 	mu                sync.Mutex
 	started           time.Time
@@ -33,9 +34,12 @@ type meter struct {
 }
 
 func newMeter(config *Config) *meter {
-	m := &meter{config: config, allIn: make(chan struct{}), result: Result{Failures: map[string]int{}}, firstAttempt: config.Duration}
+	m := &meter{
+		config: config, awake: make(chan struct{}, config.Devices), allIn: make(chan struct{}),
+		result: Result{Failures: map[string]int{}}, firstAttempt: config.Duration,
+	}
 	if config.Scenario == PowerCut && config.Agent.Jitter.BootMax == 0 {
-		m.held, m.waiting = make(chan struct{}), make(chan struct{}, config.Devices)
+		m.held = make(chan struct{})
 	}
 	return m
 }
@@ -43,7 +47,7 @@ func newMeter(config *Config) *meter {
 func (m *meter) awaitEveryBox(ctx context.Context) {
 	for range m.config.Devices {
 		select {
-		case <-m.waiting:
+		case <-m.awake:
 		case <-ctx.Done():
 			return
 		}
@@ -100,13 +104,16 @@ func (m *meter) end() *Result {
 	return r
 }
 
-// probe follows the sessions of one box. The meter's lock guards its fields.
+// probe follows the sessions of one box. The meter's lock guards its flags.
 type probe struct {
 	*meter
+	once                  sync.Once
 	called, inSession, in bool
 	// heldFor is how long the open session waited for the others, which is not the ACS's doing.
 	heldFor time.Duration
 }
+
+func (p *probe) reportAwake() { p.once.Do(func() { p.awake <- struct{}{} }) }
 
 // dial sees a session begin.
 func (p *probe) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -118,11 +125,11 @@ func (p *probe) dial(ctx context.Context, network, address string) (net.Conn, er
 	}
 	p.called, p.inSession = true, !out
 	p.mu.Unlock()
+	p.reportAwake()
 	if out {
 		return nil, errStagedOutage
 	}
 	if hold {
-		p.waiting <- struct{}{}
 		select {
 		case <-p.held:
 			p.heldFor = p.started.Sub(now)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,8 +15,10 @@ type Chart struct {
 	Step float64
 	// Categories, if set, name each value of the first series, drawn as bars.
 	Categories []string
-	// Logarithmic spreads the y axis by powers of ten. Zero is drawn at its foot.
+	// Logarithmic spreads the y axis by powers of ten, from Least or else 1.
+	// Zero is drawn at its foot.
 	Logarithmic bool
+	Least       float64
 	// Limit, if above zero, is marked by a line named LimitName.
 	Limit     float64
 	LimitName string
@@ -49,11 +52,13 @@ func (c *Chart) extent() (length int, top float64) {
 	return length, top
 }
 
+func (c *Chart) least() float64 { return cmp.Or(c.Least, 1) }
+
 // height returns how far up an axis that ends at top a value lies, from 0 to 1.
 func (c *Chart) height(value, top float64) float64 {
 	if c.Logarithmic {
-		const foot = 0.5 // decades below 1, which set it apart from 0
-		return max(0, math.Log10(value)+foot) / (math.Log10(top) + foot)
+		const foot = 0.5 // decades below the least, which set it apart from 0
+		return max(0, math.Log10(value/c.least())+foot) / (math.Log10(top/c.least()) + foot)
 	}
 	return value / top
 }

@@ -47,6 +47,21 @@ func (c *Chart) SVG() string {
 
 func escape(text string) string { return html.EscapeString(Printable(text)) }
 
+// textWidth estimates generously, since the reader's font is not known.
+func textWidth(text string) (width float64) {
+	for _, r := range text {
+		switch {
+		case strings.ContainsRune(" ,.fijlrt", r):
+			width += 4.5
+		case strings.ContainsRune("mwMW", r):
+			width += 12.5
+		default:
+			width += 8
+		}
+	}
+	return width
+}
+
 func (d *drawing) y(value float64) float64 {
 	return plotBottom - d.height(value, d.top)*(plotBottom-plotTop)
 }
@@ -77,7 +92,7 @@ func (d *drawing) yAxis(highest float64) {
 	ticks, step := []float64{0}, max(1, roundStep(highest, 5))
 	for d.top < highest {
 		if d.Logarithmic {
-			d.top = max(1, d.top*10)
+			d.top = max(d.least(), d.top*10)
 		} else {
 			d.top += step
 		}
@@ -112,7 +127,7 @@ func (d *drawing) lines(length int) {
 	draw := func(name, path, stroke string) {
 		fmt.Fprintf(d, `<path d="%sM%.1f 16h22" fill="none" stroke-linejoin="round" %s/>`+"\n", path, legend, stroke)
 		d.text(legend+28, 20, "start", name)
-		legend += 52 + 8*float64(len(name))
+		legend += 46 + textWidth(name)
 	}
 	every := (length + mostPoints - 1) / mostPoints
 	for i, series := range d.Series {

@@ -26,7 +26,7 @@ func (b benchmark) measures(ctx context.Context) (string, error) {
 	variants = append(variants, variant{"no measure", strings.Join(all, ",")})
 
 	table := report.Table{Columns: []string{"ACS", "Boot delay", "Failed", "Min", "Mean", "p99", "Max", "Peak in flight", "ACS CPU", "ACS peak RSS"}}
-	plot := report.Chart{XLabel: "Share of sessions, fastest first, %", YLabel: "Response time, ms", Step: 1, Logarithmic: true}
+	plot := report.Chart{XLabel: "Share of sessions, fastest first, %", YLabel: "Response time, ms", Step: 1, Logarithmic: true, Least: 0.1}
 	footnote := ""
 	for _, delay := range []time.Duration{0, b.delay} {
 		window := report.Window(0, delay.Seconds())
