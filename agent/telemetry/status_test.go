@@ -27,7 +27,7 @@ import (
 	"github.com/stbagent/stbagent/agent/telemetry/status"
 	"github.com/stbagent/stbagent/lab/memnet"
 	"github.com/stbagent/stbagent/lab/reference"
-	"github.com/stbagent/stbagent/lab/relay/mosquitto"
+	"github.com/stbagent/stbagent/lab/relay/brokertest"
 )
 
 // spy follows one box on one broker.
@@ -37,10 +37,10 @@ type spy struct {
 	topics   map[string]pubsub.Message
 }
 
-func (r *rig) spyOn(server *mosquitto.Server) *spy {
+func (r *rig) spyOn(server *brokertest.Server) *spy {
 	r.t.Helper()
 	s := &spy{t: r.t, messages: make(chan pubsub.Message, 1000), topics: map[string]pubsub.Message{}}
-	dialer := pubsub.Dialer{Dial: mosquitto.Cluster{server}.Dial}
+	dialer := pubsub.Dialer{Dial: brokertest.Cluster{server}.Dial}
 	link, err := dialer.Connect(r.t.Context(), server.Broker, nil, func(m pubsub.Message) { s.messages <- m })
 	if err == nil {
 		r.t.Cleanup(link.Abort)
@@ -94,9 +94,9 @@ const (
 	stopped = "online=false/shutdown test/shutdown"
 )
 
-func statusRig(t *testing.T, serial string) (r *rig, home, second *mosquitto.Server) {
+func statusRig(t *testing.T, serial string) (r *rig, home, second *brokertest.Server) {
 	t.Parallel()
-	cluster := mosquitto.ForTest(t, 2, mosquitto.Open)
+	cluster := brokertest.ForTest(t, 2, brokertest.Open)
 	r = newRig(t, serial, cluster.Dial)
 	r.config.Brokers, r.config.MinInterval = cluster.Brokers(), 0
 	chosen := cluster.Choose(oui + "-" + serial)
@@ -171,7 +171,7 @@ func TestBrokersThatWereDownCatchUp(t *testing.T) {
 	r.spyOn(second).await(standby)
 	second.Stop()
 	r.BackOnline()
-	for _, server := range []*mosquitto.Server{home, second} {
+	for _, server := range []*brokertest.Server{home, second} {
 		if err := server.Start(); err != nil {
 			t.Fatal(err)
 		}
@@ -259,10 +259,10 @@ func TestTLSAndCredentials(t *testing.T) {
 	key, _ := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
 	certificate := write("cert", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}))
 	passwords := write("passwords", []byte("00AB12-1:secret\n"))
-	if output, err := exec.Command(reference.Program(t, "mosquitto_passwd"), "-U", passwords).CombinedOutput(); err != nil {
+	if output, err := exec.Command(reference.Program(t, brokertest.Program+"_passwd"), "-U", passwords).CombinedOutput(); err != nil {
 		t.Fatal(err, string(output))
 	}
-	cluster := mosquitto.ForTest(t, 1, fmt.Sprintf("certfile %s\nkeyfile %s\npassword_file %s\nacl_file %s", certificate,
+	cluster := brokertest.ForTest(t, 1, fmt.Sprintf("certfile %s\nkeyfile %s\npassword_file %s\nacl_file %s", certificate,
 		write("key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})), passwords, write("acl", []byte("pattern readwrite stb/%u/+\n"))))
 
 	for _, c := range []struct {

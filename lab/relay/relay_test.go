@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/telemetry/pubsub"
-	"github.com/stbagent/stbagent/lab/relay/mosquitto"
+	"github.com/stbagent/stbagent/lab/relay/brokertest"
 )
 
 const id = "00AB12-a/b#+"
@@ -21,13 +21,13 @@ const id = "00AB12-a/b#+"
 type rig struct {
 	*Relay
 	t            *testing.T
-	cluster      mosquitto.Cluster
-	home, second *mosquitto.Server
+	cluster      brokertest.Cluster
+	home, second *brokertest.Server
 }
 
 func newRig(t *testing.T, replicas int, halfLife time.Duration) *rig {
 	t.Parallel()
-	cluster := mosquitto.ForTest(t, 2, mosquitto.Open)
+	cluster := brokertest.ForTest(t, 2, brokertest.Open)
 	r, err := New(Config{
 		Brokers: cluster.Brokers(), Dialer: pubsub.Dialer{Dial: cluster.Dial}, Replicas: replicas, HalfLife: halfLife, Log: slog.New(slog.DiscardHandler),
 	})
@@ -39,7 +39,7 @@ func newRig(t *testing.T, replicas int, halfLife time.Duration) *rig {
 	return &rig{r, t, cluster, chosen[0], chosen[1]}
 }
 
-func (r *rig) publish(server *mosquitto.Server, messages ...pubsub.Message) {
+func (r *rig) publish(server *brokertest.Server, messages ...pubsub.Message) {
 	r.t.Helper()
 	link, err := (&pubsub.Dialer{Dial: r.cluster.Dial}).Connect(r.t.Context(), server.Broker, nil, nil)
 	if err != nil {

@@ -81,7 +81,7 @@ func FuzzEncodings(f *testing.F) {
 			}
 		}
 
-		fields := append(names, strings.ReplaceAll(text, "\r", "")) // encoding/csv drops a CR before an LF.
+		fields := append([]string{strings.ReplaceAll(text, "\r", "")}, names...) // encoding/csv drops a CR before an LF.
 		row := CSV{",", "\r\n", `"`}.AppendRow(nil, fields...)
 		if got, err := csv.NewReader(strings.NewReader(string(row))).ReadAll(); err != nil || fmt.Sprintf("%q", got) != fmt.Sprintf("[%q]", fields) {
 			t.Fatalf("%q became %q: %v", fields, got, err)

@@ -172,7 +172,7 @@ func (p *Publisher) withdraw(ctx context.Context) (overtaken bool, err error) {
 		return false, err
 	}
 	overtaken = p.overtake(found.newest, p.stamp())
-	topics := append(found.strays, pubsub.Online)
+	topics := append([]string{pubsub.Online}, found.strays...)
 	for _, g := range p.groups {
 		topics = append(topics, g.name)
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/telemetry/status"
 	"github.com/stbagent/stbagent/lab/relay"
-	"github.com/stbagent/stbagent/lab/relay/mosquitto"
+	"github.com/stbagent/stbagent/lab/relay/brokertest"
 )
 
 const (
@@ -47,7 +47,7 @@ func measure(ctx context.Context, program string, with strategy) (r result, err 
 	}
 	defer os.RemoveAll(folder)
 	s := &site{strategy: with, traffic: map[string]*atomic.Int64{}}
-	if s.cluster, err = mosquitto.Launch(program, folder, brokers, mosquitto.Open); err != nil {
+	if s.cluster, err = brokertest.Launch(program, folder, brokers, brokertest.Open); err != nil {
 		return r, err
 	}
 	defer func() {

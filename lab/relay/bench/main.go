@@ -1,6 +1,6 @@
-// Command bench measures the three cache strategies against real mosquitto
-// brokers on loopback, and prints a table. It fails if hot replicas do not halve
-// the busiest broker's load.
+// Command bench measures the three cache strategies against real brokers on
+// loopback, and prints a table. It fails if hot replicas do not halve the
+// busiest broker's load.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/stbagent/stbagent/lab/relay/brokertest"
 	"github.com/stbagent/stbagent/lab/report"
 )
 
@@ -33,7 +34,7 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	program, err := exec.LookPath("mosquitto")
+	program, err := exec.LookPath(brokertest.Program)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/stbagent/stbagent/agent/telemetry/status"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/lab/relay"
-	"github.com/stbagent/stbagent/lab/relay/mosquitto"
+	"github.com/stbagent/stbagent/lab/relay/brokertest"
 	"github.com/stbagent/stbagent/platform"
 	"github.com/stbagent/stbagent/platform/sim"
 )
@@ -26,7 +26,7 @@ const oui = "00AB12"
 // site is the brokers, a relay beside each, and the boxes.
 type site struct {
 	strategy
-	cluster mosquitto.Cluster
+	cluster brokertest.Cluster
 	// traffic counts each broker's bytes, in both directions, by its address.
 	traffic map[string]*atomic.Int64
 	relays  []*httptest.Server

@@ -1,5 +1,5 @@
-// Package mosquitto runs real brokers on loopback, for tests and the benchmark.
-package mosquitto
+// Package brokertest runs real brokers on loopback, for tests and the benchmark.
+package brokertest
 
 import (
 	"bytes"
@@ -18,6 +18,9 @@ import (
 	"github.com/stbagent/stbagent/lab/reference"
 )
 
+// Program is the broker, and the name of its Debian package.
+const Program = "mosquitto" //nolint:misspell // It is spelled so.
+
 // Server is one broker. It keeps its retained messages from Stop to Start.
 type Server struct {
 	// Broker is the name that clients know it by; see Cluster.Dial.
@@ -31,7 +34,7 @@ type Server struct {
 // Cluster is brokers with fixed names, so that boxes always have the same homes.
 type Cluster []*Server
 
-// Launch starts brokers that keep their files in folder. settings are further lines of mosquitto.conf.
+// Launch starts brokers that keep their files in folder. settings are further lines of their configuration.
 func Launch(program, folder string, count int, settings string) (c Cluster, err error) {
 	self, err := user.Current()
 	if err != nil {
@@ -66,10 +69,10 @@ func Launch(program, folder string, count int, settings string) (c Cluster, err 
 // Open is the setting that lets anyone in.
 const Open = "allow_anonymous true"
 
-// ForTest is Launch for a test, which is skipped without mosquitto.
+// ForTest is Launch for a test, which is skipped without Program.
 func ForTest(t testing.TB, count int, settings string) Cluster {
 	t.Helper()
-	c, err := Launch(reference.Program(t, "mosquitto"), t.TempDir(), count, settings)
+	c, err := Launch(reference.Program(t, Program), t.TempDir(), count, settings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,12 +99,12 @@ func (s *Server) Start() error {
 		}
 		select {
 		case <-ended:
-			return fmt.Errorf("mosquitto ended: %s", &output)
+			return fmt.Errorf("the broker ended: %s", &output)
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
 	s.Stop()
-	return fmt.Errorf("mosquitto does not listen on %s", s.address)
+	return fmt.Errorf("the broker does not listen on %s", s.address)
 }
 
 // Stop ends the broker in good order, if it runs.
