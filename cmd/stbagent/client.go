@@ -74,7 +74,9 @@ type clientCall struct {
 	command    string
 	args       []string
 	configFile string
-	json       bool
+	// socket spares a member of control.group a file that it may not read.
+	socket string
+	json   bool
 }
 
 // runClient runs a command that talks to the daemon. args follow the command.
@@ -82,7 +84,7 @@ func runClient(command string, args []string, env clientEnv) error {
 	call := &clientCall{clientEnv: env, command: command}
 	err := call.parse(args)
 	if errors.Is(err, flag.ErrHelp) {
-		_, err = fmt.Fprint(env.stdout, "Usage: stbagent COMMAND [--config FILE] [--json]\n\n", clientUsage)
+		_, err = fmt.Fprint(env.stdout, "Usage: stbagent COMMAND [--config FILE | --socket PATH] [--json]\n\n", clientUsage)
 		return err
 	}
 	if err == nil {
@@ -103,6 +105,7 @@ func (c *clientCall) parse(args []string) error {
 	flags := flag.NewFlagSet(c.command, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&c.configFile, "config", "", "")
+	flags.StringVar(&c.socket, "socket", "", "")
 	flags.BoolVar(&c.json, "json", false, "")
 	var literal []string
 	if at := slices.Index(args, "--"); at >= 0 {
@@ -152,15 +155,17 @@ func (c *clientCall) readArgs() error {
 	return err
 }
 
-func (c *clientCall) run() error {
-	path, err := c.socketPath(c.configFile)
-	if err != nil {
-		return err
+func (c *clientCall) run() (err error) {
+	path := c.socket
+	if path == "" {
+		if path, err = c.socketPath(c.configFile); err != nil {
+			return err
+		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), replyTimeout)
 	defer cancel()
 	client, err := control.Dial(ctx, path)
-	if c.command == "reset" && errors.Is(err, control.ErrNotRunning) {
+	if c.command == "reset" && c.socket == "" && errors.Is(err, control.ErrNotRunning) {
 		return c.done(c.resetOffline(c.configFile))
 	}
 	if err != nil {

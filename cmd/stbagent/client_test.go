@@ -69,6 +69,7 @@ func TestClient(t *testing.T) {
 		{"reset --config=f", "ok\n", "f|reset", "", 0},
 		{"reset --config=f", "", "f|offline", "", 0},
 		{"reset", "error denied no\n", "|reset", "", 1},
+		{"reset --socket testdata/none.sock", "", "", "", 3},
 		{"status", "", "", "", 3},
 		{"reset now", "", "", "", 2},
 		{"set A", "", "", "", 2},

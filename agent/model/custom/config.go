@@ -85,6 +85,26 @@ func (c Config) Validate() error {
 	return err
 }
 
+// Commands yields every command with its key, so that a check of the
+// installation can look for the programs.
+func (c Config) Commands(yield func(key string, command platform.Command) bool) {
+	going := true
+	offer := func(list string, i int, key string, command platform.Command) {
+		going = going && (len(command) == 0 || yield(fmt.Sprintf("%s[%d].%s", list, i, key), command))
+	}
+	for i, p := range c.Parameters {
+		offer("parameters", i, "command", p.Command)
+		offer("parameters", i, "apply", p.Apply)
+	}
+	for i, o := range c.Objects {
+		offer("objects", i, "command", o.Command)
+		offer("objects", i, "apply", o.Apply)
+	}
+	for i, hook := range c.WriteHooks {
+		offer("write_hooks", i, "command", hook.Command)
+	}
+}
+
 func (p *Parameter) spec() (datamodel.Spec, error) {
 	spec := datamodel.Spec{Type: p.Type, MaxLength: p.MaxLength, Secret: p.Secret}
 	sized := p.Type == datamodel.String || p.Type == datamodel.Base64 || p.Type == datamodel.HexBinary

@@ -83,6 +83,18 @@ func TestVendorNamesJoinTheBuiltInTree(t *testing.T) {
 	}
 }
 
+func TestCommands(t *testing.T) {
+	config := one(custom.Parameter{Apply: run("a")}, custom.Object{}, custom.Object{Command: run("b")})
+	config.WriteHooks = []custom.WriteHook{{Command: run("c")}}
+	var got []string
+	for key, command := range config.Commands {
+		got = append(got, key+"="+command[0])
+	}
+	if text := strings.Join(got, " "); text != "parameters[0].apply=a objects[1].command=b write_hooks[0].command=c" {
+		t.Error(text)
+	}
+}
+
 func TestEventCodes(t *testing.T) {
 	open, listed := newRig(t, custom.Config{}).vendor, newRig(t, custom.Config{Events: []string{"Hot"}}).vendor
 	for text, want := range map[string]string{
