@@ -93,7 +93,10 @@ type life struct {
 	// failingSince and unreachableSince are nil while the ACS answers.
 	failingSince, unreachableSince *time.Duration
 	oldACSUntil                    time.Duration
-	routed, networkWasDown         bool
+	// spokeNewer is set once this ACS has agreed on a version above 1.0.
+	spokeNewer             bool
+	nextLocate             time.Duration
+	routed, networkWasDown bool
 
 	// promisesDue is when a reboot or reset stops waiting for a session to end well.
 	promisesDue   time.Duration

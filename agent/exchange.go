@@ -148,14 +148,20 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 // changed follows a write by the ACS.
 func (e *exchange) changed(ctx context.Context, changes []datamodel.Change) {
 	a := e.agent
-	paths := make([]string, len(changes))
-	for i, change := range changes {
-		paths[i] = change.Path
-	}
-	a.watcher.Accept(ctx, paths)
-	if len(paths) == 0 || strings.HasSuffix(paths[0], ".") {
-		a.scan(ctx) // What is watched from now on needs a first reading.
+	// What follows from the ACS's own write is no news to it either.
+	written, reshaped := []string{management.ParameterKeyPath}, changes == nil
+	for _, change := range changes {
+		written = append(written, change.Path)
+		if row, isRow := strings.CutSuffix(change.Path, "."); isRow {
+			written, reshaped = append(written, row[:strings.LastIndexByte(row, '.')]+"NumberOfEntries"), true
+		} else if change.Path == management.HTTPConnectionRequestPath {
+			written = append(written, management.ConnectionRequestURLPath)
+		}
 	}
 	a.syncPorts(ctx)
+	a.watcher.Accept(ctx, written)
+	if reshaped {
+		a.scan(ctx) // What is watched from now on needs a first reading.
+	}
 	a.tellWatchers(changes)
 }

@@ -44,6 +44,12 @@ func (a *Agent) noteOutcome(used management.Settings, failure error) {
 	}))
 }
 
+// restartPatience gives settings that have just changed their full time to work.
+func (a *Agent) restartPatience() {
+	a.failingSince = nil
+	a.unsaved(a.fallback.Record(func(s *storedFallback) { s.FailingSince = time.Time{} }))
+}
+
 // fallBack swaps failing settings for the other ones when that is due, and
 // returns when it will be. It swaps back as well, because the ACS may merely
 // have been down just after a good change.
@@ -67,7 +73,6 @@ func (a *Agent) fallBack(ctx context.Context) time.Duration {
 		management.PasswordPath: unlessFactory(other.Password, factory.Password),
 	}))
 	a.unsaved(a.fallback.Record(func(s *storedFallback) { *s = storedFallback{Other: current} }))
-	a.failingSince = nil
 	a.reconfigure(ctx)
 	a.agenda.Want()
 	a.spread(jitter.NewACS)

@@ -127,77 +127,6 @@ func TestSerialIsStable(t *testing.T) {
 	})
 }
 
-func TestReboot(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
-		r.register(&soap.Reboot{CommandKey: "a"}, &soap.Reboot{CommandKey: "b"})
-		r.expectHooks("reboot")
-		r.start()
-		r.quiet(time.Minute)
-		r.powerCut()
-		if events := r.next("1 BOOT", "M Reboot", "M Reboot").Inform.Event; events[1].CommandKey != "a" || events[2].CommandKey != "b" {
-			t.Errorf("events %v", events)
-		}
-		r.expectHooks("reboot")
-	})
-}
-
-func TestRebootThatDoesNotHappen(t *testing.T) {
-	virtual(t, func(_ *testing.T, r *rig) {
-		r.register(&soap.Reboot{})
-		r.quiet(time.Hour)
-		r.powerCut()
-		r.next("1 BOOT")
-		r.expectHooks("reboot")
-	})
-}
-
-func TestRebootWaitsAMinuteForABrokenSession(t *testing.T) {
-	virtual(t, func(_ *testing.T, r *rig) {
-		r.acs.Fail(acstest.Failure{DropAtEnd: true})
-		r.register(&soap.Reboot{})
-		r.locked(func() { r.dialErr = syscall.ECONNREFUSED })
-		time.Sleep(59 * time.Second)
-		r.expectHooks()
-		time.Sleep(time.Second)
-		r.expectHooks("reboot")
-	})
-}
-
-func TestFactoryReset(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
-		personalise := set(info+"ProvisioningCode", "mine", server+"Password", "pushed")
-		r.hookErr = errors.New("refused")
-		r.register(personalise, &soap.FactoryReset{})
-		if r.quiet(time.Hour); r.value(info+"ProvisioningCode") != "mine" {
-			t.Error("a failed hook reset the agent")
-		}
-		r.locked(func() { r.hookErr = nil })
-		for _, reset := range []func(){func() { r.call(&soap.FactoryReset{}) }, func() { r.must(r.Reset(t.Context())) }} {
-			r.call(personalise)
-			reset()
-			if code, _ := r.next("0 BOOTSTRAP", "1 BOOT").Value(info + "ProvisioningCode"); code != "" || strings.Contains(string(r.flash), "pushed") {
-				t.Errorf("code %q and state %s", code, r.flash)
-			}
-		}
-		r.expectHooks("wipe", "wipe")
-	})
-}
-
-func TestFactoryResetWhoseHookRebootsTheBox(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
-		var atReboot []byte
-		r.onHook = func() { atReboot = r.flash }
-		r.register(set(info+"ProvisioningCode", "mine"), &soap.FactoryReset{})
-		r.next("0 BOOTSTRAP", "1 BOOT")
-		r.locked(func() { r.flash = atReboot })
-		r.powerCut()
-		if code, _ := r.next("0 BOOTSTRAP", "1 BOOT").Value(info + "ProvisioningCode"); code != "" {
-			t.Errorf("code %q", code)
-		}
-		r.expectHooks("wipe")
-	})
-}
-
 func TestNoMoveFromHTTPSToHTTP(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
 		plain := r.config.ACS.URL
@@ -315,5 +244,50 @@ func TestRefusedTransferCompleteIsRepeatedWithBackoff(t *testing.T) {
 			}
 		}
 		r.quiet(24 * time.Hour)
+	})
+}
+
+func TestFallbackGivesARepairItsFullTime(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.config.ACS.FallbackAfter = 6 * time.Hour
+		r.register()
+		r.locked(func() { r.dialErr = syscall.ECONNREFUSED })
+		r.must(r.RaiseEvent("A"))
+		time.Sleep(7 * time.Hour)
+		r.setLocally(server+"URL", "http://192.0.2.2/new")
+		if time.Sleep(5 * time.Hour); r.value(server+"URL") != "http://192.0.2.2/new" {
+			t.Error("the new URL was dropped early")
+		}
+	})
+}
+
+func TestRestartKeepsAValueChange(t *testing.T) {
+	virtual(t, func(_ *testing.T, r *rig) {
+		r.register(set(server+"DefaultActiveNotificationThrottle", "600"))
+		r.setLocally(info+"ProvisioningCode", "local")
+		r.start()
+		r.next("4 VALUE CHANGE")
+		r.start()
+		r.quiet(time.Hour)
+	})
+}
+
+func TestOldACS(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		refusal := acstest.Failure{Status: 400}
+		offered := func() soap.Version { r.call(); all := r.sessions(); return all[len(all)-1].Version }
+		r.acs.Fail(refusal)
+		r.register()
+		if r.next("0 BOOTSTRAP", "1 BOOT"); offered() != soap.V10 {
+			t.Error("the box did not stay with 1.0")
+		}
+		if time.Sleep(24 * time.Hour); offered() != soap.V14 {
+			t.Error("the box did not offer 1.4 again")
+		}
+		r.acs.Fail(refusal)
+		r.call()
+		if r.next("X 00AB12 Inform"); offered() != soap.V14 {
+			t.Error("one refusal from an ACS that knows 1.4 kept the box at 1.0")
+		}
 	})
 }

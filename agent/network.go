@@ -10,11 +10,15 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/reach"
+	"github.com/stbagent/stbagent/agent/schedule"
 	"github.com/stbagent/stbagent/jitter"
 )
 
-// locateTimeout bounds a look-up that the run loop waits for.
-const locateTimeout = 2 * time.Second
+const (
+	// locateTimeout bounds a look-up that the run loop waits for.
+	locateTimeout  = 2 * time.Second
+	locateInterval = 5 * time.Minute
+)
 
 func (a *Agent) noteLinks() {
 	if a.deps.System != nil {
@@ -25,8 +29,8 @@ func (a *Agent) noteLinks() {
 // followNetwork acts on a change of links, addresses or routes.
 func (a *Agent) followNetwork(ctx context.Context) {
 	a.noteLinks()
-	if !a.viewed().peer.IsValid() && !a.hasEvents() {
-		_ = a.locateACS(ctx) // If it fails, the next session or network change finds the ACS.
+	if a.nextLocate != schedule.Never {
+		a.nextLocate = 0
 	}
 	wasRouted := a.routed
 	renumbered, err := a.readAddress()
@@ -37,6 +41,22 @@ func (a *Agent) followNetwork(ctx context.Context) {
 		a.agenda.Want()
 		a.spread(jitter.NetworkBack)
 	}
+}
+
+// locate finds the ACS for an agent that was restarted and has no session to
+// hold, so that it notices a new address. It returns when to try again.
+func (a *Agent) locate(ctx context.Context) time.Duration {
+	switch {
+	case a.viewed().peer.IsValid():
+		a.nextLocate = schedule.Never
+	case a.now() < a.nextLocate:
+	case a.locateACS(ctx) == nil:
+		a.nextLocate = schedule.Never
+		a.send(networkChanged)
+	default:
+		a.nextLocate = a.now() + locateInterval
+	}
+	return a.nextLocate
 }
 
 // FindAddress works out the box's address without a session. It may ask DNS.

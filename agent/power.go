@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/event"
@@ -15,6 +16,9 @@ const (
 	// longestPromiseWait bounds how long a promised reboot or reset waits for a
 	// session to end well (TR-069 3.7.1.4).
 	longestPromiseWait = time.Minute
+
+	// shutdownTime is how long a box may take to go down once it has been told to.
+	shutdownTime = time.Minute
 
 	// hookTimeout bounds a hook, and the wait for the reboot that it requested.
 	hookTimeout = 5 * time.Minute
@@ -30,7 +34,7 @@ func (a *Agent) keepPromises(ctx context.Context, signals signal) time.Duration 
 	case reboot.Begun:
 		return a.awaitReboot(reboot)
 	case !resetOwed && !rebootOwed && !a.upgradeReboot:
-		return schedule.Never
+		return a.settle()
 	case a.now() < a.promisesDue:
 		return a.promisesDue
 	case !a.transfers.BarInstallers():
@@ -42,6 +46,8 @@ func (a *Agent) keepPromises(ctx context.Context, signals signal) time.Duration 
 	a.upgradeReboot = false
 	a.unsaved(a.events.Begin(event.Reboot, a.now()))
 	a.log.Info("rebooting")
+	// A session that the shutdown cuts would take its events with it.
+	a.agenda.Hold(schedule.Moment{At: a.now() + shutdownTime, Why: schedule.ForReboot})
 	go func() {
 		<-a.telemetry.GoingOffline(telemetry.Reboot)
 		a.warn("hooks.reboot failed", a.runHook(ctx, a.config.Hooks.Reboot))
@@ -68,6 +74,17 @@ func (a *Agent) awaitReboot(reboot event.Progress) time.Duration {
 	return 0
 }
 
+// settle ends the time in which a reboot counts as part of a factory reset.
+func (a *Agent) settle() time.Duration {
+	reset, settling := a.events.Promised(event.Settle)
+	if end := reset.Since + shutdownTime; settling && a.now() < end {
+		return end
+	} else if settling {
+		a.unsaved(a.events.Abandon(event.Settle))
+	}
+	return schedule.Never
+}
+
 // factoryReset lets the hook reset the box, and then resets the agent.
 func (a *Agent) factoryReset(ctx context.Context, thenReboot bool) {
 	a.log.Info("resetting to factory settings")
@@ -75,12 +92,17 @@ func (a *Agent) factoryReset(ctx context.Context, thenReboot bool) {
 	result := make(chan error, 1)
 	go func() { result <- a.runHook(ctx, a.config.Hooks.FactoryReset) }()
 	var err error
-	select {
-	case <-ctx.Done():
-		return // The promise stands, and the next start completes it.
-	case err = <-result:
+	for running := true; running; {
+		select {
+		case <-ctx.Done():
+			return // The promise stands, and the next start completes it.
+		case work := <-a.work: // The hook may call the agent's own command line.
+			work(ctx)
+		case err = <-result:
+			running = false
+		}
 	}
-	if err == nil {
+	if err == nil || errors.Is(err, platform.ErrKilled) { // By the reboot that it asked for.
 		err = a.reset(ctx)
 	}
 	if err != nil {
@@ -88,6 +110,8 @@ func (a *Agent) factoryReset(ctx context.Context, thenReboot bool) {
 		a.unsaved(a.events.Abandon(event.FactoryReset))
 	} else if thenReboot {
 		a.unsaved(a.events.Promise(event.Reboot))
+	} else {
+		a.unsaved(a.events.Begin(event.Settle, a.now()))
 	}
 	a.transfers.AllowInstallers()
 }

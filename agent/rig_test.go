@@ -31,14 +31,15 @@ const (
 // rig is one simulated box and its ACS, on virtual time.
 type rig struct {
 	*agent.Agent
-	t       *testing.T
-	config  agent.Config
-	box     *sim.Box
-	acs     *acstest.ACS
-	network memnet.Network
-	parts   []datamodel.Part
-	seed    uint64
-	stop    func()
+	t         *testing.T
+	config    agent.Config
+	box       *sim.Box
+	acs       *acstest.ACS
+	network   memnet.Network
+	parts     []datamodel.Part
+	installer platform.Installer
+	seed      uint64
+	stop      func()
 
 	mu       sync.Mutex
 	flash    []byte
@@ -85,11 +86,10 @@ func (r *rig) Replace(content []byte) (err error) {
 type hookRecorder struct{ *rig }
 
 func (h hookRecorder) Run(_ context.Context, command platform.Command, _ []byte) (_ []byte, err error) {
-	h.locked(func() {
-		if h.hooks, err = append(h.hooks, command[0]), h.hookErr; h.onHook != nil {
-			h.onHook()
-		}
-	})
+	h.locked(func() { h.hooks, err = append(h.hooks, command[0]), h.hookErr })
+	if h.onHook != nil {
+		h.onHook()
+	}
 	return nil, err
 }
 
@@ -110,7 +110,7 @@ func (r *rig) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	r.Agent, err = agent.New(ctx, new(r.config), agent.Deps{
 		Box: r.box, System: sim.NewSystem(r.box), Media: r.box.Media(), Store: store, Parts: r.parts,
-		Dial: r.dial, Listen: r.network.Listen, Runner: hookRecorder{r}, Seed: r.seed,
+		Dial: r.dial, Listen: r.network.Listen, Runner: hookRecorder{r}, Installer: r.installer, Seed: r.seed,
 		Log:       slog.New(slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 		OnSession: func(report agent.SessionReport) { r.locked(func() { r.reports = append(r.reports, report) }) },
 	})

@@ -34,15 +34,16 @@ func (a *Agent) Run(ctx context.Context) {
 // start begins a life: when Run starts, and after a factory reset.
 func (a *Agent) start(ctx context.Context) {
 	a.unsaved(a.events.Start(a.bootID))
-	if reset, owed := a.events.Promised(event.FactoryReset); owed && reset.Begun && reset.Rebooted {
-		// The hook rebooted the box before the agent could do its own part.
+	if reset, owed := a.events.Promised(event.FactoryReset); owed && reset.Begun {
+		// The hook stopped the agent, or the box, before the agent could do its own part.
 		a.unsaved(Wipe(a.deps.Store))
 	}
 	a.life = life{
-		agenda:    schedule.NewAgenda(a.random, a.events.RetryCount()),
-		watcher:   notify.New(a.model, management.ForcedInform(a.config.DataModel.Root), a.events.Reported()),
-		periodic:  schedule.Recurrence{Identity: a.identity, Purpose: "periodic"},
-		heartbeat: schedule.Recurrence{Identity: a.identity, Purpose: "heartbeat"},
+		agenda:     schedule.NewAgenda(a.random, a.events.RetryCount()),
+		watcher:    notify.New(a.model, management.ForcedInform(a.config.DataModel.Root), a.events.Reported()),
+		periodic:   schedule.Recurrence{Identity: a.identity, Purpose: "periodic"},
+		heartbeat:  schedule.Recurrence{Identity: a.identity, Purpose: "heartbeat"},
+		nextLocate: schedule.Never,
 	}
 	a.warn("cannot apply a stored setting", a.model.Replay(ctx))
 	a.warn("cannot apply a stored setting", a.vendor.Restore(ctx))
@@ -51,13 +52,13 @@ func (a *Agent) start(ctx context.Context) {
 	now := a.now()
 	end := a.agenda.Spread(jitter.Boot, a.server.Jitter(), now)
 	a.reconfigure(ctx)
-	if a.hasEvents() {
+	if a.watcher.Resume(a.events.Changed()); a.hasEvents() || len(a.watcher.Pending()) > 0 {
 		a.agenda.Want()
 		a.log.Info("waiting before the first session", "delay", end.At-now)
 	} else {
 		// After a mere restart, only what changed meanwhile calls for a session.
 		a.log.Info("restarted within the same boot")
-		a.send(networkChanged)
+		a.nextLocate = 0
 	}
 }
 
@@ -67,17 +68,27 @@ func (a *Agent) stop() {
 	a.diagnostics.Close()
 	a.transfers.Close()
 	a.unsaved(a.events.Checkpoint(a.agenda.RetryCount(), true))
+	a.unsaved(a.events.KeepChanged(a.watcher.Pending()))
 }
 
 // step takes in the news, then holds one session or sleeps once.
 func (a *Agent) step(ctx context.Context) {
 	signals := signal(a.signals.Swap(0))
 	now := a.now()
-	timer := a.raiseTimedEvents(signals)
+	timer := a.raiseTimedEvents()
 	a.heed(ctx, signals)
-	chore := min(a.poll(ctx), a.keepPromises(ctx, signals), a.fallBack(ctx), a.discover(ctx))
+	chore := min(a.locate(ctx), a.poll(ctx), a.keepPromises(ctx, signals), a.fallBack(ctx), a.discover(ctx))
 
 	next := a.agenda.Next(a.settings.Throttle, timer)
+	// What a clock step or a resume makes due, it makes due on many boxes.
+	if next.At <= now && signals.has(clockChanged) {
+		cause := jitter.ClockStep
+		if signals.has(wokeUp) || a.viewed().standby {
+			cause = jitter.Wakeup
+		}
+		a.spread(cause)
+		next = a.agenda.Next(a.settings.Throttle, timer)
+	}
 	if !a.settings.Enabled || a.settings.URL == "" {
 		next = schedule.Moment{At: schedule.Never}
 	}
@@ -99,6 +110,7 @@ func (a *Agent) sleep(ctx context.Context, until time.Duration) {
 		defer timer.Stop()
 		alarm = timer.C
 	}
+	uptime, awake := a.now(), time.Now()
 	select {
 	case <-alarm:
 	case <-a.wake:
@@ -106,16 +118,20 @@ func (a *Agent) sleep(ctx context.Context, until time.Duration) {
 		work(ctx)
 	case <-ctx.Done():
 	}
+	// Other news of a resume can arrive before that of the clock.
+	if suspended := a.now() - uptime - time.Since(awake); suspended > time.Second {
+		a.send(clockChanged)
+	}
 }
 
 // raiseTimedEvents raises what is due, and returns when the next one will be.
-func (a *Agent) raiseTimedEvents(signals signal) schedule.Moment {
+func (a *Agent) raiseTimedEvents() schedule.Moment {
 	box, due := a.deps.Box, false
 	if passed := a.periodic.Advance(a.settings.Periodic, box); passed > 0 {
 		a.events.Raise(event.Periodic)
 		a.missedPeriodic, due = a.missedPeriodic+passed, true
 	}
-	if a.heartbeat.Advance(a.settings.Heartbeat, box) > 0 {
+	if a.heartbeat.Advance(a.heartbeatRhythm(), box) > 0 && !a.isBooting() {
 		// A heartbeat waits for a retry rather than cutting it short (TR-069 O.2.3).
 		a.heartbeatDue, due = true, due || a.agenda.RetryCount() == 0
 	}
@@ -134,12 +150,6 @@ func (a *Agent) raiseTimedEvents(signals signal) schedule.Moment {
 	}
 	if due {
 		a.agenda.Want()
-		// What a clock step or a resume makes due, it makes due on many boxes.
-		if signals.has(wokeUp) || signals.has(clockChanged) && a.viewed().standby {
-			a.spread(jitter.Wakeup)
-		} else if signals.has(clockChanged) {
-			a.spread(jitter.ClockStep)
-		}
 	}
 	return next
 }
@@ -180,7 +190,12 @@ func (a *Agent) heed(ctx context.Context, signals signal) {
 // scan looks for changed values, and reports whether one calls for a session.
 func (a *Agent) scan(ctx context.Context) bool {
 	// Without an address ConnectionRequestURL is empty, which would pass for a change.
-	active := a.viewed().address.IsValid() && a.watcher.Scan(ctx)
+	if !a.viewed().address.IsValid() {
+		return false
+	}
+	// A VALUE CHANGE that is being retried is not a new event, and keeps to the table.
+	inRetry := a.agenda.RetryCount() > 0 && len(a.watcher.Pending()) > 0
+	active := a.watcher.Scan(ctx) && !inRetry
 	if active {
 		a.agenda.Notify()
 	}
@@ -207,14 +222,18 @@ func (a *Agent) hasEvents() bool {
 
 // reconfigure puts the stored settings into effect. No session may be open.
 func (a *Agent) reconfigure(ctx context.Context) {
+	before := a.settings
 	a.settings, a.polling = a.server.Current(), a.watcher.NeedsPolling()
+	if before.URL != "" && accessOf(before) != accessOf(a.settings) {
+		a.restartPatience()
+	}
 	moved, err := a.events.Register(a.settings.URL + " " + a.identity)
 	a.unsaved(err)
 	if moved {
 		a.log.Info("the ACS URL or the box's identity has changed")
 		a.transfers.DropReports()
 		a.watcher.Forget()
-		a.heartbeatDue, a.oldACSUntil, a.unreachableSince = false, 0, nil
+		a.heartbeatDue, a.spokeNewer, a.oldACSUntil, a.unreachableSince = false, false, 0, nil
 		a.agenda.Forgive()
 		a.agenda.Want()
 		a.spread(jitter.NewACS)

@@ -2,8 +2,8 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,10 +20,7 @@ const oldACSPeriod = 24 * time.Hour
 // holdSession runs one session and books what follows from it.
 func (a *Agent) holdSession(ctx context.Context) {
 	began, settings := a.now(), a.settings
-	e := &exchange{agent: a, ctx: ctx, version: a.config.ACS.Version, heartbeat: a.heartbeatGoesFirst()}
-	if began < a.oldACSUntil {
-		e.version = soap.V10
-	}
+	e := &exchange{agent: a, ctx: ctx, version: a.offeredVersion(), heartbeat: a.heartbeatGoesFirst()}
 	report := SessionReport{Started: a.deps.Box.Now(), RetryCount: a.agenda.RetryCount()}
 	a.agenda.Open(e.heartbeat)
 	a.show(func(v *view) { v.inSession = true })
@@ -46,7 +43,7 @@ func (a *Agent) holdSession(ctx context.Context) {
 	}
 
 	if report.Err == nil {
-		a.succeeded(e)
+		a.succeeded(e, report.Version)
 	} else {
 		a.failed(e, &report)
 	}
@@ -58,23 +55,21 @@ func (a *Agent) holdSession(ctx context.Context) {
 	a.diagnostics.StartRequested(ctx)
 }
 
-// heartbeatGoesFirst applies TR-069 O.2. A heartbeat that has failed gives way
-// to other events, so an ACS that refuses heartbeats still gets those.
-func (a *Agent) heartbeatGoesFirst() bool {
-	a.heartbeatDue = a.heartbeatDue && a.settings.Heartbeat.Interval > 0 && a.now() >= a.oldACSUntil
-	switch {
-	case !a.heartbeatDue || a.agenda.Requested():
-		return false
-	case a.agenda.RetryCount() > 0:
-		return a.heartbeatFailed && !a.hasEvents()
+func (a *Agent) offeredVersion() soap.Version {
+	if a.now() < a.oldACSUntil {
+		return soap.V10
 	}
-	return !slices.Contains(a.events.Pending(), event.Event{Code: event.Bootstrap})
+	return a.config.ACS.Version
 }
 
-func (a *Agent) succeeded(e *exchange) {
+func (a *Agent) succeeded(e *exchange, agreed soap.Version) {
 	now := a.now()
+	if a.spokeNewer {
+		a.oldACSUntil = 0 // What looked like an old ACS was more likely a passing fault.
+	}
+	a.spokeNewer = agreed > soap.V10
 	a.agenda.Succeeded(now, a.server.Current().Retry, e.undelivered > 0)
-	if a.heartbeatDue || e.heartbeat && a.hasEvents() {
+	if a.heartbeatDue && a.heartbeatRhythm().Interval > 0 || e.heartbeat && a.hasEvents() {
 		a.agenda.Want()
 	}
 	a.lastContact, a.unreachableSince, a.networkWasDown, a.promisesDue = now, nil, false, 0
@@ -90,7 +85,7 @@ func (a *Agent) failed(e *exchange, report *SessionReport) {
 	case !report.Informed && e.connected:
 		a.oldACSUntil = 0
 	}
-	if e.connected {
+	if failure, _ := errors.AsType[*cwmpclient.Error](report.Err); e.connected || failure.Kind == cwmpclient.KindTLS {
 		a.unreachableSince = nil
 	} else if a.unreachableSince == nil {
 		a.unreachableSince = &now

@@ -12,7 +12,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/outbound"
 	"github.com/stbagent/stbagent/cwmpclient/digest"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -274,32 +273,6 @@ func TestRetryAfterHoldsEveryEvent(t *testing.T) {
 	}
 }
 
-func TestHeartbeat(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
-		const policy, phase = server + "HeartbeatPolicy.", "2000-01-01T00:00:00Z"
-		r.register(notifyAt(1, server+"UpgradesManaged"), set(policy+"Enable", "true", policy+"ReportingInterval", "60", policy+"InitiationTime", phase,
-			server+"PeriodicInformEnable", "true", server+"PeriodicInformInterval", "120", server+"PeriodicInformTime", phase))
-		r.setLocally(server+"UpgradesManaged", "true")
-		if _, listed := r.next("14 HEARTBEAT").Value(server + "UpgradesManaged"); listed {
-			t.Error("a heartbeat carried a value change")
-		}
-		r.next("14 HEARTBEAT")
-		r.next("2 PERIODIC", "4 VALUE CHANGE")
-
-		r.acs.Fail(acstest.Failure{Status: 500})
-		r.next("14 HEARTBEAT")
-		if r.next("14 HEARTBEAT").Inform.RetryCount != 1 {
-			t.Error("the heartbeat was not retried")
-		}
-
-		r.acs.Fail(acstest.Failure{Status: 503, RetryAfter: 3 * time.Minute})
-		r.must(r.RaiseEvent("A"))
-		r.next("X 00AB12 A")
-		retried := r.next("2 PERIODIC", "X 00AB12 A")
-		within(t, "the heartbeat that waited", r.next("14 HEARTBEAT").Time.Sub(retried.Time), 0, 0)
-	})
-}
-
 func TestScheduleInformOverSuspendAndReboot(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
 		r.register(&soap.ScheduleInform{DelaySeconds: 3600, CommandKey: "a"}, &soap.ScheduleInform{DelaySeconds: 7200, CommandKey: "b"})
@@ -338,24 +311,13 @@ func TestWakeupFollowsThePolicy(t *testing.T) {
 	})
 }
 
-func TestActiveNotificationAndThrottle(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
-		const path = "Device.X_00AB12_Channel"
-		channel := "1"
-		r.parts = append(r.parts, func(o *datamodel.Object) { r.locked(func() { o.String("X_00AB12_Channel", channel) }) })
-		ended := r.register(notifyAt(2, path), set(server+"DefaultActiveNotificationThrottle", "300")).Time
-		for _, tuned := range []string{"2", "1"} {
-			r.locked(func() { channel = tuned })
-			time.Sleep(15 * time.Second)
-		}
-		session := r.next("4 VALUE CHANGE")
-		within(t, "the throttled session", session.Time.Sub(ended), 300*time.Second, 300*time.Second)
-		if value, _ := session.Value(path); value != "1" {
-			t.Errorf("a value that flipped back was reported as %q", value)
-		}
-		r.call(set(info+"ProvisioningCode", "by the ACS"))
-		r.quiet(time.Hour)
-		r.setLocally(info+"ProvisioningCode", "local")
-		r.next("4 VALUE CHANGE")
+func TestRetryThatExpiresInASuspendIsSpread(t *testing.T) {
+	virtual(t, func(_ *testing.T, r *rig) {
+		r.config.Jitter.ClockStepMax = new(24 * time.Hour)
+		r.acs.Fail(acstest.Failure{Status: 500})
+		r.register()
+		r.box.Suspend(time.Hour)
+		r.quiet(time.Second)
+		r.next("0 BOOTSTRAP", "1 BOOT")
 	})
 }

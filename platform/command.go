@@ -1,9 +1,15 @@
 package platform
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Command is a program and its arguments. No shell ever reads it.
 type Command []string
+
+// ErrKilled marks a command that was ended from outside, as by a shutdown.
+var ErrKilled = errors.New("killed")
 
 // Runner runs the integrator's commands.
 type Runner interface {

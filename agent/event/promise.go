@@ -9,6 +9,9 @@ type Action string
 const (
 	Reboot       Action = "reboot"
 	FactoryReset Action = "factory_reset"
+	// Settle is the time just after a reset. A reboot that nobody ordered in it is
+	// the reset's own, and BOOTSTRAP is repeated after it.
+	Settle Action = "settle"
 )
 
 type promise struct {
@@ -23,8 +26,6 @@ type Progress struct {
 	// Begun is set once its hook has been started, at uptime Since.
 	Begun bool
 	Since time.Duration
-	// Rebooted is set if the box has booted since the last step.
-	Rebooted bool
 }
 
 // Promise durably records an action. Each command key of a Reboot becomes an
@@ -47,7 +48,6 @@ func (q *Queue) Promised(action Action) (progress Progress, owed bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	p, owed := q.saved.Get().Promises[action]
-	progress.Rebooted = owed && p.Boot != q.bootID
 	if p.Begun != nil {
 		progress.Begun, progress.Since = true, *p.Begun
 	}

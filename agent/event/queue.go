@@ -26,6 +26,8 @@ type saved struct {
 	RetryCount   uint32  `json:"retry_count,omitempty"`
 	// Reported has values as the ACS last saw them, to notice changes made while the agent was down.
 	Reported map[string]string `json:"reported,omitempty"`
+	// Changed lists the parameters whose changes were pending when the agent stopped.
+	Changed []string `json:"changed,omitempty"`
 
 	Appointments map[string]appointment `json:"appointments,omitempty"`
 	Promises     map[Action]promise     `json:"promises,omitempty"`
@@ -57,7 +59,13 @@ func (q *Queue) Start(bootID string) error {
 	defer q.mu.Unlock()
 	q.bootID, q.registration, q.fleeting, q.tried = bootID, "", nil, false
 	return q.saved.Record(func(s *saved) {
-		if reboot, ok := s.Promises[Reboot]; ok && reboot.Boot != bootID {
+		reboot, ordered := s.Promises[Reboot]
+		if reset, ok := s.Promises[Settle]; ok && reset.Boot != bootID {
+			if delete(s.Promises, Settle); !ordered {
+				s.Registered = ""
+			}
+		}
+		if ordered && reboot.Boot != bootID {
 			for _, key := range reboot.CommandKeys {
 				s.Pending = append(s.Pending, Event{MReboot, key})
 			}
@@ -83,7 +91,7 @@ func (q *Queue) Register(registration string) (changed bool, err error) {
 	}
 	q.fleeting = nil
 	return true, q.saved.Record(func(s *saved) {
-		s.Registered, s.Pending, s.RetryCount = "", nil, 0
+		s.Registered, s.Pending, s.Changed, s.RetryCount = "", nil, nil, 0
 		if q.tried {
 			s.BootReported = q.bootID
 		}
@@ -145,6 +153,14 @@ func (q *Queue) RetryCount() uint32 { return q.saved.Get().RetryCount }
 // Reported returns the values given to the last Delivered.
 func (q *Queue) Reported() map[string]string { return q.saved.Get().Reported }
 
+// KeepChanged saves the names of changed parameters for the next run.
+func (q *Queue) KeepChanged(paths []string) error {
+	return q.saved.Record(func(s *saved) { s.Changed = paths })
+}
+
+// Changed returns what KeepChanged saved, until it is delivered.
+func (q *Queue) Changed() []string { return q.saved.Get().Changed }
+
 // Batch is the events of one Inform.
 type Batch struct {
 	Events   []Event
@@ -167,7 +183,7 @@ func (q *Queue) Delivered(reported map[string]string) error {
 	taken := q.taken
 	q.taken = 0
 	return q.saved.Record(func(s *saved) {
-		s.Registered, s.BootReported, s.Reported = q.registration, q.bootID, reported
+		s.Registered, s.BootReported, s.Reported, s.Changed = q.registration, q.bootID, reported, nil
 		s.Pending = s.Pending[min(taken, len(s.Pending)):]
 	})
 }

@@ -83,7 +83,7 @@ type Report struct {
 func (w *Watcher) Report(ctx context.Context, extras []string) Report {
 	var report Report
 	var required []datamodel.Param
-	w.read(ctx, slices.Concat(extras, slices.Collect(maps.Keys(w.changed))), func(p *datamodel.Param) {
+	w.read(ctx, slices.Concat(extras, w.Pending()), func(p *datamodel.Param) {
 		changed := w.changed[p.Path]
 		report.ValueChange = report.ValueChange || changed
 		if changed || slices.Contains(w.forced, p.Path) {
@@ -117,6 +117,16 @@ func (w *Watcher) Known(paths ...string) map[string]string {
 		}
 	}
 	return values
+}
+
+// Pending lists the parameters whose changes are not yet delivered.
+func (w *Watcher) Pending() []string { return slices.Sorted(maps.Keys(w.changed)) }
+
+// Resume takes up what Pending listed in an earlier run.
+func (w *Watcher) Resume(paths []string) {
+	for _, path := range paths {
+		w.changed[path] = true
+	}
 }
 
 // Clear forgets the pending changes, once delivered.

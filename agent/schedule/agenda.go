@@ -25,6 +25,7 @@ const (
 	ForOverload     Reason = "Retry-After"
 	ForPeriodic     Reason = "periodic"
 	ForHeartbeat    Reason = "heartbeat"
+	ForReboot       Reason = "unless the box reboots"
 	ForAppointment  Reason = "ScheduleInform"
 )
 
@@ -95,6 +96,9 @@ func (a *Agenda) Spread(cause jitter.Cause, policy jitter.Policy, now time.Durat
 	}
 	return a.spread
 }
+
+// Hold keeps all but connection requests back until the given moment.
+func (a *Agenda) Hold(until Moment) { a.spread = until }
 
 // Forgive forgets the failures of an ACS that is no longer in use.
 func (a *Agenda) Forgive() { a.retryAt, a.row, a.retryCount, a.overloaded = Never, 0, 0, 0 }

@@ -33,10 +33,12 @@ func (m *Manager) Installing() bool {
 }
 
 // BarInstallers keeps installers from starting, ahead of a reboot or a factory
-// reset. It does nothing and returns false if one already runs.
+// reset. It does nothing and returns false if one already runs, or was cut off
+// and may have left a child that is still writing the flash.
 func (m *Manager) BarInstallers() (barred bool) {
 	m.change(func() {
-		if barred = !m.Installing(); barred {
+		cutOff := slices.ContainsFunc(m.jobs(), func(j job) bool { return j.Stage == Rebooting && !j.Upgrade.Installed })
+		if barred = !m.Installing() && !cutOff; barred {
 			m.barred = true
 		}
 	})

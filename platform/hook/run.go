@@ -48,6 +48,8 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 		return nil, fmt.Errorf("%s: %w", command[0], context.Cause(ctx))
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return stdout.kept, nil
+	case endedByShutdown(cmd.ProcessState):
+		return nil, fmt.Errorf("%s: %w: %w", command[0], platform.ErrKilled, err)
 	case len(complaint) > 0:
 		return nil, fmt.Errorf("%s: %w: %s", command[0], err, complaint)
 	default:

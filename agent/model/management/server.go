@@ -20,15 +20,16 @@ const (
 
 // The parameters that the agent handles by name.
 const (
-	URLPath                  = serverPath + "URL"
-	UsernamePath             = serverPath + "Username"
-	PasswordPath             = serverPath + "Password"
-	ParameterKeyPath         = serverPath + "ParameterKey"
-	ConnectionRequestURLPath = serverPath + "ConnectionRequestURL"
-	RetryMinimumWaitPath     = serverPath + "CWMPRetryMinimumWaitInterval"
-	RetryMultiplierPath      = serverPath + "CWMPRetryIntervalMultiplier"
-	SoftwareVersionPath      = infoPath + "SoftwareVersion"
-	ProvisioningCodePath     = infoPath + "ProvisioningCode"
+	URLPath                   = serverPath + "URL"
+	UsernamePath              = serverPath + "Username"
+	PasswordPath              = serverPath + "Password"
+	ParameterKeyPath          = serverPath + "ParameterKey"
+	ConnectionRequestURLPath  = serverPath + "ConnectionRequestURL"
+	HTTPConnectionRequestPath = serverPath + "HTTPConnectionRequestEnable"
+	RetryMinimumWaitPath      = serverPath + "CWMPRetryMinimumWaitInterval"
+	RetryMultiplierPath       = serverPath + "CWMPRetryIntervalMultiplier"
+	SoftwareVersionPath       = infoPath + "SoftwareVersion"
+	ProvisioningCodePath      = infoPath + "ProvisioningCode"
 )
 
 // Server is Device.ManagementServer, less what concerns connection requests.

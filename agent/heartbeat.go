@@ -1,0 +1,35 @@
+package agent
+
+import (
+	"slices"
+
+	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/schedule"
+)
+
+// heartbeatRhythm is zero while the box speaks a version that has no such event.
+func (a *Agent) heartbeatRhythm() schedule.Rhythm {
+	if !a.offeredVersion().HasEvent(string(event.Heartbeat)) {
+		return schedule.Rhythm{}
+	}
+	return a.settings.Heartbeat
+}
+
+// isBooting reports whether the ACS has yet to hear of the box, which makes a
+// heartbeat one more session in a storm and nothing else.
+func (a *Agent) isBooting() bool {
+	return slices.ContainsFunc(a.events.Pending(), func(e event.Event) bool { return e.Code == event.Bootstrap || e.Code == event.Boot })
+}
+
+// heartbeatGoesFirst applies TR-069 O.2. A heartbeat that has failed gives way
+// to other events, so an ACS that refuses heartbeats still gets those.
+func (a *Agent) heartbeatGoesFirst() bool {
+	a.heartbeatDue = a.heartbeatDue && a.heartbeatRhythm().Interval > 0
+	switch {
+	case !a.heartbeatDue || a.agenda.Requested():
+		return false
+	case a.agenda.RetryCount() > 0:
+		return a.heartbeatFailed && !a.hasEvents() && len(a.watcher.Pending()) == 0
+	}
+	return true
+}
