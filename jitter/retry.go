@@ -1,6 +1,7 @@
 package jitter
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -51,4 +52,12 @@ func (r Retry) Wait(n int, retryAfter, limit time.Duration, random *rand.Rand) t
 		asked.Min = limit / 2
 	}
 	return max(wait, asked.Draw(random))
+}
+
+// Validate refuses what CWMPRetryMinimumWaitInterval cannot show.
+func (r Retry) Validate() error {
+	if r.MinimumWait%time.Second != 0 {
+		return errors.New("minimum_wait: expected a whole number of seconds")
+	}
+	return nil
 }

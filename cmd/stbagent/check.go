@@ -134,19 +134,21 @@ func checkInstallation(file *configs.File) error {
 	if file.Platform.Kind == configs.KindLinux && linux.Volatile(file.StateDir) {
 		problems = append(problems, fmt.Errorf("state_dir: %s is in memory, so a reboot would wipe it; expected a folder on flash", file.StateDir))
 	}
-	hooks := file.Agent.Hooks
-	for _, hook := range []struct {
-		key     string
-		command platform.Command
-	}{
-		{"reboot", hooks.Reboot}, {"factory_reset", hooks.FactoryReset},
-		{"install_firmware", hooks.InstallFirmware}, {"confirm_firmware", hooks.ConfirmFirmware},
-	} {
-		if len(hook.command) > 0 {
-			if _, err := exec.LookPath(hook.command[0]); err != nil {
-				problems = append(problems, fmt.Errorf("hooks.%s: %w", hook.key, err))
-			}
+	need := func(key string, command platform.Command) {
+		if len(command) == 0 {
+			return
 		}
+		if _, err := exec.LookPath(command[0]); err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", key, err))
+		}
+	}
+	hooks := file.Agent.Hooks
+	need("hooks.reboot", hooks.Reboot)
+	need("hooks.factory_reset", hooks.FactoryReset)
+	need("hooks.install_firmware", hooks.InstallFirmware)
+	need("hooks.confirm_firmware", hooks.ConfirmFirmware)
+	for key, command := range file.Agent.Vendor.Commands {
+		need("vendor."+key, command)
 	}
 	return errors.Join(problems...)
 }

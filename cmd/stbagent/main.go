@@ -23,7 +23,7 @@ const usage = `Usage: stbagent COMMAND [--config FILE]
   check [--json]          validate the configuration, and show what was detected
   version
 
-These talk to the running agent, and take --json:
+These talk to the running agent, and take --json and --socket PATH:
 
 ` + clientUsage + `
 FILE is YAML, JSON or TOML, and defaults to ` + configs.DefaultPath + `.

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stbagent/stbagent/agent/model"
+	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/jitter"
 )
@@ -39,7 +40,7 @@ type Config struct {
 // DefaultConfig lacks only the ACS's URL and the device's names.
 func DefaultConfig() Config {
 	return Config{
-		ACS:       ACS{Timeout: time.Minute, Version: soap.V14},
+		ACS:       ACS{Timeout: cwmpclient.DefaultTimeout, Version: soap.V14},
 		Jitter:    jitter.DefaultPolicy(),
 		Retry:     jitter.DefaultRetry(),
 		Periodic:  Periodic{Enable: true, Interval: time.Hour},

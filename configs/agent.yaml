@@ -1,0 +1,147 @@
+# stbagent's factory settings. What an ACS sets wins until a factory reset.
+# Fill in acs.url and the three device names, then run `stbagent check`.
+# A line that begins with "#" and no space shows a default. A bare number for a
+# duration is seconds. STBAGENT_ACS_URL and the like override this file.
+
+acs:
+  url: https://acs.example.net/cwmp
+  #username: ""            # OUI-ProductClass-Serial if empty
+  #password: ""
+  #ca_file: ""             # the operator's roots, in place of the system's
+  #cert_file: ""           # the box's own certificate, with key_file
+  #key_file: ""
+  #legacy_tls: false       # also RSA key exchange and common-name certificates
+  #allow_downgrade: false  # let a redirect or a new URL lead from https to http
+  #cwmp_version: 1.4       # the highest that is offered
+  #timeout: 30s            # to connect, and for each response
+  #dhcp_discovery: false   # with an empty url; only on a link that the operator secures
+  #fallback_after: 0s      # return to the last URL and credentials that worked; 0 is never
+
+device:
+  manufacturer: Acme
+  oui: 00AB12
+  product_class: Box
+  #serial: ""              # normally detected; see identity
+  #description: ""
+  #provisioning_code: ""
+  #model_name: ""          # these four are detected if empty
+  #hardware_version: ""
+  #hardware_version_file: ""
+  #software_version_file: ""
+
+identity:
+  # Also {file: PATH}, {command: [...]} and {uart: {...}}; see docs/identity.md.
+  #sources: [device_tree, cmdline, cpuinfo, enigma2, uboot, mac]
+  #placeholders: []        # more serials that many boxes share
+
+# Size the boot window with `stblab plan`. network_max, address_max, new_acs_max,
+# clock_step_max, wakeup_max and broker_max each follow it unless they are set.
+jitter:
+  #boot_min: 0s
+  #boot_max: 10s
+  #retry_after_max: 1h
+
+retry:
+  #minimum_wait: 5s
+  #multiplier: 2000        # thousandths
+
+periodic:
+  #enable: true
+  #interval: 1h
+
+heartbeat:
+  #enable: false
+  #interval: 5m
+
+# Set report_after to send 13 WAKEUP after a standby that long.
+standby:
+
+notifications:
+  #poll_interval: 10s      # only while the ACS has turned on active notification
+
+connection_request:
+  #listen: ":7547"         # closed until there is a password
+  #username: ""
+  #password: ""
+  #udp: true
+  #algorithm: MD5          # or SHA-256
+  #max_per_minute: 60
+
+stun:
+  #enable: false
+  #server: ""              # the ACS's host if empty
+  #port: 3478
+  #username: ""
+  #password: ""
+  #keep_alive_min: 20s
+  #keep_alive_max: 2m
+
+# Argument lists such as [/sbin/reboot], never a shell line. Without one, its RPC is refused.
+hooks:
+  #reboot: []
+  #factory_reset: []
+  #install_firmware: []
+  #confirm_firmware: []
+
+firmware:
+  #verify: signature       # or installer
+  #public_key: ""          # minisign; without it no image is taken
+  #signature_suffix: .minisig
+  #max_size: 4294967296
+  #resume_timeout: 15m
+  #reboot_timeout: 5m
+  #confirm_timeout: 2m
+
+upload:
+  #log_files: []
+  #config_files: []
+
+data_model:
+  #root: "Device:2"        # or "Device:1"
+
+stb_service:
+  #fixed: []               # NAME=VALUE; see docs/stb-service.md
+  #ignore_tuners: false
+
+# See docs/vendor-parameters.md.
+vendor:
+  #parameters: []
+  #objects: []
+  #write_hooks: []
+  #events: []
+  #inform_parameters: []
+  #timeout: 3s
+  #apply_timeout: 10s
+
+# MQTT; see docs/telemetry.md.
+status:
+  #brokers: []             # mqtt://host:port or mqtts://host:port
+  #username: ""
+  #password: ""
+  #ca_file: ""
+  #cert_file: ""
+  #key_file: ""
+  #groups: {}
+  #interval: 1m
+  #min_interval: 5s
+  #keep_alive: 1m
+
+platform:
+  #kind: linux             # or sim
+  #root: /                 # prefixes the look-ups in /proc, /sys, /dev and /etc
+  #interface: ""           # gives the IP address, in place of the route to the ACS
+  #clock_trust: date       # or set, for a box that restores a stale time
+  #clock_set_file: ""
+  #name_servers: []        # for a box without resolv.conf
+
+control:
+  #group: ""               # who else may use the control socket
+
+log:
+  #level: info             # debug, info, warn or error
+  #format: text            # or json
+  #trace: false            # every HTTP message, with secrets hidden
+
+#state_dir: /var/lib/stbagent  # where flashing spares it
+#run_dir: ""               # the control socket; state_dir if empty
+#download_dir: ""          # images; state_dir if empty
