@@ -1,0 +1,120 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	boxSerial  = "QEMU00000001"
+	boxAddress = "10.0.2.15"
+	slotSize   = 32 << 20
+)
+
+// machine is one box: two slots, a data disk, and the chip that knows its serial.
+type machine struct {
+	board  board
+	folder string
+	// dataDisk is QEMU's name for the disk.
+	dataDisk string
+	// forwards are the only ways in and out of the box's network.
+	forwards []string
+	// variables are NAME=VALUE. The kernel passes them to init, and so to the agent.
+	variables []string
+
+	factory     net.Listener
+	serialAsked atomic.Pointer[time.Time]
+}
+
+// newMachine flashes image into the first slot.
+func newMachine(board board, folder, image string) (*machine, error) {
+	m := &machine{board: board, folder: folder}
+	m.dataDisk = m.path("data")
+	firmware, err := os.ReadFile(image)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(
+		os.WriteFile(m.path("slot-a"), firmware, 0o600), os.Truncate(m.path("slot-a"), slotSize),
+		os.WriteFile(m.path("slot-b"), nil, 0o600), os.Truncate(m.path("slot-b"), slotSize),
+		// By its path, because Debian's users do not have /sbin in theirs.
+		runTool("/sbin/mke2fs", "-q", "-t", "ext4", "-b", "4096", "-E", "lazy_itable_init=0", m.dataDisk, "32M"),
+	); err != nil {
+		return nil, err
+	}
+	if m.factory, err = net.Listen("unix", m.path("uart")); err != nil {
+		return nil, err
+	}
+	go m.answerSerialQueries()
+	return m, nil
+}
+
+func (m *machine) path(name string) string { return filepath.Join(m.folder, name) }
+
+func (m *machine) close() { m.factory.Close() }
+
+func (m *machine) answerSerialQueries() {
+	for {
+		uart, err := m.factory.Accept()
+		if err != nil {
+			return
+		}
+		for requests := bufio.NewReader(uart); err == nil; {
+			var request string
+			if request, err = requests.ReadString('\r'); strings.HasSuffix(request, "SN?\r") {
+				m.serialAsked.Store(new(time.Now()))
+				fmt.Fprintf(uart, "SN=%s\r", boxSerial)
+			}
+		}
+		uart.Close()
+	}
+}
+
+// forwardOut lets the box reach the host's address at a port of acsAddress.
+func (m *machine) forwardOut(port int, hostAddress string) {
+	m.forwards = append(m.forwards, fmt.Sprintf("guestfwd=tcp:%s:%d-cmd:socat - TCP:%s", acsAddress, port, hostAddress))
+}
+
+// forwardIn lets the host reach an address of the box at a port of 127.0.0.1.
+func (m *machine) forwardIn(hostPort int, address string) {
+	m.forwards = append(m.forwards, fmt.Sprintf("hostfwd=tcp:127.0.0.1:%d-%s", hostPort, address))
+}
+
+func freePort() (int, error) {
+	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer probe.Close()
+	return probe.Addr().(*net.TCPAddr).Port, nil
+}
+
+// command switches the box on, with its console on standard input and output.
+func (m *machine) command() *exec.Cmd {
+	kernelArgs := append([]string{"console=" + m.board.console, "quiet", "panic=-1"}, m.variables...)
+	args := slices.Concat(m.board.machine[1:], []string{
+		"-m", "128", "-nodefaults", "-display", "none", "-rtc", "base=1970-01-01T00:00:00,clock=vm",
+		"-kernel", m.board.built("kernel"), "-initrd", m.board.built("initrd"), "-append", strings.Join(kernelArgs, " "),
+		"-serial", "mon:stdio", "-chardev", "socket,id=factory,path=" + m.path("uart"),
+		"-netdev", strings.Join(append([]string{"user,id=lan,restrict=on,ipv6=off"}, m.forwards...), ","),
+		"-device", "virtio-net-pci,netdev=lan,romfile=",
+	}, m.board.secondUART)
+	for i, disk := range []string{m.path("slot-a"), m.path("slot-b"), m.dataDisk} {
+		args = append(args,
+			"-drive", fmt.Sprintf("if=none,id=disk%d,format=raw,file=%s", i, disk),
+			"-device", fmt.Sprintf("virtio-blk-pci,drive=disk%d", i))
+	}
+	qemu := exec.Command(m.board.machine[0], args...)
+	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return qemu
+}

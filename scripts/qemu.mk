@@ -1,0 +1,36 @@
+# Whole ARM and MIPS boxes in QEMU. See docs/qemu.md.
+
+BOARD = arm
+CUTS = 50
+
+qemu_debian.arm  := armhf busybox-static linux-image-armmp
+qemu_debian.mips := mipsel busybox-static linux-image-4kc-malta
+qemu_target.arm  := linux-armv7
+qemu_target.mips := linux-mipsle
+
+QEMU_TEST = go test -tags qemu -count=1 -parallel 2 -timeout 60m -v ./lab/qemu
+
+.PHONY: qemu qemu-test qemu-powercuts qemu-memory
+.PRECIOUS: build/qemu/%/debian
+
+qemu: qemu-board-$(BOARD)
+	$(GO_BUILD) -o bin/ ./cmd/stblab
+	$(GO_BUILD) -o build/qemu/console ./lab/qemu
+	@build/qemu/console $(BOARD)
+
+qemu-test: qemu-board-arm qemu-board-mips
+	$(QEMU_TEST) -run 'TestBox|TestPowerCuts|TestDisk'
+
+qemu-powercuts: qemu-board-arm qemu-board-mips
+	$(QEMU_TEST) -run TestPowerCuts -cuts $(CUTS)
+
+qemu-memory: qemu-board-arm qemu-board-mips
+	$(QEMU_TEST) -run TestMemory
+
+qemu-board-%: build/qemu/%/debian
+	scripts/qemu/loader-image.sh $< build/qemu/$*
+	@$(MAKE) --no-print-directory dist DIST=build/qemu/$*/dist TARGETS=$(qemu_target.$*) INIT=busybox PRESET=qemu
+
+build/qemu/%/debian:
+	$(if $(qemu_debian.$*),,$(error unknown board $*; expected arm or mips))
+	scripts/qemu/fetch.sh $@ $(qemu_debian.$*)
