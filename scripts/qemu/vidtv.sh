@@ -12,6 +12,7 @@ trap 'rm -rf "$work"' EXIT
 
 "$here/fetch.sh" "$work/target" armhf "linux-headers-$release" "linux-headers-${release%-*}-common"
 "$here/fetch.sh" "$work/host" "$(dpkg --print-architecture)" "linux-kbuild-$series" "linux-source-$series"
+mkdir -p "$work/target/usr/lib"
 cp -R "$work/host/usr/lib/linux-kbuild-$series" "$work/target/usr/lib/"
 headers=$work/target/usr/src/linux-headers-$release
 sed -i "s|/usr/src/|$work/target&|" "$headers/Makefile"
