@@ -30,6 +30,7 @@ func run(args []string) error {
 	// A closed terminal or a logger that has died must not take the agent along.
 	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
 
+	memory := newHousekeeper()
 	file, settings, err := load(flag.NewFlagSet("run", flag.ContinueOnError), args)
 	if err != nil {
 		return err
@@ -52,7 +53,7 @@ func run(args []string) error {
 	}
 	defer folder.Close()
 
-	deps.Store, deps.Log, deps.Seed = folder.Store, log, rand.Uint64()
+	deps.Store, deps.Log, deps.Seed, deps.OnIdle = folder.Store, log, rand.Uint64(), memory.idle
 	deps.Logs, deps.Configs = []transfer.Source{recent.source()}, []transfer.Source{settingsSource(settings)}
 	if file.Log.Trace {
 		deps.Trace = func(direction, text string) { log.Info("wire", "direction", direction, "message", text) }
