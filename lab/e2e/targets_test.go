@@ -11,11 +11,13 @@ import (
 	"github.com/stbagent/stbagent/lab/reference"
 )
 
-// distributed builds a target's binary as `make dist` does.
+// distributed builds a target's binary as `make dist` does. linux-386 is not
+// distributed, but stands in for a 32-bit box at full speed.
 func distributed(t testing.TB, target string) string {
 	t.Helper()
 	path := filepath.Join(builds.folder, target, "stbagent")
-	if output, err := exec.Command(reference.Program(t, "make"), "-C", "../..", "DIST="+builds.folder, path).CombinedOutput(); err != nil {
+	if output, err := exec.Command(reference.Program(t, "make"), "-C", "../..", "DIST="+builds.folder,
+		"go_env.linux-386=GOARCH=386", path).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return path
