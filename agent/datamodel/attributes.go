@@ -73,6 +73,7 @@ func (m *Model) SetAttributes(ctx context.Context, changes []AttributeChange) er
 	chosen := map[string]Attributes{}
 	current := m.saved.Get().Attributes
 	var refusal error
+	size := 0
 	err := m.Describe(ctx, paths, func(p *Param) {
 		next := current[p.Path]
 		lastLevel, lastAccess := -1, -1
@@ -93,7 +94,9 @@ func (m *Model) SetAttributes(ctx context.Context, changes []AttributeChange) er
 		case p.Notify == NotifyAlwaysActive, *level == Off && p.Notify != NotifyDefaultActive:
 			next.Notification = nil
 		}
-		chosen[p.Path] = next
+		if next != current[p.Path] && size <= MaxStored {
+			chosen[p.Path], size = next, size+attributesSize(p.Path)
+		}
 	})
 	if err != nil {
 		return err
@@ -101,7 +104,10 @@ func (m *Model) SetAttributes(ctx context.Context, changes []AttributeChange) er
 	if refusal != nil {
 		return refusal
 	}
-	return m.saved.Update(func(saved *savedData) error {
+	if size > MaxStored {
+		return noRoom()
+	}
+	return m.grow(func(saved *savedData) error {
 		for path, next := range chosen {
 			if next == (Attributes{}) {
 				delete(saved.Attributes, path)

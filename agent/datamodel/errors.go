@@ -1,6 +1,9 @@
 package datamodel
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Reason says why a request on the model was refused.
 type Reason uint8
@@ -25,15 +28,22 @@ type Error struct {
 	Detail string
 }
 
-func (e *Error) Error() string { return e.Path + ": " + e.Detail }
+// Error shows no more of a path than TR-069 lets one have.
+func (e *Error) Error() string { return fmt.Sprintf("%.256s: %s", e.Path, e.Detail) }
 
 // Rejection lists every offender of a refused Set.
 type Rejection []*Error
 
+// maxNamed keeps the text short however many offenders there are.
+const maxNamed = 16
+
 func (r Rejection) Error() string {
-	lines := make([]string, len(r))
-	for i, err := range r {
-		lines[i] = err.Error()
+	var lines []string
+	for _, err := range r[:min(len(r), maxNamed)] {
+		lines = append(lines, err.Error())
+	}
+	if len(r) > maxNamed {
+		lines = append(lines, fmt.Sprintf("and %d more", len(r)-maxNamed))
 	}
 	return strings.Join(lines, "; ")
 }

@@ -8,6 +8,8 @@ const wildcard = "*"
 // it found there.
 type selector struct {
 	children map[string]*selector
+	// below has the rest of each path that leads through here, until unfold.
+	below []string
 
 	wantParam, wantSubtree bool
 
@@ -24,32 +26,33 @@ func segments(path string) func(yield func(string) bool) {
 	return strings.SplitSeq(strings.TrimSuffix(path, "."), ".")
 }
 
-// maxSegments keeps a hostile path from costing a map for every two bytes. No
-// real path is half as deep, so a longer one is simply not found.
-const maxSegments = 32
-
 func selectPaths(paths []string) *selector {
-	top := &selector{isObject: true}
-	for _, path := range paths {
-		if strings.Count(path, ".") > maxSegments {
+	top := &selector{isObject: true, below: paths}
+	top.unfold()
+	return top
+}
+
+// unfold sorts the paths below an object into its children. Only what a walk
+// enters is unfolded, so a deep path that leads nowhere costs one node.
+func (s *selector) unfold() {
+	for _, path := range s.below {
+		if path == "" {
+			s.wantSubtree = true
 			continue
 		}
-		node := top
-		for segment := range segments(path) {
-			child := node.children[segment]
-			if child == nil {
-				child = &selector{}
-				put(&node.children, segment, child)
-			}
-			node = child
+		name, rest, isObject := strings.Cut(path, ".")
+		child := s.children[name]
+		if child == nil {
+			child = &selector{}
+			put(&s.children, name, child)
 		}
-		if isSubtree(path) {
-			node.wantSubtree = true
+		if isObject {
+			child.below = append(child.below, rest)
 		} else {
-			node.wantParam = true
+			child.wantParam = true
 		}
 	}
-	return top
+	s.below = nil
 }
 
 // check returns the error of the first path that the walk could not serve.

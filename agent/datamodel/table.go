@@ -117,7 +117,7 @@ func (m *Model) AddRow(ctx context.Context, table string, by Author) (number uin
 	if err != nil {
 		return 0, err
 	}
-	err = m.saved.Update(func(saved *savedData) error {
+	err = m.grow(func(saved *savedData) error {
 		rows := saved.Tables[table]
 		if len(rows.Rows) >= spec.MaxRows {
 			return &Error{Path: table, Reason: TableFull, Detail: fmt.Sprintf("the table holds at most %d rows", spec.MaxRows)}

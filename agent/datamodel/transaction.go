@@ -82,7 +82,7 @@ func (m *Model) Set(ctx context.Context, requests []Request, by Author) ([]Chang
 	}
 
 	before := m.saved.Get()
-	err = m.saved.Update(func(saved *savedData) error {
+	err = m.grow(func(saved *savedData) error {
 		for _, change := range changes {
 			param := params[change.Path]
 			if param.stored {

@@ -91,6 +91,7 @@ func (o *Object) enter(name string, isRow bool, editable *TableSpec) *Object {
 	whole := o.whole
 	match := func(s *selector) {
 		if s != nil {
+			s.unfold()
 			s.isObject = true
 			whole = whole || s.wantSubtree
 			selectors = append(selectors, s)
