@@ -148,7 +148,7 @@ func acknowledgesTransfer(reply *received) bool {
 func (s *session) call(ctx context.Context, envelope soap.Envelope) (received, *Error) {
 	s.requests++
 	envelope.ID = strconv.Itoa(s.requests)
-	data := soap.Encode(envelope)
+	data := newPayload(envelope)
 	for repeats := 0; ; repeats++ {
 		reply, err := s.exchange(ctx, data)
 		if err != nil {
@@ -169,7 +169,7 @@ func (s *session) call(ctx context.Context, envelope soap.Envelope) (received, *
 
 // serve sends an empty POST, then answers the ACS until it has no more requests.
 func (s *session) serve(ctx context.Context) *Error {
-	var data []byte
+	var data payload
 	for {
 		request, err := s.exchange(ctx, data)
 		if err != nil || request.Body == nil {
@@ -179,7 +179,7 @@ func (s *session) serve(ctx context.Context) *Error {
 			return failure(KindProtocol, "the ACS sent %v, which answers no request", &request)
 		}
 		s.result.RPCs++
-		data = soap.Encode(soap.Envelope{Version: s.result.Version, ID: request.ID, Body: s.answer(ctx, &request)})
+		data = newPayload(soap.Envelope{Version: s.result.Version, ID: request.ID, Body: s.answer(ctx, &request)})
 	}
 }
 
@@ -205,7 +205,7 @@ func (s *session) answer(ctx context.Context, request *received) soap.Message {
 }
 
 // exchange posts an envelope, or nothing, and decodes the answer.
-func (s *session) exchange(ctx context.Context, data []byte) (received, *Error) {
+func (s *session) exchange(ctx context.Context, data payload) (received, *Error) {
 	if s.exchanges++; s.exchanges > s.options.MaxExchanges {
 		return received{}, failure(KindLimit, "the session passed its limit of %d exchanges", s.options.MaxExchanges)
 	}

@@ -1,16 +1,22 @@
 package cwmpclient
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
-func (t *transport) traceRequest(request *http.Request, body []byte) {
-	if t.options.Trace != nil {
-		t.trace("sent", "POST "+soap.RedactURL(request.URL.String()), request.Header, t.redact(body))
+func (t *transport) traceRequest(request *http.Request, body payload) {
+	if t.options.Trace == nil {
+		return
 	}
+	text := t.redact(body.whole)
+	if body.pieces != nil {
+		text = fmt.Sprintf("[%d bytes not shown]", body.size)
+	}
+	t.trace("sent", "POST "+soap.RedactURL(request.URL.String()), request.Header, text)
 }
 
 func (t *transport) traceResponse(response *response) {

@@ -1,11 +1,9 @@
 package cwmpclient
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -91,7 +89,7 @@ func (t *transport) disconnect() {
 }
 
 // post returns a response with a 2xx status.
-func (t *transport) post(ctx context.Context, body []byte) (*response, *Error) {
+func (t *transport) post(ctx context.Context, body payload) (*response, *Error) {
 	for redirects, answers := 0, 0; ; {
 		response, err := t.roundTrip(ctx, body)
 		if err != nil {
@@ -116,7 +114,7 @@ func (t *transport) post(ctx context.Context, body []byte) (*response, *Error) {
 	}
 }
 
-func (t *transport) roundTrip(ctx context.Context, body []byte) (*response, *Error) {
+func (t *transport) roundTrip(ctx context.Context, body payload) (*response, *Error) {
 	if ctx.Err() != nil {
 		return nil, interrupted(context.Cause(ctx))
 	}
@@ -133,14 +131,14 @@ func (t *transport) roundTrip(ctx context.Context, body []byte) (*response, *Err
 	return response, t.cookies.update(response.header)
 }
 
-func (t *transport) newRequest(body []byte) *http.Request {
+func (t *transport) newRequest(body payload) *http.Request {
 	request := &http.Request{
 		Method: http.MethodPost,
 		URL:    t.current,
 		Header: http.Header{"User-Agent": {t.options.UserAgent}},
 	}
-	if len(body) > 0 { // an empty POST has neither header (TR-069 3.4.1)
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	if body.size > 0 { // an empty POST has neither header (TR-069 3.4.1)
+		request.Body, request.ContentLength = body.open(), body.size
 		request.Header["Content-Type"] = []string{soap.ContentType}
 		request.Header["SOAPAction"] = []string{""}
 	}

@@ -2,6 +2,8 @@ package soap
 
 import (
 	"bytes"
+	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +34,39 @@ type Envelope struct {
 
 // Encode writes an envelope, whose Body must not be nil. Characters that XML
 // cannot carry become U+FFFD. The message is only read.
-func Encode(e Envelope) []byte {
+func Encode(e Envelope) (whole []byte) {
+	for piece := range Pieces(e, math.MaxInt) {
+		whole = piece
+	}
+	return whole
+}
+
+// Pieces yields what Encode returns, cut after the first list member that makes
+// a piece size bytes long. Each piece but the last is overwritten by the next.
+func Pieces(e Envelope, size int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		out := &output{pieceSize: size, yield: yield}
+		out.Grow(2048)
+		out.WriteString(`<?xml version="1.0" encoding="UTF-8"?>` + "\n")
+		e.tree().WriteTo(out, &etree.WriteSettings{CanonicalText: true}) // or a CR would not survive
+		out.flush()
+	}
+}
+
+// output collects one piece at a time.
+type output struct {
+	bytes.Buffer
+	pieceSize int
+	yield     func([]byte) bool
+	stopped   bool
+}
+
+func (o *output) flush() {
+	o.stopped = o.stopped || !o.yield(toASCII(o.Bytes()))
+	o.Reset()
+}
+
+func (e *Envelope) tree() *etree.Element {
 	root := etree.NewElement("soapenv:Envelope")
 	root.Attr = []etree.Attr{
 		{Key: "xmlns:soapenv", Value: envelopeNamespace},
@@ -47,11 +81,7 @@ func Encode(e Envelope) []byte {
 		parent = fault.wrap(parent)
 	}
 	e.Body.describe(&codec{writing: true, version: e.Version, element: parent.CreateElement("cwmp:" + e.Body.Method())})
-
-	buffer := bytes.NewBuffer(make([]byte, 0, 2048))
-	buffer.WriteString(`<?xml version="1.0" encoding="UTF-8"?>` + "\n")
-	root.WriteTo(buffer, &etree.WriteSettings{CanonicalText: true}) // or a CR would not survive
-	return toASCII(buffer.Bytes())
+	return root
 }
 
 func (e *Envelope) writeHeaders(parent *etree.Element) {

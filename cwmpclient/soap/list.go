@@ -1,7 +1,6 @@
 package soap
 
 import (
-	"bytes"
 	"strconv"
 	"strings"
 
@@ -92,15 +91,18 @@ type lazyMembers struct {
 // WriteTo implements etree.Token.
 func (l *lazyMembers) WriteTo(w etree.Writer, settings *etree.WriteSettings) {
 	const sample = 32 // members from which the size of the rest is estimated
-	buffer := w.(*bytes.Buffer)
-	start, member := buffer.Len(), etree.NewElement(l.name)
-	for i := range l.items.length {
-		if i == sample {
-			typical := min((buffer.Len()-start)/sample, 256)
-			buffer.Grow((typical + typical/4) * (l.items.length - sample))
+	out := w.(*output)
+	start, member := out.Len(), etree.NewElement(l.name)
+	for i := 0; i < l.items.length && !out.stopped; i++ {
+		if i == sample && out.Len() > start {
+			typical := min((out.Len()-start)/sample, 256)
+			out.Grow(min((typical+typical/4)*(l.items.length-sample), out.pieceSize))
 		}
 		l.codec.enter(member, func() { l.items.describe(i, l.codec) })
 		member.WriteTo(w, settings)
+		if out.Len() >= out.pieceSize {
+			out.flush()
+		}
 	}
 }
 

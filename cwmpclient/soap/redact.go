@@ -34,7 +34,8 @@ func Redact(data []byte, isSecret func(parameterName string) bool) string {
 func redact(parent *etree.Element, isSecret func(string) bool) {
 	name, _ := textOf(firstChild(parent, "Name"))
 	name = strings.TrimSpace(name)
-	secretValue := strings.HasSuffix(name, "Password") || name != "" && isSecret != nil && isSecret(name)
+	// isSecret may be costly, so it is not asked about a name that has no value.
+	secretValue := firstChild(parent, "Value") != nil && (strings.HasSuffix(name, "Password") || name != "" && isSecret != nil && isSecret(name))
 	for _, element := range parent.ChildElements() {
 		text, plain := textOf(element)
 		shown := RedactURL(text)
