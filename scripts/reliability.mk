@@ -1,0 +1,18 @@
+# The long runs of docs/reliability.md. `go test` holds short ones.
+KILLS ?= 1000
+SESSIONS ?= 100000
+RACE_SESSIONS ?= 20000
+FUZZTIME ?= 5m
+
+.PHONY: kills soak fuzz
+
+kills:
+	go test ./lab/e2e -count=1 -timeout=0 -v -run '^TestRandomKills$$' -kills $(KILLS)
+
+soak:
+	go test ./lab/soak -count=1 -timeout=0 -v -run '^TestSoak$$' -sessions $(SESSIONS)
+	go test ./lab/soak -count=1 -timeout=0 -v -run '^TestSoak$$' -race -sessions $(RACE_SESSIONS)
+
+# FUZZ=soap runs only the targets whose package or name matches.
+fuzz:
+	FUZZTIME=$(FUZZTIME) sh scripts/fuzz.sh '$(FUZZ)'
