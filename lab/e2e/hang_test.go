@@ -113,7 +113,7 @@ func TestUnrulyACS(t *testing.T) {
 	const ok, drip = "HTTP/1.1 200 OK\r\n", 50 * time.Millisecond
 	endless := make([]http.HandlerFunc, 10_000)
 	for i := range endless {
-		endless[i] = sendText(rpcText("X", ""))
+		endless[i] = send(&soap.GetRPCMethods{})
 	}
 	for name, acs := range map[string]struct {
 		steps []http.HandlerFunc
