@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/control"
+)
+
+// maxPeakBytes is the promise to vendors: no input takes the agent past it.
+const maxPeakBytes = 32e6
+
+// forEachWordSize runs a test on this machine's build, and on a 32-bit one if
+// the machine can run that.
+func forEachWordSize(t *testing.T, test func(t *testing.T, newAgent func(t *testing.T, acsURL string) *box)) {
+	builds := map[string][]string{runtime.GOARCH: nil}
+	if runtime.GOARCH == "amd64" {
+		builds["386"] = []string{"GOARCH=386"}
+	}
+	for name, variables := range builds {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, func(t *testing.T, acsURL string) *box {
+				b := newBox(t, acsURL, roomyVendor, "platform: {kind: sim}", "log: {trace: true, level: debug}",
+					"connection_request: {listen: '127.0.0.1:0', username: acs, password: secret}")
+				b.command = []string{program(t, "stbagent", variables...)}
+				return b
+			})
+		})
+	}
+}
+
+// expectPeakUnder checks the most memory that the agent has had resident, and stops it.
+func (b *box) expectPeakUnder(bytes float64) {
+	b.t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", b.process.Process.Pid))
+	must(b.t, err)
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(line, &kibibytes)
+	must(b.t, err)
+	b.stop()
+	b.log.text.Reset() // A failure here is no reason to print megabytes of trace.
+	b.t.Logf("peak RSS %.1f MB", kibibytes*1024/1e6)
+	if kibibytes*1024 >= bytes {
+		b.t.Errorf("that is not under %.0f MB", bytes/1e6)
+	}
+}
+
+// firstSession waits for the log's line on the first session, and returns it.
+func (b *box) firstSession() string {
+	b.t.Helper()
+	const mark = " retry_count=0 rpcs="
+	b.awaitLog(mark, 1)
+	_, rest, _ := strings.Cut(b.log.String(), mark)
+	line, _, _ := strings.Cut(rest, "\n")
+	return line
+}
+
+func TestPeakMemoryUnderWorstInputs(t *testing.T) {
+	inputs := slices.Concat(worstEnvelopes(), worstTrees())
+	forEachWordSize(t, func(t *testing.T, newAgent func(*testing.T, string) *box) {
+		for _, input := range inputs {
+			t.Run(input.name, func(t *testing.T) {
+				acs := startScript(t, input.steps...)
+				b := newAgent(t, acs.url)
+				writeFile(t, b.path("printed"), input.printed)
+				if input.state != "" {
+					writeFile(t, b.path("state/state.json"), input.state)
+				}
+				b.start()
+				outcome := b.firstSession() + "\n" + acs.lastReply()
+				b.expectPeakUnder(maxPeakBytes + input.allowance)
+				if !strings.Contains(outcome, input.want) {
+					t.Errorf("expected %q in: %.1200s", input.want, outcome)
+				}
+			})
+		}
+	})
+}
+
+// flood opens many connections at once, writes text to each, and reads what comes back.
+func flood(network, address, text string, connections int) {
+	var clients sync.WaitGroup
+	for range connections {
+		clients.Go(func() {
+			// The agent may refuse or drop any of them.
+			if conn, err := net.Dial(network, address); err == nil {
+				defer conn.Close()
+				_ = conn.SetDeadline(time.Now().Add(patience))
+				go func() {
+					_, _ = io.WriteString(conn, text)
+					_ = conn.(interface{ CloseWrite() error }).CloseWrite()
+				}()
+				_, _ = io.Copy(io.Discard, conn)
+			}
+		})
+	}
+	clients.Wait()
+}
+
+func TestPeakMemoryUnderFloods(t *testing.T) {
+	fill := strings.Repeat
+	var publications string
+	for rows := range slices.Chunk(numbered(12_000, playerTable+"#.Text="+fill("a", 170)), 250) {
+		publications += "publish " + strings.Join(rows, " ") + "\n"
+	}
+	socket := func(texts ...string) func(*box, string, string) {
+		return func(b *box, _, _ string) {
+			for _, text := range texts {
+				flood("unix", control.SocketPath(b.path("state")), text, 2*control.MaxClients)
+			}
+		}
+	}
+	floods := map[string]func(b *box, port, path string){
+		"connection requests": func(_ *box, port, path string) {
+			request := "GET /" + path + " HTTP/1.1\r\nHost: box\r\n"
+			flood("tcp", port, fill(request+fill("A: b\r\n", 1300)+"\r\n", 8), 400)
+			flood("tcp", port, request+fill("A", 100_000), 400)
+		},
+		"datagrams": func(b *box, _, _ string) {
+			_, port, _ := strings.Cut(b.mustCLI("get", server+"UDPConnectionRequestAddress"), "=")
+			conn, err := net.Dial("udp", strings.TrimSpace(port))
+			must(b.t, err)
+			defer conn.Close()
+			for i := range 20_000 {
+				_, err := fmt.Fprintf(conn, "GET http://box?%sts=%d&id=%[2]d&un=acs&cn=n&sig=00 HTTP/1.1\r\n\r\n", fill("a=b&", i%2000), i)
+				must(b.t, err)
+			}
+		},
+		"long control lines": socket(fill("a", 1<<20), fill("publish"+fill(" a="+fill("a", 28), 2000)+"\n", 4)),
+		"deep control paths": socket("get " + strings.Join(numbered(900, "Device.#"+fill(".a", 29)), " ") + "\n"),
+		"publishing and reading": func(b *box, _, _ string) {
+			flood("unix", control.SocketPath(b.path("state")), publications, 1)
+			socket("get Device.\n")(b, "", "")
+		},
+	}
+	forEachWordSize(t, func(t *testing.T, newAgent func(*testing.T, string) *box) {
+		for name, pour := range floods {
+			t.Run(name, func(t *testing.T) {
+				acs, url := startACS(t)
+				b := newAgent(t, url)
+				writeFile(t, b.path("printed"), "")
+				b.start()
+				address, _ := acs.Next(t).Value(server + "ConnectionRequestURL")
+				port, path, _ := strings.Cut(strings.TrimPrefix(address, "http://"), "/")
+				pour(b, port, path)
+				eventually(t, "the control socket", func() bool { _, err := b.cli("inform"); return err == nil })
+				expectEvents(t, acs.Next(t), "X 00AB12 Inform")
+				b.expectPeakUnder(maxPeakBytes)
+			})
+		}
+	})
+}
