@@ -85,7 +85,7 @@ func BenchmarkRead(b *testing.B) {
 		{"simulated/all", simulated, []string{"Device."}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			server := rpc.Server{Version: soap.V12, Methods: rpc.Parameters{Model: c.model}.Methods()}
+			server := rpc.Server(rpc.Parameters{Model: c.model}.Methods())
 			parameters := 0
 			for b.Loop() {
 				response := server.Serve(b.Context(), &soap.GetParameterValues{ParameterNames: c.paths})
