@@ -3,7 +3,6 @@ package main
 import (
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync"
 	"time"
 )
@@ -11,11 +10,11 @@ import (
 const (
 	// workingGCPercent and workingLimit hold while the agent is busy. The limit
 	// is soft: it only makes the collector work harder.
-	workingGCPercent = 50
+	workingGCPercent = 25
 	workingLimit     = 16 << 20
 
 	// restingRoom is what a resting agent may allocate before a collection.
-	restingRoom = 2 << 20
+	restingRoom = 1 << 20
 	// worthReturning is the garbage that justifies the CPU time of returning it.
 	worthReturning = 192 << 10
 	// calm keeps the clean-up out of a run of sessions.
@@ -32,23 +31,21 @@ type housekeeper struct {
 	resting bool
 	// allocated is the running total at the last clean-up.
 	allocated uint64
-	samples   [3]metrics.Sample
+	stats     runtime.MemStats
 }
 
 func newHousekeeper() *housekeeper {
 	// More processors would only add threads and caches, and take CPU from the player.
 	runtime.GOMAXPROCS(1)
-	h := &housekeeper{samples: [3]metrics.Sample{
-		{Name: "/gc/heap/allocs:bytes"}, {Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
-	}}
+	h := new(housekeeper)
 	h.work()
 	h.timer = time.AfterFunc(calm, h.rest)
 	return h
 }
 
 func (h *housekeeper) read() (allocated, held uint64) {
-	metrics.Read(h.samples[:])
-	return h.samples[0].Value.Uint64(), h.samples[1].Value.Uint64() - h.samples[2].Value.Uint64()
+	runtime.ReadMemStats(&h.stats)
+	return h.stats.TotalAlloc, h.stats.Sys - h.stats.HeapReleased
 }
 
 // idle is called when the run loop has nothing left to do.
