@@ -36,7 +36,7 @@ func (s *Service) rebind(settings bindingSettings) {
 	}
 	s.binding, s.stopSTUN = settings, nil
 	if settings.server == "" {
-		s.update(func(f *facts) { f.mapped = netip.AddrPort{} })
+		s.update(func(f *facts) { f.mapped, s.found = netip.AddrPort{}, netip.AddrPort{} })
 		return
 	}
 	client := &stun.Client{
@@ -66,24 +66,29 @@ func (s *Service) rebind(settings bindingSettings) {
 	}
 }
 
-// setMapped holds the announcement back for the notification limit (TR-069 G.2.1.3).
+// setMapped holds a new binding back for the notification limit (TR-069 G.2.1.3).
+// The parameter itself waits, since any reading of a new value can open a session.
 func (s *Service) setMapped(mapped netip.AddrPort) {
+	limit := s.seconds(paramNotifyLimit)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if mapped == s.facts.mapped {
+	if mapped == s.found {
 		return
 	}
 	s.deps.Log.Info("NAT binding found", "address", mapped)
-	s.facts.mapped = mapped
+	s.found = mapped
 	if s.announcement == nil {
-		s.announcement = time.AfterFunc(s.quietUntil-s.deps.Clock.Uptime(), s.announce)
+		var wait time.Duration
+		if s.announcedAt != nil {
+			wait = *s.announcedAt + limit - s.deps.Clock.Uptime()
+		}
+		s.announcement = time.AfterFunc(wait, s.announce)
 	}
 }
 
 func (s *Service) announce() {
-	limit := s.seconds(paramNotifyLimit)
 	s.mu.Lock()
-	s.announcement, s.quietUntil = nil, s.deps.Clock.Uptime()+limit
+	s.facts.mapped, s.announcement, s.announcedAt = s.found, nil, new(s.deps.Clock.Uptime())
 	s.mu.Unlock()
 	s.deps.Changed()
 }

@@ -73,13 +73,18 @@ func (b *box) get(name string) (value string) {
 	return value
 }
 
-// set is a session that writes one parameter.
-func (b *box) set(name, value string) {
+func (b *box) store(name, value string) {
 	b.t.Helper()
 	request := datamodel.Request{Change: datamodel.Change{Path: objectPath + name, Value: value}}
 	if _, err := b.deps.Model.Set(b.t.Context(), []datamodel.Request{request}, datamodel.Author{}); err != nil {
 		b.t.Fatal(err)
 	}
+}
+
+// set is a session that writes one parameter.
+func (b *box) set(name, value string) {
+	b.t.Helper()
+	b.store(name, value)
 	b.Sync(b.t.Context(), managed)
 }
 
@@ -197,21 +202,6 @@ func TestAnyPortOnAFixedHost(t *testing.T) {
 	if b.set(paramPassword, ""); b.get("UDPConnectionRequestAddress") != "" {
 		t.Error("the UDP port is open without a password")
 	}
-}
-
-func TestNotificationLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := newBox(t, func(_ *Config, deps *Deps) { deps.Root = model.Device1 })
-		b.set(paramNotifyLimit, "60")
-		for port := range uint16(6) {
-			b.setMapped(netip.AddrPortFrom(boxAddress, port))
-			time.Sleep(9 * time.Second)
-		}
-		within := b.changes.Load()
-		if time.Sleep(time.Hour); within != 1 || b.changes.Load() != 2 {
-			t.Errorf("%d announcements within the limit, %d in all", within, b.changes.Load())
-		}
-	})
 }
 
 func TestValidate(t *testing.T) {

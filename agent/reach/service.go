@@ -76,12 +76,15 @@ type Service struct {
 	packets   net.PacketConn
 	binding   bindingSettings
 	stopSTUN  func()
+	// route is the box's address toward the ACS, even with a fixedHost.
+	route netip.Addr
 
 	stun atomic.Pointer[stun.Client]
 
 	mu           sync.Mutex
 	facts        facts
-	quietUntil   time.Duration // the uptime before which a new binding is not announced
+	found        netip.AddrPort // the newest binding; facts has the last one announced
+	announcedAt  *time.Duration // an uptime
 	announcement *time.Timer
 }
 
@@ -154,14 +157,18 @@ func (s *Service) Sync(ctx context.Context, situation Situation) {
 // SetAddress gives the box's own address: call it before each Inform and when
 // it changes. An invalid one is ignored, so a short outage changes nothing.
 func (s *Service) SetAddress(address netip.Addr) {
-	if address = address.Unmap().WithZone(""); !address.IsValid() || s.fixedHost.IsValid() {
+	if address = address.Unmap().WithZone(""); !address.IsValid() {
 		return
 	}
 	s.reconfigure(func() {
-		before := s.snapshot()
-		s.update(func(f *facts) { f.address = address })
-		// A binding that was found before the first address is told still holds.
-		if address != before.address && (before.address.IsValid() || !before.mapped.IsValid()) {
+		before := s.route
+		s.route = address
+		if !s.fixedHost.IsValid() {
+			s.update(func(f *facts) { f.address = address })
+		}
+		// A binding that was found before the first address is told still holds. If there
+		// is none, the network was down or the guard did not know the ACS yet.
+		if address != before && (before.IsValid() || !s.snapshot().mapped.IsValid()) {
 			s.rebind(s.binding)
 		}
 	})
