@@ -29,7 +29,13 @@ func (f *Feed) OptionalWritable(o *datamodel.Object, name string, spec datamodel
 	f.declare(o, name, spec, "", form{optional: true, writable: true})
 }
 
-type form struct{ optional, writable bool }
+// Command is Writable for a boolean that acts when it is set to true. It always
+// reads false, whatever is published or written.
+func (f *Feed) Command(o *datamodel.Object, name string) {
+	f.declare(o, name, datamodel.Spec{Type: datamodel.Boolean}, "false", form{writable: true, command: true})
+}
+
+type form struct{ optional, writable, command bool }
 
 func (f *Feed) declare(o *datamodel.Object, name string, spec datamodel.Spec, fallback string, as form) {
 	if !o.Wants(name) {
@@ -53,7 +59,7 @@ func (f *Feed) declare(o *datamodel.Object, name string, spec datamodel.Spec, fa
 		f.mu.RUnlock()
 	}
 	switch {
-	case published.spec != nil:
+	case published.spec != nil && !as.command:
 		o.Unreadable(nil, func() { o.Live(name, spec, published.value, writer) })
 	case !as.optional:
 		o.Live(name, spec, fallback, writer)

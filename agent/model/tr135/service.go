@@ -98,15 +98,16 @@ func (s *service) declare(o *datamodel.Object, at *object, device hardware) {
 }
 
 func (s *service) declareParam(o *datamodel.Object, here string, p *param, measured readings) {
+	if p.traits.has(button) {
+		s.feed.Command(o, p.name)
+		return
+	}
 	value, known := s.fixed.Value(here, p.name)
 	if !known {
 		value, known = measured.value(p)
 	}
 	if !known {
 		value, known = s.player.Value(here, p.name)
-	}
-	if p.traits.has(button) {
-		value, known = "false", true
 	}
 	switch canWrite := p.traits.has(writable); {
 	case known && canWrite:

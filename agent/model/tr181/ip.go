@@ -38,7 +38,7 @@ func (n *network) declareIPInterface(o *datamodel.Object, l *link) {
 	n.declareInterface(o, l, ipTable)
 	n.Feed.Writable(o, "IPv4Enable", boolean(), "true")
 	n.withIPv6(o, l.Name, func(ipv6Support) {})
-	n.Feed.Writable(o, "Reset", boolean(), "false")
+	n.Feed.Command(o, "Reset")
 	if o.Wants("MaxMTUSize") {
 		const smallest, largest = 64, math.MaxUint16
 		if mtu := n.stateOf(l).MTU; mtu >= smallest {
