@@ -60,13 +60,14 @@ func TestGroupIsKeptFromTheACS(t *testing.T) {
 	for _, line := range []string{
 		"reset", "dhcp 43 00", "get Device.ManagementServer.URL",
 		"set Device.Note=x Device.ManagementServer.URL=http://other.example", "set Device.Management%53erver.Username=x",
+		"get Device.BulkData.URL", "set Device.BulkData.URL=http://other.example",
 	} {
 		w.say(line).hear("error denied *")
 	}
 	r.expectCalls(t, "")
 	w.say("get Device.ManagementServer. Device.Note").hear(
 		"value string Device.Note=", "value unsignedInt Device.ManagementServer.PeriodicInformInterval=60", "ok")
-	if status, _ := w.say("status").in.ReadString('\n'); strings.Contains(status, "/cwmp") || !strings.Contains(status, "refused") {
+	if status, _ := w.say("status").in.ReadString('\n'); strings.Contains(status, "/cwmp") || strings.Contains(status, "acs.example") || !strings.Contains(status, "failed") {
 		t.Errorf("the group got %s", status)
 	}
 	w.hear("ok")

@@ -35,6 +35,7 @@ func newFakeAgent(store *state.Store) *fakeAgent {
 		device.Setting("Note", datamodel.Spec{}, "", nil)
 		device.Setting("PIN", datamodel.Spec{Secret: true}, "", nil)
 		a.feed.Writable(device, "Mute", datamodel.Spec{Type: datamodel.Boolean}, "false")
+		device.Object("BulkData", func(o *datamodel.Object) { o.Setting("URL", datamodel.Spec{}, "https://collector.example.net", nil) })
 		device.Object("ManagementServer", func(o *datamodel.Object) {
 			o.Setting("URL", datamodel.Spec{}, acsURL, nil)
 			o.Setting("Username", datamodel.Spec{}, "box", nil)
@@ -73,9 +74,10 @@ func (a *fakeAgent) SetBusy(busy bool)            { _ = a.note("busy", busy) }
 func (a *fakeAgent) DHCP(n int, p []byte) error   { return a.note("dhcp", n, p) }
 
 func (a *fakeAgent) Status() Status {
+	const failure = "connecting to acs.example.net:443: refused"
 	return Status{
-		Serial: "S1", ACSURL: acsURL, Reason: "Post " + acsURL + ": refused",
-		LastSession:       &LastSession{Error: acsURL},
+		Serial: "S1", ACSURL: acsURL, Reason: failure,
+		LastSession:       &LastSession{Error: failure},
 		ConnectionRequest: ConnectionRequest{URL: "http://192.0.2.1:7547/cwmp"},
 	}
 }

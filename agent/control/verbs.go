@@ -112,19 +112,24 @@ func ownersAlone(what string) *Error {
 	return refuse(Denied, "%s: only the agent's own user may do this", what)
 }
 
-const managementServer = datamodel.RootPath + "ManagementServer."
+// isOperators reports whether path says how the box reports to its operator. Who
+// could write a bulk data profile could have its password, and any parameter,
+// sent to a collector of their own.
+func isOperators(path string) bool {
+	return strings.HasPrefix(path, datamodel.RootPath+"ManagementServer.") || strings.HasPrefix(path, datamodel.RootPath+"BulkData.")
+}
 
-// hides reports whether path says where the ACS is or who logs in, and this
+// hides reports whether path says where a server is or who logs in, and this
 // peer may not know.
 func (p *peer) hides(path string) bool {
-	return !p.owner && strings.HasPrefix(path, managementServer) &&
+	return !p.owner && isOperators(path) &&
 		(strings.HasSuffix(path, "URL") || strings.HasSuffix(path, "Username") || strings.HasSuffix(path, "Password"))
 }
 
 func (p *peer) status() error {
 	status := p.backend.Status()
 	if !p.owner {
-		status.hideURLs()
+		status.hideACS()
 	}
 	if status.PendingEvents == nil {
 		status.PendingEvents = []string{}
@@ -139,13 +144,15 @@ func (p *peer) status() error {
 	return err
 }
 
-func (s *Status) hideURLs() {
-	if s.ACSURL != "" {
-		s.Reason = strings.ReplaceAll(s.Reason, s.ACSURL, "the ACS")
-		if s.LastSession != nil {
-			s.LastSession = new(*s.LastSession)
-			s.LastSession.Error = strings.ReplaceAll(s.LastSession.Error, s.ACSURL, "the ACS")
+// hideACS drops a session's error too, which can name the host, the user or a redirect.
+func (s *Status) hideACS() {
+	if s.LastSession != nil && s.LastSession.Error != "" {
+		const vague = "the session failed; only the agent's own user may see why"
+		if s.Reason == s.LastSession.Error {
+			s.Reason = vague
 		}
+		s.LastSession = new(*s.LastSession)
+		s.LastSession.Error = vague
 	}
 	s.ACSURL, s.ConnectionRequest.URL = "", ""
 }
@@ -168,7 +175,7 @@ func (p *peer) set(ctx context.Context, args []string) error {
 	}
 	requests := make([]datamodel.Request, len(changes))
 	for i, change := range changes {
-		if !p.owner && strings.HasPrefix(change.Path, managementServer) {
+		if !p.owner && isOperators(change.Path) {
 			return ownersAlone(change.Path)
 		}
 		requests[i].Change = change
