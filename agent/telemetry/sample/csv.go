@@ -15,6 +15,9 @@ func (c CSV) AppendRow(out []byte, fields ...string) []byte {
 		if i > 0 {
 			out = append(out, c.FieldSeparator...)
 		}
+		if needsApostrophe(field) {
+			field = "'" + field
+		}
 		// A lone empty field would read as a blank line.
 		if strings.ContainsAny(field, special) || field == "" && len(fields) == 1 {
 			field = c.Quote + strings.ReplaceAll(field, c.Quote, c.Quote+c.Quote) + c.Quote
@@ -22,4 +25,21 @@ func (c CSV) AppendRow(out []byte, fields ...string) []byte {
 		out = append(out, field...)
 	}
 	return append(out, c.RowSeparator...)
+}
+
+// needsApostrophe reports whether a spreadsheet could run field as a formula,
+// which quotes do not prevent. A subscriber chooses some text, such as an SSID.
+// Signed numbers, and lists of them, stay as they are. An apostrophe gets
+// another, so that a collector can always take the first one off.
+func needsApostrophe(field string) bool {
+	if field == "" {
+		return false
+	}
+	switch field[0] {
+	case '=', '@', '\t', '\r', '\n', '\'':
+		return true
+	case '+', '-':
+		return strings.Trim(field, "0123456789+-.,: ") != ""
+	}
+	return false
 }

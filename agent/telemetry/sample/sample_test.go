@@ -3,7 +3,6 @@ package sample
 import (
 	"encoding/csv"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -46,6 +45,17 @@ func TestCollectExcludesDeduplicatesAndStopsAtTheLimit(t *testing.T) {
 	}
 }
 
+func TestCSVHoldsNoFormula(t *testing.T) {
+	for field, want := range map[string]string{
+		"=1+1": "'=1+1", "@SUM(A1)": "'@SUM(A1)", "+A1": "'+A1", "-2+f()+3": "'-2+f()+3", "\t=1": "'\t=1", "'a": "''a", `=f("a")`: `"'=f(""a"")"`,
+		"-52": "-52", "+01:00": "+01:00", "-52,-60": `"-52,-60"`, "a=b": "a=b",
+	} {
+		if got := string(CSV{",", "\r\n", `"`}.AppendRow(nil, field)); got != want+"\r\n" {
+			t.Errorf("%q became %q, want %q", field, got, want)
+		}
+	}
+}
+
 // FuzzEncodings reads what was written with the standard library.
 func FuzzEncodings(f *testing.F) {
 	f.Add("A A.B A.B.C A-.D B.1.x B.10.x B.2.x . .. a.", "=1,\"2\"\n")
@@ -83,8 +93,11 @@ func FuzzEncodings(f *testing.F) {
 
 		fields := append([]string{strings.ReplaceAll(text, "\r", "")}, names...) // encoding/csv drops a CR before an LF.
 		row := CSV{",", "\r\n", `"`}.AppendRow(nil, fields...)
-		if got, err := csv.NewReader(strings.NewReader(string(row))).ReadAll(); err != nil || fmt.Sprintf("%q", got) != fmt.Sprintf("[%q]", fields) {
-			t.Fatalf("%q became %q: %v", fields, got, err)
+		rows, err := csv.NewReader(strings.NewReader(string(row))).ReadAll()
+		if err != nil || len(rows) != 1 || !slices.EqualFunc(rows[0], fields, func(got, want string) bool {
+			return !strings.HasPrefix(got, "=") && strings.TrimPrefix(got, "'") == want
+		}) {
+			t.Fatalf("%q became %q: %v", fields, rows, err)
 		}
 	})
 }
