@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags nethttpomithttp2 -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build demo test race lint clean
+.PHONY: build demo test race lint interop bench clean
 
 # bin/stbagent and bin/stblab, for this machine.
 build:
@@ -17,8 +17,18 @@ race:
 	go test -race ./agent/... ./cwmpclient/... ./platform/...
 
 lint:
-	go vet ./...
+	go vet -tags interop,qemu ./...
 	golangci-lint run
+
+interop:
+	go test -tags interop -count=1 -v -run GenieACS ./lab/e2e
+
+# STORM_FLAGS="--genieacs URL" adds the comparison with a running GenieACS.
+bench: build
+	go test ./lab/e2e -run '^$$' -bench Cost -benchtime 1x | grep -v '^Benchmark'
+	go run ./lab/storm --stblab bin/stblab --plot docs/storm.svg $(STORM_FLAGS)
+	go run ./lab/relay/bench
+	@$(MAKE) --no-print-directory size qemu-memory
 
 clean:
 	rm -rf bin build dist
