@@ -105,12 +105,13 @@ func (a *Agent) factoryReset(ctx context.Context, thenReboot bool) {
 	if err == nil || errors.Is(err, platform.ErrKilled) { // By the reboot that it asked for.
 		err = a.reset(ctx)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		a.log.Warn("the factory reset failed", "error", err)
 		a.unsaved(a.events.Abandon(event.FactoryReset))
-	} else if thenReboot {
+	case thenReboot:
 		a.unsaved(a.events.Promise(event.Reboot))
-	} else {
+	default:
 		a.unsaved(a.events.Begin(event.Settle, a.now()))
 	}
 	a.transfers.AllowInstallers()

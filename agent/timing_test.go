@@ -55,9 +55,9 @@ func TestRetryTable(t *testing.T) {
 		r.acs.Fail(slices.Repeat([]acstest.Failure{{DropAfterInform: true}}, 12)...)
 		last := r.register().Time
 		writes := r.written()
-		for i, low := range []time.Duration{5, 10, 20, 40, 80, 160, 320, 640, 1280, 2560, 2560, 2560} {
+		for i, low := range []int{5, 10, 20, 40, 80, 160, 320, 640, 1280, 2560, 2560, 2560} {
 			session := r.next()
-			within(t, fmt.Sprint("retry ", i+1), session.Time.Sub(last), low*time.Second, 2*low*time.Second)
+			within(t, fmt.Sprint("retry ", i+1), session.Time.Sub(last), time.Duration(low)*time.Second, time.Duration(2*low)*time.Second)
 			if last = session.Time; session.Inform.RetryCount != uint32(i+1) {
 				t.Errorf("retry %d says %d", i+1, session.Inform.RetryCount)
 			}
@@ -216,7 +216,7 @@ func TestWhatHitsAFleetAtOnceIsSpread(t *testing.T) {
 }
 
 func TestAddressRenewalsDoNotUndoTheBackoff(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
+	virtual(t, func(_ *testing.T, r *rig) {
 		r.acs.Fail(acstest.Failure{Status: 500})
 		r.register()
 		r.box.SetAddress(netip.MustParseAddr("127.0.0.1"))

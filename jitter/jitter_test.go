@@ -55,8 +55,8 @@ func TestWindowsFollowTheBootWindow(t *testing.T) {
 }
 
 func TestRetryTable(t *testing.T) {
-	for i, low := range []time.Duration{5, 10, 20, 40, 80, 160, 320, 640, 1280, 2560, 2560, 2560} {
-		if got := DefaultRetry().Window(i + 1); got != (Window{low * time.Second, 2 * low * time.Second}) {
+	for i, low := range []int{5, 10, 20, 40, 80, 160, 320, 640, 1280, 2560, 2560, 2560} {
+		if got := DefaultRetry().Window(i + 1); got != (Window{time.Duration(low) * time.Second, time.Duration(2*low) * time.Second}) {
 			t.Errorf("retry %d: %v", i+1, got)
 		}
 	}

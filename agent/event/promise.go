@@ -1,6 +1,9 @@
 package event
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Action is something drastic that waits for the end of a session.
 type Action string
@@ -34,7 +37,7 @@ func (q *Queue) Promise(action Action, commandKeys ...string) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.saved.Update(func(s *saved) error {
-		keys := append(s.Promises[action].CommandKeys, commandKeys...)
+		keys := slices.Concat(s.Promises[action].CommandKeys, commandKeys)
 		if s.Promises == nil {
 			s.Promises = map[Action]promise{}
 		}

@@ -44,7 +44,7 @@ func TestSessionOnOtherCPUs(t *testing.T) {
 			acs, url := startACS(t)
 			acs.Password = "secret"
 			b := newBox(t, url, "acs: {url: '"+url+"', password: secret}")
-			b.command = append(emulator, path)
+			b.command = slices.Concat(emulator, []string{path})
 			acs.Queue(&soap.GetParameterValues{ParameterNames: []string{"Device."}},
 				setValues(server+"PeriodicInformEnable", "true", server+"PeriodicInformInterval", "1", server+"PeriodicInformTime", "2100-01-01T00:00:00Z"))
 			b.start()
