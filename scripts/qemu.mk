@@ -10,7 +10,7 @@ qemu_target.mips := linux-mipsle
 
 QEMU_TEST = go test -tags qemu -count=1 -parallel 2 -timeout 60m -v ./lab/qemu
 
-.PHONY: qemu qemu-test qemu-powercuts qemu-memory
+.PHONY: qemu qemu-test qemu-powercuts qemu-memory qemu-tuner
 .PRECIOUS: build/qemu/%/debian
 
 qemu: qemu-board-$(BOARD)
@@ -26,6 +26,12 @@ qemu-powercuts: qemu-board-arm qemu-board-mips
 
 qemu-memory: qemu-board-arm qemu-board-mips
 	$(QEMU_TEST) -run TestMemory
+
+qemu-tuner: qemu-board-arm build/qemu/arm/vidtv
+	$(QEMU_TEST) -run TestTuner
+
+build/qemu/arm/vidtv: | build/qemu/arm/debian
+	scripts/qemu/vidtv.sh $| $@
 
 qemu-board-%: build/qemu/%/debian
 	scripts/qemu/loader-image.sh $< build/qemu/$*
