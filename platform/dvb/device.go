@@ -83,12 +83,19 @@ func (all properties) buffer(command uint32) []byte {
 // supports reports whether the driver keeps a statistic, even if it has no value now.
 func (all properties) supports(command uint32) bool { return all.union(command)[0] > 0 }
 
+// maxMilliDB is beyond any real level. Without a signal, vidtv reports millions of dB.
+const maxMilliDB = 200_000
+
 // statistic returns the first value in the given scale. Drivers may report one in each.
 func (all properties) statistic(command uint32, scale byte) platform.Measure {
 	union := all.union(command)
 	for i := range min(int(union[0]), maxStatistics) {
 		if entry := union[firstStatistic+i*statisticSize:]; entry[0] == scale {
-			return platform.Measured(int64(binary.NativeEndian.Uint64(entry[statisticValue:])))
+			value := int64(binary.NativeEndian.Uint64(entry[statisticValue:]))
+			if scale == scaleDecibel && (value < -maxMilliDB || value > maxMilliDB) {
+				break
+			}
+			return platform.Measured(value)
 		}
 	}
 	return platform.Measure{}

@@ -47,6 +47,9 @@ func TestReception(t *testing.T) {
 		"statistics that are not ready": {func(d *driver) { setStatistics(d, stats(stat{})); d.legacy = legacy }, platform.Reception{
 			Tuning: multiplex, Locked: true,
 		}},
+		"impossible levels": {func(d *driver) { setStatistics(d, stats(stat{scaleDecibel, -1_607_207_049})) }, platform.Reception{
+			Tuning: multiplex, Locked: true,
+		}},
 		"satellite with only the legacy calls": {func(d *driver) { d.kind, d.properties, d.legacy = 0, nil, legacy }, platform.Reception{
 			Tuning: platform.Tuning{System: "DVB-S", FrequencyKHz: 1_210_000, SymbolRate: 22_000_000},
 			Locked: true, RelativeStrength: known(50000), RelativeSNR: known(300), LegacyBER: known(12), UncorrectedBlocks: known(3),
