@@ -108,6 +108,8 @@ func (d *decoder) decodeStruct(s slot, n *node) {
 	switch {
 	case n != nil && n.kind == scalarNode && isText(s.value.Type()):
 		d.decodeScalar(s, n)
+	case n != nil && n.kind == scalarNode && strings.Contains(n.text, ":\u00A0"):
+		d.fail(s.key, n, "expected a section, but a colon in it is followed by a no-break space; use a plain one")
 	case n != nil && n.kind != sectionNode:
 		d.fail(s.key, n, "expected a section with the keys "+strings.Join(keysOf(s), ", "))
 	default:

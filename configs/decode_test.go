@@ -221,6 +221,7 @@ func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 		{"yaml", "acs: {pin: hunter2}", "acs.pin: expected a whole number"},
 		{"yaml", "acs: {password:hunter2}", "a colon and a space"},
 		{"yaml", "acs:\n  password:hunter2", "acs: expected a section with the keys url"},
+		{"yaml", "acs:\n  password:\u00A0hunter2", "acs: expected a section, but a colon in it is followed by a no-break space"},
 		{"yaml", "acs:\n  password: *hunter2", "begins with * must be in quotes"},
 		{"yaml", "acs:\n  password: !hunter2", "acs.password: a value that begins with ! must be in quotes"},
 		{"yaml", "acs:\n  password: &hunter2", "must be in quotes"},
