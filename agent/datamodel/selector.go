@@ -56,17 +56,17 @@ func (s *selector) unfold() {
 }
 
 // check returns the error of the first path that the walk could not serve.
-func (top *selector) check(paths []string) error {
+func (s *selector) check(paths []string) error {
 	for _, path := range paths {
-		if err := top.outcome(path); err != nil {
+		if err := s.outcome(path); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (top *selector) outcome(path string) *Error {
-	node := top
+func (s *selector) outcome(path string) *Error {
+	node := s
 	for segment := range segments(path) {
 		// A wildcard may match nothing, but must stand for a row and not come last (TR-069 3.6.2).
 		if segment == wildcard && node.isTable && !strings.HasSuffix(strings.TrimSuffix(path, "."), "."+wildcard) {

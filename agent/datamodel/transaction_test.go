@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -20,7 +21,7 @@ func TestEveryOffenderIsNamedAndNothingChanges(t *testing.T) {
 	for _, offender := range rejection {
 		reasons = append(reasons, offender.Reason)
 	}
-	if want := []dm.Reason{dm.ReadOnly, dm.BadValue, dm.UnknownPath, dm.UnknownPath, dm.UnknownPath}; fmt.Sprint(reasons) != fmt.Sprint(want) {
+	if want := []dm.Reason{dm.ReadOnly, dm.BadValue, dm.UnknownPath, dm.UnknownPath, dm.UnknownPath}; !slices.Equal(reasons, want) {
 		t.Errorf("reasons %v from %v", reasons, err)
 	}
 	if err := b.set("Info.Code=a", "Info.Code=a"); reasonOf(err) != dm.BadRequest {

@@ -60,6 +60,9 @@ func (s *Section[T]) modify(change func(*T) error, keepUnsaved bool) error {
 	if err != nil {
 		return err
 	}
+	if bytes.Equal(before, stored) {
+		before = stored // One copy less to hold.
+	}
 	if err := change(value); err != nil {
 		return err
 	}

@@ -30,6 +30,24 @@ type Medium interface {
 
 type document map[string]json.RawMessage
 
+// encode joins the sections in one buffer. json.Marshal would parse each again,
+// and hold the file three times over.
+func (d document) encode() []byte {
+	size := len("{}\n")
+	for name, section := range d {
+		size += len(`"":,`) + len(name) + len(section)
+	}
+	content := append(make([]byte, 0, size), '{')
+	for i, name := range slices.Sorted(maps.Keys(d)) {
+		if i > 0 {
+			content = append(content, ',')
+		}
+		quoted, _ := json.Marshal(name) // A string cannot fail.
+		content = append(append(append(content, quoted...), ':'), d[name]...)
+	}
+	return append(content, "}\n"...)
+}
+
 // Store is the state of one agent. It is safe for concurrent use.
 type Store struct {
 	medium Medium
@@ -95,10 +113,7 @@ func (s *Store) save(sections document) error {
 	if s.medium == nil {
 		return nil
 	}
-	content, err := json.Marshal(sections)
-	if err == nil {
-		err = s.medium.Replace(append(content, '\n'))
-	}
+	err := s.medium.Replace(sections.encode())
 	if err != nil {
 		err = fmt.Errorf("%w: %w", ErrNotDurable, err)
 	} else {
