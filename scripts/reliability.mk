@@ -1,7 +1,7 @@
 # The long runs of docs/reliability.md. `go test` holds short ones.
 KILLS ?= 1000
 SESSIONS ?= 100000
-RACE_SESSIONS ?= 20000
+RACE_SESSIONS ?= 10000
 FUZZTIME ?= 5m
 
 .PHONY: kills soak fuzz

@@ -42,8 +42,6 @@ type worstInput struct {
 	state string
 	// want is in the agent's last reply, or in its log line for the session.
 	want string
-	// allowance is added to the bound, for a tree that the vendor has made huge.
-	allowance float64
 }
 
 func numbered(count int, format string) []string {
@@ -116,42 +114,45 @@ func worstEnvelopes() []worstInput {
 	}
 }
 
+func walkTree() []http.HandlerFunc {
+	return []http.HandlerFunc{
+		send(&soap.GetParameterNames{ParameterPath: "Device."}),
+		send(&soap.GetParameterAttributes{ParameterNames: []string{"Device."}}),
+		send(getValues("Device.")),
+	}
+}
+
+func addNotes(count int) []http.HandlerFunc {
+	return slices.Repeat([]http.HandlerFunc{send(&soap.AddObject{ObjectName: noteTable})}, count)
+}
+
+// fillNotes fills the state with one text, replaces that, and then asks for more.
+func fillNotes(character string, length int) []http.HandlerFunc {
+	set := func(rows int, text string) http.HandlerFunc { return sendText(setText(rows, noteTable+"#.Text", text)) }
+	text := strings.Repeat(character, length)
+	return append(addNotes(12), set(1, text), set(1, text[1:]), set(1, text), set(12, strings.Repeat(character, 120_000)))
+}
+
+func printedRows(count int, text string) string {
+	return strings.Join(numbered(count, "Row.#.Text="+text+"\n"), "")
+}
+
 func worstTrees() []worstInput {
 	fill := strings.Repeat
 	notify := send(&soap.SetParameterAttributes{ParameterList: []soap.AttributeChange{
 		{Name: "Device.", NotificationChange: true, Notification: 1, AccessListChange: true},
 	}})
-	readAll := []http.HandlerFunc{
-		send(&soap.GetParameterNames{ParameterPath: "Device."}),
-		send(&soap.GetParameterAttributes{ParameterNames: []string{"Device."}}),
-		send(getValues("Device.")),
-	}
-	addNotes := func(count int) []http.HandlerFunc {
-		return slices.Repeat([]http.HandlerFunc{send(&soap.AddObject{ObjectName: noteTable})}, count)
-	}
-	// fillNotes sets ever shorter texts, so that the last ones fit in what is left.
-	fillNotes := func(character string, longest int) []http.HandlerFunc {
-		steps := addNotes(12)
-		for i := range 12 {
-			steps = append(steps, sendText(setText(1, fmt.Sprint(noteTable, i+1, ".Text"), fill(character, longest>>(i/2)))))
-		}
-		return append(steps, sendText(setText(1, noteTable+"1.Text", fill("b", longest))), sendText(setText(12, noteTable+"#.Text", fill(character, 120_000))))
-	}
-	rows := func(count int, text string) string {
-		return strings.Join(numbered(count, "Row.#.Text="+text+"\n"), "")
-	}
 	const noRoom = "<FaultCode>9004<"
 	return []worstInput{
-		{name: "attributes on the whole tree", printed: rows(5000, "text"), steps: append(often(notify), readAll...), want: "Row.5000.Text"},
-		{name: "attributes on the largest tree", printed: rows(65_000, "text"), steps: []http.HandlerFunc{notify}, want: noRoom},
-		{name: "the largest state", steps: fillNotes("a", 1_000_000), want: noRoom},
-		{name: "the largest state in escapes", steps: fillNotes(">", 170_000), want: noRoom},
-		{name: "the largest state read back", steps: append(fillNotes("a", 1_000_000), readAll...), want: "Note.12.Text"},
-		{name: "the most rows", state: mostRows(), steps: slices.Concat([]http.HandlerFunc{notify}, readAll, addNotes(8)), want: noRoom},
-		{name: "a command with the most lines", printed: rows(65_000, fill("a", 48)), steps: readAll, want: "Row.65000.Text", allowance: 16e6},
-		{name: "a command with many lines", printed: rows(20_000, fill("&", 190)), steps: readAll, want: "Row.20000.Text"},
-		{name: "a command with the longest values", printed: rows(63, fill("&", 64<<10)), steps: readAll, want: "Row.63.Text"},
-		{name: "a command that prints too much", printed: rows(200, fill("a", 64<<10)), steps: often(send(getValues(printed + "RowNumberOfEntries"))), want: "printed more than"},
+		{name: "attributes on the whole tree", printed: printedRows(5000, "text"), steps: append(often(notify), walkTree()...), want: "Row.5000.Text"},
+		{name: "attributes on the largest tree", printed: printedRows(65_000, "text"), steps: []http.HandlerFunc{notify}, want: noRoom},
+		{name: "the largest state", steps: fillNotes("a", 1_040_000), want: noRoom},
+		{name: "the largest state in escapes", steps: fillNotes(">", 173_000), want: noRoom},
+		{name: "the largest state read back", steps: append(fillNotes("a", 1_040_000), walkTree()...), want: "Note.12.Text"},
+		{name: "the most rows", state: mostRows(), steps: slices.Concat([]http.HandlerFunc{notify}, walkTree(), addNotes(8)), want: noRoom},
+		{name: "a command with many lines", printed: printedRows(20_000, fill("&", 190)), steps: walkTree(), want: "Row.20000.Text"},
+		{name: "a command with the longest values", printed: printedRows(63, fill("&", 64<<10)), steps: walkTree(), want: "Row.63.Text"},
+		{name: "a command that prints too much", printed: printedRows(200, fill("a", 64<<10)), steps: often(send(getValues(printed + "RowNumberOfEntries"))), want: "printed more than"},
 	}
 }
 

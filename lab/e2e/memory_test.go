@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"runtime"
 	"slices"
@@ -78,7 +79,7 @@ func TestPeakMemoryUnderWorstInputs(t *testing.T) {
 				}
 				b.start()
 				outcome := b.firstSession() + "\n" + acs.lastReply()
-				b.expectPeakUnder(maxPeakBytes + input.allowance)
+				b.expectPeakUnder(maxPeakBytes)
 				if !strings.Contains(outcome, input.want) {
 					t.Errorf("expected %q in: %.1200s", input.want, outcome)
 				}
@@ -107,12 +108,18 @@ func flood(network, address, text string, connections int) {
 	clients.Wait()
 }
 
+// publishTooMuch leaves the agent with all the published values that it takes.
+func (b *box) publishTooMuch() {
+	var lines strings.Builder
+	for rows := range slices.Chunk(numbered(12_000, playerTable+"#.Text="+strings.Repeat("a", 170)), 250) {
+		fmt.Fprintln(&lines, "publish", strings.Join(rows, " "))
+	}
+	flood("unix", control.SocketPath(b.path("state")), lines.String(), 1)
+	b.mustCLI("get", playerTable+"10000.Text")
+}
+
 func TestPeakMemoryUnderFloods(t *testing.T) {
 	fill := strings.Repeat
-	var publications string
-	for rows := range slices.Chunk(numbered(12_000, playerTable+"#.Text="+fill("a", 170)), 250) {
-		publications += "publish " + strings.Join(rows, " ") + "\n"
-	}
 	socket := func(texts ...string) func(*box, string, string) {
 		return func(b *box, _, _ string) {
 			for _, text := range texts {
@@ -139,7 +146,7 @@ func TestPeakMemoryUnderFloods(t *testing.T) {
 		"long control lines": socket(fill("a", 1<<20), fill("publish"+fill(" a="+fill("a", 28), 2000)+"\n", 4)),
 		"deep control paths": socket("get " + strings.Join(numbered(900, "Device.#"+fill(".a", 29)), " ") + "\n"),
 		"publishing and reading": func(b *box, _, _ string) {
-			flood("unix", control.SocketPath(b.path("state")), publications, 1)
+			b.publishTooMuch()
 			socket("get Device.\n")(b, "", "")
 		},
 	}
@@ -158,5 +165,48 @@ func TestPeakMemoryUnderFloods(t *testing.T) {
 				b.expectPeakUnder(maxPeakBytes)
 			})
 		}
+	})
+}
+
+// TestPeakMemoryBeyondTheBound measures what can reach or pass maxPeakBytes,
+// which takes the box's own software going to its limits.
+func TestPeakMemoryBeyondTheBound(t *testing.T) {
+	if os.Getenv("STBAGENT_TEST_LARGE") != "1" {
+		t.Skip("set STBAGENT_TEST_LARGE=1")
+	}
+	const bound = 48e6
+	forEachWordSize(t, func(t *testing.T, newAgent func(*testing.T, string) *box) {
+		t.Run("a command with the most lines", func(t *testing.T) {
+			acs := startScript(t, walkTree()...)
+			b := newAgent(t, acs.url)
+			writeFile(t, b.path("printed"), printedRows(65_000, strings.Repeat("a", 48)))
+			b.start()
+			b.firstSession()
+			b.expectPeakUnder(bound)
+			if !strings.Contains(acs.lastReply(), "Row.65000.Text") {
+				t.Error("the last row was not read")
+			}
+		})
+		t.Run("every limit at once", func(t *testing.T) {
+			published := make(chan struct{})
+			defer close(published)
+			steps := append([]http.HandlerFunc{func(w http.ResponseWriter, r *http.Request) {
+				<-published
+				send(getValues(playerTable))(w, r)
+			}}, fillNotes("a", 1_040_000)...)
+			for _, input := range worstEnvelopes() {
+				if !strings.Contains(input.want, "limit") {
+					steps = append(steps, input.steps[0])
+				}
+			}
+			b := newAgent(t, startScript(t, steps...).url)
+			writeFile(t, b.path("printed"), "")
+			b.start()
+			b.awaitLog("InformResponse", 1)
+			b.publishTooMuch()
+			published <- struct{}{}
+			b.awaitLog("msg=session ", 1)
+			b.expectPeakUnder(bound)
+		})
 	})
 }
