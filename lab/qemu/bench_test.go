@@ -108,7 +108,7 @@ func (b *bench) acceptConnectionRequests() []string {
 }
 
 func (b *bench) powerOn(variables ...string) {
-	b.machine.variables = append(variables, "SYSLOG=/dev/console", "TERM=dumb")
+	b.machine.variables = append([]string{"SYSLOG=/dev/console"}, variables...)
 	qemu, screen := b.machine.command(), &console{t: b.t, off: make(chan struct{})}
 	qemu.Stdout, qemu.Stderr, qemu.WaitDelay = screen, screen, time.Second
 	var err error

@@ -12,7 +12,7 @@ import (
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
-const bootMin, bootMax = 3 * time.Second, 4 * time.Second
+const shortestDelay, longestDelay = 3 * time.Second, 4 * time.Second
 
 // TestBox follows one box through its life. Each step builds on the last.
 func TestBox(t *testing.T) {
@@ -45,7 +45,7 @@ func (b *bench) checkFirstBoot() {
 		server+"X_00AB12_Jitter.BootMinMs", "0", server+"X_00AB12_Jitter.BootMaxMs", "0",
 		server+"CWMPRetryMinimumWaitInterval", "1", server+"PeriodicInformInterval", "2"))
 	b.powerOn(append(b.acceptConnectionRequests(),
-		"STBAGENT_JITTER_BOOT_MIN="+bootMin.String(), "STBAGENT_JITTER_BOOT_MAX="+bootMax.String())...)
+		"STBAGENT_JITTER_BOOT_MIN="+shortestDelay.String(), "STBAGENT_JITTER_BOOT_MAX="+longestDelay.String())...)
 
 	session := b.expectSession("0 BOOTSTRAP", "1 BOOT")
 	if serial := session.Inform.DeviceID.SerialNumber; serial != boxSerial {
@@ -53,8 +53,8 @@ func (b *bench) checkFirstBoot() {
 	}
 	drawn, err := time.ParseDuration(b.await(`first session" delay=(\S+)\s`, 1)[0])
 	must(b.t, err)
-	if waited := session.Time.Sub(*b.machine.serialAsked.Load()); drawn < bootMin || drawn > bootMax || waited < drawn {
-		b.t.Errorf("drew %v and waited %v; want %v to %v", drawn, waited, bootMin, bootMax)
+	if waited := session.Time.Sub(*b.machine.serialAsked.Load()); drawn < shortestDelay || drawn > longestDelay || waited < drawn {
+		b.t.Errorf("drew %v and waited %v; want %v to %v", drawn, waited, shortestDelay, longestDelay)
 	}
 	if now := session.Inform.CurrentTime; now.Year() != 1 {
 		b.t.Errorf("CurrentTime is %v, want the time since boot", now)
