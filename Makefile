@@ -1,11 +1,17 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags nethttpomithttp2 -ldflags '-s -w -X main.version=$(VERSION)'
+
+# Inlining costs the agent most of a megabyte, so it is kept for the packages in
+# which the time goes: the runtime, arithmetic, text, XML and the data model.
+INLINED = runtime internal/... sync/... math/... crypto/internal/... vendor/golang.org/x/crypto/... golang.org/x/crypto/... \
+	encoding/binary encoding/xml unicode/... bufio bytes strings strconv github.com/beevik/etree ./cwmpclient/soap ./agent/datamodel
+GO_BUILD = CGO_ENABLED=0 go build -gcflags=all=-l $(INLINED:%=-gcflags=%=) -trimpath -buildvcs=false -tags nethttpomithttp2 -ldflags '-s -w -X main.version=$(VERSION)'
 
 .PHONY: build demo test race lint interop bench clean
 
 # bin/stbagent and bin/stblab, for this machine.
 build:
-	$(GO_BUILD) -o bin/ ./cmd/stbagent ./cmd/stblab
+	$(GO_BUILD) -o bin/ ./cmd/stbagent
+	go build -o bin/ ./cmd/stblab
 
 demo: build
 	@sh scripts/demo.sh

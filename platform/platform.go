@@ -20,7 +20,7 @@ type Box interface {
 	// box cannot tell, and then every start counts as a boot.
 	BootID() string
 
-	// Describe reads the model and versions afresh.
+	// Describe reads the software version afresh each time.
 	Describe() Description
 
 	// Watch reports changes until ctx ends. It returns once it is listening and

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/beevik/etree"
-	"golang.org/x/text/encoding/charmap"
 )
 
 // Limits bound the memory that one envelope can take.
@@ -157,10 +157,21 @@ func charsetReader(data []byte) func(string, io.Reader) (io.Reader, error) {
 		case isASCII(data), strings.EqualFold(charset, "utf8"):
 			return input, nil
 		case strings.EqualFold(charset, "iso-8859-1"):
-			return charmap.ISO8859_1.NewDecoder().Reader(input), nil
+			return fromLatin1(input)
 		}
 		return nil, errors.New("only UTF-8 and ISO-8859-1 are supported")
 	}
+}
+
+// fromLatin1 relies on its bytes being the first 256 code points. x/text's
+// charmap would add 90 kB of tables to the agent.
+func fromLatin1(input io.Reader) (io.Reader, error) {
+	latin1, err := io.ReadAll(input)
+	text := make([]byte, 0, len(latin1))
+	for _, b := range latin1 {
+		text = utf8.AppendRune(text, rune(b))
+	}
+	return bytes.NewReader(text), err
 }
 
 // repair mends two mistakes of real servers: GenieACS's name for the fault

@@ -1,6 +1,7 @@
 package linux
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/stbagent/stbagent/platform"
@@ -41,6 +42,9 @@ type Box struct {
 	root   Root
 	runner platform.Runner
 
+	// hardware is read once, because some of its sources are slow and none changes.
+	hardware func() platform.Description
+
 	clockWasSet atomic.Bool
 	// serverFailures counts failed DNS exchanges, and so picks the name server.
 	serverFailures atomic.Uint32
@@ -50,7 +54,9 @@ var _ platform.Box = (*Box)(nil)
 
 // New reads nothing yet. The runner runs the commands among the identity sources.
 func New(config Config, runner platform.Runner) *Box {
-	return &Box{config: config, root: config.Platform.Root, runner: runner}
+	b := &Box{config: config, root: config.Platform.Root, runner: runner}
+	b.hardware = sync.OnceValue(b.describeHardware)
+	return b
 }
 
 // BootID implements platform.Box.

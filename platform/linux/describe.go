@@ -29,6 +29,19 @@ func placeAt(file string, keys ...string) place { return place{file, keys} }
 
 // Describe implements platform.Box.
 func (b *Box) Describe() platform.Description {
+	found := b.hardware()
+	found.SoftwareVersion = b.describe(platform.Finding{}, b.config.Device.SoftwareVersionFile,
+		placeAt("/version.txt", "imagename"), placeAt("/version.txt"),
+		placeAt("/system/build.prop", "ro.build.version.incremental"),
+		placeAt("/etc/image-version", "version", "build"),
+		placeAt("/etc/os-release", "IMAGE_VERSION"),
+		placeAt("/etc/os-release", "VERSION_ID", "BUILD_ID"),
+		placeAt("/usr/lib/os-release", "VERSION_ID", "BUILD_ID"),
+		placeAt("/etc/version"))
+	return found
+}
+
+func (b *Box) describeHardware() platform.Description {
 	device := b.config.Device
 	return platform.Description{
 		Model: b.describe(platform.Finding{Value: device.ModelName, Source: "device.model_name"}, "",
@@ -44,14 +57,6 @@ func (b *Box) Describe() platform.Description {
 			placeAt("/proc/stb/info/board_revision"), placeAt("/proc/stb/info/version"),
 			placeAt("/sys/class/dmi/id/board_version"),
 			placeAt("/proc/cpuinfo", "Revision"), placeAt("/sys/devices/soc0/revision")),
-		SoftwareVersion: b.describe(platform.Finding{}, device.SoftwareVersionFile,
-			placeAt("/version.txt", "imagename"), placeAt("/version.txt"),
-			placeAt("/system/build.prop", "ro.build.version.incremental"),
-			placeAt("/etc/image-version", "version", "build"),
-			placeAt("/etc/os-release", "IMAGE_VERSION"),
-			placeAt("/etc/os-release", "VERSION_ID", "BUILD_ID"),
-			placeAt("/usr/lib/os-release", "VERSION_ID", "BUILD_ID"),
-			placeAt("/etc/version")),
 	}
 }
 
