@@ -47,6 +47,9 @@ func (a *Agent) start(ctx context.Context) {
 	}
 	a.warn("cannot apply a stored setting", a.model.Replay(ctx))
 	a.warn("cannot apply a stored setting", a.vendor.Restore(ctx))
+	if a.isBooting() {
+		a.transfers.Postpone()
+	}
 	a.transfers.Start(ctx)
 
 	now := a.now()

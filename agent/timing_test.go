@@ -321,3 +321,17 @@ func TestRetryThatExpiresInASuspendIsSpread(t *testing.T) {
 		r.next("0 BOOTSTRAP", "1 BOOT")
 	})
 }
+
+func TestTransfersWaitForTheBootDelay(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.config.Transfers.Upload.LogFiles = []string{"/nonexistent/log"}
+		r.register(set(jitterAt+"BootMinMs", "600000", jitterAt+"BootMaxMs", "600000"),
+			&soap.Upload{FileType: "4 Vendor Log File 1", URL: "http://192.0.2.3/", DelaySeconds: 60})
+		r.powerCut()
+		if r.quiet(9 * time.Minute); r.Status().Transfers[0].State != "waiting" {
+			t.Errorf("during the delay: %+v", r.Status().Transfers)
+		}
+		r.next("1 BOOT")
+		r.next("7 TRANSFER COMPLETE", "M Upload")
+	})
+}

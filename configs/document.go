@@ -16,13 +16,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const (
-	maxDocumentSize = 256 << 10
-
-	// documentKey is the one key that viper sees. It would fold the case of
-	// the real ones and split them at dots.
-	documentKey = "document"
-)
+const maxDocumentSize = 256 << 10
 
 func readDocument(path string) (*node, error) {
 	file, err := os.Open(path)
@@ -38,36 +32,40 @@ func readDocument(path string) (*node, error) {
 }
 
 func parseDocument(file io.Reader, extension string) (*node, error) {
-	if _, err := (formats{}).Decoder(extension); err != nil {
+	var codec documentCodec
+	if _, err := codec.Decoder(extension); err != nil {
 		return nil, err
 	}
-	reader := viper.NewWithOptions(viper.WithDecoderRegistry(formats{}))
+	reader := viper.NewWithOptions(viper.WithDecoderRegistry(&codec))
 	reader.SetConfigType(extension)
 	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	if err := reader.ReadConfig(io.LimitReader(text, maxDocumentSize+1)); err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	return reader.Get(documentKey).(*node), nil
+	err := reader.ReadConfig(io.LimitReader(text, maxDocumentSize+1))
+	return codec.document, errors.Unwrap(err)
 }
 
-// formats replaces viper's decoders, which turn 001122 into 594 and 1.10 into 1.1.
-type formats struct{}
+// documentCodec replaces viper's decoders, which turn 001122 into 594 and 1.10
+// into 1.1. It keeps the result itself, because viper's own map folds the case
+// of keys, and reading it back would link 130 kB of conversions.
+type documentCodec struct {
+	parse    func(text []byte) (*node, error)
+	document *node
+}
 
-func (formats) Decoder(extension string) (viper.Decoder, error) {
+func (c *documentCodec) Decoder(extension string) (viper.Decoder, error) {
 	switch strings.ToLower(extension) {
 	case "yaml", "yml":
-		return parser(parseYAML), nil
+		c.parse = parseYAML
 	case "json":
-		return parser(parseJSON), nil
+		c.parse = parseJSON
 	case "toml":
-		return parser(parseTOML), nil
+		c.parse = parseTOML
+	default:
+		return nil, errors.New("expected a name that ends in .yaml, .yml, .json or .toml")
 	}
-	return nil, errors.New("expected a name that ends in .yaml, .yml, .json or .toml")
+	return c, nil
 }
 
-type parser func(text []byte) (*node, error)
-
-func (parse parser) Decode(text []byte, into map[string]any) (err error) {
+func (c *documentCodec) Decode(text []byte, _ map[string]any) (err error) {
 	if len(text) > maxDocumentSize {
 		return fmt.Errorf("the file is larger than %d kB", maxDocumentSize>>10)
 	}
@@ -76,7 +74,7 @@ func (parse parser) Decode(text []byte, into map[string]any) (err error) {
 			return fmt.Errorf("line %d: expected UTF-8", i+1)
 		}
 	}
-	if into[documentKey], err = parse(text); err != nil {
+	if c.document, err = c.parse(text); err != nil {
 		return fmt.Errorf("%w%s", err, syntaxAdvice(string(text)))
 	}
 	return nil

@@ -63,7 +63,7 @@ type Manager struct {
 	notes           map[string]*notes
 	due             callbacks
 
-	inSession, busy, barred bool
+	inSession, postponed, busy, barred bool
 	// reached says that the running image has had an InformResponse.
 	reached bool
 	// unannounced holds the next upgrade back until the last one has had a
@@ -138,6 +138,10 @@ func (m *Manager) Close() {
 	}
 }
 
+// Postpone keeps the stored transfers from starting until a session has ended,
+// so that after a power cut they are spread as the sessions are. Call it before Start.
+func (m *Manager) Postpone() { m.change(func() { m.postponed = true }) }
+
 // SessionStarted holds back new jobs and installers until SessionEnded.
 func (m *Manager) SessionStarted() { m.change(func() { m.inSession = true }) }
 
@@ -145,7 +149,7 @@ func (m *Manager) SessionStarted() { m.change(func() { m.inSession = true }) }
 // Inform was answered.
 func (m *Manager) SessionEnded(informed bool) {
 	m.change(func() {
-		m.inSession = false
+		m.inSession, m.postponed = false, false
 		if informed {
 			m.reached, m.unannounced = true, false
 		}

@@ -142,7 +142,7 @@ func (m *Manager) stepTransfer(j job) time.Duration {
 		}
 	}
 	switch n := m.notesOn(j.ID); {
-	case !may, n.held, j.Method != Upload && m.upgradeUnderWay():
+	case !may, n.held, m.postponed, j.Method != Upload && m.upgradeUnderWay():
 	case n.verified:
 		m.install(j)
 	case m.mover == nil:
