@@ -2,9 +2,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unre
 
 # Inlining costs the agent most of a megabyte, so it is kept for the packages in
 # which the time goes: the runtime, arithmetic, text, XML and the data model.
-INLINED = math/bits encoding/binary internal/byteorder crypto/internal/fips140deps/byteorder unicode/utf8 bufio \
-	$(addprefix crypto/internal/fips140/,aes/... sha256 bigmod) vendor/golang.org/x/crypto/chacha20 golang.org/x/crypto/blake2b \
-	encoding/xml github.com/beevik/etree
+INLINED = runtime internal/runtime/... internal/abi internal/bytealg internal/byteorder internal/sync sync/... math/bits \
+	unicode/utf8 bufio strings encoding/binary encoding/xml github.com/beevik/etree \
+	$(addprefix crypto/internal/fips140,deps/byteorder /aes/... /sha256) vendor/golang.org/x/crypto/chacha20 golang.org/x/crypto/blake2b
 GO_BUILD = CGO_ENABLED=0 go build -gcflags=all=-l $(INLINED:%=-gcflags=%=) -trimpath -buildvcs=false -tags nethttpomithttp2 -ldflags '-s -w -X main.version=$(VERSION)'
 
 .PHONY: build demo test race lint interop bench clean
