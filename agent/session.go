@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,9 @@ import (
 // oldACSPeriod is how long the agent speaks CWMP 1.0 to an ACS that seemed to
 // know nothing newer, before it offers its own version again.
 const oldACSPeriod = 24 * time.Hour
+
+// maxRemembered bounds what secrecy keeps of names that an ACS makes up.
+const maxRemembered = 2000
 
 // holdSession runs one session and books what follows from it.
 func (a *Agent) holdSession(ctx context.Context) {
@@ -31,7 +35,7 @@ func (a *Agent) holdSession(ctx context.Context) {
 		URL: settings.URL, Username: settings.Username, Password: settings.Password,
 		Version: e.version, Timeout: a.config.ACS.Timeout, AllowDowngrade: a.config.ACS.AllowDowngrade,
 		Dial: a.acs.Dial, TLS: a.deps.TLS, Trace: a.deps.Trace, UserAgent: "stbagent",
-		IsSecret: func(path string) bool { return a.isSecret(ctx, path) },
+		IsSecret: a.secrecy(ctx),
 	}
 	report.Result, report.Err = cwmpclient.Run(ctx, options, e)
 	report.Events, report.Duration = e.events, a.now()-began
@@ -129,8 +133,23 @@ func eventNames(events []event.Event) []string {
 	return names
 }
 
-func (a *Agent) isSecret(ctx context.Context, path string) (secret bool) {
-	// A name that the model does not know may be a misspelt secret.
-	err := a.model.Describe(ctx, []string{path}, func(p *datamodel.Param) { secret = secret || p.Secret })
-	return secret || err != nil
+// secrecy tells the trace which values to hide. It asks the model once for each
+// column of a table, since a walk may run a vendor's command.
+func (a *Agent) secrecy(ctx context.Context) func(path string) bool {
+	known := map[string]bool{}
+	return func(path string) bool {
+		column := strings.Join(slices.DeleteFunc(strings.Split(path, "."), func(segment string) bool {
+			return strings.Trim(segment, "0123456789") == ""
+		}), ".")
+		secret, asked := known[column]
+		if !asked {
+			// A name that the model does not know may be a misspelt secret.
+			err := a.model.Describe(ctx, []string{path}, func(p *datamodel.Param) { secret = secret || p.Secret })
+			secret = secret || err != nil
+			if len(known) < maxRemembered {
+				known[column] = secret
+			}
+		}
+		return secret
+	}
 }

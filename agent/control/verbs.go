@@ -56,6 +56,9 @@ func FindVerb(name string, arguments int) (Verb, error) {
 }
 
 func (p *peer) perform(ctx context.Context, name, rest string) error {
+	if strings.Count(rest, " ") >= MaxArguments {
+		return refuse(Limit, "a request holds at most %d arguments", MaxArguments)
+	}
 	args, err := parseWords(rest)
 	if err != nil {
 		return err

@@ -15,6 +15,8 @@ import (
 const (
 	// MaxLine bounds a request, its newline included.
 	MaxLine = 64 << 10
+	// MaxArguments bounds a request's words, each of which costs far more memory than its bytes.
+	MaxArguments = 2048
 	// MaxClients bounds the connections. The last ownerReserve are the owner's.
 	MaxClients   = 32
 	ownerReserve = 8

@@ -18,7 +18,7 @@ import (
 // The most that a Feed holds. MaxBytes counts paths and values.
 const (
 	MaxValues = 10000
-	MaxBytes  = 2 << 20
+	MaxBytes  = 1 << 20
 )
 
 // Feed is safe for concurrent use. The zero Feed is empty and ready; a nil one

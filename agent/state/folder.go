@@ -135,12 +135,19 @@ func (f *Folder) Close() error {
 
 // Replace implements Medium.
 func (f *Folder) Replace(content []byte) error {
-	if f.handle == nil {
-		if err := f.lock(); err != nil {
-			return err
+	err := fs.ErrNotExist
+	if f.handle != nil {
+		err = f.install(fileName, content, true)
+	}
+	// The folder could not be made before, or a factory reset's hook has removed it.
+	if errors.Is(err, fs.ErrNotExist) {
+		_ = f.Close() // The lock is on a folder that is gone.
+		f.handle = nil
+		if err = f.lock(); err == nil {
+			err = f.install(fileName, content, true)
 		}
 	}
-	if err := f.install(fileName, content, true); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := f.handle.Sync(); err != nil {
@@ -152,6 +159,13 @@ func (f *Folder) Replace(content []byte) error {
 		_ = os.Remove(filepath.Join(f.path, spareName))
 	}
 	return nil
+}
+
+// purge removes the damaged files, which may hold what a reset is to forget.
+func (f *Folder) purge() {
+	for _, name := range []string{fileName, spareName} {
+		_ = os.Remove(filepath.Join(f.path, name+damagedSuffix)) // Mostly there is none.
+	}
 }
 
 func (f *Folder) install(name string, content []byte, sync bool) error {

@@ -157,6 +157,23 @@ func TestFolderIsPrivateAndExclusive(t *testing.T) {
 	must(t, second.Close())
 }
 
+func TestResetLeavesNothingBehind(t *testing.T) {
+	path := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(path, fileName), []byte(`{"password":"cut`), 0o600))
+	folder, err := Open(path, slog.New(slog.DiscardHandler))
+	must(t, err)
+	defer folder.Close()
+	for _, removed := range []bool{false, true} {
+		if removed {
+			must(t, os.RemoveAll(path))
+		}
+		must(t, folder.Reset())
+		if left, _ := os.ReadDir(path); len(left) != 2 || left[0].Name() != fileName || left[1].Name() != spareName {
+			t.Errorf("folder removed: %v; left %v", removed, left)
+		}
+	}
+}
+
 func FuzzState(f *testing.F) {
 	f.Add([]byte(`{"version":1,"sample":{"count":1,"x":{"y":[1]},"records":{"a":{"name":"n","z":null}}}}`))
 	f.Add([]byte(`{"version":2,"sample":{"count":"1","records":[]}}`))

@@ -106,6 +106,9 @@ func (s *Store) Reset(keep ...string) error {
 		return err
 	}
 	s.publish(next)
+	if folder, ok := s.medium.(*Folder); ok {
+		folder.purge()
+	}
 	return nil
 }
 

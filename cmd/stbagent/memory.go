@@ -11,7 +11,7 @@ const (
 	// workingGCPercent and workingLimit hold while the agent is busy. The limit
 	// is soft: it only makes the collector work harder.
 	workingGCPercent = 25
-	workingLimit     = 16 << 20
+	workingLimit     = 12 << 20
 
 	// restingRoom is what a resting agent may allocate before a collection.
 	restingRoom = 1 << 20

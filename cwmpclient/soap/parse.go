@@ -1,6 +1,7 @@
 package soap
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/xml"
 	"errors"
@@ -93,14 +94,14 @@ func parse(data []byte, limits Limits) (*etree.Element, error) {
 	document := etree.NewDocument()
 	document.ReadSettings = etree.ReadSettings{
 		MaxDepth:               limits.Depth,
-		CharsetReader:          charsetReader(data),
+		CharsetReader:          charsetReader(data, limits.Bytes),
 		PreserveDuplicateAttrs: true, // spares a map
 	}
 	switch err := document.ReadFromBytes(data); {
 	case errors.Is(err, etree.ErrMaxDepth):
 		return nil, fmt.Errorf("%w of %d levels", ErrLimit, limits.Depth)
 	case err != nil:
-		return nil, locate(data, err)
+		return nil, locate(data, limits.Bytes, err)
 	}
 	for _, token := range document.Child {
 		if _, ok := token.(*etree.Directive); ok {
@@ -114,9 +115,9 @@ func parse(data []byte, limits Limits) (*etree.Element, error) {
 }
 
 // locate reads a broken document again, since etree does not say where it broke.
-func locate(data []byte, cause error) error {
+func locate(data []byte, limit int, cause error) error {
 	decoder := xml.NewDecoder(bytes.NewReader(data))
-	decoder.CharsetReader = charsetReader(data)
+	decoder.CharsetReader = charsetReader(data, limit)
 	for {
 		_, err := decoder.Token()
 		if err == nil {
@@ -146,7 +147,7 @@ func withoutQuotation(message string) string {
 }
 
 // charsetReader serves one reading of data.
-func charsetReader(data []byte) func(string, io.Reader) (io.Reader, error) {
+func charsetReader(data []byte, limit int) func(string, io.Reader) (io.Reader, error) {
 	declared := false
 	return func(charset string, input io.Reader) (io.Reader, error) {
 		if declared { // each would stack another decoder
@@ -157,7 +158,14 @@ func charsetReader(data []byte) func(string, io.Reader) (io.Reader, error) {
 		case isASCII(data), strings.EqualFold(charset, "utf8"):
 			return input, nil
 		case strings.EqualFold(charset, "iso-8859-1"):
-			return fromLatin1(input)
+			size := len(data)
+			for _, b := range data {
+				size += int(b >> 7) // These take two bytes in UTF-8.
+			}
+			if size > limit {
+				return nil, fmt.Errorf("%w of %d bytes, as UTF-8", ErrLimit, limit)
+			}
+			return fromLatin1(input, size), nil
 		}
 		return nil, errors.New("only UTF-8 and ISO-8859-1 are supported")
 	}
@@ -165,13 +173,12 @@ func charsetReader(data []byte) func(string, io.Reader) (io.Reader, error) {
 
 // fromLatin1 relies on its bytes being the first 256 code points. x/text's
 // charmap would add 90 kB of tables to the agent.
-func fromLatin1(input io.Reader) (io.Reader, error) {
-	latin1, err := io.ReadAll(input)
-	text := make([]byte, 0, len(latin1))
-	for _, b := range latin1 {
+func fromLatin1(input io.Reader, size int) io.Reader {
+	text, latin1 := make([]byte, 0, size), bufio.NewReader(input)
+	for b, err := latin1.ReadByte(); err == nil; b, err = latin1.ReadByte() { // It reads from memory.
 		text = utf8.AppendRune(text, rune(b))
 	}
-	return bytes.NewReader(text), err
+	return bytes.NewReader(text)
 }
 
 // repair mends two mistakes of real servers: GenieACS's name for the fault

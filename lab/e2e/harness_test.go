@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/lab/acstest"
+	"github.com/stbagent/stbagent/lab/reference"
 )
 
 const (
@@ -39,19 +41,33 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// program builds cmd/name once, with any extra variables such as GOARCH=arm.
-func program(t testing.TB, name string, variables ...string) string {
+// program builds a command for this machine, once.
+func program(t testing.TB, name string) string {
+	t.Helper()
+	target := "linux-" + runtime.GOARCH
+	if name == "stbagent" {
+		return distributed(t, target)
+	}
+	path := filepath.Join(builds.folder, target, name)
+	return buildOnce(t, path, "go", "build", "-o", path, "../../cmd/"+name)
+}
+
+// distributed builds the agent as `make dist` does. linux-386 is not
+// distributed, but stands in for a 32-bit box at full speed.
+func distributed(t testing.TB, target string) string {
+	t.Helper()
+	path := filepath.Join(builds.folder, target, "stbagent")
+	return buildOnce(t, path, reference.Program(t, "make"), "-C", "../..", "DIST="+builds.folder, "go_env.linux-386=GOARCH=386", path)
+}
+
+func buildOnce(t testing.TB, path, command string, args ...string) string {
 	t.Helper()
 	builds.Lock()
 	defer builds.Unlock()
-	path := filepath.Join(builds.folder, "build"+strings.Join(variables, "_"), name)
-	if _, err := os.Stat(path); err == nil {
-		return path
-	}
-	build := exec.Command("go", "build", "-trimpath", "-tags=nethttpomithttp2", "-ldflags=-s -w", "-o", path, "../../cmd/"+name)
-	build.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, variables)
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building %s: %v\n%s", name, err, output)
+	if _, err := os.Stat(path); err != nil {
+		if output, err := exec.Command(command, args...).CombinedOutput(); err != nil {
+			t.Fatalf("building %s: %v\n%s", path, err, output)
+		}
 	}
 	return path
 }

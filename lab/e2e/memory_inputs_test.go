@@ -89,7 +89,7 @@ func worstEnvelopes() []worstInput {
 	return []worstInput{
 		{name: "one name of the most bytes", steps: often(sendText(paths(1, fill(">", room)))), want: unknownName},
 		{name: "Latin-1 of the most bytes", want: unknownName,
-			steps: often(sendText(`<?xml version="1.0" encoding="ISO-8859-1"?>` + paths(1, fill("\xe9", room))))},
+			steps: often(sendText(`<?xml version="1.0" encoding="ISO-8859-1"?>` + paths(1, fill("\xe9", room/2))))},
 		{name: "the most elements and attributes", want: unknownName,
 			steps: often(sendText(getText(fill(`<s a="`+fill("a", 40)+`">`+fill("n", 40)+"</s>", elements))))},
 		{name: "the most elements at the greatest depth", want: badArguments,
@@ -145,13 +145,13 @@ func worstTrees() []worstInput {
 	const noRoom = "<FaultCode>9004<"
 	return []worstInput{
 		{name: "attributes on the whole tree", printed: printedRows(5000, "text"), steps: append(often(notify), walkTree()...), want: "Row.5000.Text"},
-		{name: "attributes on the largest tree", printed: printedRows(65_000, "text"), steps: []http.HandlerFunc{notify}, want: noRoom},
+		{name: "attributes on the largest tree", printed: printedRows(25_000, "text"), steps: []http.HandlerFunc{notify}, want: noRoom},
 		{name: "the largest state", steps: fillNotes("a", 1_040_000), want: noRoom},
 		{name: "the largest state in escapes", steps: fillNotes(">", 173_000), want: noRoom},
 		{name: "the largest state read back", steps: append(fillNotes("a", 1_040_000), walkTree()...), want: "Note.12.Text"},
 		{name: "the most rows", state: mostRows(), steps: slices.Concat([]http.HandlerFunc{notify}, walkTree(), addNotes(8)), want: noRoom},
-		{name: "a command with many lines", printed: printedRows(20_000, fill("&", 190)), steps: walkTree(), want: "Row.20000.Text"},
-		{name: "a command with the longest values", printed: printedRows(63, fill("&", 64<<10)), steps: walkTree(), want: "Row.63.Text"},
+		{name: "a command with many lines", printed: printedRows(20_000, fill("&", 85)), steps: walkTree(), want: "Row.20000.Text"},
+		{name: "a command with the longest values", printed: printedRows(31, fill("&", 64<<10)), steps: walkTree(), want: "Row.31.Text"},
 		{name: "a command that prints too much", printed: printedRows(200, fill("a", 64<<10)), steps: often(send(getValues(printed + "RowNumberOfEntries"))), want: "printed more than"},
 	}
 }

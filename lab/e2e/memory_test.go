@@ -22,17 +22,17 @@ const maxPeakBytes = 32e6
 // forEachWordSize runs a test on this machine's build, and on a 32-bit one if
 // the machine can run that.
 func forEachWordSize(t *testing.T, test func(t *testing.T, newAgent func(t *testing.T, acsURL string) *box)) {
-	builds := map[string][]string{runtime.GOARCH: nil}
+	builds := []string{runtime.GOARCH}
 	if runtime.GOARCH == "amd64" {
-		builds["386"] = []string{"GOARCH=386"}
+		builds = append(builds, "386")
 	}
-	for name, variables := range builds {
+	for _, name := range builds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, func(t *testing.T, acsURL string) *box {
 				b := newBox(t, acsURL, roomyVendor, "platform: {kind: sim}", "log: {trace: true, level: debug}",
 					"connection_request: {listen: '127.0.0.1:0', username: acs, password: secret}")
-				b.command = []string{program(t, "stbagent", variables...)}
+				b.command = []string{distributed(t, "linux-"+name)}
 				return b
 			})
 		})
@@ -111,7 +111,7 @@ func flood(network, address, text string, connections int) {
 // publishTooMuch leaves the agent with all the published values that it takes.
 func (b *box) publishTooMuch() {
 	var lines strings.Builder
-	for rows := range slices.Chunk(numbered(12_000, playerTable+"#.Text="+strings.Repeat("a", 170)), 250) {
+	for rows := range slices.Chunk(numbered(12_000, playerTable+"#.Text="+strings.Repeat("a", 65)), 250) {
 		fmt.Fprintln(&lines, "publish", strings.Join(rows, " "))
 	}
 	flood("unix", control.SocketPath(b.path("state")), lines.String(), 1)
@@ -144,6 +144,7 @@ func TestPeakMemoryUnderFloods(t *testing.T) {
 			}
 		},
 		"long control lines": socket(fill("a", 1<<20), fill("publish"+fill(" a="+fill("a", 28), 2000)+"\n", 4)),
+		"many control words": socket(fill("get"+fill(" a", 32_000)+"\n", 2), fill("publish"+fill(" a=", 21_000)+"\n", 2)),
 		"deep control paths": socket("get " + strings.Join(numbered(900, "Device.#"+fill(".a", 29)), " ") + "\n"),
 		"publishing and reading": func(b *box, _, _ string) {
 			b.publishTooMuch()
@@ -168,22 +169,16 @@ func TestPeakMemoryUnderFloods(t *testing.T) {
 	})
 }
 
-// TestPeakMemoryBeyondTheBound measures what can reach or pass maxPeakBytes,
-// which takes the box's own software going to its limits.
-func TestPeakMemoryBeyondTheBound(t *testing.T) {
-	if os.Getenv("STBAGENT_TEST_LARGE") != "1" {
-		t.Skip("set STBAGENT_TEST_LARGE=1")
-	}
-	const bound = 48e6
+func TestPeakMemoryWithTheBoxsSoftwareAtItsLimits(t *testing.T) {
 	forEachWordSize(t, func(t *testing.T, newAgent func(*testing.T, string) *box) {
-		t.Run("a command with the most lines", func(t *testing.T) {
+		t.Run("a command with the most rows", func(t *testing.T) {
 			acs := startScript(t, walkTree()...)
 			b := newAgent(t, acs.url)
-			writeFile(t, b.path("printed"), printedRows(65_000, strings.Repeat("a", 48)))
+			writeFile(t, b.path("printed"), printedRows(25_000, strings.Repeat("a", 67)))
 			b.start()
 			b.firstSession()
-			b.expectPeakUnder(bound)
-			if !strings.Contains(acs.lastReply(), "Row.65000.Text") {
+			b.expectPeakUnder(maxPeakBytes)
+			if !strings.Contains(acs.lastReply(), "Row.25000.Text") {
 				t.Error("the last row was not read")
 			}
 		})
@@ -206,7 +201,7 @@ func TestPeakMemoryBeyondTheBound(t *testing.T) {
 			b.publishTooMuch()
 			published <- struct{}{}
 			b.awaitLog("msg=session ", 1)
-			b.expectPeakUnder(bound)
+			b.expectPeakUnder(maxPeakBytes)
 		})
 	})
 }

@@ -2,26 +2,12 @@ package e2e
 
 import (
 	"debug/elf"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/lab/reference"
 )
-
-// distributed builds a target's binary as `make dist` does. linux-386 is not
-// distributed, but stands in for a 32-bit box at full speed.
-func distributed(t testing.TB, target string) string {
-	t.Helper()
-	path := filepath.Join(builds.folder, target, "stbagent")
-	if output, err := exec.Command(reference.Program(t, "make"), "-C", "../..", "DIST="+builds.folder,
-		"go_env.linux-386=GOARCH=386", path).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	return path
-}
 
 func TestSessionOnOtherCPUs(t *testing.T) {
 	for target, emulator := range map[string][]string{

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxOutput    = 4 << 20
+	maxOutput    = 2 << 20
 	maxComplaint = 512
 
 	// pipeGrace bounds the wait for a background child that inherited the pipes.

@@ -33,7 +33,7 @@ func TestRunSaysWhyACommandFailed(t *testing.T) {
 		"sh: exit status 3: no tuner":    {"sh", "-c", "echo half; echo no tuner >&2; exit 3"},
 		"false: exit status 1":           {"false"},
 		"sh: exit status 1: y\ny":        {"sh", "-c", "yes | head -c 100000 >&2; exit 1"},
-		"yes: printed more than 4194304": {"yes"},
+		"yes: printed more than 2097152": {"yes"},
 	} {
 		output, err := Exec{}.Run(t.Context(), command, nil)
 		if output != nil || err == nil || !strings.HasPrefix(err.Error(), want) || len(err.Error()) > 2*maxComplaint {

@@ -15,7 +15,9 @@ import (
 const (
 	// maxValue bounds one value, and maxLines a command's output.
 	maxValue = 64 << 10
-	maxLines = 1 << 16
+	maxLines = 50_000
+	// maxRows bounds its tables together, since a row costs more memory than a line.
+	maxRows = 25_000
 	// maxReaders is how many sources one request reads at a time.
 	maxReaders = 8
 )
@@ -151,9 +153,14 @@ func (s *source) parseLines(output string) reading {
 			r.flaw = fmt.Errorf("line %d: %w", number, err)
 		}
 	}
+	total := 0
 	for table, rows := range r.rows {
 		slices.Sort(rows)
 		r.rows[table] = slices.Compact(rows)
+		total += len(r.rows[table])
+	}
+	if total > maxRows {
+		return reading{err: fmt.Errorf("its command printed more than %d rows", maxRows)}
 	}
 	return r
 }
