@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
 
 # Inlining costs the agent most of a megabyte, so it is kept for the packages in
-# which the time goes: the runtime, arithmetic, text, XML and the data model.
+# which the time goes: the runtime, XML and ciphers.
 INLINED = runtime internal/runtime/... internal/abi internal/bytealg internal/byteorder internal/sync sync/... math/bits \
 	unicode/utf8 bufio strings encoding/binary encoding/xml github.com/beevik/etree \
 	$(addprefix crypto/internal/fips140,deps/byteorder /aes/... /sha256) vendor/golang.org/x/crypto/chacha20 golang.org/x/crypto/blake2b
@@ -40,4 +40,4 @@ bench: build
 clean:
 	rm -rf bin build dist
 
-include $(wildcard scripts/*.mk)
+include $(sort $(wildcard scripts/*.mk))
