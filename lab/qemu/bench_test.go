@@ -108,10 +108,10 @@ func (b *bench) acceptConnectionRequests() []string {
 }
 
 func (b *bench) powerOn(variables ...string) {
-	b.machine.variables = append([]string{"SYSLOG=/dev/console"}, variables...)
-	qemu, screen := b.machine.command(), &console{t: b.t, off: make(chan struct{})}
+	qemu, err := b.machine.command(append(variables, "SYSLOG=/dev/console")...)
+	must(b.t, err)
+	screen := &console{t: b.t, off: make(chan struct{})}
 	qemu.Stdout, qemu.Stderr, qemu.WaitDelay = screen, screen, time.Second
-	var err error
 	screen.keyboard, err = qemu.StdinPipe()
 	must(b.t, err)
 	must(b.t, qemu.Start())

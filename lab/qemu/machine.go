@@ -29,8 +29,6 @@ type machine struct {
 	dataDisk string
 	// forwards are the only ways in and out of the box's network.
 	forwards []string
-	// variables are NAME=VALUE. The kernel passes them to init, and so to the agent.
-	variables []string
 
 	factory     net.Listener
 	serialAsked atomic.Pointer[time.Time]
@@ -100,11 +98,21 @@ func freePort() (int, error) {
 }
 
 // command switches the box on, with its console on standard input and output.
-func (m *machine) command() *exec.Cmd {
-	kernelArgs := append([]string{"console=" + m.board.console, "quiet", "panic=-1"}, m.variables...)
+// The loader passes variables, each NAME=VALUE, to init and so to the agent.
+func (m *machine) command(variables ...string) (*exec.Cmd, error) {
+	// They go at the end of a slot, because Malta cuts the kernel's command line
+	// short and has no PCI slot left for another disk.
+	slot, err := os.OpenFile(m.path("slot-a"), os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	_, err = slot.WriteAt(fmt.Appendf(nil, "%-4096s", strings.Join(variables, "\n")), slotSize-4096)
+	if err := errors.Join(err, slot.Close()); err != nil {
+		return nil, err
+	}
 	args := slices.Concat(m.board.machine[1:], []string{
 		"-m", "128", "-nodefaults", "-display", "none", "-rtc", "base=1970-01-01T00:00:00,clock=vm",
-		"-kernel", m.board.built("kernel"), "-initrd", m.board.built("initrd"), "-append", strings.Join(kernelArgs, " "),
+		"-kernel", m.board.built("kernel"), "-initrd", m.board.built("initrd"), "-append", "quiet panic=-1 console=" + m.board.console,
 		"-serial", "mon:stdio", "-chardev", "socket,id=factory,path=" + m.path("uart"),
 		"-netdev", strings.Join(append([]string{"user,id=lan,restrict=on,ipv6=off"}, m.forwards...), ","),
 		"-device", "virtio-net-pci,netdev=lan,romfile=",
@@ -116,5 +124,5 @@ func (m *machine) command() *exec.Cmd {
 	}
 	qemu := exec.Command(m.board.machine[0], args...)
 	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	return qemu
+	return qemu, nil
 }

@@ -61,7 +61,10 @@ func openConsole(board board) error {
 	// where the host can reach it.
 	listen := ":" + strconv.Itoa(port)
 	box.forwardIn(port, boxAddress+listen)
-	box.variables = []string{"STBAGENT_PLATFORM_INTERFACE=lo", "STBAGENT_CONNECTION_REQUEST_LISTEN=" + listen}
+	qemu, err := box.command("STBAGENT_PLATFORM_INTERFACE=lo", "STBAGENT_CONNECTION_REQUEST_LISTEN="+listen)
+	if err != nil {
+		return err
+	}
 
 	fmt.Printf(`From a second terminal:
 
@@ -71,7 +74,6 @@ func openConsole(board board) error {
   bin/stblab acs upgrade %[1]s %[3]s    # does not boot, and rolls back
 
 `, boxSerial, second, broken)
-	qemu := box.command()
 	qemu.Stdin, qemu.Stdout, qemu.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return qemu.Run()
 }

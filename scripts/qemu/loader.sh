@@ -21,6 +21,11 @@ else
 fi
 sync
 
+# The last 4 kB of the first slot hold variables for init.
+set -a
+eval "$(dd if=/dev/vda bs=4096 skip=8191 2>/dev/null)"
+set +a
+
 echo "loader: booting $slot"
 mount -t squashfs -o ro "/dev/$slot" /root
 for folder in data dev proc; do mount -o move /$folder /root/$folder; done
