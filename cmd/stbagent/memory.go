@@ -71,14 +71,15 @@ func (h *housekeeper) rest() {
 	h.resting, h.allocated = true, allocated
 	debug.SetMemoryLimit(int64(held) + restingRoom)
 	debug.SetGCPercent(-1)
-	runtime.AddCleanup(new(*housekeeper), (*housekeeper).collected, h)
+	runtime.AddCleanup(new(*housekeeper), h.collected, allocated)
 }
 
-// collected runs after the first collection that follows a rest.
-func (h *housekeeper) collected() {
+// collected runs after the first collection that follows the rest that began at
+// the given total. If another rest has begun since, the collection was its own.
+func (h *housekeeper) collected(allocated uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if allocated, _ := h.read(); allocated-h.allocated > worthReturning { // Otherwise it was the clean-up's own.
+	if allocated == h.allocated {
 		h.work()
 		h.timer.Reset(calm)
 	}

@@ -28,7 +28,8 @@ func run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	// A closed terminal or a logger that has died must not take the agent along.
-	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+	// They are caught rather than ignored, which hooks would inherit.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 
 	memory := newHousekeeper()
 	file, settings, err := load(flag.NewFlagSet("run", flag.ContinueOnError), args)

@@ -3,10 +3,12 @@ package e2e
 import (
 	"crypto/tls"
 	"encoding/pem"
+	"fmt"
 	"net"
 	"net/http/httptest"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -120,6 +122,24 @@ func TestIPv6(t *testing.T) {
 	if address, _ := acs.Next(t).Value(server + "ConnectionRequestURL"); !strings.HasPrefix(address, "http://[::1]:7547/") {
 		t.Errorf("connection request URL %q", address)
 	}
+}
+
+func TestHangUpIsIgnoredButNotByHooks(t *testing.T) {
+	acs, url := startACS(t)
+	b := newBox(t, url, "hooks: {reboot: [sh, -c, 'grep SigIgn /proc/self/status >$DIR/draft; mv $DIR/draft $DIR/ignored']}")
+	b.start()
+	acs.Next(t)
+	must(t, b.process.Process.Signal(syscall.SIGHUP))
+	acs.Queue(&soap.Reboot{})
+	b.mustCLI("inform")
+	var line []byte
+	eventually(t, "the hook", func() bool { line, _ = os.ReadFile(b.path("ignored")); return line != nil })
+	var mask uint64
+	_, err := fmt.Sscanf(string(line), "SigIgn: %x", &mask)
+	if err != nil || mask&(1<<(syscall.SIGHUP-1)|1<<(syscall.SIGPIPE-1)) != 0 {
+		t.Errorf("the hook has %q (%v)", line, err)
+	}
+	b.stop()
 }
 
 func TestTerminationDuringASession(t *testing.T) {
