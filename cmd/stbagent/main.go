@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"runtime"
 
@@ -83,6 +84,9 @@ func load(flags *flag.FlagSet, args []string) (*configs.File, []configs.Setting,
 
 func socketPath(configFile string) (string, error) {
 	file, _, err := configs.Load(configFile, os.Environ())
+	if errors.Is(err, fs.ErrPermission) {
+		return "", fmt.Errorf("%w; name the control socket with --socket instead", err)
+	}
 	if err != nil {
 		return "", err
 	}
