@@ -22,7 +22,7 @@ const attemptDelay = 2 * time.Second
 // for the life of the agent and pass its Dial as Options.Dial.
 type Affinity struct {
 	dial   platform.DialFunc
-	lookup LookupFunc
+	lookup platform.LookupFunc
 
 	mu        sync.Mutex
 	random    *rand.Rand
@@ -30,11 +30,8 @@ type Affinity struct {
 	preferred int
 }
 
-// LookupFunc has the contract of net.Resolver.LookupNetIP.
-type LookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
-
 // NewAffinity takes a seed that differs between boxes.
-func NewAffinity(dial platform.DialFunc, lookup LookupFunc, seed uint64) *Affinity {
+func NewAffinity(dial platform.DialFunc, lookup platform.LookupFunc, seed uint64) *Affinity {
 	return &Affinity{dial: dial, lookup: lookup, random: rand.New(rand.NewPCG(seed, seed))}
 }
 

@@ -60,6 +60,9 @@ type Network interface {
 // DialFunc has the contract of net.Dialer.DialContext.
 type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
+// LookupFunc has the contract of net.Resolver.LookupNetIP.
+type LookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
+
 // ListenFunc has the contract of net.ListenConfig.Listen.
 type ListenFunc func(ctx context.Context, network, address string) (net.Listener, error)
 

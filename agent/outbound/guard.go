@@ -29,9 +29,6 @@ var (
 	ErrStalled    = errors.New("the server stalled")
 )
 
-// LookupFunc has the contract of net.Resolver.LookupNetIP.
-type LookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
-
 const (
 	maxAddresses = 6
 	// A dead address must leave time for the next one.
@@ -44,7 +41,7 @@ const (
 type Guard struct {
 	// Dial is only ever given an IP address that has been checked.
 	Dial   platform.DialFunc
-	Lookup LookupFunc
+	Lookup platform.LookupFunc
 	// ACS returns the ACS's address, or an invalid one if that is not known yet.
 	ACS func() netip.Addr
 }

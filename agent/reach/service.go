@@ -14,7 +14,6 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/model"
-	"github.com/stbagent/stbagent/agent/outbound"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/connreq"
 	"github.com/stbagent/stbagent/cwmpclient/stun"
@@ -34,7 +33,7 @@ type Deps struct {
 	Listen       platform.ListenFunc
 	ListenPacket func(ctx context.Context, network, address string) (net.PacketConn, error)
 	// Resolve finds the STUN server. The ACS chooses that, so pass outbound.Guard.Resolve.
-	Resolve outbound.LookupFunc
+	Resolve platform.LookupFunc
 
 	// Random is used only within New.
 	Random *rand.Rand
