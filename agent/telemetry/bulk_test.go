@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -118,8 +117,7 @@ func TestBulkDataMatchesTheStandard(t *testing.T) {
 
 func TestOffCostsNothing(t *testing.T) {
 	bulkTest(t, func(t *testing.T, r *rig, c *collector) {
-		synctest.Wait()
-		before := runtime.NumGoroutine()
+		before := goroutines()
 		other := newRig(t, "2", c.Dial).start()
 		other.Recheck()
 		other.Published()
@@ -139,7 +137,7 @@ func TestOffCostsNothing(t *testing.T) {
 		}
 		r.Sync(t.Context())
 		expect(t, "requests after deletion", len(c.during(time.Hour)), 0)
-		if after := runtime.NumGoroutine(); after > before {
+		if after := goroutines(); after > before {
 			t.Errorf("%d goroutines are left of %d", after, before)
 		}
 	})

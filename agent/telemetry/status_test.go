@@ -341,11 +341,10 @@ func TestDeadBrokersDelayNothingAndAreRetriedSlowly(t *testing.T) {
 						}()
 					}
 				}
-				before := runtime.NumGoroutine()
+				before := goroutines()
 				r.start()
 				time.Sleep(6 * time.Hour)
-				synctest.Wait()
-				if more := runtime.NumGoroutine() - before; more > 12 {
+				if more := goroutines() - before; more > 12 {
 					t.Errorf("%d goroutines have piled up", more)
 				}
 				mu.Lock()
