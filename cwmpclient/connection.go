@@ -1,7 +1,6 @@
 package cwmpclient
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,24 +11,19 @@ import (
 	"net/url"
 	"os"
 	"time"
+
+	"github.com/stbagent/stbagent/cwmpclient/http1"
 )
 
-const (
-	maxHeaderBytes = 32 << 10
+// slowestUplink, in bytes a second, extends the time for sending a long reply.
+const slowestUplink = 8 << 10
 
-	// slowestUplink, in bytes a second, extends the time for sending a long reply.
-	slowestUplink = 8 << 10
-)
-
-// connection is one HTTP/1.1 connection. Unlike http.Transport it has no
-// goroutines, and the caller knows which socket carries each request.
+// connection is one HTTP/1.1 connection to the ACS.
 type connection struct {
 	socket  net.Conn
 	stream  net.Conn // socket, or TLS over it
 	timeout time.Duration
-	input   budgetReader
-	reader  *bufio.Reader
-	writer  *bufio.Writer
+	http    *http1.Stream
 	unwatch func() bool
 	used    bool
 	spent   bool // can carry no more requests
@@ -53,8 +47,7 @@ func dial(ctx context.Context, options *Options, target *url.URL) (*connection, 
 		c.stream = secured
 	}
 	c.unwatch = context.AfterFunc(ctx, func() { socket.Close() })
-	c.input.source = c.stream
-	c.reader, c.writer = bufio.NewReader(&c.input), bufio.NewWriter(c.stream)
+	c.http = http1.NewStream(c.stream)
 	return c, nil
 }
 
@@ -81,25 +74,10 @@ func (c *connection) usable() bool {
 	if hasInput(c.socket) {
 		deadline = time.Now().Add(50 * time.Millisecond) // it may be a TLS record that holds no data
 	}
-	c.input.allow(maxHeaderBytes)
 	_ = c.socket.SetReadDeadline(deadline) // a dead socket fails the read as well
-	_, err := c.peek()
+	_, err := c.http.Await()
 	c.spent = !errors.Is(err, os.ErrDeadlineExceeded)
 	return !c.spent
-}
-
-// peek returns the first byte of the next response. It drops the line break
-// that some servers add to a body without counting it.
-func (c *connection) peek() (byte, error) {
-	for {
-		next, err := c.reader.ReadByte()
-		if err != nil {
-			return 0, err
-		}
-		if next != '\r' && next != '\n' {
-			return next, c.reader.UnreadByte()
-		}
-	}
 }
 
 func (c *connection) extendDeadline(extra time.Duration) {
@@ -109,14 +87,10 @@ func (c *connection) extendDeadline(extra time.Duration) {
 func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 	c.used, c.spent = true, true
 	c.extendDeadline(time.Duration(request.ContentLength/slowestUplink) * time.Second)
-	sendErr := request.Write(c.writer)
-	if sendErr == nil {
-		sendErr = c.writer.Flush()
-	}
+	sendErr := c.http.Send(request)
 	if sendErr == nil {
 		c.extendDeadline(0)
 	}
-	// A server may refuse a request, and say why, before it has read all of it.
 	head, err := c.readHead(request) //nolint:bodyclose // Close would read a body of any length
 	refused := err == nil && head.StatusCode >= http.StatusMultipleChoices || err != nil && err.Kind == KindTLS
 	if sendErr != nil && !refused {
@@ -128,7 +102,7 @@ func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 
 	c.extendDeadline(0)
 	limit := bodyLimit(head.StatusCode)
-	c.input.allow(2 * limit) // room for chunk headers
+	c.http.Allow(2 * int64(limit)) // room for chunk headers
 	body, bodyErr := readBody(head, limit)
 	if bodyErr != nil && head.StatusCode < http.StatusMultipleChoices {
 		return nil, c.readFailure("reading the body of the ACS's response", bodyErr)
@@ -137,28 +111,20 @@ func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 	return &response{status: head.StatusCode, header: head.Header, body: body}, nil
 }
 
-// readHead skips interim responses, which share one budget with the final one.
 func (c *connection) readHead(request *http.Request) (*http.Response, *Error) {
 	const tlsAlert = 0x15
-	c.input.allow(maxHeaderBytes)
-	if first, _ := c.peek(); first == tlsAlert {
+	if first, _ := c.http.Await(); first == tlsAlert {
 		return nil, failure(KindHTTP, "the ACS speaks TLS on this port: its URL must begin with https://")
 	}
-	for {
-		head, err := http.ReadResponse(c.reader, request)
-		if err != nil {
-			return nil, c.readFailure("waiting for the ACS's response", err)
-		}
-		if head.StatusCode >= http.StatusOK {
-			return head, nil
-		}
+	head, err := c.http.ReadHead(request)
+	if err != nil {
+		return nil, c.readFailure("waiting for the ACS's response", err)
 	}
+	return head, nil
 }
 
-// readFailure prefers the stream's own error: net/http reports a line that was
-// cut short as malformed.
 func (c *connection) readFailure(doing string, err error) *Error {
-	cause := c.input.err
+	cause := c.http.Cause()
 	if cause == nil || errors.Is(cause, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return ioFailure(KindHTTP, doing, err)
 	}
@@ -169,24 +135,4 @@ func (c *connection) readFailure(doing string, err error) *Error {
 		return ioFailure(KindTLS, doing, cause) // TLS 1.3 refuses a client certificate this late
 	}
 	return ioFailure(KindConnect, doing, cause)
-}
-
-// budgetReader fails once more is read than was last allowed.
-type budgetReader struct {
-	source       io.Reader
-	budget, left int
-	err          error // of the latest read that failed
-}
-
-func (r *budgetReader) allow(bytes int) { r.budget, r.left, r.err = bytes, bytes, nil }
-
-func (r *budgetReader) Read(buffer []byte) (n int, err error) {
-	if r.left == 0 && r.err == nil {
-		r.err = tooLarge(r.budget)
-	}
-	if r.err == nil {
-		n, r.err = r.source.Read(buffer[:min(len(buffer), r.left)])
-		r.left -= n
-	}
-	return n, r.err
 }

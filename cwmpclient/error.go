@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"time"
+
+	"github.com/stbagent/stbagent/cwmpclient/http1"
 )
 
 // Kind classes the cause of a failed session.
@@ -56,17 +58,10 @@ func failure(kind Kind, format string, args ...any) *Error {
 func ioFailure(kind Kind, doing string, err error) *Error {
 	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		kind = KindTimeout
-	} else if _, ok := errors.AsType[tooLarge](err); ok {
+	} else if _, ok := errors.AsType[http1.TooLarge](err); ok {
 		kind = KindLimit
 	}
 	return failure(kind, "%s: %w", doing, err)
-}
-
-// tooLarge is the limit, in bytes, that a part of a response went past.
-type tooLarge int
-
-func (limit tooLarge) Error() string {
-	return fmt.Sprintf("larger than the limit of %d bytes", int(limit))
 }
 
 type sessionTooLong time.Duration

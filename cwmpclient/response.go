@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stbagent/stbagent/cwmpclient/http1"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
@@ -41,7 +42,7 @@ func readBody(head *http.Response, limit int) ([]byte, error) {
 		return nil, nil
 	}
 	if head.ContentLength > int64(limit) {
-		return nil, tooLarge(limit)
+		return nil, http1.TooLarge(limit)
 	}
 	body, err := readAtMost(head.Body, limit)
 	if err != nil || len(body) == 0 {
@@ -67,7 +68,7 @@ func readBody(head *http.Response, limit int) ([]byte, error) {
 func readAtMost(source io.Reader, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(source, int64(limit)+1))
 	if len(data) > limit {
-		err = tooLarge(limit)
+		err = http1.TooLarge(limit)
 	}
 	return data, err
 }

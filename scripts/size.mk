@@ -1,5 +1,5 @@
 # What the armv7 agent may weigh, in bytes. See docs/performance.md.
-SIZE_BUDGET = 9200000
+SIZE_BUDGET = 9000000
 XZ_BUDGET = 2700000
 
 .PHONY: size

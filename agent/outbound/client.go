@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,8 +19,6 @@ const (
 	maxRedirects = 5
 	// One answer, and one more if the server calls its nonce stale.
 	maxAnswers = 2
-	// A longer body of a 401 or a redirect costs its connection instead.
-	maxDiscarded = 64 << 10
 )
 
 // Client makes HTTP and HTTPS requests through a Guard. It uses no proxy, sends
@@ -70,17 +69,15 @@ func ParseURL(text string) (*url.URL, error) {
 // status; only a 401 becomes an error, ErrAuth. A redirect keeps the method and
 // body, so a 303 is followed only for GET. The caller must close the body.
 func (c *Client) Do(ctx context.Context, request Request) (*http.Response, error) {
-	transport := c.newTransport()
-	response, err := request.follow(ctx, transport)
+	t := &transport{client: c, ctx: ctx}
+	response, err := request.follow(t)
 	if err != nil {
-		transport.CloseIdleConnections()
-		return nil, err
+		t.Close()
 	}
-	response.Body = finalBody{response.Body, transport}
-	return response, nil
+	return response, err
 }
 
-func (r Request) follow(ctx context.Context, transport *http.Transport) (*http.Response, error) {
+func (r Request) follow(t *transport) (*http.Response, error) {
 	target, err := ParseURL(r.URL)
 	if err != nil {
 		return nil, err
@@ -88,11 +85,11 @@ func (r Request) follow(ctx context.Context, transport *http.Transport) (*http.R
 	r.Method = cmp.Or(r.Method, http.MethodGet)
 	r.Header = r.Header.Clone()
 	for range maxRedirects + 1 {
-		response, err := r.authenticate(ctx, transport, target)
+		response, err := r.authenticate(t, target)
 		if err != nil || !r.isRedirected(response) {
 			return response, err
 		}
-		discard(response)
+		t.discard(response)
 		next, err := redirectTarget(target, response.Header.Get("Location"))
 		if err != nil {
 			return nil, err
@@ -141,14 +138,14 @@ func port(target *url.URL) string {
 	return cmp.Or(target.Port(), "80")
 }
 
-func (r Request) authenticate(ctx context.Context, transport *http.Transport, target *url.URL) (*http.Response, error) {
+func (r Request) authenticate(t *transport, target *url.URL) (*http.Response, error) {
 	var authorizer *digest.Authorizer
 	for answers := 0; ; answers++ {
-		response, err := r.send(ctx, transport, target, authorizer)
+		response, err := r.send(t, target, authorizer)
 		if err != nil || response.StatusCode != http.StatusUnauthorized {
 			return response, err
 		}
-		discard(response)
+		t.discard(response)
 		if r.Credentials == (digest.Credentials{}) {
 			return nil, fmt.Errorf("%w: there are no credentials for %s", ErrAuth, target.Host)
 		}
@@ -162,7 +159,11 @@ func (r Request) authenticate(ctx context.Context, transport *http.Transport, ta
 	}
 }
 
-func (r Request) send(ctx context.Context, transport *http.Transport, target *url.URL, authorizer *digest.Authorizer) (*http.Response, error) {
+func (r Request) send(t *transport, target *url.URL, authorizer *digest.Authorizer) (*http.Response, error) {
+	kept, err := t.connect(target)
+	if err != nil {
+		return nil, err
+	}
 	request := &http.Request{Method: r.Method, URL: target, Header: http.Header{"User-Agent": {"stbagent"}}}
 	for name, values := range r.Header {
 		request.Header[http.CanonicalHeaderKey(name)] = values
@@ -175,14 +176,12 @@ func (r Request) send(ctx context.Context, transport *http.Transport, target *ur
 		if err != nil {
 			return nil, err
 		}
-		request.Body, request.GetBody, request.ContentLength = body, r.Body, r.Length
+		request.Body, request.ContentLength = body, r.Length
 	}
-	return transport.RoundTrip(request.WithContext(ctx))
-}
-
-// discard reads a body to its end, since some servers accept the answer to a
-// challenge only on the same connection.
-func discard(response *http.Response) {
-	_, _ = io.CopyN(io.Discard, response.Body, maxDiscarded) // The next request dials again if need be.
-	response.Body.Close()
+	response, err := t.roundTrip(request)
+	if kept && errors.Is(err, errHungUp) { // It may close after a response without saying so.
+		t.Close()
+		return r.send(t, target, authorizer)
+	}
+	return response, err
 }

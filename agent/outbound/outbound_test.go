@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/cwmpclient/http1"
 	"github.com/stbagent/stbagent/lab/memnet"
 )
 
@@ -77,6 +78,7 @@ func withServers(t *testing.T, handler http.HandlerFunc, test func(*testing.T, *
 				return &tls.Config{RootCAs: roots, Time: func() time.Time { return time.Unix(2e9, 0) }}
 			},
 		})
+		time.Sleep(time.Hour) // for servers that linger
 	})
 }
 
@@ -180,10 +182,10 @@ func TestSlowUploadIsNoStall(t *testing.T) {
 
 func TestHeaderLimit(t *testing.T) {
 	handler := func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Big", strings.Repeat("x", 2*maxHeaderBytes))
+		w.Header().Set("Big", strings.Repeat("x", 2*http1.MaxHeaderBytes))
 	}
 	withServers(t, handler, func(t *testing.T, client *Client) {
-		if _, err := fetch(t, client, Request{URL: "http://example.com/"}); err == nil || !strings.Contains(err.Error(), "headers exceeded") {
+		if _, err := fetch(t, client, Request{URL: "http://example.com/"}); err == nil || !errors.Is(err, http1.TooLarge(http1.MaxHeaderBytes)) {
 			t.Error(err)
 		}
 	})

@@ -7,75 +7,162 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"net/url"
 	"os"
 	"slices"
-	"sync/atomic"
+	"syscall"
 	"time"
+
+	"github.com/stbagent/stbagent/cwmpclient/http1"
 )
 
 const (
-	maxHeaderBytes = 32 << 10
-	defaultStall   = time.Minute
+	defaultStall = time.Minute
+	// lastWord is how long a refusal may take once sending has failed.
+	lastWord = time.Second
+	// A longer body of a 401 or a redirect costs its connection instead.
+	maxDiscarded = 64 << 10
 )
 
-// newTransport serves one call of Do, so that no connection outlives it.
-func (c *Client) newTransport() *http.Transport {
-	return &http.Transport{
-		DialContext:            c.dial,
-		DialTLSContext:         c.dialTLS,
-		DisableCompression:     true,
-		MaxResponseHeaderBytes: maxHeaderBytes,
-		// The stall time-out alone would let a server drip its headers for days.
-		ResponseHeaderTimeout: 2 * c.stall(),
-	}
+// errHungUp is a connection that ended before any of a response.
+var errHungUp = errors.New("the server closed the connection")
+
+// transport serves one call of Do, with one connection at a time.
+type transport struct {
+	client *Client
+	ctx    context.Context
+
+	server  string // scheme, host and port; empty between connections
+	socket  net.Conn
+	stream  *http1.Stream
+	unwatch func() bool
+	body    io.Reader // of the latest response
 }
 
-func (c *Client) stall() time.Duration { return cmp.Or(c.Stall, defaultStall) }
+func (t *transport) stall() time.Duration { return cmp.Or(t.client.Stall, defaultStall) }
 
-func (c *Client) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := c.Guard.DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
+// connect keeps the connection if it leads to the target's server.
+func (t *transport) connect(target *url.URL) (kept bool, err error) {
+	address := net.JoinHostPort(target.Hostname(), port(target))
+	server := target.Scheme + "://" + address
+	if server == t.server {
+		return true, nil
 	}
-	return &watchedConn{Conn: conn, stall: c.stall()}, nil
+	t.Close()
+	socket, err := t.client.Guard.DialContext(t.ctx, "tcp", address)
+	if err != nil {
+		return false, err
+	}
+	var conn net.Conn = watchedConn{socket, t.stall()}
+	if target.Scheme == "https" {
+		if conn, err = t.secure(conn, target.Hostname()); err != nil {
+			socket.Close()
+			return false, fmt.Errorf("%w: %w", ErrTLS, err)
+		}
+	}
+	t.server, t.socket, t.stream = server, socket, http1.NewStream(conn)
+	t.unwatch = context.AfterFunc(t.ctx, func() { socket.Close() })
+	return false, nil
 }
 
-func (c *Client) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := c.dial(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	host, _, _ := net.SplitHostPort(address) // The dial has checked it.
+func (t *transport) secure(conn net.Conn, host string) (net.Conn, error) {
 	config := &tls.Config{}
-	if c.TLS != nil {
-		config = cmp.Or(c.TLS(host).Clone(), config)
+	if t.client.TLS != nil {
+		config = cmp.Or(t.client.TLS(host).Clone(), config)
 	}
 	config.ServerName = cmp.Or(config.ServerName, host)
 	config.NextProtos = nil
-	ctx, cancel := context.WithTimeout(ctx, c.stall())
+	ctx, cancel := context.WithTimeout(t.ctx, t.stall())
 	defer cancel()
 	secured := tls.Client(conn, config)
-	if err := secured.HandshakeContext(ctx); err != nil {
-		conn.Close()
-		return nil, fmt.Errorf("%w: %w", ErrTLS, err)
-	}
-	return secured, nil
+	return secured, secured.HandshakeContext(ctx)
 }
 
-// watchedConn fails once nothing has moved for a while. Either direction renews
-// both deadlines, because a read is pending all through an upload.
+// roundTrip returns a response whose body is the transport itself.
+func (t *transport) roundTrip(request *http.Request) (*http.Response, error) {
+	trace := cmp.Or(httptrace.ContextClientTrace(t.ctx), &httptrace.ClientTrace{})
+	if trace.GotConn != nil {
+		trace.GotConn(httptrace.GotConnInfo{Conn: t.socket})
+	}
+	// The stall time-out alone would let a server drip its headers for days.
+	patience := 2 * t.stall()
+	sendErr := t.stream.Send(request.WithContext(t.ctx))
+	if sendErr != nil {
+		patience = lastWord
+	}
+	socket := t.socket
+	timer := time.AfterFunc(patience, func() { socket.Close() })
+	response, err := t.readHead(request, trace)
+	if !timer.Stop() {
+		err = fmt.Errorf("%w: no response within %s", ErrStalled, patience)
+	}
+	if sendErr != nil && errors.Is(err, errHungUp) {
+		err = fmt.Errorf("%w: %w", err, sendErr)
+	} else if sendErr != nil && (err != nil || response.StatusCode < http.StatusMultipleChoices) {
+		err = sendErr
+	}
+	if err != nil {
+		return nil, cmp.Or(t.ctx.Err(), err)
+	}
+	t.stream.Allow(math.MaxInt64)
+	t.body, response.Body = response.Body, t
+	response.Close = response.Close || sendErr != nil
+	return response, nil
+}
+
+func (t *transport) readHead(request *http.Request, trace *httptrace.ClientTrace) (*http.Response, error) {
+	if _, err := t.stream.Await(); errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		return nil, errHungUp
+	} else if err == nil && trace.GotFirstResponseByte != nil {
+		trace.GotFirstResponseByte()
+	}
+	response, err := t.stream.ReadHead(request)
+	if err != nil {
+		return nil, fmt.Errorf("reading the response's headers: %w", cmp.Or(t.stream.Cause(), err))
+	}
+	return response, nil
+}
+
+// discard reads a body to its end, since some servers accept the answer to a
+// challenge only on the same connection.
+func (t *transport) discard(response *http.Response) {
+	if _, err := io.CopyN(io.Discard, t, maxDiscarded); !errors.Is(err, io.EOF) || response.Close {
+		t.Close()
+	}
+}
+
+func (t *transport) Read(p []byte) (int, error) {
+	n, err := t.body.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = cmp.Or(t.ctx.Err(), err)
+	}
+	return n, err
+}
+
+// Close ends the connection, if there is one.
+func (t *transport) Close() error {
+	if t.server != "" {
+		t.server = ""
+		t.unwatch()
+		t.socket.Close()
+	}
+	return nil
+}
+
+// watchedConn fails once nothing has moved for a while.
 type watchedConn struct {
 	net.Conn
-	stall   time.Duration
-	stalled atomic.Bool // so that the other direction fails for the same reason
+	stall time.Duration
 }
 
-func (c *watchedConn) Read(p []byte) (int, error) { return c.watch(c.Conn.Read, p) }
+func (c watchedConn) Read(p []byte) (int, error) { return c.watch(c.Conn.Read, p) }
 
 // Write goes in pieces, so that a slow line is not taken for a dead one.
-func (c *watchedConn) Write(p []byte) (written int, err error) {
+func (c watchedConn) Write(p []byte) (written int, err error) {
 	for piece := range slices.Chunk(p, 32<<10) {
 		n, err := c.watch(c.Conn.Write, piece)
 		if written += n; err != nil {
@@ -85,23 +172,11 @@ func (c *watchedConn) Write(p []byte) (written int, err error) {
 	return written, nil
 }
 
-func (c *watchedConn) watch(move func([]byte) (int, error), p []byte) (int, error) {
+func (c watchedConn) watch(move func([]byte) (int, error), p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.stall)) // It fails only if move will too.
 	n, err := move(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) || err != nil && c.stalled.Load() {
-		c.stalled.Store(true)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = fmt.Errorf("%w for %s", ErrStalled, c.stall)
 	}
 	return n, err
-}
-
-// finalBody ends the connections of a call along with its response.
-type finalBody struct {
-	io.ReadCloser
-	transport *http.Transport
-}
-
-func (b finalBody) Close() error {
-	defer b.transport.CloseIdleConnections()
-	return b.ReadCloser.Close()
 }
