@@ -92,6 +92,18 @@ func (j job) window(age time.Duration) int {
 	return -1
 }
 
+// hasTimeToInstall keeps an installer out of the end of a window. Once started it
+// cannot be stopped, and it may reboot the box by itself.
+func (j job) hasTimeToInstall(age time.Duration) bool {
+	const installTime = 5 * time.Minute
+	index := j.window(age)
+	if index < 0 {
+		return false
+	}
+	w := j.Windows[index]
+	return w.End-age >= min(installTime, (w.End-w.Start)/4)
+}
+
 // dueAt is the uptime at which the job was first due. One that is done, and so
 // may date from another boot, comes before all others.
 func (j job) dueAt() time.Duration {

@@ -80,8 +80,6 @@ type notes struct {
 	// inherited dates from before this start, when the network may not be up.
 	inherited bool
 	verified  bool
-	// rebootDeferred waits for a window and for the viewer.
-	rebootDeferred bool
 	// rebootBy is an uptime.
 	rebootBy time.Duration
 }

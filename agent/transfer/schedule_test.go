@@ -174,6 +174,63 @@ func TestWindows(t *testing.T) {
 	})
 }
 
+func TestNothingIsAppliedOutsideAWindow(t *testing.T) {
+	run(t, "an installer that outlasts the last window", func(r *rig) {
+		r.schedule(anyTime(0, hour, 0))
+		r.pass(2 * time.Hour)
+		r.expectStages(transfer.Installing)
+		r.installer.end(nil)
+		expect(r, "reboots", r.reboots.Load(), 0)
+		r.expectReport(soap.TimeWindowsMissed, "is installed")
+	})
+	run(t, "the reboot waits for the next window, also over a restart", func(r *rig) {
+		r.schedule(anyTime(0, hour, 0), anyTime(3*hour, 4*hour, 0))
+		r.pass(2 * time.Hour)
+		r.installer.end(nil)
+		r.restart()
+		r.pass(time.Hour - time.Second)
+		expect(r, "early reboots", r.reboots.Load(), 0)
+		r.pass(time.Second)
+		expect(r, "reboots", r.reboots.Load(), 1)
+		r.reboot("2.0", time.Minute)
+		r.expectReport(0, "")
+	})
+	run(t, "a session holds the reboot past the window", func(r *rig) {
+		r.schedule(anyTime(0, 120, 0))
+		r.m.SessionStarted()
+		r.installer.end(nil)
+		r.pass(3 * time.Minute)
+		r.m.SessionEnded(true)
+		expect(r, "reboots", r.reboots.Load(), 0)
+		r.expectReport(soap.TimeWindowsMissed, "is installed")
+	})
+
+	// readyAt has the image ready after so many seconds. want is when its installer starts, or 0.
+	readyAt := func(ready, want time.Duration, windows ...soap.TimeWindow) func(*rig) {
+		return func(r *rig) {
+			r.m.BarInstallers()
+			r.schedule(windows...)
+			r.pass(ready * time.Second)
+			r.m.AllowInstallers()
+			if want != ready {
+				r.expectStages(transfer.Transferring)
+			}
+			if want == 0 {
+				r.pass(time.Hour)
+				r.expectRefusal(soap.TimeWindowsMissed, "windows ended")
+				return
+			}
+			r.pass((want - ready) * time.Second)
+			r.expectInstalled()
+		}
+	}
+	run(t, "just in time to install", readyAt(hour-300, hour-300, anyTime(0, hour, 0)))
+	run(t, "too late to install", readyAt(hour-299, 0, anyTime(0, hour, 0)))
+	run(t, "too late for the first window", readyAt(hour-299, 2*hour, anyTime(0, hour, 0), anyTime(2*hour, 3*hour, 0)))
+	run(t, "in time for a short window", readyAt(45, 45, anyTime(0, 60, 0)))
+	run(t, "too late for a short window", readyAt(46, 0, anyTime(0, 60, 0)))
+}
+
 func TestWhenIdle(t *testing.T) {
 	run(t, "never idle", func(r *rig) {
 		r.m.SetBusy(true)
@@ -203,7 +260,7 @@ func TestWhenIdle(t *testing.T) {
 		r.m.SetBusy(false)
 		r.m.SetBusy(true)
 		r.pass(90 * time.Minute)
-		r.expectReport(soap.TimeWindowsMissed, "not idle")
+		r.expectReport(soap.TimeWindowsMissed, "is installed")
 		expect(r, "reboots", r.reboots.Load(), 0)
 	})
 }

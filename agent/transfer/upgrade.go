@@ -21,7 +21,6 @@ type upgrade struct {
 	FromVersion string `json:"from_version"`
 	// ToVersion is what ran when the upgrade was judged.
 	ToVersion string `json:"to_version,omitempty"`
-	WhenIdle  bool   `json:"when_idle,omitempty"`
 	// Installed is false if the installer was interrupted.
 	Installed bool `json:"installed,omitempty"`
 }
@@ -54,9 +53,10 @@ func (m *Manager) AllowInstallers() { m.change(func() { m.barred = false }) }
 func (m *Manager) ReachedACS(ctx context.Context) {
 	var confirming *task
 	m.change(func() {
+		announced := !m.reached // Only then has Reports listed an image without its verdict.
 		m.reached = true
 		m.advance()
-		if m.upgrader != nil && !m.Installing() {
+		if announced && m.upgrader != nil && !m.Installing() {
 			confirming, m.confirmAwaited = m.upgrader, true
 		}
 	})
@@ -77,13 +77,12 @@ func (m *Manager) version() string { return m.deps.Box.Describe().SoftwareVersio
 // install hands a verified image on. The stage is durable before the installer
 // starts and never goes back, so no crash can start it twice.
 func (m *Manager) install(j job) {
-	index := j.window(j.Age.read(m.deps.Box))
-	if m.inSession || m.barred || index < 0 {
+	if m.inSession || m.barred || !j.hasTimeToInstall(j.Age.read(m.deps.Box)) {
 		return
 	}
 	err := m.commit(j.ID, func(j *job) {
 		j.Stage, j.Remote = Installing, remote{}
-		j.Upgrade = upgrade{Boot: m.deps.Box.BootID(), FromVersion: m.version(), WhenIdle: j.Windows[index].WhenIdle}
+		j.Upgrade = upgrade{Boot: m.deps.Box.BootID(), FromVersion: m.version()}
 	})
 	if err == nil {
 		m.deps.Log.Info("installer starts", "command_key", j.CommandKey)
@@ -113,17 +112,18 @@ func (m *Manager) installerEnded(j job, err error) {
 	m.record(j.ID, func(j *job) { j.Stage, j.Upgrade.Installed = Rebooting, err == nil })
 }
 
-// stepReboot asks for the reboot and waits for it. After an interrupted
-// installer it only waits: either the box is going down, or its flash is half
-// written and must not be booted.
+// stepReboot asks for the reboot and waits for it. That applies the image, so it
+// needs an open window (TR-069 A.4.1.8) and no session that would put it off.
+// After an interrupted installer it only waits: either the box is going down, or
+// its flash is half written and must not be booted.
 func (m *Manager) stepReboot(j job) time.Duration {
 	n, uptime := m.notesOn(j.ID), m.deps.Box.Uptime()
 	if n.rebootBy == 0 {
-		if n.rebootDeferred = j.Upgrade.Installed && (n.rebootDeferred || j.Upgrade.WhenIdle && m.busy); n.rebootDeferred {
+		if j.Upgrade.Installed {
 			if may, wait := m.mayRun(j); wait < 0 {
-				m.finish(j, fail(soap.TimeWindowsMissed, "the image is installed, but the box was not idle for the reboot"))
+				m.finish(j, fail(soap.TimeWindowsMissed, "the image is installed, but the time windows ended before the box could reboot"))
 				return never
-			} else if !may {
+			} else if !may || m.inSession {
 				return wait
 			}
 		}
@@ -147,6 +147,7 @@ func (m *Manager) stepReboot(j job) time.Duration {
 func (m *Manager) resume(j job) {
 	if j.Stage == Done {
 		u := j.Upgrade
+		m.unannounced = m.unannounced || u.ToVersion != ""
 		if j.Fault.Code == 0 && u.ToVersion != u.FromVersion && m.version() == u.FromVersion {
 			m.finish(j, fail(soap.DownloadFailure, "version %s booted, but the box went back to %s", u.ToVersion, u.FromVersion))
 		}
@@ -174,6 +175,8 @@ func (m *Manager) judge(j job) {
 	m.record(j.ID, func(j *job) { j.Stage, j.Upgrade.ToVersion = Confirming, version })
 	switch {
 	case len(m.deps.Hooks.ConfirmFirmware) > 0:
+	case version == "":
+		m.finish(j, fail(soap.DownloadFailure, "the software version cannot be read after the reboot"))
 	case version != j.Upgrade.FromVersion:
 		m.finish(j, failure{})
 	case j.Upgrade.Installed:

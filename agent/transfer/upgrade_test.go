@@ -56,6 +56,10 @@ func TestUpgrade(t *testing.T) {
 		r.upgradeTo(oldVersion, nil)
 		r.expectReport(soap.DownloadFailure, "rolled back")
 	})
+	run(t, "a version that cannot be read is no new version", func(r *rig) {
+		r.upgradeTo("", nil)
+		r.expectReport(soap.DownloadFailure, "cannot be read")
+	})
 	run(t, "rollback before the report got through", func(r *rig) {
 		r.upgradeTo("2.0", nil)
 		r.reboot(oldVersion, time.Minute)
@@ -87,6 +91,16 @@ func TestUpgrade(t *testing.T) {
 		r.pass(time.Second)
 		r.expectReport(soap.DownloadFailure, "did not reboot")
 	})
+	run(t, "a long session does not use up the reboot's time", func(r *rig) {
+		r.download("k", 0)
+		r.m.SessionStarted()
+		r.installer.end(nil)
+		r.pass(10 * time.Minute)
+		r.m.SessionEnded(true)
+		expect(r, "reboots", r.reboots.Load(), 1)
+		r.reboot("2.0", time.Minute)
+		r.expectReport(0, "")
+	})
 	run(t, "a restart is no reboot", func(r *rig) {
 		r.download("k", 0)
 		r.installer.end(nil)
@@ -100,8 +114,11 @@ func TestUpgrade(t *testing.T) {
 		r.download("second", 0)
 		r.installer.end(nil)
 		r.reboot("2.0", time.Minute)
-		r.m.SessionEnded(false)
-		r.expectStages(transfer.Done, transfer.Waiting)
+		for range 2 {
+			r.m.SessionEnded(false)
+			r.expectStages(transfer.Done, transfer.Waiting)
+			r.reboot("2.0", time.Minute)
+		}
 		r.m.SessionEnded(true)
 		r.expectStages(transfer.Done, transfer.Installing)
 		expect(r, "fetches of the same URL", r.files.snapshot().imageRequests, 2)
@@ -229,6 +246,17 @@ func TestConfirm(t *testing.T) {
 		r.expectReport(soap.DownloadFailure, "deadline")
 		expect(r, "calls for another session", r.readies.Load(), 1)
 	}, (&confirmHook{takes: time.Hour}).install)
+
+	run(t, "ends during a session that has not announced it", func(r *rig) {
+		r.upgradeTo("2.0", nil)
+		r.m.ReachedACS(r.Context())
+		r.pass(5 * time.Second)
+		expect(r, "announced by the second Inform", len(r.m.Reports()), 0)
+		r.m.ReachedACS(r.Context())
+		r.pass(time.Minute)
+		r.expectReport(0, "")
+		expect(r, "calls for another session", r.readies.Load(), 1)
+	}, (&confirmHook{takes: 25 * time.Second}).install)
 
 	run(t, "runs again after the agent was stopped in it", func(r *rig) {
 		r.upgradeTo("2.0", nil)
