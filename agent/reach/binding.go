@@ -10,7 +10,19 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/stun"
+	"github.com/stbagent/stbagent/jitter"
 )
+
+// discoveryWait is how long after its first request a STUN client can hold up an Inform.
+const discoveryWait = time.Second
+
+// stunRun controls the goroutine of one STUN client.
+type stunRun struct {
+	// begin ends the delay before the first request, and stop the client.
+	begin, stop func()
+	// settled is closed by the first binding, discoveryWait or stop.
+	settled <-chan struct{}
+}
 
 // bindingSettings are what a STUN client runs with. It is off without a server.
 type bindingSettings struct {
@@ -28,17 +40,29 @@ func (s *Service) bindingSettings(acsHost string) bindingSettings {
 	}
 }
 
-// rebind replaces the STUN client. The old public address stands until the new
-// client finds one, so that the ACS is not told of a private one in between.
-func (s *Service) rebind(settings bindingSettings) {
-	if s.stun.Swap(nil) != nil {
-		s.stopSTUN()
+func (s *Service) window(cause jitter.Cause) jitter.Window {
+	if s.deps.Jitter == nil {
+		return jitter.Window{}
 	}
-	s.binding, s.stopSTUN = settings, nil
+	return s.deps.Jitter().Window(cause)
+}
+
+// rebind replaces the STUN client with one that begins after a delay from spread.
+// The old public address stands until the new client finds one, so that the ACS
+// is not told of a private one in between.
+func (s *Service) rebind(settings bindingSettings, spread jitter.Window) {
+	if s.stun.Swap(nil) != nil {
+		s.run.stop()
+	}
+	s.binding, s.run = settings, nil
 	if settings.server == "" {
 		s.update(func(f *facts) { f.mapped, s.found = netip.AddrPort{}, netip.AddrPort{} })
 		return
 	}
+	random := rand.New(&s.random)
+	ctx, cancel := context.WithCancel(context.Background())
+	delay, begin := context.WithTimeout(ctx, spread.Draw(random))
+	discovery, settle := context.WithCancel(ctx)
 	client := &stun.Client{
 		Conn: s.packets,
 		ListenProbe: func(ctx context.Context) (net.PacketConn, error) {
@@ -54,16 +78,47 @@ func (s *Service) rebind(settings bindingSettings) {
 		},
 		Username: settings.username, Password: settings.password,
 		MinPeriod: settings.minPeriod, MaxPeriod: settings.maxPeriod,
-		Stagger: s.deps.Spread, Mapped: s.setMapped, Random: rand.New(&s.random), Log: s.deps.Log,
+		Stagger: s.window(jitter.NetworkBack).Max > 0, Random: random, Log: s.deps.Log,
+		Mapped: func(mapped netip.AddrPort) {
+			s.setMapped(mapped)
+			settle()
+		},
 	}
-	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	s.stun.Store(client)
-	running.Go(func() { client.Run(ctx) })
-	s.stopSTUN = func() {
+	running.Go(func() {
+		<-delay.Done()
+		defer time.AfterFunc(discoveryWait, settle).Stop()
+		client.Run(ctx)
+	})
+	s.run = &stunRun{begin: begin, settled: discovery.Done(), stop: func() {
 		cancel()
 		running.Wait()
+	}}
+}
+
+// AwaitBinding lets an Inform carry a binding that is yet to be found, which
+// would otherwise take a session of its own. Call it after SetAddress.
+//
+// It returns the parameters that have changed although no earlier reading can
+// show it: the ACS still has the binding from before this start (TR-069 G.2.1.3).
+func (s *Service) AwaitBinding(ctx context.Context) (changed []string) {
+	s.lifecycle.Lock()
+	run, first := s.run, !s.informed
+	s.informed = true
+	s.lifecycle.Unlock()
+	if run == nil {
+		return nil
 	}
+	run.begin()
+	select {
+	case <-run.settled:
+	case <-ctx.Done():
+	}
+	if _, translated := s.UDPAddress(); first && translated && s.deps.Model.IsWatched(objectPath+paramUDPAddress) {
+		return []string{objectPath + paramUDPAddress}
+	}
+	return nil
 }
 
 // setMapped holds a new binding back for the notification limit (TR-069 G.2.1.3).
@@ -71,18 +126,20 @@ func (s *Service) rebind(settings bindingSettings) {
 func (s *Service) setMapped(mapped netip.AddrPort) {
 	limit := s.seconds(paramNotifyLimit)
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if mapped == s.found {
-		return
-	}
-	s.deps.Log.Info("NAT binding found", "address", mapped)
+	isNew := mapped != s.found
 	s.found = mapped
-	if s.announcement == nil {
-		var wait time.Duration
-		if s.announcedAt != nil {
-			wait = *s.announcedAt + limit - s.deps.Clock.Uptime()
+	due := isNew && s.announcement == nil
+	if due && s.announcedAt != nil {
+		if wait := *s.announcedAt + limit - s.deps.Clock.Uptime(); wait > 0 {
+			s.announcement, due = time.AfterFunc(wait, s.announce), false
 		}
-		s.announcement = time.AfterFunc(wait, s.announce)
+	}
+	s.mu.Unlock()
+	if isNew {
+		s.deps.Log.Info("NAT binding found", "address", mapped)
+	}
+	if due {
+		s.announce()
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 
 const objectPath = datamodel.RootPath + "ManagementServer."
 
+const paramUDPAddress = "UDPConnectionRequestAddress"
+
 // The writable parameters.
 const (
 	paramUsername     = "ConnectionRequestUsername"
@@ -52,9 +54,9 @@ func (s *Service) Declare(device *datamodel.Object) {
 		} else {
 			setting(paramNotifyLimit, count)
 		}
-		if o.Wants("UDPConnectionRequestAddress") || o.Wants("NATDetected") {
+		if o.Wants(paramUDPAddress) || o.Wants("NATDetected") {
 			address, translated := s.UDPAddress()
-			o.String("UDPConnectionRequestAddress", address)
+			o.String(paramUDPAddress, address)
 			o.Bool("NATDetected", translated)
 		}
 		setting(paramSTUNEnable, flag)

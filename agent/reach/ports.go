@@ -9,6 +9,7 @@ import (
 
 	"github.com/stbagent/stbagent/cwmpclient/connreq"
 	"github.com/stbagent/stbagent/cwmpclient/stun"
+	"github.com/stbagent/stbagent/jitter"
 )
 
 // port is a socket and the goroutine that reads it.
@@ -99,7 +100,7 @@ func (s *Service) syncUDP(ctx context.Context, wanted bool) {
 }
 
 func (s *Service) closeUDP() {
-	s.rebind(bindingSettings{})
+	s.rebind(bindingSettings{}, jitter.Window{})
 	s.udp.close()
 	s.packets = nil
 	s.update(func(f *facts) { f.udpPort = 0 })

@@ -17,6 +17,7 @@ import (
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/connreq"
 	"github.com/stbagent/stbagent/cwmpclient/stun"
+	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -37,8 +38,9 @@ type Deps struct {
 
 	// Random is used only within New.
 	Random *rand.Rand
-	// Spread is false if the box's spreading windows are turned off.
 	Spread bool
+	// Jitter gives the windows that spread STUN. If it is nil, there are none.
+	Jitter func() jitter.Policy
 	Log    *slog.Logger
 
 	// Requested is called for each authenticated connection request, also during
@@ -74,7 +76,8 @@ type Service struct {
 	http, udp port
 	packets   net.PacketConn
 	binding   bindingSettings
-	stopSTUN  func()
+	run       *stunRun // nil while STUN is off
+	informed  bool     // whether AwaitBinding has been called
 	// route is the box's address toward the ACS, even with a fixedHost.
 	route netip.Addr
 
@@ -147,8 +150,12 @@ func (s *Service) Sync(ctx context.Context, situation Situation) {
 		if withSTUN && s.packets != nil {
 			wanted = s.bindingSettings(situation.ACSHost)
 		}
-		if wanted != s.binding {
-			s.rebind(wanted)
+		switch {
+		case wanted == s.binding:
+		case s.route.IsValid():
+			s.rebind(wanted, jitter.Window{}) // The ACS has paced this change itself.
+		default:
+			s.rebind(wanted, s.window(jitter.Boot))
 		}
 	})
 }
@@ -165,10 +172,16 @@ func (s *Service) SetAddress(address netip.Addr) {
 		if !s.fixedHost.IsValid() {
 			s.update(func(f *facts) { f.address = address })
 		}
-		// A binding that was found before the first address is told still holds. If there
-		// is none, the network was down or the guard did not know the ACS yet.
-		if address != before && (before.IsValid() || !s.snapshot().mapped.IsValid()) {
-			s.rebind(s.binding)
+		switch mapped := s.snapshot().mapped; {
+		case address == before:
+		case before.IsValid():
+			s.rebind(s.binding, s.window(jitter.AddressChange))
+			if mapped.Addr() == before { // With no NAT, the old address would now pass for a NAT's.
+				s.update(func(f *facts) { f.mapped, s.found = netip.AddrPort{}, netip.AddrPort{} })
+			}
+		case !mapped.IsValid():
+			// STUN has not begun, the network was down, or the guard did not know the ACS yet.
+			s.rebind(s.binding, s.window(jitter.NetworkBack))
 		}
 	})
 }

@@ -32,8 +32,8 @@ type Client struct {
 	// MinPeriod and MaxPeriod bound the time between keep-alives. A negative
 	// MaxPeriod is no bound, and MaxPeriod wins a conflict.
 	MinPeriod, MaxPeriod time.Duration
-	// Stagger starts at a random point of the period if the bounds leave boxes
-	// no room to drift apart.
+	// Stagger sends the first keep-alive after the discovery at a random point of
+	// the period, if the bounds leave boxes no room to drift apart.
 	Stagger bool
 
 	// Mapped is told the public address at first and whenever it changes.
@@ -51,13 +51,11 @@ type Client struct {
 // Run keeps the binding until ctx ends.
 func (c *Client) Run(ctx context.Context) {
 	pace := newPace(c.MinPeriod, c.MaxPeriod)
-	if c.Stagger && !pace.hasRoom() && !sleep(ctx, jitter.Window{Max: pace.floor}.Draw(c.Random)) {
-		return
-	}
+	stagger := c.Stagger && !pace.hasRoom()
 	// A lost probe says something of the NAT only if a fresh binding gets one
 	// through: many servers ignore RESPONSE-ADDRESS.
 	var probesWork, probesTried bool
-	for {
+	for ctx.Err() == nil {
 		started := time.Now()
 		bound := c.keepAlive(ctx)
 		if !bound {
@@ -68,6 +66,8 @@ func (c *Client) Run(ctx context.Context) {
 		wait, probe := pace.steady(c.Random), false
 		if probesWork {
 			wait, probe = pace.next(c.Random)
+		} else if stagger {
+			wait, stagger = jitter.Window{Max: wait}.Draw(c.Random), false
 		}
 		if !sleep(ctx, wait-time.Since(started)) {
 			return
@@ -102,8 +102,11 @@ func (c *Client) bind(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	marker := attribute{attrRequestBinding, []byte(requestBinding)}
-	mapped, err := c.request(ctx, c.Conn, allSends, marker)
+	marker, sends := attribute{attrRequestBinding, []byte(requestBinding)}, allSends
+	if c.failing {
+		sends = outageSends
+	}
+	mapped, err := c.request(ctx, c.Conn, sends, marker)
 	if err != nil || mapped == c.mapped {
 		return err
 	}

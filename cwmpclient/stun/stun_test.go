@@ -170,6 +170,7 @@ func TestAFleetDoesNotKeepStep(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var fleet [200]*world
 			var running sync.WaitGroup
+			start := time.Now()
 			for i := range fleet {
 				fleet[i] = newWorld(t, uint64(i), time.Hour, 20*time.Second, longest)
 				fleet[i].client.Stagger = true
@@ -178,6 +179,9 @@ func TestAFleetDoesNotKeepStep(t *testing.T) {
 			running.Wait()
 			perSecond := map[int64]int{}
 			for _, w := range fleet {
+				if !w.keepAlives[0].Equal(start) {
+					t.Fatal("the discovery was put off")
+				}
 				for _, sent := range w.keepAlives[1:] {
 					if perSecond[sent.Unix()]++; perSecond[sent.Unix()] == len(fleet)/6 {
 						t.Errorf("at most %s apart: a sixth of the fleet sent at %s", longest, sent)
@@ -204,13 +208,13 @@ func TestIntegrityOnDemand(t *testing.T) {
 func TestRetransmissionAndRecovery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, start := newWorld(t, 1, time.Hour, 20*time.Second, 20*time.Second), time.Now()
-		w.down = func() bool { return time.Since(start) < 15*time.Second }
-		w.run(30 * time.Second)
+		w.down = func() bool { return time.Since(start) < 25*time.Second }
+		w.run(50 * time.Second)
 		var sent []int64
 		for _, at := range w.keepAlives {
 			sent = append(sent, at.Sub(start).Milliseconds())
 		}
-		if !slices.Equal(sent, []int64{0, 100, 300, 700, 1500, 3100, 4700, 6300, 7900, 20000}) || len(w.mapped) != 1 {
+		if !slices.Equal(sent, []int64{0, 100, 300, 700, 1500, 3100, 4700, 6300, 7900, 20000, 20100, 40000}) || len(w.mapped) != 1 {
 			t.Errorf("sent at %v ms, mapped %v", sent, w.mapped)
 		}
 	})

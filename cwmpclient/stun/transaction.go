@@ -18,6 +18,10 @@ const (
 	lastInterval  = 1600 * time.Millisecond
 )
 
+// outageSends follows a request that failed. With allSends half of a fleet would be
+// retransmitting, and reach the server together, when the network comes back.
+const outageSends = 2
+
 var errNoResponse = errors.New("no response")
 
 // transaction is a request that awaits its response.
@@ -75,16 +79,18 @@ func (c *Client) exchange(ctx context.Context, conn net.PacketConn, sends int, a
 	c.waiting.Store(waiting)
 	defer c.waiting.Store(nil)
 	packet := message{kind: bindingRequest, id: waiting.id, attributes: attributes}.encode(key)
-	for sent := range sends {
-		if _, err := conn.WriteTo(packet, net.UDPAddrFromAddrPort(c.server)); err != nil {
-			return message{}, err
+	for round := range allSends {
+		if round < sends {
+			if _, err := conn.WriteTo(packet, net.UDPAddrFromAddrPort(c.server)); err != nil {
+				return message{}, err
+			}
 		}
 		select {
 		case response := <-waiting.response:
 			return response, nil
 		case <-ctx.Done():
 			return message{}, ctx.Err()
-		case <-time.After(min(firstInterval<<sent, lastInterval)):
+		case <-time.After(min(firstInterval<<round, lastInterval)):
 		}
 	}
 	return message{}, errNoResponse
