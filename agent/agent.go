@@ -164,7 +164,7 @@ func (a *Agent) addServices() (err error) {
 	a.reach = reach.New(config.Reach, reach.Deps{
 		Store: deps.Store, Model: a.model, Root: config.DataModel.Root, Clock: deps.Box, Log: a.log,
 		Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolve: client.Guard.Resolve,
-		Random: a.random, Spread: a.server.Jitter().Window(jitter.NetworkBack).Max > 0,
+		Random: a.random, Jitter: a.server.Jitter,
 		Requested: a.sender(connectionRequested), Changed: a.sender(addressChanged),
 	})
 	a.transfers = transfer.New(config.Transfers, transfer.Deps{

@@ -38,7 +38,6 @@ type Deps struct {
 
 	// Random is used only within New.
 	Random *rand.Rand
-	Spread bool
 	// Jitter gives the windows that spread STUN. If it is nil, there are none.
 	Jitter func() jitter.Policy
 	Log    *slog.Logger
