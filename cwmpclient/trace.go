@@ -40,7 +40,7 @@ func (t *transport) trace(direction, firstLine string, header http.Header, body 
 			case "Authorization":
 				scheme, _, _ := strings.Cut(value, " ")
 				values[i] = scheme + " " + soap.Hidden
-			case "Cookie", "Set-Cookie", "Set-Cookie2":
+			case "Cookie", "Set-Cookie", "Set-Cookie2", "Authentication-Info": // the last holds a hash of the password
 				values[i] = soap.Hidden
 			case "Location":
 				values[i] = soap.Hidden

@@ -199,7 +199,8 @@ func TestTraceHidesSecrets(t *testing.T) {
 	options.URL = "http://box:s3cret@acs.test/cwmp"
 	options.Trace = func(direction, text string) { trace.WriteString(direction + " " + text) }
 	options.IsSecret = func(name string) bool { return name == "D.Key" }
-	o := play(t, options, &cpe{}, status(401, basicChallenge, "Set-Cookie: a=s3cret"), status(302, "Location: /b?token=s3cret"), accept,
+	o := play(t, options, &cpe{}, status(401, basicChallenge, "Set-Cookie: a=s3cret"), status(302, "Location: /b?token=s3cret"),
+		say(&soap.InformResponse{}, `Authentication-Info: rspauth="s3cret"`),
 		say(&soap.SetParameterValues{ParameterList: []soap.ParameterValue{{Name: "D.Key", Value: "s3cret"}, {Name: "D.Open", Value: "visible"}}}),
 		say(&soap.Download{Password: "s3cret"}), end)
 	o.want(t, "", 0, "")
