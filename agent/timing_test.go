@@ -335,3 +335,13 @@ func TestTransfersWaitForTheBootDelay(t *testing.T) {
 		r.next("7 TRANSFER COMPLETE", "M Upload")
 	})
 }
+
+func TestPhaseInTheYearOne(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.config.Periodic.Enable = true
+		r.register(set(server+"PeriodicInformTime", "0001-01-01T03:17:05Z"))
+		if clock := r.next("2 PERIODIC").Inform.CurrentTime.UTC(); clock.Minute() != 17 || clock.Second() != 5 {
+			t.Errorf("report at %v", clock)
+		}
+	})
+}

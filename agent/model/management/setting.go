@@ -38,11 +38,9 @@ func (v value) int() int64 {
 
 func (v value) times(unit time.Duration) time.Duration { return time.Duration(v.int()) * unit }
 
+// time is the zero Time for the Unknown Time alone.
 func (v value) time() time.Time {
 	instant, _ := datamodel.ParseTime(string(v))
-	if instant.Year() < 1000 { // Unknown Time, or a time since boot (TR-106 3.2.1).
-		return time.Time{}
-	}
 	return instant
 }
 
