@@ -69,7 +69,8 @@ func (q *Queue) RaiseAppointments(clock platform.Clock) error {
 		for _, id := range slices.Sorted(maps.Keys(s.Appointments)) {
 			a := s.Appointments[id]
 			if left, known := a.remaining(q.bootID, clock); known && left <= 0 {
-				s.Pending = append(include(s.Pending, q.taken, Event{Code: Scheduled}), Event{MScheduleInform, a.CommandKey})
+				q.keep(s, Event{Code: Scheduled})
+				s.Pending = append(s.Pending, Event{MScheduleInform, a.CommandKey})
 				delete(s.Appointments, id)
 			}
 		}

@@ -44,6 +44,8 @@ type Queue struct {
 	fleeting []Event
 	// taken counts the stored events that are in the Batch that is out.
 	taken int
+	// again lists those of them that have recurred since, and so outlive its delivery.
+	again []Event
 	tried bool
 }
 
@@ -102,7 +104,7 @@ func (q *Queue) Register(registration string) (changed bool, err error) {
 func (q *Queue) Raise(code Code) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.fleeting = include(q.fleeting, 0, Event{Code: code})
+	q.fleeting = include(q.fleeting, Event{Code: code})
 }
 
 // RaiseDurably adds an event that outlasts a reboot.
@@ -110,19 +112,26 @@ func (q *Queue) RaiseDurably(code Code) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.saved.Update(func(s *saved) error {
-		grown := include(s.Pending, q.taken, Event{Code: code})
-		if len(grown) > max(len(s.Pending), q.taken+maxStored) {
+		e := Event{Code: code}
+		if len(s.Pending) >= maxStored && !slices.Contains(s.Pending, e) {
 			return ErrFull
 		}
-		s.Pending = grown
+		q.keep(s, e)
 		return nil
 	})
 }
 
-// include adds e unless it stands at or after from. An occurrence during a
-// session must survive the delivery of the one that was sent.
-func include(events []Event, from int, e Event) []Event {
-	if slices.Contains(events[min(from, len(events)):], e) {
+// keep stores a single event once, however often it happens.
+func (q *Queue) keep(s *saved, e Event) {
+	if at := slices.Index(s.Pending, e); at < 0 {
+		s.Pending = append(s.Pending, e)
+	} else if at < q.taken {
+		q.again = include(q.again, e)
+	}
+}
+
+func include(events []Event, e Event) []Event {
+	if slices.Contains(events, e) {
 		return events
 	}
 	return append(events, e)
@@ -134,6 +143,9 @@ func (q *Queue) Pending() []Event {
 	defer q.mu.Unlock()
 	return List(q.pending())
 }
+
+// IsPending reports whether a single event waits for a session.
+func (q *Queue) IsPending(code Code) bool { return slices.Contains(q.Pending(), Event{Code: code}) }
 
 func (q *Queue) pending() []Event {
 	s := q.saved.Get()
@@ -180,11 +192,11 @@ func (q *Queue) Take() Batch {
 func (q *Queue) Delivered(reported map[string]string) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	taken := q.taken
-	q.taken = 0
+	taken, again := q.taken, q.again
+	q.taken, q.again = 0, nil
 	return q.saved.Record(func(s *saved) {
 		s.Registered, s.BootReported, s.Reported, s.Changed = q.registration, q.bootID, reported, nil
-		s.Pending = s.Pending[min(taken, len(s.Pending)):]
+		s.Pending = append(again, s.Pending[min(taken, len(s.Pending)):]...)
 	})
 }
 
@@ -192,10 +204,10 @@ func (q *Queue) Delivered(reported map[string]string) error {
 func (q *Queue) Return(batch Batch) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.taken = 0
+	q.taken, q.again = 0, nil
 	for _, e := range batch.fleeting {
 		if e.Code != ConnectionRequest { // It is never retried.
-			q.fleeting = include(q.fleeting, 0, e)
+			q.fleeting = include(q.fleeting, e)
 		}
 	}
 }
@@ -211,7 +223,7 @@ func (q *Queue) Checkpoint(retryCount uint32, exact bool) error {
 	keepPeriodic := (retryCount > 0 || exact) && slices.Contains(q.fleeting, periodic)
 	return q.saved.Record(func(s *saved) {
 		if keepPeriodic {
-			s.Pending = include(s.Pending, 0, periodic)
+			q.keep(s, periodic)
 		}
 		if exact || retryCount == 0 || s.RetryCount == 0 {
 			s.RetryCount = retryCount

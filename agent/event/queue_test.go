@@ -150,3 +150,16 @@ func TestNoEventIsLostOrRepeated(t *testing.T) {
 		}
 	}
 }
+
+func TestEventThatRecursDuringFailedSessionsIsStoredOnce(t *testing.T) {
+	q := start(t, state.InMemory(), "1", "a")
+	deliver(t, q, "[{0 BOOTSTRAP } {1 BOOT }]")
+	for range 2 * maxStored {
+		batch := q.Take()
+		must(t, q.RaiseDurably("X 00AB12 A"))
+		q.Return(batch)
+	}
+	must(t, q.RaiseDurably("X 00AB12 B"))
+	deliver(t, q, "[{X 00AB12 A } {X 00AB12 B }]")
+	deliver(t, q, "[]")
+}
