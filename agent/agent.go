@@ -170,7 +170,7 @@ func (a *Agent) addServices() (err error) {
 	a.transfers = transfer.New(config.Transfers, transfer.Deps{
 		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Log: a.log,
 		Hooks: config.Hooks, ProductClass: config.Device.ProductClass, Dir: config.DownloadDir, Logs: deps.Logs, Configs: deps.Configs,
-		ReportReady: a.sender(eventRaised), InstallerEnded: a.sender(installerEnded), Reboot: a.sender(rebootWanted),
+		ReportReady: a.sender(eventRaised), InstallerEnded: a.rouse, Reboot: a.sender(rebootWanted),
 	})
 	a.diagnostics = diag.New(diag.Deps{
 		Root: config.DataModel.Root, Guard: client.Guard, TLS: deps.TLS, Names: deps.Resolver.LookupAddr,

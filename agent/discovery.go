@@ -47,7 +47,7 @@ func (a *Agent) DHCP(option int, payload []byte) error {
 			v.lease = &lease{offer, isV6}
 		}
 	})
-	a.send(leaseChanged)
+	a.rouse()
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/model/management"
 	"github.com/stbagent/stbagent/agent/schedule"
 	"github.com/stbagent/stbagent/jitter"
 )
@@ -74,13 +75,18 @@ func (a *Agent) heed(ctx context.Context, signals signal) {
 
 // scan looks for changed values, and reports whether one calls for a session.
 func (a *Agent) scan(ctx context.Context) bool {
-	// Without an address ConnectionRequestURL is empty, which would pass for a change.
-	if !a.viewed().address.IsValid() {
-		return false
+	if a.events.IsPending(event.Bootstrap) {
+		return false // To an ACS that is new, nothing has changed.
+	}
+	v := a.viewed()
+	var unsettled []string
+	if !v.address.IsValid() {
+		// These are empty for now, which would pass for a change.
+		unsettled = []string{management.ConnectionRequestURLPath, management.LANPath}
 	}
 	// A VALUE CHANGE that is being retried is not a new event, and keeps to the table.
-	inRetry := a.agenda.RetryCount() > 0 && len(a.watcher.Pending()) > 0
-	active := a.watcher.Scan(ctx) && !inRetry
+	inRetry := a.agenda.RetryCount() > 0 && !v.inSession && len(a.watcher.Pending()) > 0
+	active := a.watcher.Scan(ctx, unsettled...) && !inRetry
 	if active {
 		a.agenda.Notify()
 	}

@@ -27,19 +27,20 @@ type exchange struct {
 	events []event.Event
 	// reports are the transfers that the Inform announced and that are not yet sent.
 	reports []transfer.Report
-	// undelivered counts the announced transfers that the ACS has not confirmed.
+	// undelivered counts the reports that were waiting and that the ACS has not confirmed.
 	undelivered int
 	connected   bool
 	methods     rpc.Server
 }
 
 func (e *exchange) gatherEvents() {
+	reports := e.agent.transfers.Reports()
+	e.undelivered = len(reports)
 	if e.heartbeat {
 		e.events = []event.Event{{Code: event.Heartbeat}}
 		return
 	}
-	e.batch, e.reports = e.agent.events.Take(), e.agent.transfers.Reports()
-	e.undelivered = len(e.reports)
+	e.batch, e.reports = e.agent.events.Take(), reports
 	e.events = event.List(slices.Concat(e.batch.Events, transferEvents(e.reports)))
 }
 

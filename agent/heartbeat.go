@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"slices"
-
 	"github.com/stbagent/stbagent/agent/event"
 	"github.com/stbagent/stbagent/agent/schedule"
 )
@@ -18,7 +16,7 @@ func (a *Agent) heartbeatRhythm() schedule.Rhythm {
 // isBooting reports whether the ACS has yet to hear of the box, which makes a
 // heartbeat one more session in a storm and nothing else.
 func (a *Agent) isBooting() bool {
-	return slices.ContainsFunc(a.events.Pending(), func(e event.Event) bool { return e.Code == event.Bootstrap || e.Code == event.Boot })
+	return a.events.IsPending(event.Bootstrap) || a.events.IsPending(event.Boot)
 }
 
 // heartbeatGoesFirst applies TR-069 O.2. A heartbeat that has failed gives way

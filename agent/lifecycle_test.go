@@ -291,3 +291,18 @@ func TestOldACS(t *testing.T) {
 		}
 	})
 }
+
+func TestLocalWriteGetsInBetweenSessionsThatLeaveNoGap(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		silent, err := r.network.Listen(t.Context(), "tcp", "192.0.2.2:80")
+		r.must(err)
+		defer silent.Close()
+		working := r.config.ACS.URL
+		r.config.ACS.URL, r.config.Periodic.Enable, r.config.Periodic.Interval = "http://192.0.2.2/", true, 10*time.Second
+		r.start()
+		time.Sleep(time.Minute + time.Second)
+		ctx, cancel := context.WithTimeout(t.Context(), r.config.ACS.Timeout)
+		defer cancel()
+		r.must(r.Set(ctx, []datamodel.Request{{Change: datamodel.Change{Path: server + "URL", Value: working}}}))
+	})
+}

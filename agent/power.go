@@ -38,7 +38,7 @@ func (a *Agent) keepPromises(ctx context.Context, signals signal) time.Duration 
 	case a.now() < a.promisesDue:
 		return a.promisesDue
 	case !a.transfers.BarInstallers():
-		return schedule.Never // The installer's end is signalled.
+		return schedule.Never // The installer's end rouses the loop.
 	case resetOwed:
 		a.factoryReset(ctx, rebootOwed)
 		return 0

@@ -55,7 +55,9 @@ func (a *Agent) start(ctx context.Context) {
 	now := a.now()
 	end := a.agenda.Spread(jitter.Boot, a.server.Jitter(), now)
 	a.reconfigure(ctx)
-	if a.watcher.Resume(a.events.Changed()); a.hasEvents() || len(a.watcher.Pending()) > 0 {
+	a.watcher.Owe(a.events.Changed())
+	a.scan(ctx) // A change counts from now, however long the ACS is out of reach.
+	if a.hasEvents() {
 		a.agenda.Want()
 		a.log.Info("waiting before the first session", "delay", end.At-now)
 	} else {
@@ -76,6 +78,13 @@ func (a *Agent) stop() {
 
 // step takes in the news, then holds one session or sleeps once.
 func (a *Agent) step(ctx context.Context) {
+	select {
+	case work := <-a.work: // Sessions may follow each other with no sleep between.
+		work(ctx)
+	default:
+	}
+	// In this order, a box that is just waking shows in one or the other.
+	inStandby := a.viewed().standby
 	signals := signal(a.signals.Swap(0))
 	now := a.now()
 	timer := a.raiseTimedEvents()
@@ -86,7 +95,7 @@ func (a *Agent) step(ctx context.Context) {
 	// What a clock step or a resume makes due, it makes due on many boxes.
 	if next.At <= now && signals.has(clockChanged) {
 		cause := jitter.ClockStep
-		if signals.has(wokeUp) || a.viewed().standby {
+		if signals.has(wokeUp) || inStandby {
 			cause = jitter.Wakeup
 		}
 		a.spread(cause)

@@ -73,6 +73,9 @@ func (a *Agent) succeeded(e *exchange, agreed soap.Version) {
 	}
 	a.spokeNewer = agreed > soap.V10
 	a.agenda.Succeeded(now, a.server.Current().Retry, e.undelivered > 0)
+	if e.heartbeat {
+		a.heartbeat.Advance(a.heartbeatRhythm(), a.deps.Box) // One that fell due meanwhile is dropped (TR-069 O.2.2).
+	}
 	if a.heartbeatDue && a.heartbeatRhythm().Interval > 0 || e.heartbeat && a.hasEvents() {
 		a.agenda.Want()
 	}

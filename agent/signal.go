@@ -16,14 +16,17 @@ const (
 	clockChanged
 	wokeUp
 	rebootWanted
-	installerEnded
-	leaseChanged
 )
 
 func (s signal) has(other signal) bool { return s&other != 0 }
 
 func (a *Agent) send(s signal) {
 	a.signals.Or(uint32(s))
+	a.rouse()
+}
+
+// rouse has the run loop look again at what is due.
+func (a *Agent) rouse() {
 	select {
 	case a.wake <- struct{}{}:
 	default:

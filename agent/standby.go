@@ -2,7 +2,6 @@ package agent
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/stbagent/stbagent/agent/event"
 	"github.com/stbagent/stbagent/agent/telemetry"
@@ -43,7 +42,7 @@ func (a *Agent) leaveStandby() {
 	unheard := a.now() - max(a.viewed().standbySince, a.lastContact)
 	if policy.MaxUnaware >= 0 && unheard > policy.MaxUnaware ||
 		policy.MaxMissedPeriodic >= 0 && a.missedPeriodic > policy.MaxMissedPeriodic ||
-		policy.MissedScheduled && slices.Contains(a.events.Pending(), event.Event{Code: event.Scheduled}) {
+		policy.MissedScheduled && a.events.IsPending(event.Scheduled) {
 		a.events.Raise(event.Wakeup)
 	}
 	if a.hasEvents() {

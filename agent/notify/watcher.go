@@ -10,6 +10,10 @@ import (
 	"github.com/stbagent/stbagent/agent/datamodel"
 )
 
+// owed stands for the known value of a parameter whose change is still to be
+// listed in an Inform. XML cannot carry it, so the next reading is a change.
+const owed = "\x00"
+
 // Watcher compares parameters with their last known values. It is not safe for
 // concurrent use.
 type Watcher struct {
@@ -40,12 +44,16 @@ func (w *Watcher) NeedsPolling() bool {
 }
 
 // Scan reads the watched parameters, and reports whether an actively notified
-// one has changed since the last reading.
-func (w *Watcher) Scan(ctx context.Context) (active bool) {
-	return w.read(ctx, nil, func(*datamodel.Param) {})
+// one has changed since the last reading. It passes over what except selects.
+func (w *Watcher) Scan(ctx context.Context, except ...string) (active bool) {
+	return w.read(ctx, nil, except, func(*datamodel.Param) {})
 }
 
-func (w *Watcher) read(ctx context.Context, also []string, visit func(*datamodel.Param)) (active bool) {
+func selected(paths []string, param string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return datamodel.Selects(path, param) })
+}
+
+func (w *Watcher) read(ctx context.Context, also, except []string, visit func(*datamodel.Param)) (active bool) {
 	paths := slices.Concat(w.forced, also)
 	watched := map[string]bool{}
 	for path := range w.model.Watched() {
@@ -58,7 +66,7 @@ func (w *Watcher) read(ctx context.Context, also []string, visit func(*datamodel
 
 	// A parameter that is gone or unreadable has not changed value, and must not stop the Inform.
 	_ = w.model.Get(ctx, paths, func(p *datamodel.Param) {
-		if watched[p.Path] {
+		if watched[p.Path] && !selected(except, p.Path) {
 			if old, seen := w.known[p.Path]; seen && old != p.Value {
 				w.changed[p.Path] = true
 				level, _ := w.model.AttributesOf(p)
@@ -83,12 +91,14 @@ type Report struct {
 func (w *Watcher) Report(ctx context.Context, extras []string) Report {
 	var report Report
 	var required []datamodel.Param
-	w.read(ctx, slices.Concat(extras, w.Pending()), func(p *datamodel.Param) {
+	pending := w.Pending()
+	w.Owe(pending) // One that cannot be read now is reported once it can.
+	w.read(ctx, slices.Concat(extras, pending), nil, func(p *datamodel.Param) {
 		changed := w.changed[p.Path]
 		report.ValueChange = report.ValueChange || changed
 		if changed || slices.Contains(w.forced, p.Path) {
 			required = append(required, *p)
-		} else if slices.ContainsFunc(extras, func(extra string) bool { return datamodel.Selects(extra, p.Path) }) {
+		} else if selected(extras, p.Path) {
 			report.Params = append(report.Params, *p)
 		}
 	})
@@ -122,10 +132,11 @@ func (w *Watcher) Known(paths ...string) map[string]string {
 // Pending lists the parameters whose changes are not yet delivered.
 func (w *Watcher) Pending() []string { return slices.Sorted(maps.Keys(w.changed)) }
 
-// Resume takes up what Pending listed in an earlier run.
-func (w *Watcher) Resume(paths []string) {
+// Owe marks changes as pending, such as those that an earlier run left. The
+// next reading of each counts as a change.
+func (w *Watcher) Owe(paths []string) {
 	for _, path := range paths {
-		w.changed[path] = true
+		w.changed[path], w.known[path] = true, owed
 	}
 }
 

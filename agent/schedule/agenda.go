@@ -58,6 +58,8 @@ type Agenda struct {
 	random *rand.Rand
 
 	requested, wanted, notified bool
+	// overtaken says that the latest session was a heartbeat that left a notification waiting.
+	overtaken bool
 
 	// spread holds back everything but a connection request, and so does overloaded.
 	spread     Moment
@@ -136,7 +138,8 @@ func (a *Agenda) Next(throttle time.Duration, timer Moment) Moment {
 // Open notes that a session has started. All but a heartbeat take along the
 // changes that Notify announced.
 func (a *Agenda) Open(heartbeat bool) {
-	a.requested, a.wanted, a.notified, a.spread = false, false, a.notified && heartbeat, Moment{}
+	a.overtaken = a.notified && heartbeat
+	a.requested, a.wanted, a.notified, a.spread = false, false, a.overtaken, Moment{}
 }
 
 // Succeeded ends a session. If it left something undelivered, that is tried
@@ -144,7 +147,9 @@ func (a *Agenda) Open(heartbeat bool) {
 func (a *Agenda) Succeeded(now time.Duration, retry jitter.Retry, leftover bool) {
 	row := a.row
 	a.Forgive()
-	a.throttleFrom = now
+	if !a.overtaken { // Or frequent heartbeats would put it off for ever.
+		a.throttleFrom = now
+	}
 	if leftover {
 		a.row = row + 1
 		a.retryAt = now + retry.Window(a.row).Draw(a.random)

@@ -58,7 +58,7 @@ func (i *Info) Declare(device *datamodel.Object) {
 func ForcedInform(root model.Root) []string {
 	forced := []string{infoPath + "HardwareVersion", SoftwareVersionPath, ParameterKeyPath, ConnectionRequestURLPath}
 	if root == model.Device1 {
-		return append(forced, "Device.DeviceSummary", "Device.LAN.IPAddress")
+		return append(forced, "Device.DeviceSummary", LANPath+"IPAddress")
 	}
 	return append(forced, ProvisioningCodePath, "Device.RootDataModelVersion", serverPath+"AliasBasedAddressing")
 }

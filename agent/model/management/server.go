@@ -30,6 +30,9 @@ const (
 	RetryMultiplierPath       = serverPath + "CWMPRetryIntervalMultiplier"
 	SoftwareVersionPath       = infoPath + "SoftwareVersion"
 	ProvisioningCodePath      = infoPath + "ProvisioningCode"
+
+	// LANPath is Device:1's object for the interface that has the box's address.
+	LANPath = "Device.LAN."
 )
 
 // Server is Device.ManagementServer, less what concerns connection requests.
