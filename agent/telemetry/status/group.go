@@ -26,7 +26,7 @@ type group struct {
 	// values is the last reading as a JSON object, nil before the first.
 	values    []byte
 	truncated bool
-	// sent is set while the home broker has values.
+	// sent is set while the linked broker has values.
 	sent bool
 }
 

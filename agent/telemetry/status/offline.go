@@ -21,8 +21,8 @@ func (p *Publisher) sayFarewell(ctx context.Context, reason Reason, readLimit ti
 	}
 	snapshot = append(snapshot, p.onlineMessage(reason))
 
-	links := [2]*pubsub.Link{p.home}
-	p.home = nil
+	var links [2]*pubsub.Link
+	links[p.linked], p.link = p.link, nil
 	var all sync.WaitGroup
 	for i, broker := range p.brokers {
 		all.Go(func() {

@@ -53,30 +53,29 @@ func (p *Publisher) hasten(a *attempt) {
 	}
 }
 
-// stayOnline keeps the home broker up to date and withdraws the second copy.
-// It leaves its connection for sayFarewell.
+// stayOnline keeps the home broker up to date and withdraws the second copy. While
+// the home is out of reach, the second choice stands in. It leaves its connection
+// for sayFarewell.
 func (p *Publisher) stayOnline(ctx context.Context) {
 	var connect attempt
 	p.book(&connect)
-	// Whether a second copy was left is not stored, which would cost a flash write at each standby.
 	withdraw := attempt{at: schedule.Never}
-	if len(p.brokers) > 1 {
-		withdraw.at = connect.at
-	}
+	// Whether a second copy was left is not stored, which would cost a flash write at each standby.
+	secondCopy := len(p.brokers) > 1
 	var connectedAt, readAt time.Duration
 	nextRead := schedule.Never
 	lose := func(err error) {
-		if p.home != nil {
-			p.home.Abort()
+		if p.link != nil {
+			p.link.Abort()
 			if p.Box.Uptime()-connectedAt >= steadyAfter {
 				connect.failures = 0
 			}
 		}
-		p.home, nextRead = nil, schedule.Never
+		p.link, nextRead = nil, schedule.Never
 		if errors.Is(err, errOvertaken) {
 			connect.at = 0
 		} else {
-			p.fail(ctx, &connect, p.brokers[0], err)
+			p.fail(ctx, &connect, p.brokers[p.linked], err)
 		}
 	}
 
@@ -84,13 +83,27 @@ func (p *Publisher) stayOnline(ctx context.Context) {
 		var err error
 		switch now := p.Box.Uptime(); {
 		case now >= connect.at:
-			if p.home, err = p.join(ctx); err == nil {
-				p.Log.Info("publishing status", "broker", p.brokers[0].String())
-				connect.at, connectedAt, readAt, nextRead = schedule.Never, now, now, now+p.config.Interval
+			before := p.link
+			failure := p.settle(ctx)
+			if p.link != nil && p.link != before {
+				p.Log.Info("publishing status", "broker", p.brokers[p.linked].String())
+				connectedAt, readAt, nextRead = now, now, now+p.config.Interval
+			} else if p.link == nil {
+				nextRead = schedule.Never
+			}
+			switch {
+			case errors.Is(failure, errOvertaken):
+			case failure != nil:
+				secondCopy, withdraw.at = len(p.brokers) > 1, schedule.Never
+				p.fail(ctx, &connect, p.brokers[0], failure)
+			case secondCopy:
+				connect.at, withdraw.at, secondCopy = schedule.Never, now, false
+			default:
+				connect.at = schedule.Never
 			}
 		case now >= nextRead:
 			readAt, nextRead = now, now+p.config.Interval
-			err = publish(ctx, p.home, p.changes(ctx))
+			err = publish(ctx, p.link, p.changes(ctx))
 		case now >= withdraw.at:
 			withdraw.at = schedule.Never
 			overtaken, failure := p.withdraw(ctx)
@@ -102,8 +115,8 @@ func (p *Publisher) stayOnline(ctx context.Context) {
 			}
 		default:
 			var ended, changed <-chan struct{}
-			if p.home != nil {
-				ended, changed = p.home.Done(), p.changed
+			if p.link != nil {
+				ended, changed = p.link.Done(), p.changed
 			}
 			timer := time.NewTimer(min(connect.at, nextRead, withdraw.at) - now)
 			select {
@@ -116,9 +129,9 @@ func (p *Publisher) stayOnline(ctx context.Context) {
 			case <-p.recheck:
 				p.hasten(&connect)
 				p.hasten(&withdraw)
-				if p.home != nil {
+				if p.link != nil {
 					nextRead = min(nextRead, readAt+p.config.MinInterval)
-					err = p.home.Probe(ctx)
+					err = p.link.Probe(ctx)
 				}
 			}
 			timer.Stop()
@@ -129,7 +142,31 @@ func (p *Publisher) stayOnline(ctx context.Context) {
 	}
 }
 
-// changes reads the groups and returns those that the home broker lacks.
+// settle joins the home, or else the second choice, and returns why the home failed.
+func (p *Publisher) settle(ctx context.Context) error {
+	standIn := p.link
+	if standIn != nil {
+		// Joining leaves a will, which would beat the stand-in's "true" if it failed halfway.
+		trial, err := p.dialer.Connect(ctx, p.brokers[0], nil, func(pubsub.Message) {})
+		if err != nil {
+			return err
+		}
+		trial.Close(ctx)
+		defer standIn.Abort()
+	}
+	err := p.join(ctx, 0)
+	switch {
+	case err == nil && standIn != nil:
+		standIn.Close(ctx)
+	case err != nil && !errors.Is(err, errOvertaken) && len(p.brokers) > 1:
+		if failure := p.join(ctx, 1); errors.Is(failure, errOvertaken) {
+			return failure
+		}
+	}
+	return err
+}
+
+// changes reads the groups and returns those that the linked broker lacks.
 func (p *Publisher) changes(ctx context.Context) (messages []pubsub.Message) {
 	p.read(ctx, readTimeout)
 	for _, g := range p.groups {
@@ -140,17 +177,18 @@ func (p *Publisher) changes(ctx context.Context) (messages []pubsub.Message) {
 	return messages
 }
 
-// join connects to the home broker and publishes everything, since the broker may have lost it.
-func (p *Publisher) join(ctx context.Context) (*pubsub.Link, error) {
+// join links to one of the box's brokers and publishes everything, since the broker may have lost it.
+func (p *Publisher) join(ctx context.Context, choice int) error {
+	p.link = nil
 	// The will is fixed now, and must beat this connection's "true" but not the next one's.
 	online, will := p.onlineMessage(""), p.onlineMessage(lost)
-	link, found, err := p.visit(ctx, p.brokers[0], &will)
+	link, found, err := p.visit(ctx, p.brokers[choice], &will)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if p.overtake(found.newest, online.Stamp) {
 		link.Close(ctx)
-		return nil, errOvertaken
+		return errOvertaken
 	}
 	for _, g := range p.groups {
 		g.sent = false
@@ -160,9 +198,10 @@ func (p *Publisher) join(ctx context.Context) (*pubsub.Link, error) {
 	}
 	if err != nil {
 		link.Abort()
-		return nil, err
+		return err
 	}
-	return link, nil
+	p.link, p.linked = link, choice
+	return nil
 }
 
 // withdraw clears the box's topics from its second choice.

@@ -1,5 +1,6 @@
 // Package status keeps a box's state as retained MQTT messages: one copy on its
-// home broker while it is up, and a second one elsewhere while it is away.
+// home broker while it is up, and a second one elsewhere while the box or
+// its home is away.
 package status
 
 import (
@@ -76,9 +77,11 @@ type Publisher struct {
 	dialer    pubsub.Dialer
 	groups    []*group
 	random    *rand.Rand
-	home      *pubsub.Link
 	last      pubsub.Stamp
 	overtakes int
+	// link, if there is one, leads to brokers[linked].
+	link   *pubsub.Link
+	linked int
 }
 
 // New reads the TLS files. It keeps config, which must have a broker.
