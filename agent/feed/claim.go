@@ -38,7 +38,7 @@ func (f *Feed) Claim(prefix string, apply Apply) (release func(), err error) {
 		return nil, fmt.Errorf("at most %d paths can be claimed", MaxClaims)
 	}
 	for _, other := range f.claims {
-		if Covers(other.prefix, prefix) || Covers(prefix, other.prefix) {
+		if datamodel.Selects(other.prefix, prefix) || datamodel.Selects(prefix, other.prefix) {
 			return nil, fmt.Errorf("%s is already claimed", other.prefix)
 		}
 	}
@@ -56,7 +56,7 @@ func (f *Feed) Claim(prefix string, apply Apply) (release func(), err error) {
 
 func (f *Feed) writerOf(path string) *datamodel.Writer {
 	for _, c := range f.claims {
-		if Covers(c.prefix, path) {
+		if datamodel.Selects(c.prefix, path) {
 			return &c.writer
 		}
 	}

@@ -43,7 +43,7 @@ func (f *Feed) declare(o *datamodel.Object, name string, spec datamodel.Spec, fa
 	}
 	if p := probeOf(o); p != nil {
 		p.specs[o.Path()+name] = new(spec)
-		p.sawWritable = p.sawWritable || as.writable && Covers(p.survey, o.Path()+name)
+		p.sawWritable = p.sawWritable || as.writable && datamodel.Selects(p.survey, o.Path()+name)
 		return
 	}
 	var published entry

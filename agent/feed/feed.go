@@ -130,8 +130,8 @@ func (f *Feed) store(values []datamodel.Change, entries []entry) (changed []stri
 	return changed, nil
 }
 
-// Withdraw forgets one value, or all below a prefix that ends in a dot, and
-// returns their paths. Rows with no value left go too.
+// Withdraw forgets the values that prefix selects, as a path for
+// datamodel.Model.Get does, and returns their paths. Rows with no value left go too.
 func (f *Feed) Withdraw(prefix string) (removed []string) {
 	if f == nil {
 		return nil
@@ -139,7 +139,7 @@ func (f *Feed) Withdraw(prefix string) (removed []string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for path, e := range f.values {
-		if Covers(prefix, path) {
+		if datamodel.Selects(prefix, path) {
 			delete(f.values, path)
 			f.bytes -= len(path) + len(e.value)
 			removed = append(removed, path)
@@ -156,11 +156,6 @@ func (f *Feed) Withdraw(prefix string) (removed []string) {
 	}
 	slices.Sort(removed)
 	return removed
-}
-
-// Covers reports whether prefix is path itself or an object above it.
-func Covers(prefix, path string) bool {
-	return prefix == path || strings.HasSuffix(prefix, ".") && strings.HasPrefix(path, prefix)
 }
 
 // addObjects notes the objects and rows above path.

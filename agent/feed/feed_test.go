@@ -101,6 +101,8 @@ func TestPublishAndWithdraw(t *testing.T) {
 		r.Withdraw(player + path)
 	}
 	r.expect("Mute=false SNR=8 StreamNumberOfEntries=1 Stream.10.Packets=5 Stream.10.TrackNumberOfEntries=0")
+	r.Withdraw(player + "Stream.*.Packets")
+	r.expect("Mute=false SNR=8 StreamNumberOfEntries=0")
 }
 
 func TestOneBadValueSpoilsThePublication(t *testing.T) {
