@@ -1,9 +1,11 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -83,7 +85,7 @@ func (p *peer) perform(ctx context.Context, name, rest string) error {
 	case "publish":
 		return p.publish(ctx, args)
 	case "withdraw":
-		return p.withdraw(args[0])
+		return p.withdraw(ctx, args[0])
 	case "inform":
 		return p.backend.Inform()
 	case "event":
@@ -164,11 +166,24 @@ func (p *peer) get(ctx context.Context, paths []string) error {
 	if at := slices.IndexFunc(paths, p.hides); at >= 0 {
 		return ownersAlone(paths[at])
 	}
-	return p.backend.Model().Get(ctx, paths, func(param *datamodel.Param) {
+	err := p.backend.Model().Get(ctx, paths, func(param *datamodel.Param) {
 		if !p.hides(param.Path) {
 			p.send(formatLine("value", param.Type.String(), param.Path+"="+param.Value), false)
 		}
 	})
+	var refusal *datamodel.Error
+	if errors.As(err, &refusal) && refusal.Reason == datamodel.UnknownPath {
+		return cmp.Or(p.missingDot(ctx, refusal.Path), err)
+	}
+	return err
+}
+
+// missingDot returns an error if path is an object's but for the final dot.
+func (p *peer) missingDot(ctx context.Context, path string) error {
+	if _, err := p.backend.Model().Names(ctx, path+".", true); err != nil || strings.Contains(path, "*") {
+		return nil
+	}
+	return refuse(Unknown, "%s is an object, so its path ends in a dot", path)
 }
 
 func (p *peer) set(ctx context.Context, args []string) error {
@@ -198,13 +213,15 @@ func (p *peer) publish(ctx context.Context, args []string) error {
 	return err
 }
 
-func (p *peer) withdraw(prefix string) error {
+func (p *peer) withdraw(ctx context.Context, prefix string) error {
 	if !strings.HasPrefix(prefix, datamodel.RootPath) {
 		return refuse(Unknown, "expected a path that begins with %q", datamodel.RootPath)
 	}
-	if removed := p.backend.Feed().Withdraw(prefix); removed != nil {
-		p.backend.Published(removed)
+	removed := p.backend.Feed().Withdraw(prefix)
+	if removed == nil {
+		return p.missingDot(ctx, prefix)
 	}
+	p.backend.Published(removed)
 	return nil
 }
 
