@@ -185,7 +185,7 @@ func TestRequestLineDateAndCredentials(t *testing.T) {
 		r.addRow(row+"HTTP.RequestURIParameter.", "Reference", "Device.Test.Key")
 		r.addRow(row+"HTTP.RequestURIParameter.", "Reference", "Device.Test.Level")
 		got := c.during(time.Minute)[1]
-		expect(t, "request", got.Method+" "+got.RequestURI, "PUT /in?k=v&oui=00AB12&pc=Box+1&sn=S%261&l%26=a+%22b%22%2C+c&Device.Test.Level=0")
+		expect(t, "request", got.Method+" "+got.RequestURI, "PUT /in?k=v&oui=00AB12&pc=Box%201&sn=S%261&l%26=a%20%22b%22%2C%20c&Device.Test.Level=0")
 		expect(t, "Date", got.Header.Get("Date"), "Sat, 01 Jan 2000 00:01:00 GMT")
 		expect(t, "status", r.get(bulkData+"Status"), "Enabled")
 		expect(t, "password", r.get(row+"HTTP.Password"), "")

@@ -57,7 +57,8 @@ func (r *Reporter) target(ctx context.Context, p *profile) (string, error) {
 		pairs = append(pairs, own)
 	}
 	for _, v := range values {
-		pairs = append(pairs, url.QueryEscape(v.Name)+"="+url.QueryEscape(v.Text))
+		// Only a collector that reads the query as a form takes + for a space.
+		pairs = append(pairs, strings.ReplaceAll(url.QueryEscape(v.Name)+"="+url.QueryEscape(v.Text), "+", "%20"))
 	}
 	return address + "?" + strings.Join(pairs, "&"), nil
 }
