@@ -87,6 +87,8 @@ func syntaxAdvice(text string) string {
 			cause = "has a no-break space"
 		case !isJSON && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			cause = "is indented with a tab, which YAML does not allow"
+		case !isJSON && (strings.Contains(line, ": @") || strings.Contains(line, ": %") || strings.Contains(line, ": `")):
+			cause = "has a value that begins with @, % or `, which must be in quotes"
 		case isJSON && strings.HasSuffix(bare, ",") && i+1 < len(lines) && strings.IndexAny(strings.TrimSpace(lines[i+1]), "]}") == 0:
 			cause = "ends in a comma with nothing after it"
 		default:

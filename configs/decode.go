@@ -18,10 +18,13 @@ const maxProblems = 50
 //
 // A field is named by the tag key:"name", or key:",inline" for a struct whose
 // fields join its parent's. The tags required, secret, min, max and oneof refine
-// it. A struct that Decode creates, as a list element, a map value or behind a
-// pointer, starts from its SetDefaults method, if it has one. A struct's Validate
-// method is called once its fields are right; its message begins with the key.
-func Decode(path string, environ []string, target any) ([]Setting, error) {
+// it, and secret_if names a bool field beside it. A struct that Decode creates, as
+// a list element, a map value or behind a pointer, starts from its SetDefaults
+// method, if it has one. A struct's Validate method is called once its fields are
+// right; its message begins with the key.
+//
+// If only names top-level keys, the others are neither read nor checked.
+func Decode(path string, environ []string, target any, only ...string) ([]Setting, error) {
 	var document *node
 	if path != "" {
 		var err error
@@ -29,15 +32,17 @@ func Decode(path string, environ []string, target any) ([]Setting, error) {
 			return nil, err
 		}
 	}
-	return decodeDocument(document, path, environ, target)
+	return decodeDocument(document, path, environ, target, only...)
 }
 
-func decodeDocument(document *node, path string, environ []string, target any) ([]Setting, error) {
-	d := decoder{path: path, environment: newEnvironment(environ), given: map[string]*node{}}
+func decodeDocument(document *node, path string, environ []string, target any, only ...string) ([]Setting, error) {
+	d := decoder{path: path, only: only, environment: newEnvironment(environ), given: map[string]*node{}}
 	root := reflect.ValueOf(target).Elem()
 	d.decode(slot{value: root, variable: strings.TrimSuffix(variablePrefix, "_")}, document)
-	for _, complaint := range d.environment.misspelt() {
-		d.note(complaint)
+	if only == nil {
+		for _, complaint := range d.environment.misspelt() {
+			d.note(complaint)
+		}
 	}
 	if hidden := d.failures - maxProblems; hidden > 0 {
 		d.problems = append(d.problems, fmt.Sprintf("and %d more", hidden))
@@ -50,6 +55,7 @@ func decodeDocument(document *node, path string, environ []string, target any) (
 
 type decoder struct {
 	path        string
+	only        []string
 	environment *environment
 	// given holds what the file or the environment said for each key.
 	given    map[string]*node
@@ -128,6 +134,9 @@ func (d *decoder) decodeFields(s slot, n *node) {
 			if d.decodeFields(field, n); d.failures == before {
 				d.validate(field, n)
 			}
+			continue
+		}
+		if d.only != nil && s.key == "" && !slices.Contains(d.only, field.name) {
 			continue
 		}
 		d.decode(field, n.member(field.name))

@@ -51,7 +51,7 @@ type Platform struct {
 
 // Log is the section "log".
 type Log struct {
-	Level  slog.Level `key:"level"`
+	Level  slog.Level `key:"level" oneof:"debug,info,warn,error"`
 	Format string     `key:"format" oneof:"text,json"`
 	// Trace logs every HTTP message of a session, with secrets hidden.
 	Trace bool `key:"trace"`
@@ -69,15 +69,17 @@ func Default() File {
 }
 
 // Load reads the file at path and then environ. An empty path means
-// DefaultPath, which need not exist if environ says enough.
-func Load(path string, environ []string) (*File, []Setting, error) {
+// DefaultPath, which need not exist if environ says enough. A program that needs
+// few top-level keys names them in only, so that it does not depend on the box's
+// other files or the agent's own environment.
+func Load(path string, environ []string, only ...string) (*File, []Setting, error) {
 	if path == "" {
 		if _, err := os.Stat(DefaultPath); !errors.Is(err, fs.ErrNotExist) {
 			path = DefaultPath
 		}
 	}
 	file := Default()
-	settings, err := Decode(path, environ, &file)
+	settings, err := Decode(path, environ, &file, only...)
 	if err != nil && path == "" {
 		err = fmt.Errorf("%s does not exist, and --config names no other file\n%w", DefaultPath, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,11 +70,24 @@ func TestBadValuesNameTheirKey(t *testing.T) {
 		"PERIODIC_INTERVAL=1500ms":                 "periodic.interval",
 		"RETRY_MINIMUM_WAIT=1.5":                   "retry.minimum_wait",
 		"DATA_MODEL_ROOT=InternetGateway:1":        "data_model.root",
-		"LOG_LEVEL=loud":                           "log.level",
+		"LOG_LEVEL=loud":                           `log.level: "loud": expected one of debug`,
 		"DEVICE_SERIAL=" + strings.Repeat("9", 65): "device.serial",
 	} {
 		if _, _, err := loadText(t, minimal, "STBAGENT_"+variable); err == nil || !strings.Contains(err.Error(), key) || strings.Contains(err.Error(), "pw") {
 			t.Errorf("%s: %v", variable, err)
+		}
+	}
+}
+
+func TestSecretVendorValueIsHidden(t *testing.T) {
+	_, settings, err := loadText(t, minimal+`vendor:
+  parameters:
+    - {name: Device.X_001122_PIN, value: hunter2, secret: true, writable: true}
+    - {name: Device.X_001122_Colour, value: black}
+`)
+	for key, value := range map[string]string{"vendor.parameters[0].value": "(hidden)", "vendor.parameters[1].value": "black"} {
+		if !slices.Contains(settings, configs.Setting{Key: key, Value: value, Origin: configs.FromFile}) {
+			t.Errorf("%s is not shown as %s: %v", key, value, err)
 		}
 	}
 }

@@ -51,6 +51,9 @@ func (c *yamlConverter) convert(source *yaml.Node, depth int) (*node, error) {
 	if source.Style&yaml.TaggedStyle != 0 && source.Tag != "!!str" && source.Tag != "!!int" && source.Tag != "!!bool" {
 		n.mistake = "a value that begins with ! must be in quotes"
 	}
+	if source.Style == 0 && strings.IndexAny(source.Value, "“”‘’„") == 0 {
+		n.mistake = `a value begins with a typographic quote; use " or '`
+	}
 	switch {
 	case source.Kind == yaml.AliasNode:
 		return c.convert(source.Alias, depth+1)

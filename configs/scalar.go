@@ -10,11 +10,18 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/stbagent/stbagent/agent/model/custom"
 )
 
 func (d *decoder) decodeScalar(s slot, n *node) {
 	if n.kind != scalarNode {
 		d.fail(s.key, n, "expected a single value; one that has brackets, braces or a colon and a space must be in quotes")
+		return
+	}
+	if s.secret && strings.HasSuffix(n.text, "\n") {
+		// Nothing would ever show why the login fails.
+		d.fail(s.key, n, "the value ends in a line break; write it on one line, without | or >")
 		return
 	}
 	err := setScalar(s, n.text)
@@ -47,7 +54,9 @@ func setScalar(s slot, text string) error {
 		value.SetString(text)
 		return nil
 	case value.Kind() == reflect.Bool:
-		return setBool(value, text)
+		truth, err := custom.ParseBool(text)
+		value.SetBool(truth)
+		return err
 	case value.Type() == reflect.TypeFor[time.Duration]():
 		return setDuration(s, text)
 	case value.CanInt():
@@ -61,18 +70,6 @@ func setScalar(s slot, text string) error {
 		return err
 	}
 	return fmt.Errorf("a setting cannot have the type %s", value.Type())
-}
-
-func setBool(value reflect.Value, text string) error {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "true", "yes", "y", "on", "1":
-		value.SetBool(true)
-	case "false", "no", "n", "off", "0":
-		value.SetBool(false)
-	default:
-		return errors.New("expected true or false")
-	}
-	return nil
 }
 
 // parseWithin reads a whole number between the limits of its tags or else of its

@@ -57,6 +57,9 @@ func (s slot) fields() []slot {
 		}
 		field.value, field.tag = s.value.Field(i), tag
 		field.secret = field.secret || tag.Get("secret") == "true"
+		if other := tag.Get("secret_if"); other != "" && s.value.FieldByName(other).Bool() {
+			field.secret = true
+		}
 		fields = append(fields, field)
 	}
 	return fields

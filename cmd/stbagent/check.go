@@ -8,11 +8,16 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log/slog"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/configs"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -28,22 +33,26 @@ type checkReport struct {
 	Settings []configs.Setting `json:"settings"`
 	Detected []configs.Setting `json:"detected"`
 	Stored   []configs.Setting `json:"stored"`
-	Problems []string          `json:"problems"`
+	// Warnings may be mistakes, or right for another box.
+	Warnings []string `json:"warnings"`
+	Problems []string `json:"problems"`
 }
 
 // check changes nothing and contacts no ACS, so it is safe beside a running agent.
 func check(args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("check", flag.ContinueOnError)
 	asJSON := flags.Bool("json", false, "")
-	file, settings, err := load(flags, args)
-	if err != nil {
-		return err
+	none := []configs.Setting{}
+	report := checkReport{Settings: none, Detected: none, Stored: none}
+	file, settings, problems := load(flags, args)
+	if problems == nil {
+		ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
+		defer cancel()
+		report.Settings = settings
+		problems = errors.Join(report.inspect(ctx, file), checkInstallation(file))
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
-	defer cancel()
-	report := checkReport{Settings: settings}
-	problems := errors.Join(report.inspect(ctx, file), checkInstallation(file))
-	if *asJSON {
+	if *asJSON && !errors.Is(problems, flag.ErrHelp) {
+		report.Warnings, report.Problems = append([]string{}, report.Warnings...), []string{}
 		if problems != nil {
 			report.Problems = strings.Split(problems.Error(), "\n")
 		}
@@ -54,6 +63,13 @@ func check(args []string, out io.Writer) error {
 		fmt.Fprintln(out, "The configuration is valid.")
 	}
 	return problems
+}
+
+// Write takes a line of the log for a warning.
+func (r *checkReport) Write(line []byte) (int, error) {
+	_, warning, _ := strings.Cut(string(line), " msg=")
+	r.Warnings = append(r.Warnings, strings.TrimSpace(warning))
+	return len(line), nil
 }
 
 func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
@@ -70,10 +86,24 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
 	}
 	config := file.Agent
 	config.Device.Serial = serial.Value
+	deps.Log = slog.New(slog.NewTextHandler(r, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	box, err := agent.New(ctx, &config, deps)
 	if err != nil {
 		return err
 	}
+	for group, paths := range config.Status.Groups {
+		for _, path := range paths {
+			if err := box.Model().Describe(ctx, []string{path}, func(*datamodel.Param) {}); err != nil {
+				deps.Log.Warn("a status group names what this box lacks at present", "group", group, "error", err)
+			}
+		}
+	}
+	for _, folder := range foldersOf(file) {
+		if !filepath.IsAbs(folder.path) {
+			deps.Log.Warn("a folder depends on where each command is run; ~ and $ are not expanded", folder.key, folder.path)
+		}
+	}
+	slices.Sort(r.Warnings)
 
 	described := deps.Box.Describe()
 	r.detected("serial", serial)
@@ -126,6 +156,22 @@ func (r *checkReport) print(out io.Writer) {
 		}
 		fmt.Fprintln(out)
 	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintln(out, "Warning:", warning)
+	}
+}
+
+type folder struct{ key, path string }
+
+// foldersOf leaves out those that only follow state_dir.
+func foldersOf(file *configs.File) []folder {
+	folders := []folder{{"state_dir", file.StateDir}}
+	for _, other := range []folder{{"run_dir", file.RunDir}, {"download_dir", file.Agent.DownloadDir}} {
+		if other.path != file.StateDir {
+			folders = append(folders, other)
+		}
+	}
+	return folders
 }
 
 // checkInstallation finds what would fail only later, in a customer's home.
@@ -133,6 +179,12 @@ func checkInstallation(file *configs.File) error {
 	var problems []error
 	if file.Platform.Kind == configs.KindLinux && linux.Volatile(file.StateDir) {
 		problems = append(problems, fmt.Errorf("state_dir: %s is in memory, so a reboot would wipe it; expected a folder on flash", file.StateDir))
+	}
+	for _, folder := range foldersOf(file) {
+		// With the slash, a file in the folder's place is an error too.
+		if _, err := os.Stat(folder.path + "/"); err != nil && !errors.Is(err, os.ErrNotExist) {
+			problems = append(problems, fmt.Errorf("%s: %w", folder.key, err))
+		}
 	}
 	need := func(key string, command platform.Command) {
 		if len(command) == 0 {

@@ -151,7 +151,7 @@ func (c *clientCall) readArgs() error {
 	if len(text) > control.MaxLine {
 		return fmt.Errorf("standard input: a request holds at most %d bytes", control.MaxLine)
 	}
-	c.args = strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	c.args = strings.FieldsFunc(strings.TrimPrefix(string(text), "\uFEFF"), func(r rune) bool { return r == '\n' || r == '\r' })
 	return err
 }
 

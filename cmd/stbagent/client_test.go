@@ -34,7 +34,7 @@ func clientRun(t *testing.T, reply string, args ...string) (request, output stri
 	}
 	var stdout strings.Builder
 	err := runClient(args[0], args[1:], clientEnv{
-		stdin:  strings.NewReader("A=two words\r\nB=\n"),
+		stdin:  strings.NewReader("\uFEFFA=two words\r\nB=\n"),
 		stdout: &stdout,
 		socketPath: func(configFile string) (string, error) {
 			request = configFile

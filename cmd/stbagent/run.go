@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -94,9 +95,13 @@ func settingsSource(settings []configs.Setting) transfer.Source {
 }
 
 func resetOffline(configFile string) error {
-	file, _, err := configs.Load(configFile, os.Environ())
+	file, _, err := configs.Load(configFile, os.Environ(), "state_dir")
 	if err != nil {
 		return err
+	}
+	if _, err := os.Stat(file.StateDir); err != nil && !filepath.IsAbs(file.StateDir) {
+		// Otherwise a new, empty folder would be reset in place of the agent's.
+		return fmt.Errorf("state_dir is relative, so run this where the agent runs: %w", err)
 	}
 	folder, err := state.Open(file.StateDir, slog.New(slog.DiscardHandler))
 	if err != nil {

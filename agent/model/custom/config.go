@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -46,7 +47,7 @@ type Parameter struct {
 	Secret    bool           `key:"secret"`
 
 	// Value is a constant, or what a stored or published parameter starts as.
-	Value *string `key:"value"`
+	Value *string `key:"value" secret_if:"Secret"`
 	// File holds the value. A write goes to it, unless an Apply takes it.
 	File string `key:"file"`
 	// Command prints the value.
@@ -129,7 +130,7 @@ func (p *Parameter) spec() (datamodel.Spec, error) {
 	}
 	var enum []string
 	for _, choice := range p.Enum {
-		value, err := spec.Canonical(choice)
+		value, err := canonical(spec, choice)
 		if err != nil {
 			return spec, fmt.Errorf("enum: %q: %w", choice, err)
 		}
@@ -137,6 +138,28 @@ func (p *Parameter) spec() (datamodel.Spec, error) {
 	}
 	spec.Enum = enum
 	return spec, nil
+}
+
+// ParseBool reads a boolean as people, scripts and the kernel spell it.
+func ParseBool(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "y", "on", "1":
+		return true, nil
+	case "false", "no", "n", "off", "0":
+		return false, nil
+	}
+	return false, errors.New("expected true or false")
+}
+
+// canonical reads a value from the configuration or a source, which need not
+// spell a boolean as an ACS must.
+func canonical(spec datamodel.Spec, text string) (string, error) {
+	if spec.Type == datamodel.Boolean {
+		if truth, err := ParseBool(text); err == nil {
+			text = strconv.FormatBool(truth)
+		}
+	}
+	return spec.Canonical(text)
 }
 
 func rangeOf(t datamodel.Type) datamodel.Range {

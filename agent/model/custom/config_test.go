@@ -66,6 +66,7 @@ func TestBadDeclarations(t *testing.T) {
 		{"events[0]", custom.Config{Events: []string{"1 BOOT"}}},
 		{"inform_parameters[0]", custom.Config{InformParameters: []string{"Device.DeviceInfo."}}},
 		{"no such parameter", custom.Config{InformParameters: []string{"Device.DeviceInfo.None"}}},
+		{"is an object", custom.Config{InformParameters: []string{"Device.DeviceInfo"}}},
 		{"already claimed", custom.Config{WriteHooks: []custom.WriteHook{{Path: "Device.Audio."}, {Path: "Device.Audio.1.Mute"}}}},
 	} {
 		_, err := tryRig(t, state.InMemory(), nil, c.config)
@@ -81,6 +82,17 @@ func TestVendorNamesJoinTheBuiltInTree(t *testing.T) {
 	if !strings.Contains(r.log.String(), "Device.Audio.2.") {
 		t.Errorf("no warning of the absent row in %q", r.log.String())
 	}
+}
+
+func TestBooleansAsPeopleAndTheKernelSpellThem(t *testing.T) {
+	r := newRig(t, custom.Config{Parameters: parameters{
+		{Name: x + "A", Type: datamodel.Boolean, Value: new("True")},
+		{Name: x + "B", Type: datamodel.Boolean, Value: new("off"), Writable: true},
+		{Name: x + "C", Type: datamodel.Boolean, Command: prints("Y\n")},
+		{Name: x + "D", Value: new("yes")},
+	}})
+	r.expect("A=true B=false C=true D=yes", "")
+	expectError(t, r.trySet("B=yes"), "expected true, false")
 }
 
 func TestCommands(t *testing.T) {

@@ -130,7 +130,7 @@ func (n *node) parse(text string) (string, error) {
 	if len(text) > maxValue {
 		return "", fmt.Errorf("its source gave more than %d bytes", maxValue)
 	}
-	value, err := n.spec.Canonical(text)
+	value, err := canonical(n.spec, text)
 	if err != nil {
 		return "", fmt.Errorf("its source gave a bad value: %w", err)
 	}

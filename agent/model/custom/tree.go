@@ -241,7 +241,7 @@ func (t *tree) configureParameter(n *node, p *Parameter) (err error) {
 		return nil
 	}
 	text := cmp.Or(p.Value, new(p.Type.Zero()))
-	value, err := n.spec.Canonical(*text)
+	value, err := canonical(n.spec, *text)
 	if err != nil && (p.Value != nil || !p.Secret) {
 		return fmt.Errorf("value: %w", err)
 	}

@@ -107,6 +107,9 @@ func (v *Vendor) checkInformParameters(ctx context.Context) error {
 		}
 		switch {
 		case children[parent][name]:
+			if _, err := feed.Children(ctx, v.env.Model, path+"."); err == nil {
+				return fmt.Errorf("inform_parameters[%d]: %s is an object; expected one parameter", i, path)
+			}
 		case slices.ContainsFunc(strings.Split(parent, "."), isRow):
 			v.env.Log.Warn("Inform parameter does not exist at present", "parameter", path)
 		default:
