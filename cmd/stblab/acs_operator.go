@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/stbagent/stbagent/lab/acs"
 	"github.com/stbagent/stbagent/lab/report"
@@ -92,11 +93,11 @@ func declareRequest(flags *flagSet, name string) func(operands []string) (acs.Re
 	case "list":
 		return func([]string) (acs.Request, error) { return acs.Request{}, nil }
 	case "events":
-		var query acs.EventQuery
+		query := acs.EventQuery{Limit: 50}
 		var age time.Duration
 		flags.StringVar(&query.Code, "event", "", "only events with this `CODE`, such as '1 BOOT'")
 		flags.duration(&age, "since", "only events of the last `D`")
-		flags.IntVar(&query.Limit, "limit", 50, "at most `N` events")
+		flags.number(&query.Limit, "limit", "at most `N` events")
 		return func(operands []string) (acs.Request, error) {
 			if query.Limit < 1 {
 				return acs.Request{}, usagef("--limit must be at least 1")
@@ -125,6 +126,9 @@ func makeOrder(action acs.Action, level string, operands []string) (order *acs.O
 		return order, err
 	}
 	for _, operand := range operands[1:] {
+		if !utf8.ValidString(operand) || strings.ContainsFunc(operand, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) }) {
+			return nil, usagef("XML cannot carry control characters or text that is not UTF-8")
+		}
 		name, value, hasValue := strings.Cut(operand, "=")
 		if action == acs.Set && !hasValue {
 			return nil, usagef("expected PATH=VALUE, not %q", operand)

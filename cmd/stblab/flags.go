@@ -15,8 +15,8 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// flagSet adds to package flag: bare seconds, flags after operands, and help
-// that spells flags as the docs do.
+// flagSet adds to package flag: bare seconds, decimal numbers, flags after
+// operands, and help that spells flags as the docs do.
 type flagSet struct {
 	*flag.FlagSet
 	help   string
@@ -80,6 +80,23 @@ func (f *flagSet) printHelp() {
 		}
 		fmt.Fprintf(f.stdout, "  %-26s %s\n", strings.TrimSpace("--"+option.Name+" "+operand), usage)
 	})
+}
+
+// number declares a flag whose default is the present value of target.
+func (f *flagSet) number(target *int, name, usage string) { f.Var((*numberValue)(target), name, usage) }
+
+// numberValue is decimal. Package flag would read a serial's 00000100 as 64.
+type numberValue int
+
+func (n *numberValue) String() string { return strconv.Itoa(int(*n)) }
+
+func (n *numberValue) Set(text string) error {
+	value, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
+	if err != nil {
+		return errors.New("expected a whole number, such as 100000")
+	}
+	*n = numberValue(value)
+	return nil
 }
 
 // duration declares a flag whose default is the present value of target.

@@ -34,7 +34,7 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	var login digest.Credentials
 	var interval time.Duration
 	flags.StringVar(&box.ACS.URL, "acs", "", "the ACS's `URL` (required)")
-	flags.IntVar(&config.Devices, "devices", 0, "run `N` boxes (required)")
+	flags.number(&config.Devices, "devices", "run `N` boxes (required)")
 	flags.StringVar((*string)(&config.Scenario), "scenario", string(config.Scenario), "`NAME` is power-cut, outage or steady")
 	flags.duration(&box.Jitter.BootMin, "boot-min", "the boot delay is at least `D`")
 	flags.duration(&box.Jitter.BootMax, "boot-max", "the boot delay is at most `D`")
@@ -43,7 +43,7 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	flags.BoolVar(&config.UntilAllIn, "until-all-in", false, "end before --duration once every box has had a session")
 	flags.duration(&config.Outage, "outage", "the outage lasts `D`")
 	flags.BoolVar(&config.Register, "register", false, "before a power cut, give each box a session that is not measured")
-	flags.IntVar(&config.First, "first", config.First, "number the serials from `N`, so that machines can share a fleet")
+	flags.number(&config.First, "first", "number the serials from `N`, so that machines can share a fleet")
 	flags.StringVar(&config.Prefix, "prefix", config.Prefix, "serials begin with `TEXT`")
 	flags.Func("oui", "the boxes' `OUI` (default "+string(box.Device.OUI)+")", func(text string) error {
 		return box.Device.OUI.UnmarshalText([]byte(text))
@@ -58,6 +58,9 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 		return err
 	}
 	completeLogin(&login)
+	if flags.given("outage") && config.Scenario != fleet.Outage {
+		return usagef("--outage needs --scenario outage")
+	}
 	box.ACS.Username, box.ACS.Password = login.Username, login.Password
 	if flags.given("interval") {
 		box.Periodic.Enable, box.Periodic.Interval = interval > 0, interval
@@ -73,6 +76,8 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	if *caFile != "" {
 		if config.CA, err = os.ReadFile(*caFile); err != nil {
 			return fmt.Errorf("--ca-file: %w", err)
+		} else if len(config.CA) == 0 { // It would mean the system's roots.
+			return fmt.Errorf("--ca-file: %s is empty", *caFile)
 		}
 	}
 	if !*quiet {

@@ -75,12 +75,18 @@ func TestMistakesAreNamed(t *testing.T) {
 		"fleet --devices 5":                    "--acs is required",
 		"fleet --devices 5 --acs 127.0.0.1:1":  "http or https URL",
 		"fleet --devices 0 --acs http://[::1]": "devices must",
-		"acs --without cache":                  "address-cache",
-		"acs --tls-cert a.pem":                 "together",
-		"acs format":                           `no command "format"`,
-		"acs get A":                            "BOX PATH...",
-		"acs set A Device.N":                   "PATH=VALUE",
-		"acs notify A Device.N --level loud":   "passive",
+		"plan --devices 100,000":               "expected a whole number",
+		"plan --devices 0 --capacity 5":        "devices must",
+		"fleet --devices 1 --acs http://[::1] --outage 5":                          "needs --scenario outage",
+		"fleet --devices 1 --acs http://[::1] --scenario outage --outage 2562047h": "outage must be at most",
+		"acs set A Device.N=a\x01":                                                 "XML cannot carry",
+		"acs set A Device.N=caf\xe9":                                               "XML cannot carry",
+		"acs --without cache":                                                      "address-cache",
+		"acs --tls-cert a.pem":                                                     "together",
+		"acs format":                                                               `no command "format"`,
+		"acs get A":                                                                "BOX PATH...",
+		"acs set A Device.N":                                                       "PATH=VALUE",
+		"acs notify A Device.N --level loud":                                       "passive",
 	} {
 		if status, stdout, stderr := stblab(t, line); status != 2 || stdout != "" || !strings.Contains(stderr, want) {
 			t.Errorf("%q: status %d, want %q in %s", line, status, want, stderr)
@@ -117,6 +123,13 @@ func TestThePastedLinesLoadInTheAgent(t *testing.T) {
 	}
 }
 
+func TestPlanNeedsNoneOfTheBoxsFiles(t *testing.T) {
+	file := writeFile(t, "agent.yaml", []byte("jitter: {boot_max: 33}\nfirmware: {public_key: /absent.pub}\ncontrol: {group: absent}\n"))
+	if got := decode[plan.Plan](t, "plan --devices 0100 --capacity 010 --config "+file); got.Current.BootMaxSeconds != 33 || got.Devices != 100 || got.Capacity != 10 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAFleetMeetsTheACSOverTLSAndDigest(t *testing.T) {
 	donor := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
 	donor.Close()
@@ -129,6 +142,10 @@ func TestAFleetMeetsTheACSOverTLSAndDigest(t *testing.T) {
 		t.Errorf("status %d, %s", status, stderr)
 	}
 	url := startACS(t, "--username box --tls-cert "+certificate+" --tls-key "+keyFile)
+
+	if status, _, stderr := stblab(t, "fleet --devices 1 --acs "+url+" --ca-file "+os.DevNull); status != 1 || !strings.Contains(stderr, "is empty") {
+		t.Errorf("status %d, %s", status, stderr)
+	}
 
 	page := filepath.Join(t.TempDir(), "fleet.html")
 	result := decode[fleet.Result](t, "fleet --devices 5 --boot-max 0 --duration 20 --until-all-in --username box --acs "+url+" --ca-file "+certificate+" --report "+page)

@@ -23,8 +23,8 @@ func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
 	var out output
 	current := stormSettings(agent.DefaultConfig())
 	flags := newFlags(planHelp, stdout)
-	flags.IntVar(&site.Devices, "devices", 0, "the fleet has `N` boxes (required)")
-	flags.IntVar(&site.Capacity, "capacity", 0, "the ACS admits `N` sessions a second (required)")
+	flags.number(&site.Devices, "devices", "the fleet has `N` boxes (required)")
+	flags.number(&site.Capacity, "capacity", "the ACS admits `N` sessions a second (required)")
 	flags.duration(&site.RetryAfter, "retry-after", "the ACS sends Retry-After `D` with a refusal (default none)")
 	flags.Uint64Var(&site.Seed, "seed", 0, "another `N` gives other random draws")
 	flags.duration(&current.Jitter.BootMin, "boot-min", "the current jitter.boot_min is `D`")
@@ -36,7 +36,7 @@ func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
 		return err
 	}
 	if *file != "" {
-		loaded, _, err := configs.Load(*file, standInIdentity())
+		loaded, _, err := configs.Load(*file, nil, "jitter", "retry", "periodic")
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
 	}
 	result, err := plan.Make(site, current)
 	if err != nil {
-		return err
+		return usageError{err}
 	}
 	return out.write(stdout, result)
 }
@@ -61,13 +61,4 @@ func stormSettings(config agent.Config) plan.Settings {
 		settings.Interval = config.Periodic.Interval
 	}
 	return settings
-}
-
-// standInIdentity supplies the required keys, which do not bear on a storm, so
-// that a preset or a few pasted lines can be planned too.
-func standInIdentity() []string {
-	return []string{
-		"STBAGENT_ACS_URL=https://acs.invalid/", "STBAGENT_DEVICE_MANUFACTURER=any",
-		"STBAGENT_DEVICE_OUI=000000", "STBAGENT_DEVICE_PRODUCT_CLASS=any",
-	}
 }

@@ -31,6 +31,7 @@ Example: stblab relay --brokers mqtt://a.example.net,mqtt://b.example.net`
 func runRelay(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	config := relay.Config{
 		Dialer:   pubsub.Dialer{Dial: new(net.Dialer).DialContext, ClientID: "stblab-relay-" + rand.Text(), KeepAlive: 10 * time.Second},
+		Replicas: 1000,
 		HalfLife: time.Minute,
 		Log:      slog.New(slog.NewTextHandler(stderr, nil)),
 	}
@@ -46,7 +47,7 @@ func runRelay(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 		return nil
 	})
 	listen := flags.String("listen", "127.0.0.1:8090", "serve HTTP on `ADDRESS`")
-	flags.IntVar(&config.Replicas, "replicas", 1000, "follow at most `N` boxes; 0 for none")
+	flags.number(&config.Replicas, "replicas", "follow at most `N` boxes; 0 for none")
 	flags.duration(&config.HalfLife, "half-life", "a request counts half after `D`")
 	flags.StringVar(&config.Dialer.Username, "username", "", "log in to the brokers as `NAME`")
 	passwordFile := flags.String("password-file", "", "with the password in `FILE`")

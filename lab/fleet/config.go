@@ -81,6 +81,8 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the %s scenario needs an interval above 0", c.Scenario)
 	case c.Agent.Jitter.BootMax > jitter.MaxWindow:
 		return fmt.Errorf("boot_max must be at most %v", jitter.MaxWindow)
+	case c.Outage > jitter.MaxWindow:
+		return fmt.Errorf("outage must be at most %v", jitter.MaxWindow)
 	}
 	device := c.Agent.Device
 	device.Serial = c.serial(c.Devices - 1)
