@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -41,7 +42,9 @@ func Launch(program, folder string, count int, settings string) (c Cluster, err 
 		return nil, err
 	}
 	for i := range count {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
+		// On an address of its own, no other test takes the port before Start or after Stop.
+		host := net.IPv4(127, byte(1+rand.N(254)), byte(rand.N(256)), byte(1+rand.N(254))).String()
+		free, err := net.Listen("tcp", host+":0")
 		if err != nil {
 			c.Stop()
 			return nil, err
@@ -52,8 +55,8 @@ func Launch(program, folder string, count int, settings string) (c Cluster, err 
 			Broker:  pubsub.Broker{Host: name, Port: 1883},
 			program: program, config: filepath.Join(folder, name+".conf"), address: free.Addr().String(),
 		}
-		text := fmt.Sprintf("user %s\nlog_type error\nset_tcp_nodelay true\npersistence true\npersistence_location %s/\npersistence_file %s.db\nlistener %d 127.0.0.1\n%s\n",
-			self.Username, folder, name, free.Addr().(*net.TCPAddr).Port, settings)
+		text := fmt.Sprintf("user %s\nlog_type error\nset_tcp_nodelay true\npersistence true\npersistence_location %s/\npersistence_file %s.db\nlistener %d %s\n%s\n",
+			self.Username, folder, name, free.Addr().(*net.TCPAddr).Port, host, settings)
 		if err = os.WriteFile(s.config, []byte(text), 0o600); err == nil {
 			err = s.Start()
 		}
