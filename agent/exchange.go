@@ -57,7 +57,7 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 	a.show(func(v *view) { v.peer = peer })
 	_, err := a.readAddress()
 	a.warn("cannot tell the box's address", err)
-	a.watcher.Resume(a.reach.AwaitBinding(e.ctx))
+	a.watcher.Owe(a.reach.AwaitBinding(e.ctx))
 
 	var report notify.Report
 	if e.heartbeat {
