@@ -162,12 +162,21 @@ func (s *Service) declareTransfer(o *datamodel.Object, k kind, transportsName st
 	if s.deps.Root == model.Device2 {
 		o.String(transportsName, transports)
 	}
-	o.Time("TCPOpenRequestTime", t.dialed)
-	o.Time("TCPOpenResponseTime", t.connected)
-	o.Time("ROMTime", t.requested)
-	o.Time("BOMTime", t.began)
-	o.Time("EOMTime", t.ended)
+	declareInstant(o, "TCPOpenRequestTime", t.dialed)
+	declareInstant(o, "TCPOpenResponseTime", t.connected)
+	declareInstant(o, "ROMTime", t.requested)
+	declareInstant(o, "BOMTime", t.began)
+	declareInstant(o, "EOMTime", t.ended)
 	return t
+}
+
+// declareInstant keeps trailing zeros, since TR-143 demands microseconds.
+func declareInstant(o *datamodel.Object, name string, instant time.Time) {
+	if instant.IsZero() {
+		o.Time(name, instant)
+	} else {
+		o.Value(name, datamodel.Spec{Type: datamodel.DateTime}, instant.UTC().Format("2006-01-02T15:04:05.000000Z"))
+	}
 }
 
 func (s *Service) declareBytes(o *datamodel.Object, name string, count uint64) {

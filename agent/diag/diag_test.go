@@ -53,7 +53,7 @@ func newBox(t *testing.T, root model.Root) *box {
 		Interface: func(_ context.Context, reference string) (string, bool) {
 			return strings.CutPrefix(reference, "Device.IP.Interface.")
 		},
-		Files:     fstest.MapFS{"etc/resolv.conf": {Data: []byte("# from DHCP\nnameserver 127.0.0.1\n")}},
+		Files:     fstest.MapFS{"etc/resolv.conf": {Data: []byte("# from DHCP\ndomain old\nsearch test other\nnameserver 127.0.0.1\nnameserver 192.0.2.9\n")}},
 		Completed: func() { b.completed <- struct{}{} },
 	})
 	b.model = datamodel.New(storage.InMemory(), b.Declare)
@@ -229,6 +229,12 @@ func TestTransfers(t *testing.T) {
 	if sent := old.number("Device.UploadDiagnostics.TotalBytesSent"); sent < size {
 		t.Errorf("Device:1 counted %d bytes", sent)
 	}
+}
+
+func TestTimesHaveMicroseconds(t *testing.T) {
+	b := newBox(t, model.Device2)
+	b.tests[download] = &test{kind: download, result: result{transfer: transfer{began: time.Date(2030, 1, 1, 0, 0, 1, 120_000_000, time.UTC)}}}
+	b.expect(downloadPath, "BOMTime=2030-01-01T00:00:01.120000Z EOMTime=0001-01-01T00:00:00Z")
 }
 
 func TestEveryTargetGoesThroughTheGuard(t *testing.T) {

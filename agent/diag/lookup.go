@@ -60,17 +60,22 @@ func successes(answers []answer) (count uint32) {
 // lookUp asks the server itself. net.Resolver would consult /etc/hosts, hide
 // lost packets behind retries, and not tell whether an answer is authoritative.
 func (j *job) lookUp(ctx context.Context) {
-	server, err := j.nameServer(ctx)
+	ownServer, domain := readResolvConf(j.deps.Files)
+	host := j.inputs[nsLookup.target()]
+	if !strings.Contains(host, ".") {
+		host += "." + domain
+	}
+	server, err := j.nameServer(ctx, ownServer)
 	if err != nil {
 		j.fail(errorDNSServer, err)
 		return
 	}
 	for repetition := range j.inputs.number(nsLookup, paramRepetitions) {
 		pause(ctx, repetition)
-		a := j.ask(ctx, server, dnsmessage.TypeA)
+		a := j.ask(ctx, server, host, dnsmessage.TypeA)
 		if a.exists && a.status != lookupSuccess {
 			first := a.took
-			a = j.ask(ctx, server, dnsmessage.TypeAAAA)
+			a = j.ask(ctx, server, host, dnsmessage.TypeAAAA)
 			a.took = first
 		}
 		if ctx.Err() != nil {
@@ -87,7 +92,7 @@ func (j *job) lookUp(ctx context.Context) {
 
 // nameServer does not guard the box's own server, which is often on loopback:
 // the ACS did not choose it.
-func (j *job) nameServer(ctx context.Context) (netip.Addr, error) {
+func (j *job) nameServer(ctx context.Context, own string) (netip.Addr, error) {
 	if chosen := j.inputs[paramDNSServer]; chosen != "" {
 		found, err := j.deps.Guard.Resolve(ctx, "ip", chosen)
 		if err != nil {
@@ -95,17 +100,30 @@ func (j *job) nameServer(ctx context.Context) (netip.Addr, error) {
 		}
 		return found[0], nil
 	}
-	content, err := fs.ReadFile(j.deps.Files, "etc/resolv.conf")
-	for line := range strings.Lines(string(content)) {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "nameserver" {
-			return netip.ParseAddr(fields[1])
-		}
+	if own == "" {
+		return netip.Addr{}, errors.New("/etc/resolv.conf is unreadable or names no server")
 	}
-	return netip.Addr{}, errors.Join(errors.New("/etc/resolv.conf names no server"), err)
+	return netip.ParseAddr(own)
 }
 
-func (j *job) ask(ctx context.Context, server netip.Addr, recordType dnsmessage.Type) answer {
-	query, err := newQuery(j.inputs[nsLookup.target()], recordType)
+// readResolvConf returns the first server and the box's domain. Of several
+// domain and search lines the last counts (resolv.conf(5)).
+func readResolvConf(files fs.FS) (server, domain string) {
+	content, _ := fs.ReadFile(files, "etc/resolv.conf") // The ACS may name a server.
+	for line := range strings.Lines(string(content)) {
+		switch fields := strings.Fields(line); {
+		case len(fields) < 2:
+		case fields[0] == "nameserver" && server == "":
+			server = fields[1]
+		case fields[0] == "domain", fields[0] == "search":
+			domain = strings.TrimSuffix(fields[1], ".")
+		}
+	}
+	return server, domain
+}
+
+func (j *job) ask(ctx context.Context, server netip.Addr, host string, recordType dnsmessage.Type) answer {
+	query, err := newQuery(host, recordType)
 	if err != nil {
 		return answer{status: lookupNotResolved}
 	}

@@ -64,7 +64,9 @@ func TestLookup(t *testing.T) {
 	b.expect(lookupPath+"Result.2.", "Status=Success AnswerType=Authoritative HostNameReturned=c?n.test IPAddresses=192.0.2.7,192.0.2.8 DNSServerIP=127.0.0.1")
 	b.diagnose(lookupPath, "HostName=six.test. DNSServer=127.0.0.1 NumberOfRepetitions=1")
 	b.expect(lookupPath+"Result.1.", "AnswerType=NonAuthoritative IPAddresses=fd00::7")
-	for inputs, want := range map[string]lookupStatus{"missing.test Timeout=5000": lookupNotResolved, "broken.test Timeout=5000": lookupOther, "stray.test Timeout=50": lookupTimeout} {
+	b.diagnose(lookupPath, "HostName=tv")
+	b.expect(lookupPath, "SuccessCount=1")
+	for inputs, want := range map[string]lookupStatus{"tv. Timeout=5000": lookupNotResolved, "broken.test Timeout=5000": lookupOther, "stray.test Timeout=50": lookupTimeout} {
 		b.diagnose(lookupPath, "HostName="+inputs)
 		b.expect(lookupPath, "DiagnosticsState=Error_Other SuccessCount=0 Result.1.AnswerType=None Result.1.Status="+string(want))
 	}
