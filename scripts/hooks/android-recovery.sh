@@ -16,7 +16,10 @@ install:3)
 	sync
 	# The reboot hook would start the main system, so this script must not
 	# return while the box shuts down.
-	reboot recovery && sleep 300
+	status=0
+	reboot recovery && sleep 300 || status=$?
+	# A signal is the shutdown itself, so recovery must still find its command.
+	[ $status -le 128 ] || exit $status
 	rm -f "$2/command"
 	echo "the box did not reboot into recovery" >&2
 	exit 1

@@ -42,14 +42,18 @@ func (b bench) standIn(name, body string) {
 	b.write(name, "#!/bin/sh\nprintf '%s;' \""+name+" $*\" >>\"$PATH/calls\"\n"+body+"\n")
 }
 
+func (b bench) command(scriptAndArgs ...string) *exec.Cmd {
+	script := exec.Command("/bin/sh", scriptAndArgs...)
+	script.Env = []string{"PATH=" + b.folder}
+	return script
+}
+
 // expect runs a script and checks its calls to the stand-ins. An empty
 // complaint means that it must succeed.
 func (b bench) expect(calls, complaint string, scriptAndArgs ...string) {
 	b.Helper()
 	b.write("calls", "")
-	script := exec.Command("/bin/sh", scriptAndArgs...)
-	script.Env = []string{"PATH=" + b.folder}
-	output, err := script.CombinedOutput()
+	output, err := b.command(scriptAndArgs...).CombinedOutput()
 	if (err == nil) != (complaint == "") || !strings.Contains(string(output), complaint) {
 		b.Errorf("%v: %v, %q; want complaint %q", scriptAndArgs, err, output, complaint)
 	}
@@ -106,6 +110,16 @@ func TestAndroidRecovery(t *testing.T) {
 	b.expect("reboot recovery;--update_package=/cache/ota\nsleep 300;", "did not reboot", script, "install", b.folder, "/cache/ota")
 	if _, err := os.Stat(b.path("command")); err == nil {
 		t.Error("a failed install left its command for recovery to find")
+	}
+
+	// The shutdown may end the script's child first.
+	for _, child := range []string{"sleep", "reboot"} {
+		b.standIn(child, "kill -TERM $$")
+		install := b.command(script, "install", b.folder, "/cache/ota")
+		_ = install.Run()
+		if _, err := os.Stat(b.path("command")); err != nil || install.ProcessState.ExitCode() != 143 {
+			t.Errorf("%s was killed: %v, and the command for recovery: %v", child, install.ProcessState, err)
+		}
 	}
 
 	b.expect("", "no verdict", script, "confirm", b.folder)
