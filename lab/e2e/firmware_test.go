@@ -28,11 +28,13 @@ type upgradeBench struct {
 	acs *acstest.ACS
 	// imageSent counts the image's bytes that the file server has written.
 	imageSent, cutsLeft atomic.Int64
+	// refuseRanges keeps a broken download from going on.
+	refuseRanges atomic.Bool
 }
 
 // orderUpgrade serves an image that breaks off cuts times. installer is shell
 // text, which runs after the image has been compared with the original.
-func orderUpgrade(t *testing.T, size, cuts int64, installer string) *upgradeBench {
+func orderUpgrade(t *testing.T, size, cuts int64, installer string, prepare ...func(*upgradeBench)) *upgradeBench {
 	published := t.TempDir()
 	key := publishImage(t, filepath.Join(published, "box.img"), size)
 	acs, url := startACS(t)
@@ -48,7 +50,14 @@ func orderUpgrade(t *testing.T, size, cuts int64, installer string) *upgradeBenc
 	}
 
 	u.cutsLeft.Store(cuts)
+	for _, change := range prepare {
+		change(u)
+	}
 	files := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Range") != "" && u.refuseRanges.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
 		if r.URL.Path == "/box.img" {
 			cutter := &cuttingWriter{ResponseWriter: w, sent: &u.imageSent, left: size}
 			if u.cutsLeft.Add(-1) >= 0 {
@@ -153,9 +162,10 @@ func TestUpgradeThatRollsBack(t *testing.T) {
 
 func TestDownloadResumesAfterPowerCut(t *testing.T) {
 	const size = 1e6
-	u := orderUpgrade(t, size, 1, "")
+	u := orderUpgrade(t, size, 1, "", func(u *upgradeBench) { u.refuseRanges.Store(true) })
 	u.awaitLog("will be resumed", 1)
 	u.reboot()
+	u.refuseRanges.Store(false)
 	u.awaitHooks("install", "reboot")
 	if twice := u.imageSent.Load() - size; twice > 1 {
 		t.Errorf("%d bytes were fetched twice", twice)

@@ -82,6 +82,15 @@ func TestBoxBehindNATIsWokenOverUDP(t *testing.T) {
 	}
 	wake(acsPort, "secret")
 	expectEvents(t, acs.Next(t), "6 CONNECTION REQUEST")
+
+	// The ACS cannot know that the binding has outlasted a reboot.
+	b.awaitLog("6 CONNECTION REQUEST", 1)
+	b.reboot()
+	session := acs.Next(t)
+	expectEvents(t, session, "1 BOOT", "4 VALUE CHANGE")
+	if public, _ = session.Value(server + "UDPConnectionRequestAddress"); !strings.HasPrefix(public, "192.0.2.254:") {
+		t.Errorf("after a reboot the ACS was told %q", public)
+	}
 	b.stop()
 }
 
