@@ -78,7 +78,7 @@ func (s *Service) rebind(settings bindingSettings, spread jitter.Window) {
 		},
 		Username: settings.username, Password: settings.password,
 		MinPeriod: settings.minPeriod, MaxPeriod: settings.maxPeriod,
-		Stagger: s.window(jitter.NetworkBack).Max > 0, Random: random, Log: s.deps.Log,
+		Spread: s.window(jitter.Boot).Max, Random: random, Log: s.deps.Log,
 		Mapped: func(mapped netip.AddrPort) {
 			s.setMapped(mapped)
 			settle()

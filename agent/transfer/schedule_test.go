@@ -206,11 +206,11 @@ func TestNothingIsAppliedOutsideAWindow(t *testing.T) {
 	})
 
 	// readyAt has the image ready after so many seconds. want is when its installer starts, or 0.
-	readyAt := func(ready, want time.Duration, windows ...soap.TimeWindow) func(*rig) {
+	readyAt := func(ready, want int, windows ...soap.TimeWindow) func(*rig) {
 		return func(r *rig) {
 			r.m.BarInstallers()
 			r.schedule(windows...)
-			r.pass(ready * time.Second)
+			r.pass(time.Duration(ready) * time.Second)
 			r.m.AllowInstallers()
 			if want != ready {
 				r.expectStages(transfer.Transferring)
@@ -220,7 +220,7 @@ func TestNothingIsAppliedOutsideAWindow(t *testing.T) {
 				r.expectRefusal(soap.TimeWindowsMissed, "windows ended")
 				return
 			}
-			r.pass((want - ready) * time.Second)
+			r.pass(time.Duration(want-ready) * time.Second)
 			r.expectInstalled()
 		}
 	}

@@ -32,9 +32,8 @@ type Client struct {
 	// MinPeriod and MaxPeriod bound the time between keep-alives. A negative
 	// MaxPeriod is no bound, and MaxPeriod wins a conflict.
 	MinPeriod, MaxPeriod time.Duration
-	// Stagger sends the first keep-alive after the discovery at a random point of
-	// the period, if the bounds leave boxes no room to drift apart.
-	Stagger bool
+	// Spread is the time over which a fleet's clients start, or zero to spread nothing.
+	Spread time.Duration
 
 	// Mapped is told the public address at first and whenever it changes.
 	Mapped func(netip.AddrPort)
@@ -51,7 +50,12 @@ type Client struct {
 // Run keeps the binding until ctx ends.
 func (c *Client) Run(ctx context.Context) {
 	pace := newPace(c.MinPeriod, c.MaxPeriod)
-	stagger := c.Stagger && !pace.hasRoom()
+	// Where the bounds leave boxes no room to drift apart, the first keep-alive
+	// comes at a random point of the period.
+	stagger := c.Spread > 0 && !pace.hasRoom()
+	// The search for the time-out loses bindings, and a new one can cost the ACS a
+	// session. So it follows the fleet's boot sessions, and far more thinly.
+	searchFrom := time.Now().Add(jitter.Window{Min: c.Spread, Max: 10 * c.Spread}.Draw(c.Random))
 	// A lost probe says something of the NAT only if a fresh binding gets one
 	// through: many servers ignore RESPONSE-ADDRESS.
 	var probesWork, probesTried bool
@@ -60,7 +64,7 @@ func (c *Client) Run(ctx context.Context) {
 		bound := c.keepAlive(ctx)
 		if !bound {
 			probesWork, probesTried = false, false
-		} else if !probesTried && pace.hasRoom() {
+		} else if !probesTried && pace.hasRoom() && !started.Before(searchFrom) {
 			probesWork, probesTried = c.probe(ctx), true
 		}
 		wait, probe := pace.steady(c.Random), false

@@ -166,22 +166,25 @@ func TestAShorterTimeoutIsFoundAgain(t *testing.T) {
 }
 
 func TestAFleetDoesNotKeepStep(t *testing.T) {
-	for _, longest := range []time.Duration{20 * time.Second, 2 * time.Minute} {
+	// Equal bounds would keep even a short boot window's echo for ever.
+	for longest, spread := range map[time.Duration]time.Duration{20 * time.Second: time.Second, 2 * time.Minute: 10 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
 			var fleet [200]*world
 			var running sync.WaitGroup
-			start := time.Now()
 			for i := range fleet {
 				fleet[i] = newWorld(t, uint64(i), time.Hour, 20*time.Second, longest)
-				fleet[i].client.Stagger = true
-				running.Go(func() { fleet[i].run(10 * time.Minute) })
+				fleet[i].client.Spread = spread
+				running.Go(func() {
+					start := time.Now()
+					if fleet[i].run(10 * time.Minute); !fleet[i].keepAlives[0].Equal(start) {
+						t.Error("the discovery was put off")
+					}
+				})
+				time.Sleep(spread / time.Duration(len(fleet)))
 			}
 			running.Wait()
 			perSecond := map[int64]int{}
 			for _, w := range fleet {
-				if !w.keepAlives[0].Equal(start) {
-					t.Fatal("the discovery was put off")
-				}
 				for _, sent := range w.keepAlives[1:] {
 					if perSecond[sent.Unix()]++; perSecond[sent.Unix()] == len(fleet)/6 {
 						t.Errorf("at most %s apart: a sixth of the fleet sent at %s", longest, sent)
@@ -189,6 +192,27 @@ func TestAFleetDoesNotKeepStep(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestNoBindingIsLostWhileAFleetBoots(t *testing.T) {
+	const spread, fleet = 4 * time.Minute, 100
+	perSpread := map[time.Duration]int{}
+	for seed := range uint64(fleet) {
+		synctest.Test(t, func(t *testing.T) {
+			w, start := newWorld(t, seed, 30*time.Second, 20*time.Second, 2*time.Minute), time.Now()
+			w.client.Spread = spread
+			w.client.Mapped = func(netip.AddrPort) { perSpread[time.Since(start)/spread]++ }
+			w.run(time.Hour)
+		})
+	}
+	if perSpread[0] != fleet || len(perSpread) < 9 {
+		t.Errorf("new bindings in each %v: %v", spread, perSpread)
+	}
+	for period, count := range perSpread {
+		if period > 0 && count > fleet/3 {
+			t.Errorf("%d new bindings in period %d", count, period)
+		}
 	}
 }
 
