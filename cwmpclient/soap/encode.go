@@ -2,9 +2,9 @@ package soap
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -129,5 +129,12 @@ func toASCII(document []byte) []byte {
 }
 
 func isASCII(data []byte) bool {
-	return !slices.ContainsFunc(data, func(b byte) bool { return b >= utf8.RuneSelf })
+	var all uint64
+	for ; len(data) >= 8; data = data[8:] {
+		all |= binary.NativeEndian.Uint64(data)
+	}
+	for _, b := range data {
+		all |= uint64(b)
+	}
+	return all&0x8080808080808080 == 0
 }

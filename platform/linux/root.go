@@ -6,8 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"unicode"
 )
 
@@ -54,11 +56,13 @@ func (r Root) Int(elements ...string) (int64, error) {
 
 // List returns the sorted names in a folder, or none if it cannot be read.
 func (r Root) List(elements ...string) []string {
-	entries, _ := os.ReadDir(r.Path(elements...))
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
+	folder, err := os.OpenFile(r.Path(elements...), os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
 	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0)
+	slices.Sort(names)
 	return names
 }
 
