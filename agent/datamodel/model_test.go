@@ -119,7 +119,7 @@ func TestGet(t *testing.T) {
 	whole, _ := b.get("Device.")
 	b.expect(t, whole, "")
 	for _, path := range []string{"Device", "Device.Info", "Device.Info.Name.", "Device.info.", "Device.Port.3.", "Device.Port.01.Name",
-		"Device.Port.*.", "Device.Port.*", "Device.*.Name", ".", "Device..", "Other.", strings.Repeat("a.", 1000)} {
+		"Device.Port.*.", "Device.Port.*", "Device.Port.*.*.Name", "Device.User.*.*.Name", "Device.*.Name", ".", "Device..", "Other.", strings.Repeat("a.", 1000)} {
 		if _, err := b.get("Device.Info.Name", path); reasonOf(err) != dm.UnknownPath {
 			t.Errorf("%q: %v", path, err)
 		}

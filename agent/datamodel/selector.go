@@ -69,7 +69,7 @@ func (s *selector) outcome(path string) *Error {
 	node := s
 	for segment := range segments(path) {
 		// A wildcard may match nothing, but must stand for a row and not come last (TR-069 3.6.2).
-		if segment == wildcard && node.isTable && !strings.HasSuffix(strings.TrimSuffix(path, "."), "."+wildcard) {
+		if segment == wildcard && node.isTable && !strings.HasSuffix(strings.TrimSuffix(path, "."), ".*") && !strings.Contains(path, ".*.*.") {
 			return nil
 		}
 		child := node.children[segment]
