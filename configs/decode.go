@@ -18,7 +18,7 @@ const maxProblems = 50
 //
 // A field is named by the tag key:"name", or key:",inline" for a struct whose
 // fields join its parent's. The tags required, secret, min, max and oneof refine
-// it, and secret_if names a bool field beside it. A struct that Decode creates, as
+// it, and secret_if names an earlier bool key. A struct that Decode creates, as
 // a list element, a map value or behind a pointer, starts from its SetDefaults
 // method, if it has one. A struct's Validate method is called once its fields are
 // right; its message begins with the key.

@@ -57,8 +57,10 @@ func (s slot) fields() []slot {
 		}
 		field.value, field.tag = s.value.Field(i), tag
 		field.secret = field.secret || tag.Get("secret") == "true"
-		if other := tag.Get("secret_if"); other != "" && s.value.FieldByName(other).Bool() {
-			field.secret = true
+		if other := tag.Get("secret_if"); other != "" {
+			for j := range fields {
+				field.secret = field.secret || fields[j].name == other && fields[j].value.Bool()
+			}
 		}
 		fields = append(fields, field)
 	}

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -49,7 +48,7 @@ func check(args []string, out io.Writer) error {
 		ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
 		defer cancel()
 		report.Settings = settings
-		problems = errors.Join(report.inspect(ctx, file), checkInstallation(file))
+		problems = errors.Join(report.inspect(ctx, file), report.checkInstallation(file))
 	}
 	if *asJSON && !errors.Is(problems, flag.ErrHelp) {
 		report.Warnings, report.Problems = append([]string{}, report.Warnings...), []string{}
@@ -98,12 +97,6 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
 			}
 		}
 	}
-	for _, folder := range foldersOf(file) {
-		if !filepath.IsAbs(folder.path) {
-			deps.Log.Warn("a folder depends on where each command is run; ~ and $ are not expanded", folder.key, folder.path)
-		}
-	}
-	slices.Sort(r.Warnings)
 
 	described := deps.Box.Describe()
 	r.detected("serial", serial)
@@ -161,29 +154,23 @@ func (r *checkReport) print(out io.Writer) {
 	}
 }
 
-type folder struct{ key, path string }
-
-// foldersOf leaves out those that only follow state_dir.
-func foldersOf(file *configs.File) []folder {
-	folders := []folder{{"state_dir", file.StateDir}}
-	for _, other := range []folder{{"run_dir", file.RunDir}, {"download_dir", file.Agent.DownloadDir}} {
-		if other.path != file.StateDir {
-			folders = append(folders, other)
-		}
-	}
-	return folders
-}
-
 // checkInstallation finds what would fail only later, in a customer's home.
-func checkInstallation(file *configs.File) error {
+func (r *checkReport) checkInstallation(file *configs.File) error {
 	var problems []error
 	if file.Platform.Kind == configs.KindLinux && linux.Volatile(file.StateDir) {
 		problems = append(problems, fmt.Errorf("state_dir: %s is in memory, so a reboot would wipe it; expected a folder on flash", file.StateDir))
 	}
-	for _, folder := range foldersOf(file) {
+	for i, folder := range [...]string{file.StateDir, file.RunDir, file.Agent.DownloadDir} {
+		if i > 0 && folder == file.StateDir {
+			continue
+		}
+		key := [...]string{"state_dir", "run_dir", "download_dir"}[i]
+		if !filepath.IsAbs(folder) {
+			r.Warnings = append(r.Warnings, key+" depends on where each command is run; ~ and $ are not expanded")
+		}
 		// With the slash, a file in the folder's place is an error too.
-		if _, err := os.Stat(folder.path + "/"); err != nil && !errors.Is(err, os.ErrNotExist) {
-			problems = append(problems, fmt.Errorf("%s: %w", folder.key, err))
+		if _, err := os.Stat(folder + "/"); err != nil && !errors.Is(err, os.ErrNotExist) {
+			problems = append(problems, fmt.Errorf("%s: %w", key, err))
 		}
 	}
 	need := func(key string, command platform.Command) {

@@ -25,7 +25,7 @@ func TestCheckNamesProblemsAndWarnings(t *testing.T) {
 	for lines, want := range map[string]struct{ warning, problem string }{
 		"":                     {},
 		"colour: red":          {problem: "colour: unknown key"},
-		"run_dir: agent.yaml":  {warning: "run_dir=agent.yaml", problem: "run_dir: stat agent.yaml/: not a directory"},
+		"run_dir: agent.yaml":  {warning: "run_dir depends on", problem: "run_dir: stat agent.yaml/: not a directory"},
 		"download_dir: ~/down": {warning: "are not expanded"},
 		"status: {groups: {a: [Device.DeviceInfo, Device.DeviceInfo.UpTime]}}":                   {warning: "Device.DeviceInfo: no such"},
 		"vendor: {write_hooks: [{path: Device.Services.STBService.1.AVPlayers, command: [sh]}]}": {warning: "has nothing to take"},

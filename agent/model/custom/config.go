@@ -47,7 +47,7 @@ type Parameter struct {
 	Secret    bool           `key:"secret"`
 
 	// Value is a constant, or what a stored or published parameter starts as.
-	Value *string `key:"value" secret_if:"Secret"`
+	Value *string `key:"value" secret_if:"secret"`
 	// File holds the value. A write goes to it, unless an Apply takes it.
 	File string `key:"file"`
 	// Command prints the value.
