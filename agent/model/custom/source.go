@@ -139,10 +139,11 @@ func (n *node) parse(text string) (string, error) {
 
 // parseLines reads NAME=VALUE lines. A bad line spoils only its own parameter.
 func (s *source) parseLines(output string) reading {
-	if strings.Count(output, "\n") > maxLines {
+	lines := strings.Count(output, "\n")
+	if lines > maxLines {
 		return reading{err: fmt.Errorf("its command printed more than %d lines", maxLines)}
 	}
-	r := reading{values: map[string]outcome{}, rows: map[string][]uint32{}}
+	r := reading{values: make(map[string]outcome, lines), rows: map[string][]uint32{}}
 	number := 0
 	for line := range strings.Lines(output) {
 		number++

@@ -147,16 +147,15 @@ func (n *node) add(name string) (*node, error) {
 // find follows a path that is relative to n, taking any number for {i}. If
 // onRow is not nil, it gets each such number with the relative path of its table.
 func (n *node) find(path string, onRow func(table string, number uint32)) *node {
-	at := 0
-	for segment := range strings.SplitSeq(path, ".") {
+	for at := 0; n != nil && at <= len(path); {
+		segment, _, _ := strings.Cut(path[at:], ".")
 		child := n.byName[segment]
-		if number, ok := feed.RowNumber(segment); ok && child == nil {
-			if child = n.byName[anyRow]; child != nil && onRow != nil {
-				onRow(path[:at], number)
-			}
-		}
 		if child == nil {
-			return nil
+			if number, ok := feed.RowNumber(segment); ok {
+				if child = n.byName[anyRow]; child != nil && onRow != nil {
+					onRow(path[:at], number)
+				}
+			}
 		}
 		n, at = child, at+len(segment)+1
 	}
