@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -64,7 +65,7 @@ func (a *Affinity) order(found []netip.Addr) []netip.Addr {
 		return nil
 	}
 	found = slices.Clone(found)
-	slices.SortFunc(found, netip.Addr.Compare)
+	sort.Slice(found, func(i, j int) bool { return found[i].Less(found[j]) })
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !slices.Equal(found, a.addresses) {

@@ -6,7 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -190,8 +190,8 @@ func (m *Manager) jobs() []job {
 	for _, j := range m.queue.Get().Jobs {
 		jobs = append(jobs, j)
 	}
-	slices.SortFunc(jobs, func(a, b job) int {
-		return cmp.Or(cmp.Compare(a.dueAt(), b.dueAt()), cmp.Compare(a.Sequence, b.Sequence))
+	sort.Slice(jobs, func(i, j int) bool {
+		return cmp.Or(cmp.Compare(jobs[i].dueAt(), jobs[j].dueAt()), cmp.Compare(jobs[i].Sequence, jobs[j].Sequence)) < 0
 	})
 	return jobs
 }

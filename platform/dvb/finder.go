@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -33,12 +34,7 @@ func (f *Finder) Tuners() []platform.Tuner {
 		// Android names them so. Where both exist, they are the same tuners.
 		nodes = entries(root, "/dev/", "dvb[0-9]*.frontend[0-9]*")
 	}
-	// An insertion sort: there are few, and slices.SortFunc would add its own copy of pdqsort to the binary.
-	for i := range nodes {
-		for j := i; j > 0 && byAdapterAndFrontend(nodes[j-1], nodes[j]) > 0; j-- {
-			nodes[j-1], nodes[j] = nodes[j], nodes[j-1]
-		}
-	}
+	sort.Slice(nodes, func(i, j int) bool { return byAdapterAndFrontend(nodes[i], nodes[j]) < 0 })
 
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -3,6 +3,7 @@ package custom
 import (
 	"context"
 	"slices"
+	"sort"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/feed"
@@ -74,7 +75,7 @@ func wanted(o *datamodel.Object, parent *node) []*node {
 			nodes = append(nodes, n)
 		}
 	}
-	slices.SortFunc(nodes, func(a, b *node) int { return a.order - b.order })
+	sort.Slice(nodes, func(i, j int) bool { return nodes[i].order < nodes[j].order })
 	return slices.Compact(nodes)
 }
 
