@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,7 +23,7 @@ import (
 
 const (
 	defaultStall = time.Minute
-	// lastWord is how long a refusal may take once sending has failed.
+	// lastWord bounds a refusal once sending has failed, and TLS's close_notify.
 	lastWord = time.Second
 	// A longer body of a 401 or a redirect costs its connection instead.
 	maxDiscarded = 64 << 10
@@ -36,8 +37,10 @@ type transport struct {
 	client *Client
 	ctx    context.Context
 
-	server  string // scheme, host and port; empty between connections
+	open    atomic.Bool
+	server  string // scheme, host and port
 	socket  net.Conn
+	conn    net.Conn // socket, watched, and TLS over that
 	stream  *http1.Stream
 	unwatch func() bool
 	body    io.Reader // of the latest response
@@ -49,7 +52,7 @@ func (t *transport) stall() time.Duration { return cmp.Or(t.client.Stall, defaul
 func (t *transport) connect(target *url.URL) (kept bool, err error) {
 	address := net.JoinHostPort(target.Hostname(), port(target))
 	server := target.Scheme + "://" + address
-	if server == t.server {
+	if t.open.Load() && server == t.server {
 		return true, nil
 	}
 	t.Close()
@@ -64,8 +67,9 @@ func (t *transport) connect(target *url.URL) (kept bool, err error) {
 			return false, fmt.Errorf("%w: %w", ErrTLS, err)
 		}
 	}
-	t.server, t.socket, t.stream = server, socket, http1.NewStream(conn)
+	t.server, t.socket, t.conn, t.stream = server, socket, conn, http1.NewStream(bulkConn{conn})
 	t.unwatch = context.AfterFunc(t.ctx, func() { socket.Close() })
+	t.open.Store(true)
 	return false, nil
 }
 
@@ -94,15 +98,13 @@ func (t *transport) roundTrip(request *http.Request) (*http.Response, error) {
 	if sendErr != nil {
 		patience = lastWord
 	}
-	socket := t.socket
-	timer := time.AfterFunc(patience, func() { socket.Close() })
+	timer := t.cutAfter(patience)
 	response, err := t.readHead(request, trace)
 	if !timer.Stop() {
-		err = fmt.Errorf("%w: no response within %s", ErrStalled, patience)
-	}
-	if sendErr != nil && errors.Is(err, errHungUp) {
+		err = cmp.Or(sendErr, fmt.Errorf("%w: no response within %s", ErrStalled, patience))
+	} else if sendErr != nil && err != nil { // The server may have said why in a TLS alert.
 		err = fmt.Errorf("%w: %w", err, sendErr)
-	} else if sendErr != nil && (err != nil || response.StatusCode < http.StatusMultipleChoices) {
+	} else if sendErr != nil && response.StatusCode < http.StatusMultipleChoices {
 		err = sendErr
 	}
 	if err != nil {
@@ -130,28 +132,45 @@ func (t *transport) readHead(request *http.Request, trace *httptrace.ClientTrace
 // discard reads a body to its end, since some servers accept the answer to a
 // challenge only on the same connection.
 func (t *transport) discard(response *http.Response) {
-	if _, err := io.CopyN(io.Discard, t, maxDiscarded); !errors.Is(err, io.EOF) || response.Close {
-		t.Close()
+	if !response.Close {
+		if _, err := io.CopyN(io.Discard, t, maxDiscarded); errors.Is(err, io.EOF) && !t.stream.Overrun() {
+			return
+		}
 	}
+	t.Close()
 }
 
 func (t *transport) Read(p []byte) (int, error) {
 	n, err := t.body.Read(p)
+	if err != nil && !t.open.Load() { // The server's answer to close_notify is not the body's end.
+		err = net.ErrClosed
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = cmp.Or(t.ctx.Err(), err)
 	}
 	return n, err
 }
 
-// Close ends the connection, if there is one.
+// Close ends the connection, if there is one. Like any response body's, it may
+// be called from another goroutine to end a Read.
 func (t *transport) Close() error {
-	if t.server != "" {
-		t.server = ""
-		t.unwatch()
-		t.socket.Close()
+	if t.open.Swap(false) {
+		defer t.unwatch()
+		defer t.cutAfter(lastWord).Stop()
+		t.conn.Close()
 	}
 	return nil
 }
+
+func (t *transport) cutAfter(patience time.Duration) *time.Timer {
+	socket := t.socket
+	return time.AfterFunc(patience, func() { socket.Close() })
+}
+
+// bulkConn takes a request's body in writes of 32 kB, where bufio's are of 4.
+type bulkConn struct{ net.Conn }
+
+func (c bulkConn) ReadFrom(body io.Reader) (int64, error) { return io.Copy(c.Conn, body) }
 
 // watchedConn fails once nothing has moved for a while.
 type watchedConn struct {

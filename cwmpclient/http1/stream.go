@@ -5,6 +5,7 @@ package http1
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -63,10 +64,17 @@ func (s *Stream) Await() (byte, error) {
 func (s *Stream) ReadHead(request *http.Request) (*http.Response, error) {
 	for {
 		head, err := http.ReadResponse(s.reader, request)
-		if err != nil || head.StatusCode >= http.StatusOK {
+		if err != nil || head.StatusCode >= http.StatusOK || head.StatusCode == http.StatusSwitchingProtocols {
 			return head, err
 		}
 	}
+}
+
+// Overrun reports whether more came with a body than its length said, which
+// would be taken for the next response.
+func (s *Stream) Overrun() bool {
+	rest, _ := s.reader.Peek(s.reader.Buffered())
+	return len(bytes.TrimLeft(rest, "\r\n")) > 0
 }
 
 // Allow sets how much more may be read from the connection.
