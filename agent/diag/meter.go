@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/stbagent/stbagent/platform"
@@ -24,14 +23,13 @@ type transfer struct {
 
 type traffic struct{ received, sent uint64 }
 
-// meter times and counts a transfer, from the goroutines of net/http.
+// meter times and counts a transfer. outbound.Client calls it from one goroutine.
 type meter struct {
 	files  fs.FS
 	device string
 	// Times are reckoned from one reading of the wall clock, which may step.
 	wall, started time.Time
 
-	mu      sync.Mutex
 	figures transfer
 	source  netip.Addr
 }
@@ -42,34 +40,26 @@ func newMeter(clock platform.Clock, files fs.FS, device string) *meter {
 
 func (m *meter) now() time.Time { return m.wall.Add(time.Since(m.started)) }
 
-func (m *meter) note(change func(*transfer)) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	change(&m.figures)
-}
-
 func (m *meter) dial(ctx context.Context, dialer *net.Dialer, network, address string) (net.Conn, error) {
 	dialed := m.now()
 	conn, err := dialer.DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	m.note(func(t *transfer) { t.dialed, t.connected = dialed, m.now() })
+	m.figures.dialed, m.figures.connected = dialed, m.now()
 	return meteredConn{conn, m}, nil
 }
 
 func (m *meter) request(info httptrace.GotConnInfo) {
 	local, _ := netip.ParseAddrPort(info.Conn.LocalAddr().String())
-	m.note(func(t *transfer) { t.requested, t.test, m.source = m.now(), traffic{}, local.Addr() })
+	m.figures.requested, m.figures.test, m.source = m.now(), traffic{}, local.Addr()
 }
 
 func (m *meter) begin() {
-	m.note(func(t *transfer) { t.began, t.total = m.now(), m.interfaceTraffic() })
+	m.figures.began, m.figures.total = m.now(), m.interfaceTraffic()
 }
 
 func (m *meter) end() (transfer, netip.Addr) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	t := m.figures
 	t.ended = m.now()
 	after := m.interfaceTraffic()
@@ -105,13 +95,12 @@ type meteredConn struct {
 
 func (c meteredConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.meter.note(func(t *transfer) { t.test.received += uint64(n) })
+	c.meter.figures.test.received += uint64(n)
 	return n, err
 }
 
-// Write counts first, because the server's answer can overtake its return. If
-// it fails the figures are not used.
 func (c meteredConn) Write(p []byte) (int, error) {
-	c.meter.note(func(t *transfer) { t.test.sent += uint64(len(p)) })
-	return c.Conn.Write(p)
+	n, err := c.Conn.Write(p)
+	c.meter.figures.test.sent += uint64(n)
+	return n, err
 }
