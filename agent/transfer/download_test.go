@@ -159,6 +159,10 @@ func TestDownloadFailures(t *testing.T) {
 		}))
 	run(t, "tampered image", fails(unauthentic, "does not match"), func(r *rig) { r.files.image[7] ^= 1 })
 	run(t, "no signature", fails(unauthentic, "404 for the signature"), signature(func(*rig) []byte { return nil }))
+	unsigned := signature(func(*rig) []byte { return nil })
+	run(t, "a wrong URL", fails(soap.FileNotAccessible, "404 for the image"), unsigned, image(answer(404)))
+	run(t, "no signature, and a locked image", fails(soap.TransferAuthentication, "no credentials"), unsigned, image(answer(401)))
+	run(t, "no signature, and a busy server", fails(unauthentic, "404 for the signature"), unsigned, image(answer(503)))
 	run(t, "garbage signature", fails(unauthentic, "invalid signature"), signature(func(*rig) []byte { return []byte("<html>") }))
 	run(t, "another key", fails(unauthentic, "another key"), signature(func(r *rig) []byte {
 		_, other, _ := minisign.GenerateKey(nil)

@@ -80,15 +80,23 @@ func (m *Manager) fetchSignature(ctx context.Context, image remote) (*signature,
 	}
 	address.RawPath = address.EscapedPath() + url.PathEscape(m.config.SignatureSuffix)
 	address.Path += m.config.SignatureSuffix
-	image.URL = address.String()
+	beside := image
+	beside.URL = address.String()
 
-	response, err := m.get(ctx, image, nil)
+	response, err := m.get(ctx, beside, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, refusal(response, soap.FileAuthenticationFailure, "the signature ("+m.config.SignatureSuffix+")")
+		refused := refusal(response, soap.FileAuthenticationFailure, "the signature ("+m.config.SignatureSuffix+")")
+		if refused.Code == soap.FileAuthenticationFailure {
+			_ = response.Body.Close()
+			if own := m.imageFault(ctx, image); own.Code != 0 && !own.passing {
+				return nil, own
+			}
+		}
+		return nil, refused
 	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxSignature))
 	if err != nil {
@@ -99,4 +107,18 @@ func (m *Manager) fetchSignature(ctx context.Context, image remote) (*signature,
 		return nil, fail(soap.FileAuthenticationFailure, "the signature is refused: %v", err)
 	}
 	return found, nil
+}
+
+// imageFault tells a wrong URL from a missing signature. It asks with GET, since
+// not every server or signed URL allows HEAD, and reads no body.
+func (m *Manager) imageFault(ctx context.Context, image remote) failure {
+	response, err := m.get(ctx, image, nil)
+	if err != nil {
+		return asFailure(err, soap.FileServerUnreachable)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return refusal(response, soap.FileNotAccessible, "the image")
+	}
+	return failure{}
 }
