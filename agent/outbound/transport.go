@@ -100,11 +100,12 @@ func (t *transport) roundTrip(request *http.Request) (*http.Response, error) {
 	}
 	timer := t.cutAfter(patience)
 	response, err := t.readHead(request, trace)
-	if !timer.Stop() {
+	switch {
+	case !timer.Stop():
 		err = cmp.Or(sendErr, fmt.Errorf("%w: no response within %s", ErrStalled, patience))
-	} else if sendErr != nil && err != nil { // The server may have said why in a TLS alert.
+	case sendErr != nil && err != nil: // The server may have said why in a TLS alert.
 		err = fmt.Errorf("%w: %w", err, sendErr)
-	} else if sendErr != nil && response.StatusCode < http.StatusMultipleChoices {
+	case sendErr != nil && response.StatusCode < http.StatusMultipleChoices:
 		err = sendErr
 	}
 	if err != nil {
