@@ -1,7 +1,7 @@
 package state
 
 import (
-	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,12 +20,16 @@ const (
 // ErrLocked says that another agent is using the state folder.
 var ErrLocked = errors.New("another stbagent is using this state folder")
 
+var errUnreadState = errors.New("state_dir now holds a state that was not there at the start; restart the agent once it is mounted")
+
 // Folder is a state folder that this process has to itself.
 type Folder struct {
 	*Store
 	path string
 	// handle holds the lock. It is nil while the folder cannot be made.
 	handle *os.File
+	// sum is the digest of the state that was last read or written.
+	sum [sha256.Size]byte
 }
 
 // Open locks the folder and loads its state. A damaged file is set aside in
@@ -45,8 +49,8 @@ func Open(path string, log *slog.Logger) (*Folder, error) {
 	if err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
-	folder.Store = store
-	if content != nil && (!folder.holds(fileName, content) || !folder.holds(spareName, content)) {
+	folder.Store, folder.sum = store, sha256.Sum256(content)
+	if content != nil && (!folder.isCurrent(fileName) || !folder.isCurrent(spareName)) {
 		log.Warn("state restored from its last good copy")
 		if err := folder.Replace(content); err != nil {
 			log.Warn("state cannot be saved", "error", err)
@@ -82,9 +86,9 @@ func load(path string, medium Medium, damaged func(file string, cause error)) (*
 	return store, nil, err
 }
 
-func (f *Folder) holds(name string, content []byte) bool {
+func (f *Folder) isCurrent(name string) bool {
 	found, err := os.ReadFile(filepath.Join(f.path, name))
-	return err == nil && bytes.Equal(found, content)
+	return err == nil && sha256.Sum256(found) == f.sum
 }
 
 // lock takes the lock on the folder itself, which works on a read-only one too.
@@ -135,21 +139,13 @@ func (f *Folder) Close() error {
 
 // Replace implements Medium.
 func (f *Folder) Replace(content []byte) error {
-	err := fs.ErrNotExist
-	if f.handle != nil {
-		err = f.install(fileName, content, true)
-	}
-	// The folder could not be made before, or a factory reset's hook has removed it.
-	if errors.Is(err, fs.ErrNotExist) {
-		_ = f.Close() // The lock is on a folder that is gone.
-		f.handle = nil
-		if err = f.lock(); err == nil {
-			err = f.install(fileName, content, true)
-		}
-	}
-	if err != nil {
+	if err := f.follow(); err != nil {
 		return err
 	}
+	if err := f.install(fileName, content, true); err != nil {
+		return err
+	}
+	f.sum = sha256.Sum256(content)
 	if err := f.handle.Sync(); err != nil {
 		return err
 	}
@@ -159,6 +155,24 @@ func (f *Folder) Replace(content []byte) error {
 		_ = os.Remove(filepath.Join(f.path, spareName))
 	}
 	return nil
+}
+
+// follow moves the lock to the folder that is at the path now. It may have been
+// impossible to make, removed by a factory reset's hook, or mounted over.
+func (f *Folder) follow() error {
+	if f.handle != nil {
+		held, _ := f.handle.Stat()
+		if found, err := os.Stat(f.path); err == nil && os.SameFile(held, found) {
+			return nil
+		}
+		_ = f.Close() // Nothing is written through the handle.
+		f.handle = nil
+	}
+	// What the ACS set on earlier boots must not be replaced by factory settings.
+	if _, err := os.Stat(filepath.Join(f.path, fileName)); err == nil && !f.isCurrent(fileName) {
+		return errUnreadState
+	}
+	return f.lock()
 }
 
 // purge removes the damaged files, which may hold what a reset is to forget.

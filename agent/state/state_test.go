@@ -191,3 +191,44 @@ func FuzzState(f *testing.F) {
 		}
 	})
 }
+
+// Renaming folders stands in for a data partition that is mounted after the agent's start.
+func TestStateThatAppearsLaterIsNotOverwritten(t *testing.T) {
+	base, log := t.TempDir(), slog.New(slog.DiscardHandler)
+	path, partition := filepath.Join(base, "state"), filepath.Join(base, "partition")
+	earlier, err := Open(partition, log)
+	must(t, err)
+	must(t, errors.Join(SectionOf[sample](earlier.Store, "sample").Update(setCount(7)), earlier.Close()))
+
+	folder, err := Open(path, log)
+	must(t, err)
+	defer folder.Close()
+	must(t, errors.Join(os.Rename(path, filepath.Join(base, "hidden")), os.Rename(partition, path)))
+	for range 2 {
+		if err := SectionOf[sample](folder.Store, "sample").Update(setCount(1)); !errors.Is(err, ErrNotDurable) {
+			t.Errorf("the write gave %v", err)
+		}
+	}
+	restarted, err := Open(path, log)
+	must(t, err)
+	defer restarted.Close()
+	if got := SectionOf[sample](restarted.Store, "sample").Get().Count; got != 7 {
+		t.Errorf("after a restart the count is %d", got)
+	}
+}
+
+func TestFolderThatComesBackIsLockedAndWrittenAgain(t *testing.T) {
+	base, log := t.TempDir(), slog.New(slog.DiscardHandler)
+	path, unplugged := filepath.Join(base, "state"), filepath.Join(base, "unplugged")
+	folder, err := Open(path, log)
+	must(t, err)
+	defer folder.Close()
+	section := SectionOf[sample](folder.Store, "sample")
+	must(t, section.Update(setCount(1)))
+	must(t, os.Rename(path, unplugged))
+	must(t, os.CopyFS(path, os.DirFS(unplugged)))
+	must(t, section.Update(setCount(2)))
+	if _, err := Open(path, log); !errors.Is(err, ErrLocked) {
+		t.Errorf("second agent: %v", err)
+	}
+}
