@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -36,13 +38,31 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 	}}
 	stderr := &cappedBuffer{limit: maxComplaint, full: func() {}}
 
+	// With a pipe of its own making, exec drops what is unread after pipeGrace.
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", command[0], err)
+	}
+	defer reader.Close()
+	collected := make(chan struct{})
+	go func() {
+		defer close(collected)
+		collect(reader, stdout)
+	}()
+
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), writer, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = pipeGrace
 
-	err := cmd.Run()
+	err = cmd.Start()
+	_ = writer.Close() // The command has its own copy.
+	if err == nil {
+		err = cmd.Wait()
+	}
+	_ = reader.SetReadDeadline(time.Now().Add(pipeGrace)) // A pipe always takes one.
+	<-collected
 	switch complaint := bytes.TrimSpace(stderr.kept); {
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("%s: %w", command[0], context.Cause(ctx))
@@ -54,6 +74,26 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 		return nil, fmt.Errorf("%s: %w: %s", command[0], err, complaint)
 	default:
 		return nil, fmt.Errorf("%s: %w", command[0], err)
+	}
+}
+
+// collect reads a pipe to its end or its deadline, and then takes what is still
+// in it: on a busy box the deadline may pass before the first read.
+func collect(pipe *os.File, output *cappedBuffer) {
+	if _, err := io.Copy(output, pipe); err == nil {
+		return
+	}
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			rest := make([]byte, 4096)
+			for len(output.kept) < output.limit {
+				n, _ := syscall.Read(int(fd), rest) // It does not block.
+				if n <= 0 {
+					return
+				}
+				_, _ = output.Write(rest[:n])
+			}
+		})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stbagent/stbagent/platform"
 )
@@ -80,6 +81,23 @@ func TestRunDoesNotWaitForADaemonThatKeepsThePipes(t *testing.T) {
 	}
 	if said, err := os.ReadFile(fifo); string(said) != "alive\n" {
 		t.Errorf("the daemon said %q, %v", said, err)
+	}
+}
+
+func TestOutputThatIsReadLateIsNotLost(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	defer writer.Close()
+	_, err = writer.WriteString("SN123")
+	if err := errors.Join(err, reader.SetReadDeadline(time.Unix(1, 0))); err != nil {
+		t.Fatal(err)
+	}
+	output := &cappedBuffer{limit: maxOutput}
+	if collect(reader, output); string(output.kept) != "SN123" {
+		t.Errorf("got %q", output.kept)
 	}
 }
 

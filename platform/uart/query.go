@@ -73,7 +73,9 @@ func (q Query) exchange(ctx context.Context) ([]byte, error) {
 
 func (q Query) await(port serial.Port) ([]byte, error) {
 	received := make([]byte, 0, maxReply)
-	for deadline := time.Now().Add(q.Timeout); time.Now().Before(deadline); {
+	// Only an empty read ends the wait. On a busy box the deadline may pass with
+	// the rest of the reply still unread.
+	for deadline := time.Now().Add(q.Timeout); ; {
 		if len(received) == maxReply {
 			return nil, fmt.Errorf("no reply in the first %d bytes received", maxReply)
 		}
@@ -83,6 +85,9 @@ func (q Query) await(port serial.Port) ([]byte, error) {
 		n, err := port.Read(received[len(received):maxReply])
 		if err != nil {
 			return nil, err
+		}
+		if n == 0 {
+			break
 		}
 		received = received[:len(received)+n]
 		// A capture that reaches the last byte may still grow.

@@ -10,8 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"go.bug.st/serial"
 	"golang.org/x/sys/unix"
 )
 
@@ -56,9 +58,7 @@ func TestAsk(t *testing.T) {
 	}{
 		"text among key presses": {request: `SN?\r\n`, wire: "SN?\r\n", pattern: `SN=(\w+)\r`, reply: "KEY 7\r\n\xFFSN=AB0012\r\n", want: "AB0012"},
 		"binary frame":           {request: `\x02\xA5\x00\x03`, wire: "\x02\xA5\x00\x03", pattern: `(?s)\x02\xA5(.{4})\x03`, encoding: "hex", reply: "\x02\xA5\xC3\xA9\n\x00\x03", want: "C3A90A00"},
-		"no terminator":          {request: "?", wire: "?", pattern: `SN=(\w+)`, reply: "SN=AB0012", want: "AB0012", timeout: 500 * time.Millisecond},
 		"silence":                {request: "?", wire: "?", pattern: "x", wantError: "nothing received in 20ms", timeout: 20 * time.Millisecond},
-		"wrong reply":            {request: "?", wire: "?", pattern: "x", reply: "ERR\xFE", wantError: `begin "ERR\xfe"`, timeout: 500 * time.Millisecond},
 		"endless talk":           {request: "?", wire: "?", pattern: "x", reply: strings.Repeat("a", maxReply), wantError: "no reply in the first"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,6 +78,48 @@ func TestAsk(t *testing.T) {
 			got, err := query.Ask(t.Context())
 			if got != test.want || (err != nil) != (test.wantError != "") || err != nil && !strings.Contains(err.Error(), test.wantError) {
 				t.Errorf("got %q, %v", got, err)
+			}
+		})
+	}
+}
+
+// slowPort has received its pieces, and takes a while to hand over each.
+type slowPort struct {
+	serial.Port
+	pieces         []string
+	delay, timeout time.Duration
+}
+
+func (p *slowPort) SetReadTimeout(timeout time.Duration) error { p.timeout = timeout; return nil }
+
+func (p *slowPort) Read(buffer []byte) (int, error) {
+	if len(p.pieces) == 0 {
+		time.Sleep(p.timeout)
+		return 0, nil
+	}
+	time.Sleep(p.delay)
+	n := copy(buffer, p.pieces[0])
+	p.pieces = p.pieces[1:]
+	return n, nil
+}
+
+func TestRepliesThatEndWithTheTimeout(t *testing.T) {
+	for name, test := range map[string]struct {
+		port            slowPort
+		want, wantError string
+	}{
+		"no terminator":      {port: slowPort{pieces: []string{"SN=AB", "0012"}}, want: "AB0012"},
+		"starved of the CPU": {port: slowPort{pieces: []string{"SN=AB", "0012"}, delay: time.Minute}, want: "AB0012"},
+		"wrong reply":        {port: slowPort{pieces: []string{"ERR\xFE"}}, wantError: `begin "ERR\xfe"`},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			query := Query{Timeout: time.Second}
+			if err := query.Reply.UnmarshalText([]byte(`SN=(\w+)`)); err != nil {
+				t.Fatal(err)
+			}
+			got, err := query.await(&test.port)
+			if string(got) != test.want || (err != nil) != (test.wantError != "") || err != nil && !strings.Contains(err.Error(), test.wantError) {
+				t.Errorf("%s: got %q, %v", name, got, err)
 			}
 		})
 	}
