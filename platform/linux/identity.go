@@ -86,7 +86,9 @@ func (b *Box) isPlaceholder(serial string) bool {
 	}
 	switch digits {
 	case "12345678", "123456789", "0123456789", "1234567890", "0123456789abcdef", "1234567890abcdef", "deadbeef",
-		"001518018131", // The MAC address built into Amlogic's U-Boot.
+		"001518018131",     // The MAC address built into Amlogic's U-Boot.
+		"c3d9b8674f4b94f6", // Shared by many Rockchip boards.
+		"00904cc51238",     // The MAC address in Broadcom's Wi-Fi NVRAM template.
 		"001122334455",
 		"525400123456": // QEMU's first network card.
 		return true

@@ -163,6 +163,18 @@ func TestASourceThatErrsIsNotPassedOver(t *testing.T) {
 	}
 }
 
+func TestVendorsDefaultsAreNoIdentity(t *testing.T) {
+	for name, files := range map[string]boardFiles{
+		"Rockchip":       {"/proc/device-tree/serial-number": "c3d9b8674f4b94f6\x00"},
+		"Broadcom Wi-Fi": networkCard("wlan0", "00:90:4c:c5:12:38", "0", "sdio"),
+	} {
+		box := boxOver(t, files)
+		if found, err := box.Identify(t.Context()); err == nil || box.Fingerprint() != "" {
+			t.Errorf("%s: %v, fingerprint %q", name, found, box.Fingerprint())
+		}
+	}
+}
+
 func TestFingerprint(t *testing.T) {
 	card := func(slot, kind, cid string) boardFiles {
 		return boardFiles{"/sys/bus/mmc/devices/" + slot + "/type": kind, "/sys/bus/mmc/devices/" + slot + "/cid": cid}

@@ -155,6 +155,8 @@ func (s *System) Celsius(sensor uint32) (int32, error) {
 	switch {
 	case err != nil:
 		return 0, unreadableFile(file)
+	case thousandths > 0 && thousandths <= 150: // Some vendors' kernels give whole degrees.
+		return int32(thousandths), nil
 	case thousandths < 0:
 		return int32((thousandths - 500) / 1000), nil
 	}

@@ -114,12 +114,14 @@ func TestSystemSensors(t *testing.T) {
 		"sys/class/thermal/thermal_zone2/temp":   "54500\n",
 		"sys/class/thermal/thermal_zone2/type":   "soc\n",
 		"sys/class/thermal/thermal_zone3/type":   "broken\n",
+		"sys/class/thermal/thermal_zone4/temp":   "65\n",
 		"sys/class/thermal/cooling_device0/type": "fan\n",
 	})
-	f.expect(f.Sensors(), []uint32{2, 3, 10})
+	f.expect(f.Sensors(), []uint32{2, 3, 4, 10})
 	f.expect(f.SensorName(2), "soc")
 	f.expect(readingOrError(f.Celsius(2)), int32(55))
 	f.expect(readingOrError(f.Celsius(10)), int32(-2))
+	f.expect(readingOrError(f.Celsius(4)), int32(65))
 	f.expect(readingOrError(f.Celsius(3)), "error")
 }
 
