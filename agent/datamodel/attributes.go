@@ -25,8 +25,9 @@ type Attributes struct {
 	OperatorOnly bool `json:"operator_only,omitempty"`
 }
 
-// AttributeChange applies to every parameter that Path selects now. A nil
-// field changes nothing.
+// AttributeChange applies to every parameter that Path selects now. For those
+// under Path that have gone, the field returns to its default. A nil field
+// changes nothing.
 type AttributeChange struct {
 	Path         string
 	Notification *Notification
@@ -70,22 +71,45 @@ func (m *Model) SetAttributes(ctx context.Context, changes []AttributeChange) er
 		}
 		byPath[change.Path] = append(byPath[change.Path], i)
 	}
+	// latest merges the changes that cover a parameter.
+	latest := func(path string) (level *Notification, operatorOnly *bool) {
+		lastLevel, lastAccess := -1, -1
+		for covering := range ancestry(path) {
+			for _, i := range byPath[covering] {
+				if changes[i].Notification != nil && i > lastLevel {
+					lastLevel, level = i, changes[i].Notification
+				}
+				if changes[i].OperatorOnly != nil && i > lastAccess {
+					lastAccess, operatorOnly = i, changes[i].OperatorOnly
+				}
+			}
+		}
+		return level, operatorOnly
+	}
 	chosen := map[string]Attributes{}
 	current := m.saved.Get().Attributes
+	// The walk does not meet rows that have gone, such as processes. Their
+	// attributes would fill the state, and return with a row of the same number.
+	for path, next := range current {
+		level, operatorOnly := latest(path)
+		if level != nil {
+			next.Notification = nil
+		}
+		if next.OperatorOnly = next.OperatorOnly && operatorOnly == nil; next != current[path] {
+			chosen[path] = next
+		}
+	}
 	var refusal error
 	size := 0
 	err := m.Describe(ctx, paths, func(p *Param) {
+		delete(chosen, p.Path)
 		next := current[p.Path]
-		lastLevel, lastAccess := -1, -1
-		for covering := range ancestry(p.Path) {
-			for _, i := range byPath[covering] {
-				if level := changes[i].Notification; level != nil && i > lastLevel {
-					lastLevel, next.Notification = i, level
-				}
-				if only := changes[i].OperatorOnly; only != nil && i > lastAccess {
-					lastAccess, next.OperatorOnly = i, *only
-				}
-			}
+		level, operatorOnly := latest(p.Path)
+		if level != nil {
+			next.Notification = level
+		}
+		if operatorOnly != nil {
+			next.OperatorOnly = *operatorOnly
 		}
 		switch level := next.Notification; {
 		case level == nil:

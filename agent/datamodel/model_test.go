@@ -219,6 +219,31 @@ func TestAttributes(t *testing.T) {
 	}
 }
 
+func TestAttributeChangeReachesRowsThatHaveGone(t *testing.T) {
+	b := newBox(t, nil)
+	change := func(c dm.AttributeChange) {
+		t.Helper()
+		if err := b.SetAttributes(t.Context(), []dm.AttributeChange{c}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const name = "Device.Port.1.Name"
+	change(dm.AttributeChange{Path: "Device.Port.", Notification: new(dm.Active), OperatorOnly: new(true)})
+	b.readErr = errors.New("unplugged")
+	change(dm.AttributeChange{Path: "Device.Info.", Notification: new(dm.Off)})
+	if !b.IsWatched(name) {
+		t.Error("a change elsewhere ended the watch")
+	}
+	change(dm.AttributeChange{Path: "Device.", Notification: new(dm.Off)})
+	if level, operatorOnly := b.AttributesOf(&dm.Param{Path: name}); level != dm.Off || !operatorOnly {
+		t.Errorf("with all notifications off: %v, %v", level, operatorOnly)
+	}
+	change(dm.AttributeChange{Path: "Device.", OperatorOnly: new(false)})
+	if strings.Contains(string(b.flash.content), "Port") {
+		t.Errorf("the state keeps %s", b.flash.content)
+	}
+}
+
 func TestCanonical(t *testing.T) {
 	const refused = "refused"
 	for _, c := range []struct {
@@ -235,6 +260,7 @@ func TestCanonical(t *testing.T) {
 		{dm.Spec{Type: dm.UnsignedLong, Range: &dm.Range{Max: 9}}, "18446744073709551615", refused},
 		{dm.Spec{Type: dm.DateTime}, "1970-01-01T01:09:17.716+01:00", "1970-01-01T00:09:17.716Z"},
 		{dm.Spec{Type: dm.DateTime}, "0001-01-01T00:00:00", dm.UnknownTime},
+		{dm.Spec{Type: dm.DateTime}, "0001-01-01T03:17:05Z", "0001-01-01T03:17:05Z"},
 		{dm.Spec{Type: dm.DateTime}, "9999-12-31T23:00:00-02:00", refused},
 		{dm.Spec{MaxLength: 2}, "éé", "éé"},
 		{dm.Spec{MaxLength: 2}, " ab", refused},

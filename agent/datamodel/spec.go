@@ -142,7 +142,7 @@ func (t Type) parse(text string) (value string, length int, err error) {
 	case DateTime:
 		var instant time.Time
 		instant, err = ParseTime(text)
-		value = FormatTime(instant)
+		value = instant.UTC().Format(timeLayout + "Z")
 	case Base64:
 		var data []byte
 		data, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
@@ -169,7 +169,13 @@ func ParseTime(text string) (time.Time, error) {
 	return instant, err
 }
 
-// FormatTime writes a dateTime in UTC. The zero Time gives UnknownTime.
+const timeLayout = "2006-01-02T15:04:05.999999"
+
+// FormatTime writes a dateTime in UTC. The zero Time gives UnknownTime. Any other
+// before the year 1000 is a time since boot, and has no zone (TR-069 A.2.1).
 func FormatTime(instant time.Time) string {
-	return instant.UTC().Format("2006-01-02T15:04:05.999999Z")
+	if instant = instant.UTC(); instant.Year() < 1000 && !instant.IsZero() {
+		return instant.Format(timeLayout)
+	}
+	return instant.Format(timeLayout + "Z")
 }

@@ -189,7 +189,7 @@ func TestTemperatureHistory(t *testing.T) {
 		r.celsius = new(int32(45))
 		r.box.SetClock(time.Unix(0, 0), false)
 		r.mustSet(sensor+"Enable", "true")
-		r.expect(sensor, "MaxValue=45", "MaxTime=0001-01-01T00:04:00Z")
+		r.expect(sensor, "MaxValue=45", "MaxTime=0001-01-01T00:04:00", "LastUpdate=0001-01-01T00:04:00")
 	})
 }
 
