@@ -63,7 +63,12 @@ func TestWatchFollowsTheNetwork(t *testing.T) {
 	} {
 		t.Run(command, func(t *testing.T) {
 			changes := make(chan platform.Change, 100)
-			if err := new(Box).Watch(t.Context(), func(change platform.Change) { changes <- change }); err != nil {
+			notify := func(change platform.Change) {
+				if change != platform.ClockChanged { // The machine's clock may step at any time.
+					changes <- change
+				}
+			}
+			if err := new(Box).Watch(t.Context(), notify); err != nil {
 				t.Fatal(err)
 			}
 			runIP(t, command)
