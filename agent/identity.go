@@ -28,7 +28,7 @@ func Serial(ctx context.Context, config *Config, box platform.Identifier, store 
 	}
 	section, fingerprint := state.SectionOf[storedIdentity](store, identitySection), box.Fingerprint()
 	stored := *section.Get()
-	sameHardware := stored.Serial.Value != "" && stored.Fingerprint == fingerprint
+	sameHardware := stored.Serial.Value != "" && platform.SameHardware(stored.Fingerprint, fingerprint)
 	if sameHardware && fingerprint != "" {
 		return stored.Serial, nil
 	}

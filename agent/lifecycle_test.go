@@ -108,6 +108,7 @@ func TestSerialIsStable(t *testing.T) {
 		}{
 			{"a source that errs is retried", "chip1", "A", "uart", "A", []error{timeout, timeout}},
 			{"an upgrade adds a source", "chip1", "B", "cmdline", "A", nil},
+			{"an upgrade adds a fact", "chip1 soc=1", "B", "cmdline", "A", nil},
 			{"other hardware", "chip2", "C", "uart", "C", nil},
 			{"other hardware with no serial", "chip3", "", "", "", []error{absent}},
 			{"no fingerprint", "", "D", "file", "D", nil},

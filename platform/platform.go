@@ -35,7 +35,7 @@ type Identifier interface {
 	Identify(ctx context.Context) (Finding, error)
 
 	// Fingerprint digests facts that differ between boxes and survive a
-	// firmware upgrade. It is empty if the box has none.
+	// firmware upgrade. It is empty if the box has none. Compare with SameHardware.
 	Fingerprint() string
 }
 

@@ -8,46 +8,42 @@ import (
 	"strings"
 )
 
-// Fingerprint implements platform.Identifier. It uses nothing that an image can
-// hold. Facts that wait for a driver count only on a box that has no others.
+// Fingerprint implements platform.Identifier. Facts that wait for a driver are
+// in the second group.
 func (b *Box) Fingerprint() string {
-	facts := b.chipSerials()
-	add := func(builtin string) {
-		if serial, err := b.askSource(context.Background(), SerialSource{Builtin: builtin}); err == nil {
-			facts = append(facts, strings.ToLower(serial))
-		}
+	builtin := func(name string) string {
+		serial, _ := b.askSource(context.Background(), SerialSource{Builtin: name})
+		return hardwareFact(name, serial)
 	}
-	for _, early := range []string{"device_tree", "cpuinfo", "cmdline"} {
-		add(early)
-	}
-	for _, late := range []string{"mac", "enigma2"} {
-		if len(facts) == 0 {
-			add(late)
-		}
-	}
-	if len(facts) == 0 {
+	soc, _ := b.firstSerialIn("/sys/devices/soc0/serial_number")
+	uuid, _ := b.firstSerialIn("/sys/class/dmi/id/product_uuid")
+	early := hardwareFact("soc", soc) + hardwareFact("dmi", uuid) + hardwareFact("emmc", b.emmcSerials()) +
+		builtin("device_tree") + builtin("cpuinfo") + builtin("cmdline")
+	late := builtin("mac") + builtin("enigma2")
+	if early+late == "" {
 		return ""
 	}
-	// A newer kernel may show the same number in one more place.
-	slices.Sort(facts)
-	digest := sha256.Sum256([]byte(strings.Join(slices.Compact(facts), "\n")))
-	return hex.EncodeToString(digest[:16])
+	return early + ";" + late
 }
 
-// chipSerials are those of the SoC, the main board and soldered eMMC. SD cards
-// move between boxes.
-func (b *Box) chipSerials() (serials []string) {
-	files := []string{"/sys/devices/soc0/serial_number", "/sys/class/dmi/id/product_uuid"}
+func hardwareFact(kind, value string) string {
+	if value == "" {
+		return ""
+	}
+	digest := sha256.Sum256([]byte(strings.ToLower(value)))
+	return kind + "=" + hex.EncodeToString(digest[:8]) + " "
+}
+
+// emmcSerials leaves out SD cards, which move between boxes.
+func (b *Box) emmcSerials() string {
+	var serials []string
 	for _, name := range b.root.List("/sys/bus/mmc/devices") {
 		card := "/sys/bus/mmc/devices/" + name
 		if kind, _ := b.root.Text(card, "type"); kind == "MMC" {
-			files = append(files, card+"/cid")
+			serial, _ := b.firstSerialIn(card + "/cid")
+			serials = append(serials, serial)
 		}
 	}
-	for _, file := range files {
-		if serial, err := b.firstSerialIn(file); err == nil {
-			serials = append(serials, strings.ToLower(serial))
-		}
-	}
-	return serials
+	slices.Sort(serials)
+	return strings.Join(serials, "")
 }

@@ -189,12 +189,15 @@ func TestFingerprint(t *testing.T) {
 		"one image, another eMMC":  {[]boardFiles{image, emmc}, []boardFiles{image, card("mmc1:0001", "MMC", "15010039")}, false},
 		"only the MAC differs":     {[]boardFiles{ethernet}, []boardFiles{networkCard("eth0", "00:1a:2b:3c:4d:5f", "0", "platform")}, false},
 		"late drivers":             {[]boardFiles{emmc}, []boardFiles{emmc, ethernet, {"/proc/stb/info/sn": "VU1"}}, true},
+		"upgrade shows the SoC":    {[]boardFiles{emmc}, []boardFiles{emmc, {"/sys/devices/soc0/serial_number": "77A1"}}, true},
+		"upgrade adds a serial":    {[]boardFiles{ethernet}, []boardFiles{ethernet, {"/proc/device-tree/serial-number": "AB1"}}, true},
+		"nothing in common":        {[]boardFiles{emmc}, []boardFiles{{"/proc/cpuinfo": "Serial: AB1"}}, false},
 		"USB dongle":               {[]boardFiles{ethernet}, []boardFiles{ethernet, dongle}, true},
 		"SD card renumbers eMMC":   {[]boardFiles{emmc}, []boardFiles{card("mmc0:0001", "SD", "0353"), card("mmc2:0001", "MMC", "15010038")}, true},
 		"one serial in two places": {[]boardFiles{{"/proc/cpuinfo": "Serial: AB1"}}, []boardFiles{{"/proc/cpuinfo": "Serial: AB1", "/proc/device-tree/serial-number": "ab1"}}, true},
 	} {
 		before, after := boxOver(t, test.before...).Fingerprint(), boxOver(t, test.after...).Fingerprint()
-		if before == "" || after == "" || (before == after) != test.same {
+		if before == "" || after == "" || platform.SameHardware(before, after) != test.same {
 			t.Errorf("%s: %q, then %q", name, before, after)
 		}
 	}
