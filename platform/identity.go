@@ -22,9 +22,9 @@ func SameHardware(a, b string) bool {
 		groupA, a, _ = strings.Cut(a, ";")
 		groupB, b, _ = strings.Cut(b, ";")
 		shared := false
-		for _, factA := range strings.Fields(groupA) {
+		for factA := range strings.FieldsSeq(groupA) {
 			kindA, digestA, _ := strings.Cut(factA, "=")
-			for _, factB := range strings.Fields(groupB) {
+			for factB := range strings.FieldsSeq(groupB) {
 				kindB, digestB, _ := strings.Cut(factB, "=")
 				if kindA == kindB && digestA != digestB {
 					return false
