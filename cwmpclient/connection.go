@@ -30,7 +30,7 @@ type connection struct {
 }
 
 func dial(ctx context.Context, options *Options, target *url.URL) (*connection, *Error) {
-	address := dialAddress(target)
+	address := http1.Address(target)
 	dialing, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
 	socket, err := options.Dial(dialing, "tcp", address)

@@ -1,15 +1,14 @@
 package cwmpclient
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/cwmpclient/http1"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
@@ -54,14 +53,6 @@ func resolve(base *url.URL, reference string) (*url.URL, error) {
 	}
 	target.RawQuery = strings.ReplaceAll(target.RawQuery, " ", "%20") // or it would split the request line
 	return target, nil
-}
-
-func dialAddress(target *url.URL) string {
-	port := "80"
-	if target.Scheme == "https" {
-		port = "443"
-	}
-	return net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), port))
 }
 
 func (t *transport) credentials() digest.Credentials {
@@ -188,7 +179,7 @@ func (t *transport) redirect(response *response, redirects int) *Error {
 	if t.current.Scheme == "https" && target.Scheme == "http" && !t.options.AllowDowngrade {
 		return failure(KindHTTP, "the ACS redirected from https to http://%s, which is not allowed", target.Host)
 	}
-	if target.Scheme != t.current.Scheme || !strings.EqualFold(dialAddress(target), dialAddress(t.current)) {
+	if target.Scheme != t.current.Scheme || !strings.EqualFold(http1.Address(target), http1.Address(t.current)) {
 		t.disconnect()
 		t.authorizer = nil // the new server gets credentials only if it asks
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/cwmpclient/http1"
 )
 
 const (
@@ -128,14 +129,7 @@ func redirectTarget(from *url.URL, location string) (*url.URL, error) {
 
 // sameServer allows another port only for a move from http to https.
 func sameServer(from, to *url.URL) bool {
-	return strings.EqualFold(from.Hostname(), to.Hostname()) && (from.Scheme != to.Scheme || port(from) == port(to))
-}
-
-func port(target *url.URL) string {
-	if target.Scheme == "https" {
-		return cmp.Or(target.Port(), "443")
-	}
-	return cmp.Or(target.Port(), "80")
+	return strings.EqualFold(from.Hostname(), to.Hostname()) && (from.Scheme != to.Scheme || http1.Port(from) == http1.Port(to))
 }
 
 func (r Request) authenticate(t *transport, target *url.URL) (*http.Response, error) {

@@ -50,7 +50,7 @@ func (t *transport) stall() time.Duration { return cmp.Or(t.client.Stall, defaul
 
 // connect keeps the connection if it leads to the target's server.
 func (t *transport) connect(target *url.URL) (kept bool, err error) {
-	address := net.JoinHostPort(target.Hostname(), port(target))
+	address := http1.Address(target)
 	server := target.Scheme + "://" + address
 	if t.open.Load() && server == t.server {
 		return true, nil
