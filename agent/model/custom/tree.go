@@ -150,11 +150,9 @@ func (n *node) find(path string, onRow func(table string, number uint32)) *node 
 	for at := 0; n != nil && at <= len(path); {
 		segment, _, _ := strings.Cut(path[at:], ".")
 		child := n.byName[segment]
-		if child == nil {
-			if number, ok := feed.RowNumber(segment); ok {
-				if child = n.byName[anyRow]; child != nil && onRow != nil {
-					onRow(path[:at], number)
-				}
+		if number, ok := feed.RowNumber(segment); ok && child == nil {
+			if child = n.byName[anyRow]; child != nil && onRow != nil {
+				onRow(path[:at], number)
 			}
 		}
 		n, at = child, at+len(segment)+1
