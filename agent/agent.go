@@ -9,7 +9,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	cryptorand "crypto/rand"
 	"fmt"
@@ -39,6 +38,7 @@ import (
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/platform"
 )
 
 // Agent manages one box. Its exported methods are safe for concurrent use.
@@ -130,7 +130,7 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	a := &Agent{
 		config: config, deps: deps, log: deps.Log, serial: serial.Value,
 		identity:   cwmpclient.DefaultUsername(string(config.Device.OUI), config.Device.ProductClass, serial.Value),
-		bootID:     cmp.Or(deps.Box.BootID(), cryptorand.Text()),
+		bootID:     bootID(deps.Box),
 		model:      datamodel.New(deps.Store),
 		events:     event.NewQueue(deps.Store),
 		fallback:   state.SectionOf[storedFallback](deps.Store, "fallback"),
@@ -155,6 +155,14 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	return a, nil
 }
 
+// bootID makes one up only for a box that has none, since that waits for the kernel's entropy.
+func bootID(box platform.Box) string {
+	if id := box.BootID(); id != "" {
+		return id
+	}
+	return cryptorand.Text()
+}
+
 func (a *Agent) addServices() (err error) {
 	config, deps := a.config, &a.deps
 	client := &outbound.Client{
@@ -169,7 +177,8 @@ func (a *Agent) addServices() (err error) {
 	})
 	a.transfers = transfer.New(config.Transfers, transfer.Deps{
 		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Log: a.log,
-		Hooks: config.Hooks, ProductClass: config.Device.ProductClass, Dir: config.DownloadDir, Logs: deps.Logs, Configs: deps.Configs,
+		SignedClient: &outbound.Client{Guard: client.Guard, TLS: deps.SignedDownloadTLS},
+		Hooks:        config.Hooks, ProductClass: config.Device.ProductClass, Dir: config.DownloadDir, Logs: deps.Logs, Configs: deps.Configs,
 		ReportReady: a.sender(eventRaised), InstallerEnded: a.rouse, Reboot: a.sender(rebootWanted),
 	})
 	a.diagnostics = diag.New(diag.Deps{

@@ -40,6 +40,8 @@ type Deps struct {
 	Installer    platform.Installer
 	// TLS defaults to the system's roots; see cwmpclient.Trust.
 	TLS func(host string) *tls.Config
+	// SignedDownloadTLS serves downloads whose signature the agent checks. It defaults to TLS.
+	SignedDownloadTLS func(host string) *tls.Config
 
 	// Seed is mixed with the box's identity to draw its delays.
 	Seed uint64
@@ -82,6 +84,9 @@ func (d Deps) withDefaults() Deps {
 	}
 	if d.Resolver == nil {
 		d.Resolver = net.DefaultResolver
+	}
+	if d.SignedDownloadTLS == nil {
+		d.SignedDownloadTLS = d.TLS
 	}
 	if d.Files == nil {
 		d.Files = os.DirFS("/")

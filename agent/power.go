@@ -117,6 +117,13 @@ func (a *Agent) factoryReset(ctx context.Context, thenReboot bool) {
 	a.transfers.AllowInstallers()
 }
 
+// finishInterruptedReset does the agent's part of a reset whose hook stopped the agent, or the box.
+func (a *Agent) finishInterruptedReset() {
+	if reset, owed := a.events.Promised(event.FactoryReset); owed && reset.Begun {
+		a.unsaved(Wipe(a.deps.Store))
+	}
+}
+
 // reset returns the agent to its factory settings and starts it afresh.
 func (a *Agent) reset(ctx context.Context) error {
 	a.transfers.Close()

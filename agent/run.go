@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/event"
 	"github.com/stbagent/stbagent/agent/model/management"
 	"github.com/stbagent/stbagent/agent/notify"
 	"github.com/stbagent/stbagent/agent/schedule"
@@ -34,10 +33,7 @@ func (a *Agent) Run(ctx context.Context) {
 // start begins a life: when Run starts, and after a factory reset.
 func (a *Agent) start(ctx context.Context) {
 	a.unsaved(a.events.Start(a.bootID))
-	if reset, owed := a.events.Promised(event.FactoryReset); owed && reset.Begun {
-		// The hook stopped the agent, or the box, before the agent could do its own part.
-		a.unsaved(Wipe(a.deps.Store))
-	}
+	a.finishInterruptedReset()
 	a.life = life{
 		agenda:     schedule.NewAgenda(a.random, a.events.RetryCount()),
 		watcher:    notify.New(a.model, management.ForcedInform(a.config.DataModel.Root), a.events.Reported()),

@@ -34,6 +34,8 @@ func (a *Agent) holdSession(ctx context.Context) {
 	options := cwmpclient.Options{
 		URL: settings.URL, Username: settings.Username, Password: settings.Password,
 		Version: e.version, Timeout: a.config.ACS.Timeout, AllowDowngrade: a.config.ACS.AllowDowngrade,
+		AllowCleartextBasic: a.config.ACS.AllowCleartextBasic,
+
 		Dial: a.acs.Dial, TLS: a.deps.TLS, Trace: a.deps.Trace, UserAgent: "stbagent",
 		IsSecret: a.secrecy(ctx),
 	}

@@ -12,6 +12,7 @@ acs:
   #key_file: ""
   #legacy_tls: false       # also RSA key exchange and common-name certificates
   #allow_downgrade: false  # let a redirect or a new URL lead from https to http
+  #allow_cleartext_basic: false  # answer a Basic challenge over http, with the password in clear
   #cwmp_version: 1.4       # the highest that is offered
   #timeout: 30s            # to connect, and for each response
   #dhcp_discovery: false   # with an empty url; only on a link that the operator secures
@@ -89,6 +90,8 @@ firmware:
   #signature_suffix: .minisig
   #max_size: 4294967296
   #resume_timeout: 15m
+  #security_version: 0     # of this image; one whose signature names a lower one is refused
+  #install_timeout: 1h
   #reboot_timeout: 5m
   #confirm_timeout: 2m
 

@@ -49,6 +49,9 @@ type Options struct {
 	// AllowDowngrade follows redirects from https to http.
 	AllowDowngrade bool
 
+	// AllowCleartextBasic answers a Basic challenge that arrives over http.
+	AllowCleartextBasic bool
+
 	// UserAgent is sent as that header, unless it is empty.
 	UserAgent string
 

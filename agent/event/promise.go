@@ -73,3 +73,19 @@ func (q *Queue) Begin(action Action, uptime time.Duration) error {
 func (q *Queue) Abandon(action Action) error {
 	return q.saved.Record(func(s *saved) { delete(s.Promises, action) })
 }
+
+// settlePromises turns what an earlier boot promised into events.
+func (s *saved) settlePromises(bootID string) {
+	reboot, ordered := s.Promises[Reboot]
+	if reset, ok := s.Promises[Settle]; ok && reset.Boot != bootID {
+		if delete(s.Promises, Settle); !ordered {
+			s.Registered = ""
+		}
+	}
+	if ordered && reboot.Boot != bootID {
+		for _, key := range reboot.CommandKeys {
+			s.Pending = append(s.Pending, Event{MReboot, key})
+		}
+		delete(s.Promises, Reboot)
+	}
+}

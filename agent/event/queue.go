@@ -61,18 +61,7 @@ func (q *Queue) Start(bootID string) error {
 	defer q.mu.Unlock()
 	q.bootID, q.registration, q.fleeting, q.tried = bootID, "", nil, false
 	return q.saved.Record(func(s *saved) {
-		reboot, ordered := s.Promises[Reboot]
-		if reset, ok := s.Promises[Settle]; ok && reset.Boot != bootID {
-			if delete(s.Promises, Settle); !ordered {
-				s.Registered = ""
-			}
-		}
-		if ordered && reboot.Boot != bootID {
-			for _, key := range reboot.CommandKeys {
-				s.Pending = append(s.Pending, Event{MReboot, key})
-			}
-			delete(s.Promises, Reboot)
-		}
+		s.settlePromises(bootID)
 		// Without absolute time they do not survive a reboot (TR-069 A.4.1.2).
 		maps.DeleteFunc(s.Appointments, func(_ string, a appointment) bool { return a.Boot != bootID && a.At.IsZero() })
 	})

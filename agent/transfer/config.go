@@ -29,8 +29,11 @@ type FirmwareConfig struct {
 	MaxSize int64 `key:"max_size" min:"1"`
 	// ResumeTimeout is how long a broken download may go without a new byte.
 	ResumeTimeout  time.Duration `key:"resume_timeout" max:"24h"`
+	InstallTimeout time.Duration `key:"install_timeout" min:"1s" max:"24h"`
 	RebootTimeout  time.Duration `key:"reboot_timeout" min:"1s" max:"24h"`
 	ConfirmTimeout time.Duration `key:"confirm_timeout" min:"1s" max:"1h"`
+	// SecurityVersion is the running image's. An image with a lower one is refused.
+	SecurityVersion uint32 `key:"security_version"`
 }
 
 // UploadConfig lists the files that an ACS may ask for, by absolute path.
@@ -46,6 +49,7 @@ func DefaultConfig() Config {
 		SignatureSuffix: ".minisig",
 		MaxSize:         4 << 30,
 		ResumeTimeout:   15 * time.Minute,
+		InstallTimeout:  time.Hour,
 		RebootTimeout:   5 * time.Minute,
 		ConfirmTimeout:  2 * time.Minute,
 	}}

@@ -26,6 +26,8 @@ type Deps struct {
 	Runner    platform.Runner
 	Installer platform.Installer
 	Hooks     platform.Hooks
+	// SignedClient fetches the images whose signature is checked here, and their signatures.
+	SignedClient *outbound.Client
 	// ProductClass is what a signature must name.
 	ProductClass string
 	// Dir holds images. It is made when the first one is ordered.

@@ -60,6 +60,8 @@ type ACS struct {
 	LegacyTLS bool   `key:"legacy_tls"`
 	// AllowDowngrade lets a redirect or a new URL lead from https to http.
 	AllowDowngrade bool `key:"allow_downgrade"`
+	// AllowCleartextBasic answers a Basic challenge over http, which shows the password to the network.
+	AllowCleartextBasic bool `key:"allow_cleartext_basic"`
 
 	Version soap.Version  `key:"cwmp_version"`
 	Timeout time.Duration `key:"timeout" min:"1s" max:"1h"`
