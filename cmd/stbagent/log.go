@@ -13,13 +13,20 @@ import (
 // recentLogSize is how much of its own log the agent keeps for the ACS to fetch.
 const recentLogSize = 32 << 10
 
-func newLog(config configs.Log, out io.Writer) (*slog.Logger, *recentLog) {
-	recent, options := new(recentLog), &slog.HandlerOptions{Level: config.Level}
-	both := io.MultiWriter(recent, out)
-	if config.Format == "json" {
-		return slog.New(slog.NewJSONHandler(both, options)), recent
+// newLog returns a logger that writes to out and to recent. A reader of out that
+// stalls does not stall the caller. Call flush before the process ends: it waits
+// at most logWait for the last lines to be written.
+func newLog(config configs.Log, out io.Writer) (log *slog.Logger, recent *recentLog, flush func()) {
+	newLogger := func(w io.Writer, level slog.Leveler) *slog.Logger {
+		options := &slog.HandlerOptions{Level: level}
+		if config.Format == "json" {
+			return slog.New(slog.NewJSONHandler(w, options))
+		}
+		return slog.New(slog.NewTextHandler(w, options))
 	}
-	return slog.New(slog.NewTextHandler(both, options)), recent
+	recent = new(recentLog)
+	queue := &logQueue{out: out, direct: newLogger(out, slog.LevelWarn)}
+	return newLogger(io.MultiWriter(recent, queue), config.Level), recent, queue.flush
 }
 
 // recentLog keeps the last whole lines in memory, so that logging wears no flash.

@@ -41,12 +41,14 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	log, recent := newLog(file.Log, os.Stderr)
+	log, recent, flushLog := newLog(file.Log, os.Stderr)
+	defer flushLog()
 	log.Info("stbagent starting", "version", version)
 	context.AfterFunc(ctx, func() {
 		time.Sleep(stopDeadline)
 		// The state is safe at any instant, so nothing is worth waiting longer for.
 		log.Warn("stopping without waiting for a task that is stuck")
+		flushLog()
 		os.Exit(0)
 	})
 	folder, err := state.Open(file.StateDir, log)
