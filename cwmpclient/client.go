@@ -49,7 +49,8 @@ type Options struct {
 	// AllowDowngrade follows redirects from https to http.
 	AllowDowngrade bool
 
-	// AllowCleartextBasic answers a Basic challenge that arrives over http.
+	// AllowCleartextBasic answers a Basic challenge that arrives over http from the
+	// host of an http URL. Without it such a challenge fails the session.
 	AllowCleartextBasic bool
 
 	// UserAgent is sent as that header, unless it is empty.

@@ -155,17 +155,28 @@ func (t *transport) authenticate(response *response, answers int) *Error {
 		return failure(KindAuth, "the ACS answered 401: %w", err)
 	case answers == maxAnswers:
 		return failure(KindAuth, "the ACS calls each of its nonces stale")
-	case authorizer.IsBasic() && !t.mayRevealPassword():
-		return failure(KindAuth, "a redirect led to %s, which asks for the password in clear text", t.current.Host)
+	}
+	if authorizer.IsBasic() && t.current.Scheme == "http" {
+		if err := t.checkCleartextBasic(); err != nil {
+			return err
+		}
 	}
 	t.authorizer = authorizer
 	return nil
 }
 
-// mayRevealPassword allows clear text only towards the host of a configured http URL.
-func (t *transport) mayRevealPassword() bool {
-	return t.current.Scheme == "https" ||
-		t.configured.Scheme == "http" && strings.EqualFold(t.current.Hostname(), t.configured.Hostname())
+// checkCleartextBasic lets the password cross the network in clear text only if
+// the integrator allows that, and only towards the host of a configured http URL.
+func (t *transport) checkCleartextBasic() *Error {
+	if t.configured.Scheme != "http" || !strings.EqualFold(t.current.Hostname(), t.configured.Hostname()) {
+		return failure(KindAuth, "a redirect led to http://%s, which asks for the password in clear text; "+
+			"acs.allow_cleartext_basic covers only the host of an http:// ACS URL", t.current.Host)
+	}
+	if !t.options.AllowCleartextBasic {
+		return failure(KindAuth, "the ACS asks for Basic authentication over http://, which would send the password in clear text; "+
+			"use https:// or Digest, or set acs.allow_cleartext_basic")
+	}
+	return nil
 }
 
 func (t *transport) redirect(response *response, redirects int) *Error {

@@ -74,7 +74,9 @@ func TestAuthentication(t *testing.T) {
 		"Basic elsewhere":        {[]step{basic, status(307, "Location: http://other.test/"), basic}, "1 1Basic 1", "clear text"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o, kind := play(t, user, &cpe{}, c.steps...), KindAuth
+			options := user
+			options.AllowCleartextBasic = true
+			o, kind := play(t, options, &cpe{}, c.steps...), KindAuth
 			if c.text == "" {
 				kind = 0
 			}
@@ -84,6 +86,31 @@ func TestAuthentication(t *testing.T) {
 		})
 	}
 	play(t, Options{}, &cpe{}, basic).want(t, "Inform", KindAuth, "none is set")
+}
+
+func TestBasicOverHTTPIsRefused(t *testing.T) {
+	basic := status(401, basicChallenge)
+	for name, c := range map[string]struct {
+		steps   []step
+		schemes string
+	}{
+		"at once":                   {[]step{basic}, "1"},
+		"in mid-session":            {[]step{accept, basic}, "1 1"},
+		"after Digest":              {[]step{status(401, digestChallenge), accept, basic}, "1 1Digest 1Digest"},
+		"beside an unusable Digest": {[]step{status(401, digestChallenge+", algorithm=SHA-512-256", basicChallenge)}, "1"},
+		"on another path":           {[]step{status(307, "Location: /b"), basic}, "1 1"},
+		"on another port":           {[]step{status(307, "Location: http://acs.test:8080/"), basic}, "1 1"},
+		"on another host":           {[]step{status(307, "Location: http://other.test/"), basic}, "1 1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := play(t, user, &cpe{}, c.steps...)
+			o.want(t, "", KindAuth, "acs.allow_cleartext_basic")
+			if o.schemes() != c.schemes {
+				t.Errorf("sent %s, want %s", o.schemes(), c.schemes)
+			}
+		})
+	}
+	play(t, user, &cpe{}, status(401, basicChallenge, digestChallenge), accept, end).want(t, "Inform Inform -", 0, "")
 }
 
 func TestDigestIsRightAcrossRedirectsAndReconnects(t *testing.T) {
@@ -197,6 +224,7 @@ func TestTraceHidesSecrets(t *testing.T) {
 	var trace strings.Builder
 	options := user
 	options.URL = "http://box:s3cret@acs.test/cwmp"
+	options.AllowCleartextBasic = true
 	options.Trace = func(direction, text string) { trace.WriteString(direction + " " + text) }
 	options.IsSecret = func(name string) bool { return name == "D.Key" }
 	o := play(t, options, &cpe{}, status(401, basicChallenge, "Set-Cookie: a=s3cret"), status(302, "Location: /b?token=s3cret"),

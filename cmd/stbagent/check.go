@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/control"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/configs"
@@ -72,6 +73,7 @@ func (r *checkReport) Write(line []byte) (int, error) {
 }
 
 func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
+	r.warnOfCleartext("acs.url", file.Agent.ACS.URL, file.Agent.ACS.AllowCleartextBasic)
 	deps, err := boxDeps(file)
 	if err != nil {
 		return err
@@ -89,6 +91,9 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
 	box, err := agent.New(ctx, &config, deps)
 	if err != nil {
 		return err
+	}
+	if status := box.Status(); status.ACSSource != control.FromFile {
+		r.warnOfCleartext("the stored ACS URL", status.ACSURL, config.ACS.AllowCleartextBasic)
 	}
 	for group, paths := range config.Status.Groups {
 		for _, path := range paths {
@@ -125,6 +130,18 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
 		r.Stored = append(r.Stored, configs.Setting{Key: stored.Path, Value: value, Origin: "state"})
 	}
 	return nil
+}
+
+// warnOfCleartext speaks for every http:// ACS, since only a session shows whether it asks for Basic.
+func (r *checkReport) warnOfCleartext(subject, acsURL string, allowed bool) {
+	if !strings.HasPrefix(strings.ToLower(acsURL), "http://") {
+		return
+	}
+	consequence := "every session fails unless acs.allow_cleartext_basic is set"
+	if allowed {
+		consequence = "acs.allow_cleartext_basic lets the password go in clear text"
+	}
+	r.Warnings = append(r.Warnings, subject+" begins with http://; if that ACS asks for Basic authentication, "+consequence)
 }
 
 func (r *checkReport) detected(key string, found platform.Finding) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-const simulatedBox = `acs: {url: "http://127.0.0.1:1/"}
+const simulatedBox = `acs: {url: "https://127.0.0.1:1/"}
 device: {manufacturer: Acme, oui: 00AB12, product_class: Box}
 platform: {kind: sim}
 `
@@ -44,6 +44,21 @@ func TestCheckNamesProblemsAndWarnings(t *testing.T) {
 		}
 		if _ = check([]string{"--config", "agent.yaml"}, &asText); !strings.Contains(asText.String(), want.warning) {
 			t.Errorf("%q: no warning in %s", lines, &asText)
+		}
+	}
+}
+
+func TestCheckNamesCleartextBasicForAnHTTPACS(t *testing.T) {
+	writeConfig(t, simulatedBox+"state_dir: "+t.TempDir())
+	t.Setenv("STBAGENT_ACS_URL", "HTTP://127.0.0.1:1/")
+	for allowed, want := range map[string]string{
+		"false": "fails unless acs.allow_cleartext_basic is set",
+		"true":  "acs.allow_cleartext_basic lets the password go",
+	} {
+		t.Setenv("STBAGENT_ACS_ALLOW_CLEARTEXT_BASIC", allowed)
+		var out strings.Builder
+		if err := check([]string{"--config", "agent.yaml"}, &out); err != nil || strings.Count(out.String(), want) != 1 {
+			t.Errorf("allowed %s: %v\n%s", allowed, err, &out)
 		}
 	}
 }
