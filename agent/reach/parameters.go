@@ -10,6 +10,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/model"
+	"github.com/stbagent/stbagent/cwmpclient/connreq"
 	"github.com/stbagent/stbagent/cwmpclient/digest"
 )
 
@@ -120,6 +121,8 @@ func (s *Service) credentials() digest.Credentials {
 
 type savedData struct {
 	Path string `json:"path,omitempty"`
+	// UDPRequest may be stale, which refuses no request that it should take.
+	UDPRequest connreq.History `json:"udp_request,omitzero"`
 }
 
 // path is drawn once for each box, and again after a factory reset. It has one

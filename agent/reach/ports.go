@@ -6,10 +6,17 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/connreq"
 	"github.com/stbagent/stbagent/cwmpclient/stun"
 	"github.com/stbagent/stbagent/jitter"
+)
+
+// The wait before a port is tried again doubles between these bounds.
+const (
+	firstRetryWait   = time.Second
+	longestRetryWait = time.Minute
 )
 
 // port is a socket and the goroutine that reads it.
@@ -20,6 +27,7 @@ type port struct {
 }
 
 func (p *port) close() {
+	p.failing = false
 	if p.socket != nil {
 		p.socket.Close()
 		p.serving.Wait()
@@ -48,9 +56,36 @@ func (s *Service) requests() *connreq.Receiver {
 			Credentials: s.credentials, Path: s.path,
 			Algorithm: s.config.ConnectionRequest.Algorithm, PerMinute: s.config.ConnectionRequest.MaxPerMinute,
 			Uptime: s.deps.Clock.Uptime, Requested: s.deps.Requested, Log: s.deps.Log,
+			Now: s.deps.Clock.Now, History: s.saved.Get().UDPRequest, Save: s.saveHistory,
 		})
 	}
 	return s.receiver
+}
+
+func (s *Service) saveHistory(history connreq.History) {
+	// A flash that takes no write must not cost the ACS its request.
+	if err := s.saved.Record(func(saved *savedData) { saved.UDPRequest = history }); err != nil {
+		s.deps.Log.Debug("the last UDP connection request is not saved yet", "error", err)
+	}
+}
+
+// retryPorts books another attempt while a port that is wanted cannot be opened.
+func (s *Service) retryPorts() {
+	s.stopRetry()
+	if !s.http.failing && !s.udp.failing {
+		s.retryWait = 0
+		return
+	}
+	s.retryWait = min(max(2*s.retryWait, firstRetryWait), longestRetryWait)
+	s.retry = time.AfterFunc(s.retryWait, func() {
+		s.reconfigure(func() { s.sync(context.Background()) })
+	})
+}
+
+func (s *Service) stopRetry() {
+	if s.retry != nil {
+		s.retry.Stop()
+	}
 }
 
 func (s *Service) syncHTTP(ctx context.Context, wanted bool) {

@@ -73,6 +73,9 @@ type Service struct {
 	closed    bool
 	receiver  *connreq.Receiver
 	http, udp port
+	situation Situation
+	retry     *time.Timer
+	retryWait time.Duration
 	packets   net.PacketConn
 	binding   bindingSettings
 	run       *stunRun // nil while STUN is off
@@ -137,26 +140,32 @@ func (s *Service) reconfigure(change func()) {
 // Sync opens and closes ports to match the settings. It is cheap and idempotent:
 // call it at the start, after each session or other write to the model, and when
 // the network changes. A port that cannot be opened is logged, and tried again
-// at the next call. The ports outlive ctx.
+// until it opens. The ports outlive ctx.
 func (s *Service) Sync(ctx context.Context, situation Situation) {
 	s.reconfigure(func() {
+		s.situation = situation
 		s.update(func(f *facts) { f.defaultUsername = situation.DefaultUsername })
-		open := situation.Enabled && s.text(paramPassword) != ""
-		withSTUN := s.flag(paramSTUNEnable)
-		s.syncHTTP(ctx, open && s.flag(paramHTTPEnable))
-		s.syncUDP(ctx, open && (withSTUN || s.config.ConnectionRequest.UDP))
-		var wanted bindingSettings
-		if withSTUN && s.packets != nil {
-			wanted = s.bindingSettings(situation.ACSHost)
-		}
-		switch {
-		case wanted == s.binding:
-		case s.route.IsValid():
-			s.rebind(wanted, jitter.Window{}) // The ACS has paced this change itself.
-		default:
-			s.rebind(wanted, s.window(jitter.Boot))
-		}
+		s.sync(ctx)
 	})
+}
+
+func (s *Service) sync(ctx context.Context) {
+	open := s.situation.Enabled && s.text(paramPassword) != ""
+	withSTUN := s.flag(paramSTUNEnable)
+	s.syncHTTP(ctx, open && s.flag(paramHTTPEnable))
+	s.syncUDP(ctx, open && (withSTUN || s.config.ConnectionRequest.UDP))
+	s.retryPorts()
+	var wanted bindingSettings
+	if withSTUN && s.packets != nil {
+		wanted = s.bindingSettings(s.situation.ACSHost)
+	}
+	switch {
+	case wanted == s.binding:
+	case s.route.IsValid():
+		s.rebind(wanted, jitter.Window{}) // The ACS has paced this change itself.
+	default:
+		s.rebind(wanted, s.window(jitter.Boot))
+	}
 }
 
 // SetAddress gives the box's own address: call it before each Inform and when
@@ -192,6 +201,10 @@ func (s *Service) Close() {
 	s.closed = true
 	s.closeUDP()
 	s.http.close()
+	s.stopRetry()
+	if s.receiver != nil {
+		s.receiver.Flush()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.announcement != nil {

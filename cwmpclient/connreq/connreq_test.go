@@ -36,6 +36,7 @@ func newBox(username, password string) *box {
 	booted := time.Now()
 	b.Receiver = NewReceiver(Options{
 		Credentials: func() digest.Credentials { return b.user }, Path: func() string { return "/path" }, PerMinute: 3,
+		Now: time.Now, Save: func(History) {},
 		Uptime: func() time.Duration { return time.Since(booted) }, Requested: func() { b.requests.Add(1) }, Log: slog.New(slog.DiscardHandler),
 	})
 	return b
@@ -234,7 +235,7 @@ func FuzzHTTP(f *testing.F) {
 	f.Add("GET /path HTTP/1.1\r\nAuthorization: Digest username=acs, nc=1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\nGET / HTTP/1.0\r\n\r\n")
 	f.Fuzz(func(t *testing.T, input string) {
 		b := newBox("acs", "secret")
-		if b.converse(recording{input: strings.NewReader(input)}); b.requests.Load() != 0 {
+		if b.converse(recording{input: strings.NewReader(input)}, func() {}); b.requests.Load() != 0 {
 			t.Error("accepted without the password")
 		}
 	})

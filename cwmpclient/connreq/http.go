@@ -7,8 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"slices"
-	"sync"
 	"time"
 )
 
@@ -39,41 +37,8 @@ func (r *Receiver) Serve(listener net.Listener) {
 	}
 }
 
-// connections makes room by closing the oldest. If it refused the newest, a few
-// idle connections would shut the ACS out.
-type connections struct {
-	mu      sync.Mutex
-	byAge   []net.Conn
-	serving sync.WaitGroup
-}
-
-func (c *connections) serve(conn net.Conn, converse func(net.Conn)) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.byAge) == maxConnections {
-		c.byAge[0].Close()
-		c.byAge = slices.Delete(c.byAge, 0, 1)
-	}
-	c.byAge = append(c.byAge, conn)
-	c.serving.Go(func() {
-		converse(conn)
-		conn.Close()
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.byAge = slices.DeleteFunc(c.byAge, func(other net.Conn) bool { return other == conn })
-	})
-}
-
-func (c *connections) closeAll() {
-	c.mu.Lock()
-	for _, conn := range c.byAge {
-		conn.Close()
-	}
-	c.mu.Unlock()
-	c.serving.Wait()
-}
-
-func (r *Receiver) converse(conn net.Conn) {
+// converse answers one connection's requests. It calls challenged before it sends a 401.
+func (r *Receiver) converse(conn net.Conn, challenged func()) {
 	_ = conn.SetDeadline(time.Now().Add(connectionLifetime)) // It fails only if reading will too.
 	limited := &io.LimitedReader{R: conn}
 	reader := bufio.NewReaderSize(limited, 1024)
@@ -95,6 +60,9 @@ func (r *Receiver) converse(conn net.Conn) {
 		_, unread := io.Copy(io.Discard, request.Body)
 		status, header := r.judge(request, conn.RemoteAddr())
 		last := status != http.StatusUnauthorized || request.Close || unread != nil || left == 1
+		if status == http.StatusUnauthorized {
+			challenged()
+		}
 		respond(conn, status, header, last)
 		if status == http.StatusOK {
 			r.options.Requested()

@@ -13,7 +13,7 @@ import (
 
 var errTooMany = errors.New("too many connection requests")
 
-// Options set up a Receiver. Only Algorithm and PerMinute may be left out.
+// Options set up a Receiver. Only Algorithm, PerMinute and History may be left out.
 type Options struct {
 	// Credentials and Path are asked for each request. With an empty password
 	// every request is refused.
@@ -23,6 +23,11 @@ type Options struct {
 	// PerMinute limits accepted requests. Zero is no limit.
 	PerMinute int
 	Uptime    func() time.Duration
+	Now       func() time.Time
+	// History is what Save was last given, in an earlier run.
+	History History
+	// Save stores the History. It is called seldom enough to write to flash.
+	Save func(History)
 	// Requested is called for each accepted request. It must not block.
 	Requested func()
 	Log       *slog.Logger
@@ -34,14 +39,17 @@ type Receiver struct {
 	options Options
 	digest  *digest.Server
 
-	mu           sync.Mutex
-	paidUntil    time.Duration // the uptime at which the allowance is whole again
-	lastDatagram datagram
+	mu              sync.Mutex
+	requests, saves allowance
+	history, saved  History
+	// refusingSince is the uptime at which the history first refused a request
+	// that the box's clock could not judge. It is nil if none since the last accepted one.
+	refusingSince *time.Duration
 }
 
-// NewReceiver returns a Receiver that has seen no request.
+// NewReceiver returns a Receiver that goes on from options.History.
 func NewReceiver(options Options) *Receiver {
-	return &Receiver{options: options, digest: digest.NewServer(digest.ServerConfig{
+	return &Receiver{options: options, history: options.History, saved: options.History, digest: digest.NewServer(digest.ServerConfig{
 		Realm: "stbagent", Algorithm: options.Algorithm, Uptime: options.Uptime,
 	})}
 }
@@ -54,11 +62,21 @@ func (r *Receiver) admit() bool {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := r.options.Uptime()
-	paidUntil := max(r.paidUntil, now) + time.Minute/time.Duration(r.options.PerMinute)
-	if paidUntil > now+time.Minute {
+	return r.requests.spend(r.options.Uptime(), r.options.PerMinute, time.Minute)
+}
+
+// allowance limits how often something happens.
+type allowance struct {
+	// wholeAt is the uptime at which all that was spent has come back.
+	wholeAt time.Duration
+}
+
+// spend takes one of count uses, which come back evenly over period.
+func (a *allowance) spend(now time.Duration, count int, period time.Duration) bool {
+	wholeAt := max(a.wholeAt, now) + period/time.Duration(count)
+	if wholeAt > now+period {
 		return false
 	}
-	r.paidUntil = paidUntil
+	a.wholeAt = wholeAt
 	return true
 }

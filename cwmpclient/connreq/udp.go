@@ -18,9 +18,9 @@ var (
 	errReplayed  = errors.New("a copy of, or older than, the last request")
 )
 
-// datagram is what is remembered of an authentic UDP connection request.
+// datagram is what tells one authentic UDP connection request from another.
 type datagram struct {
-	milliseconds  uint64
+	milliseconds  int64
 	id, signature string
 }
 
@@ -38,17 +38,6 @@ func (r *Receiver) Datagram(packet []byte) error {
 	}
 	r.options.Requested()
 	return nil
-}
-
-func (r *Receiver) advance(request datagram) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	last := r.lastDatagram
-	if request.milliseconds <= last.milliseconds || request.id == last.id || request.signature == last.signature {
-		return false
-	}
-	r.lastDatagram = request
-	return true
 }
 
 func authenticate(packet string, user digest.Credentials) (datagram, error) {
@@ -72,7 +61,7 @@ func authenticate(packet string, user digest.Credentials) (datagram, error) {
 	if !hmac.Equal(signature, mac.Sum(nil)) || fields.Get("un") != user.Username || user.Password == "" {
 		return datagram{}, errForged
 	}
-	return datagram{milliseconds, strings.Clone(id), string(signature)}, nil
+	return datagram{int64(milliseconds), strings.Clone(id), hex.EncodeToString(signature)}, nil
 }
 
 // parseTimestamp takes seconds, or the 13 digits of milliseconds that FreeACS

@@ -4,6 +4,7 @@ package stun
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"net"
@@ -17,6 +18,9 @@ import (
 
 // maxPacket is more than any STUN response or UDP connection request needs.
 const maxPacket = 1500
+
+// readPause spaces out the attempts while reading fails.
+const readPause = 250 * time.Millisecond
 
 // Client finds and keeps one binding. Fill it in, then call Run once.
 type Client struct {
@@ -145,8 +149,13 @@ func Read(conn net.PacketConn, handle func(packet []byte)) {
 	buffer := make([]byte, maxPacket)
 	for {
 		n, _, err := conn.ReadFrom(buffer)
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
 			return
+		}
+		if err != nil {
+			// A passing error, such as a shortage of memory, must not leave the port deaf.
+			time.Sleep(readPause)
+			continue
 		}
 		handle(buffer[:n])
 	}
