@@ -9,6 +9,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/model/custom"
 	"github.com/stbagent/stbagent/agent/model/management"
 	"github.com/stbagent/stbagent/agent/notify"
 	"github.com/stbagent/stbagent/agent/rpc"
@@ -66,7 +67,7 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 		if slices.Contains(e.events, event.Event{Code: event.Bootstrap}) {
 			a.watcher.Forget() // To an ACS that is new, nothing has changed.
 		}
-		report = a.watcher.Report(e.ctx, a.vendor.InformParameters())
+		report = a.watcher.Report(custom.Promptly(e.ctx, nil), a.vendor.InformParameters())
 	}
 	if report.ValueChange {
 		e.events = event.List(append(e.events, event.Event{Code: event.ValueChange}))

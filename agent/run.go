@@ -41,8 +41,7 @@ func (a *Agent) start(ctx context.Context) {
 		heartbeat:  schedule.Recurrence{Identity: a.identity, Purpose: "heartbeat"},
 		nextLocate: schedule.Never,
 	}
-	a.warn("cannot apply a stored setting", a.model.Replay(ctx))
-	a.warn("cannot apply a stored setting", a.vendor.Restore(ctx))
+	a.vendor.Start()
 	if a.isBooting() {
 		a.transfers.Postpone()
 	}
@@ -64,6 +63,7 @@ func (a *Agent) start(ctx context.Context) {
 }
 
 func (a *Agent) stop() {
+	a.vendor.Close()
 	a.telemetry.Close()
 	a.reach.Close()
 	a.diagnostics.Close()

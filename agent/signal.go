@@ -11,6 +11,7 @@ const (
 	informRequested
 	eventRaised
 	valuesChanged
+	readingArrived
 	networkChanged
 	addressChanged
 	clockChanged

@@ -13,9 +13,13 @@ import (
 	"github.com/stbagent/stbagent/agent/datamodel"
 )
 
-// pendingWrites matches a claimant's answers to writes. The model runs one
-// transaction at a time, so at most one write is open.
+var errRefused = errors.New("the box's software refused")
+
+// pendingWrites matches a claimant's answers to writes. At most one write is open.
 type pendingWrites struct {
+	// turn is held while a write is open.
+	turn sync.Mutex
+
 	mu      sync.Mutex
 	last    uint64
 	outcome chan error
@@ -55,7 +59,7 @@ func (w *pendingWrites) answer(ok bool, rest string) {
 	if ok {
 		w.outcome <- nil
 	} else {
-		w.outcome <- fmt.Errorf("the box's software refused: %.200s", cmp.Or(reason, "no reason given"))
+		w.outcome <- fmt.Errorf("%w: %.200s", errRefused, cmp.Or(reason, "no reason given"))
 	}
 	w.outcome = nil
 }
@@ -90,6 +94,16 @@ func (p *peer) replay(ctx context.Context) {
 
 // write is the feed.Apply of this connection's claims.
 func (p *peer) write(ctx context.Context, changes []datamodel.Change) error {
+	p.writes.turn.Lock()
+	defer p.writes.turn.Unlock()
+	err := p.awaitAnswer(ctx, changes)
+	if errors.Is(err, errRefused) && p.backend.Model().HoldsSecret(ctx, changes) {
+		return errRefused // The claimant's words may repeat the secret.
+	}
+	return err
+}
+
+func (p *peer) awaitAnswer(ctx context.Context, changes []datamodel.Change) error {
 	words := assignments(changes)
 	outcome := p.writes.open(func(id string) {
 		p.send(formatLine(append([]string{"write", id}, words...)...), true)

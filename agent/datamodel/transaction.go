@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 )
 
 // Change gives a parameter a new value.
@@ -21,7 +22,8 @@ type Request struct {
 }
 
 // Writer takes the writes to the parameters that were declared with it. All of
-// one transaction's changes to them arrive in one call.
+// one transaction's changes to them arrive in one call. Declare the same Writer
+// in every walk, so that its Apply is never called twice at once.
 type Writer struct {
 	// Check judges the changes together, before anything is stored. It may be nil.
 	Check func(changes []Change) Rejection
@@ -33,6 +35,11 @@ type Writer struct {
 	// Volatile effects die with the process, so they are not replayed. They are
 	// applied last and must not fail.
 	Volatile bool
+
+	// applying keeps a replay and a transaction from using the Writer at once. It
+	// takes the place of the model's lock there, so that an Apply that hangs in a
+	// replay holds up no other Writer.
+	applying sync.Mutex
 }
 
 // Author is who makes a change.
@@ -81,6 +88,12 @@ func (m *Model) Set(ctx context.Context, requests []Request, by Author) ([]Chang
 		return nil, rejection
 	}
 
+	for _, b := range batches {
+		if b.writer.replayed() {
+			b.writer.applying.Lock()
+			defer b.writer.applying.Unlock()
+		}
+	}
 	before := m.saved.Get()
 	err = m.grow(func(saved *savedData) error {
 		for _, change := range changes {
@@ -201,9 +214,11 @@ func (m *Model) undo(ctx context.Context, before *savedData, touched []batch, pa
 			}
 		}
 	})
-	// The failure that is being reported covers a writer that fails again; the
-	// old value stays on record for the next Replay.
-	_ = m.replay(ctx)
+	for _, b := range touched {
+		// The failure that is being reported covers a writer that fails again; the
+		// old value stays on record for the next Replay.
+		_ = m.applyAgain(ctx, b, m.saved.Get().Unapplied)
+	}
 	return err
 }
 
@@ -213,38 +228,6 @@ func (p *Param) restorable(before *savedData) (string, bool) {
 		return value, true
 	}
 	return p.Value, p.Err == nil && !p.Secret
-}
-
-// Replay applies the writes that a crash left committed but not applied.
-func (m *Model) Replay(ctx context.Context) error {
-	m.changing.Lock()
-	defer m.changing.Unlock()
-	return m.replay(ctx)
-}
-
-func (m *Model) replay(ctx context.Context) error {
-	unapplied := m.saved.Get().Unapplied
-	if len(unapplied) == 0 {
-		return nil
-	}
-	paths := slices.Sorted(maps.Keys(unapplied))
-	changes := make([]Change, len(paths))
-	for i, path := range paths {
-		changes[i] = Change{path, unapplied[path]}
-	}
-	params, _ := m.lookUp(ctx, paths)
-	var failures error
-	for _, b := range batchByWriter(changes, params) {
-		if !b.writer.replayed() {
-			continue
-		}
-		if err := b.writer.Apply(ctx, b.changes); err != nil {
-			failures = errors.Join(failures, unavailable(b.changes[0].Path, err))
-		} else {
-			m.markApplied(b.changes)
-		}
-	}
-	return failures
 }
 
 func (m *Model) markApplied(changes []Change) {

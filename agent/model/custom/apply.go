@@ -18,6 +18,7 @@ type applier struct {
 	// command is used if there is one, and otherwise file.
 	command platform.Command
 	file    string
+	// private is set if one of its parameters is a secret.
 	private bool
 	atStart bool
 
@@ -62,25 +63,23 @@ func (v *Vendor) write(ctx context.Context, a *applier, input []byte, changes []
 		}
 		return v.env.Runner.Run(ctx, a.command, input)
 	})
+	for _, change := range changes {
+		if n := v.tree.nodeOf(change.Path); n != nil && n.source != nil {
+			n.source.background.forget()
+		}
+	}
 	if err != nil {
-		err = v.withoutSecrets(ctx, err, changes)
+		if a.private || v.env.Model.HoldsSecret(ctx, changes) {
+			err = withoutWords(err)
+		}
 		v.env.Log.Warn("vendor write failed", "path", a.path, "error", err)
 	}
 	return output, err
 }
 
-// withoutSecrets drops what a command said if it was given a secret, since it
-// may have echoed all or part of it.
-func (v *Vendor) withoutSecrets(ctx context.Context, err error, changes []datamodel.Change) error {
-	paths := make([]string, len(changes))
-	for i, change := range changes {
-		paths[i] = change.Path
-	}
-	secret := false
-	unknown := v.env.Model.Describe(ctx, paths, func(p *datamodel.Param) { secret = secret || p.Secret })
-	if !secret && unknown == nil {
-		return err
-	}
+// withoutWords drops what a command said. One that deals with a secret may have
+// echoed all or part of it.
+func withoutWords(err error) error {
 	for cause := errors.Unwrap(err); cause != nil; cause = errors.Unwrap(err) {
 		err = cause
 	}

@@ -31,7 +31,9 @@ func (v *Vendor) declare(device *datamodel.Object) {
 	r := &request{Vendor: v, rehearsing: true}
 	device.Rehearse(func() { r.children(device, v.tree.root) })
 	r.rehearsing = false
-	v.readAll(device.Context(), r.needed, r.readings)
+	if len(r.needed) > 0 {
+		v.gather(device.Context(), r.needed, func(s *source, result reading) { *r.readings[s] = result })
+	}
 	r.children(device, v.tree.root)
 }
 

@@ -34,8 +34,11 @@ type source struct {
 	node    *node
 	file    string
 	command platform.Command
+	// private is set if one of its parameters is a secret.
+	private bool
 
-	guard guard
+	guard      guard
+	background background
 	// slow is set while the last reading timed out.
 	slow atomic.Bool
 	// complaint is the last one logged, so that polling does not repeat it.
@@ -67,12 +70,9 @@ func (r *reading) valueOf(name string) (string, error) {
 	return found.value, found.err
 }
 
-// readAll fills in readings. Sources that were slow last time go last, so that
-// they cannot crowd out the sound ones again.
-func (v *Vendor) readAll(ctx context.Context, sources []*source, readings map[*source]*reading) {
-	if len(sources) == 0 {
-		return
-	}
+// readAll calls deliver once for each source, from several goroutines. Sources that
+// were slow last time go last, so that they cannot crowd out the sound ones again.
+func (v *Vendor) readAll(ctx context.Context, sources []*source, deliver func(*source, reading)) {
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*v.config.Timeout, errNotRead)
 	defer cancel()
 	var queue, slow []*source
@@ -88,8 +88,8 @@ func (v *Vendor) readAll(ctx context.Context, sources []*source, readings map[*s
 	var readers sync.WaitGroup
 	for range min(len(queue), maxReaders) {
 		readers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(queue) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				*readings[queue[i]] = v.read(ctx, queue[i])
+			for i := int(next.Add(1)) - 1; i < len(queue); i = int(next.Add(1)) - 1 {
+				deliver(queue[i], v.read(ctx, queue[i]))
 			}
 		})
 	}
@@ -97,6 +97,9 @@ func (v *Vendor) readAll(ctx context.Context, sources []*source, readings map[*s
 }
 
 func (v *Vendor) read(ctx context.Context, s *source) reading {
+	if ctx.Err() != nil {
+		return reading{err: errNotRead}
+	}
 	output, err := s.guard.run(ctx, v.config.Timeout, func(ctx context.Context) ([]byte, error) {
 		if s.file != "" {
 			return readFile(s.file)
@@ -106,6 +109,8 @@ func (v *Vendor) read(ctx context.Context, s *source) reading {
 	s.slow.Store(errors.Is(err, errTimeout) || errors.Is(err, errNotRead))
 	var r reading
 	switch {
+	case err != nil && s.private:
+		r.err = withoutWords(err)
 	case err != nil:
 		r.err = err
 	case s.node.kind.isParameter():

@@ -160,6 +160,11 @@ func (n *node) find(path string, onRow func(table string, number uint32)) *node 
 	return n
 }
 
+// nodeOf returns the node of a full name, or nil.
+func (t *tree) nodeOf(path string) *node {
+	return t.root.find(strings.TrimPrefix(path, datamodel.RootPath), nil)
+}
+
 func (n *node) hasAnyRow() bool { return n.byName[anyRow] != nil }
 
 func (t *tree) configureObject(o Object) error {
@@ -234,6 +239,12 @@ func (t *tree) configureParameter(n *node, p *Parameter) (err error) {
 	if err := t.chooseApplier(n, p); err != nil {
 		return err
 	}
+	if p.Secret && n.source != nil {
+		n.source.private = true
+	}
+	if p.Secret && n.applier != nil {
+		n.applier.private = true
+	}
 	if p.Value == nil && n.kind != stored {
 		return nil
 	}
@@ -251,7 +262,7 @@ func (t *tree) chooseApplier(n *node, p *Parameter) error {
 	case !p.Writable || p.Published:
 		n.applier = nil
 	case len(p.Apply) > 0 || file != "":
-		n.applier = t.addApplier(&applier{path: p.Name, command: p.Apply, file: file, atStart: p.ApplyAtStart, private: p.Secret})
+		n.applier = t.addApplier(&applier{path: p.Name, command: p.Apply, file: file, atStart: p.ApplyAtStart})
 	case n.applier != nil:
 		n.spec.Check = oneLine
 	case n.kind == sourced:

@@ -11,6 +11,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/feed"
@@ -32,10 +34,15 @@ type Vendor struct {
 	env    Env
 	config Config
 	tree   *tree
+
+	// The work in the background ends with lifetime.
+	lifetime context.Context
+	stop     context.CancelFunc
+	working  sync.WaitGroup
 }
 
 // Install checks config against the model, adds its parameters and claims its
-// write hooks. Call it once every other Part is in the model, and before Replay.
+// write hooks. Call it once every other Part is in the model, and before Start.
 // Errors begin with the key, relative to the section.
 func Install(ctx context.Context, config Config, env Env) (*Vendor, error) {
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
@@ -45,6 +52,8 @@ func Install(ctx context.Context, config Config, env Env) (*Vendor, error) {
 		return nil, err
 	}
 	v := &Vendor{env: env, config: config, tree: tree}
+	v.lifetime, v.stop = context.WithCancel(context.Background())
+	ctx = WithoutReading(ctx) // No check is worth waiting for a command that hangs.
 	if len(config.Parameters) > 0 {
 		if err := v.checkFit(ctx, tree.root, datamodel.RootPath, false); err != nil {
 			return nil, fmt.Errorf("parameters: %w", err)
@@ -99,6 +108,9 @@ func (v *Vendor) checkFit(ctx context.Context, n *node, path string, inRow bool)
 func (v *Vendor) checkInformParameters(ctx context.Context) error {
 	children := map[string]map[string]bool{}
 	for i, path := range v.config.InformParameters {
+		if v.isSourced(path) {
+			continue // Only its command could tell whether the row exists.
+		}
 		cut := strings.LastIndexByte(path, '.') + 1
 		parent, name := path[:cut], path[cut:]
 		if children[parent] == nil {
@@ -138,29 +150,60 @@ func (v *Vendor) EventCode(text string) (string, error) {
 	return "", fmt.Errorf("%q is not among vendor.events", code)
 }
 
-// Restore repeats the stored writes that are marked apply_at_start. Call it
-// after Replay and before the first session. A failure stops no other write.
-func (v *Vendor) Restore(ctx context.Context) error {
-	var paths []string
-	for _, a := range v.tree.appliers {
-		if a.atStart {
-			paths = append(paths, a.path)
+// Start applies the writes that a crash cut short, and then those that are marked
+// apply_at_start. Call it before the first session. What takes longer than a
+// moment goes on in the background.
+func (v *Vendor) Start() {
+	applied := make(chan struct{})
+	v.working.Go(func() {
+		err := errors.Join(v.env.Model.Replay(v.lifetime), v.restore(v.lifetime))
+		if err != nil {
+			v.env.Log.Warn("cannot apply a stored setting", "error", err)
 		}
-	}
-	if paths == nil {
-		return nil
-	}
-	due := map[*applier][]datamodel.Change{}
-	failures := v.env.Model.Describe(ctx, paths, func(p *datamodel.Param) {
-		n := v.tree.root.find(strings.TrimPrefix(p.Path, datamodel.RootPath), nil)
-		if value, isSet := v.env.Model.Stored(p.Path); isSet && n != nil && n.kind == stored {
-			due[n.applier] = append(due[n.applier], datamodel.Change{Path: p.Path, Value: value})
-		}
+		close(applied)
+		v.readInformSources()
 	})
+	select {
+	case <-applied:
+	case <-time.After(patience):
+	}
+}
+
+// readInformSources gives slow sources a head start on the first Inform.
+func (v *Vendor) readInformSources() {
+	paths := slices.DeleteFunc(slices.Clone(v.config.InformParameters), func(path string) bool { return !v.isSourced(path) })
+	if len(paths) > 0 {
+		// A source that fails is logged as it is read.
+		_ = v.env.Model.Get(Promptly(v.lifetime, nil), paths, func(*datamodel.Param) {})
+	}
+}
+
+func (v *Vendor) isSourced(path string) bool {
+	n := v.tree.nodeOf(path)
+	return n != nil && n.kind == sourced
+}
+
+// Close ends the commands that run in the background.
+func (v *Vendor) Close() {
+	v.stop()
+	v.working.Wait()
+}
+
+// restore repeats the stored writes that are marked apply_at_start. A failure
+// stops no other write.
+func (v *Vendor) restore(ctx context.Context) error {
+	var failures error
 	for _, a := range v.tree.appliers {
-		if a.atStart && due[a] != nil {
-			failures = errors.Join(failures, v.apply(ctx, a, due[a]))
+		if !a.atStart {
+			continue
 		}
+		var settings []string
+		err := v.env.Model.Describe(ctx, []string{a.path}, func(p *datamodel.Param) {
+			if n := v.tree.nodeOf(p.Path); n != nil && n.kind == stored && n.applier == a {
+				settings = append(settings, p.Path)
+			}
+		})
+		failures = errors.Join(failures, err, v.env.Model.Reapply(ctx, settings))
 	}
 	return failures
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/stbagent/stbagent/platform/hook"
 )
 
-func TestStoredTableWithApply(t *testing.T) {
+func TestStoredTableWithApply(t *testing.T) { synctest.Test(t, storedTableWithApply) }
+
+func storedTableWithApply(t *testing.T) {
 	store := state.InMemory()
 	config := custom.Config{
 		Objects: objects{{Name: x, Apply: run("apply"), ApplyAtStart: true}, {Name: x + "Favourite.{i}.", MaxRows: 1}},
@@ -38,9 +40,8 @@ func TestStoredTableWithApply(t *testing.T) {
 	r.expectRuns("apply<Level=7\nFavourite.1.PIN=$(id)\n")
 
 	r = newRigOn(t, store, nil, config)
-	if err := r.vendor.Restore(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	r.vendor.Start()
+	synctest.Wait()
 	r.expectRuns("apply<Level=7\nFavourite.1.PIN=$(id)\n")
 	r.expect("Level=7 Untouched= FavouriteNumberOfEntries=1 Favourite.1.PIN=", "")
 	if err := r.Model.DeleteRow(t.Context(), x+"Favourite.1.", datamodel.Author{}); err != nil {
