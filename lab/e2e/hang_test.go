@@ -91,6 +91,28 @@ func TestHangingVendorCommandSpoilsOnlyItsParameter(t *testing.T) {
 	expectEqual(t, "subtree", valuesIn(replies[1]), map[string]string{panel + "Label": "sound"})
 }
 
+func TestLogThatNobodyReadsStopsNothing(t *testing.T) {
+	t.Parallel()
+	acs, url := startACS(t)
+	b := newBox(t, url, "log: {trace: true}")
+	unread, stderr, err := os.Pipe()
+	must(t, err)
+	defer unread.Close()
+	defer stderr.Close()
+	// The trace of these is several times what a pipe holds.
+	for range 40 {
+		acs.Queue(getValues("Device."))
+	}
+	b.process = b.exec("run")
+	b.process.Stderr = stderr
+	must(t, b.process.Start())
+	eventually(t, "the session's end", func() bool {
+		status, _ := b.cli("status", "--json")
+		return strings.Contains(strings.ReplaceAll(status, " ", ""), `"connected":true`)
+	})
+	b.stop()
+}
+
 // onSocket is a step that takes over the connection. It writes first, then each
 // over and over with a pause, until the agent hangs up.
 func onSocket(first, each string, pause time.Duration) http.HandlerFunc {
