@@ -24,6 +24,7 @@ type peer struct {
 
 	// Only the goroutine that serves requests uses these.
 	holdsBusy bool
+	published bool
 	stopWatch func()
 	claims    []func()
 
@@ -53,6 +54,9 @@ func (p *peer) serve(ctx context.Context) {
 	lines.Buffer(nil, MaxLine)
 	lines.Split(wholeLines)
 	for lines.Scan() && ctx.Err() == nil {
+		if !p.clients.mark(p, inUse) {
+			return
+		}
 		verb, rest, _ := strings.Cut(strings.TrimLeft(lines.Text(), " "), " ")
 		switch verb {
 		case "":
@@ -64,12 +68,23 @@ func (p *peer) serve(ctx context.Context) {
 				p.replay(ctx)
 			}
 		}
+		p.clients.mark(p, p.useBetweenRequests())
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
 		p.reply(refuse(Limit, "a line holds at most %d bytes", MaxLine))
 	} else if errors.Is(err, errUnfinished) {
 		p.reply(err)
 	}
+}
+
+func (p *peer) useBetweenRequests() use {
+	switch {
+	case p.claims != nil, p.stopWatch != nil, p.holdsBusy:
+		return inUse
+	case p.published:
+		return idlePublisher
+	}
+	return idle
 }
 
 var errUnfinished error = &Error{Code: Usage, Message: "expected a newline after the request"}

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -18,7 +17,7 @@ type server struct {
 	backend Backend
 	log     *slog.Logger
 	busy    busyness
-	clients atomic.Int32
+	clients clients
 	running sync.WaitGroup
 }
 
@@ -53,20 +52,16 @@ func (s *Socket) Serve(ctx context.Context, backend Backend, log *slog.Logger) {
 }
 
 func (s *server) admit(ctx context.Context, conn net.Conn, owner bool) {
-	limit := int32(MaxClients)
-	if !owner {
-		limit -= ownerReserve
-	}
-	if s.clients.Load() >= limit {
+	p := newPeer(s, conn, owner)
+	if !s.clients.add(p) {
 		// The buffer of a new socket is empty, so this cannot block.
 		_, _ = conn.Write(errorLine("error", string(Limit), errors.New("too many connections to the agent")))
 		conn.Close()
 		return
 	}
-	s.clients.Add(1)
 	s.running.Go(func() {
-		defer s.clients.Add(-1)
-		newPeer(s, conn, owner).serve(ctx)
+		defer s.clients.remove(p)
+		p.serve(ctx)
 	})
 }
 

@@ -206,6 +206,7 @@ func (p *peer) publish(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	p.published = true
 	changed, err := p.backend.Feed().Publish(ctx, p.backend.Model(), values)
 	if changed != nil {
 		p.backend.Published(changed)

@@ -17,7 +17,7 @@ const (
 	MaxLine = 64 << 10
 	// MaxArguments bounds a request's words, each of which costs far more memory than its bytes.
 	MaxArguments = 2048
-	// MaxClients bounds the connections. The last ownerReserve are the owner's.
+	// MaxClients bounds the connections. The group cannot have ownerReserve of them.
 	MaxClients   = 32
 	ownerReserve = 8
 	// AnswerTimeout is how long a claimant has to answer a write.
