@@ -63,6 +63,7 @@ func ParseURL(text string) (*url.URL, error) {
 	case target.User != nil:
 		return nil, fmt.Errorf("%w: it holds a user name", ErrBadURL)
 	}
+	http1.EscapeQuery(target)
 	return target, nil
 }
 
@@ -158,7 +159,10 @@ func (r Request) send(t *transport, target *url.URL, authorizer *digest.Authoriz
 	if err != nil {
 		return nil, err
 	}
-	request := &http.Request{Method: r.Method, URL: target, Header: http.Header{"User-Agent": {"stbagent"}}}
+	request := &http.Request{Method: r.Method, URL: target, Header: http.Header{
+		"User-Agent":      {"stbagent"},
+		"Accept-Encoding": {"identity"}, // Without it a server may use any coding (RFC 9110 12.5.3).
+	}}
 	for name, values := range r.Header {
 		request.Header[http.CanonicalHeaderKey(name)] = values
 	}

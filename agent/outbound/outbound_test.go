@@ -120,8 +120,10 @@ func TestOutcomes(t *testing.T) {
 		case path == "/halfway":
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
+		case r.Header.Get("Accept-Encoding") != "identity":
+			w.WriteHeader(http.StatusNotAcceptable)
 		default:
-			_, _ = io.WriteString(w, r.Method+" "+string(body)+r.Header.Get("Accept-Encoding"))
+			_, _ = io.WriteString(w, r.Method+" "+string(body))
 		}
 	}
 	withServers(t, handler, func(t *testing.T, client *Client) {

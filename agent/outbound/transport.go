@@ -32,6 +32,10 @@ const (
 // errHungUp is a connection that ended before any of a response.
 var errHungUp = errors.New("the server closed the connection")
 
+// errMalformed stands in for net/http's errors, which quote the server. What it
+// sent may be an echo of the request, with its token or password.
+var errMalformed = errors.New("the response is malformed")
+
 // transport serves one call of Do, with one connection at a time.
 type transport struct {
 	client *Client
@@ -125,7 +129,7 @@ func (t *transport) readHead(request *http.Request, trace *httptrace.ClientTrace
 	}
 	response, err := t.stream.ReadHead(request)
 	if err != nil {
-		return nil, fmt.Errorf("reading the response's headers: %w", cmp.Or(t.stream.Cause(), err))
+		return nil, fmt.Errorf("reading the response's headers: %w", cmp.Or(t.stream.Cause(), errMalformed))
 	}
 	return response, nil
 }
@@ -143,6 +147,9 @@ func (t *transport) discard(response *http.Response) {
 
 func (t *transport) Read(p []byte) (int, error) {
 	n, err := t.body.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		err = t.bodyError()
+	}
 	if err != nil && !t.open.Load() { // The server's answer to close_notify is not the body's end.
 		err = net.ErrClosed
 	}
@@ -150,6 +157,15 @@ func (t *transport) Read(p []byte) (int, error) {
 		err = cmp.Or(t.ctx.Err(), err)
 	}
 	return n, err
+}
+
+// bodyError says why a body could not be read, without quoting the server.
+func (t *transport) bodyError() error {
+	cause := t.stream.Cause()
+	if cause == nil || errors.Is(cause, io.EOF) {
+		return errMalformed
+	}
+	return cause
 }
 
 // Close ends the connection, if there is one. Like any response body's, it may
