@@ -7,6 +7,11 @@
 # download_dir must be a folder that recovery can read, such as /cache/stbagent.
 set -eu
 
+# Compares the versions that the agent gives on standard input.
+version_changed() {
+	read -r before && read -r running && [ "$running" != version= ] && [ "${before#from_}" != "$running" ]
+}
+
 case ${1:-}:$# in
 install:3)
 	mkdir -p "$2"
@@ -25,8 +30,12 @@ install:3)
 	exit 1
 	;;
 confirm:2)
+	# Android 14 removes the verdict while it boots.
+	if [ ! -f "$2/last_install" ]; then
+		version_changed || { echo "recovery left no verdict, and the version is not new" >&2; exit 1; }
+		exit 0
+	fi
 	# Recovery writes the package's path, then 1 for success or 0.
-	[ -f "$2/last_install" ] || { echo "recovery left no verdict" >&2; exit 1; }
 	{ read -r _ && read -r verdict; } <"$2/last_install" || verdict=
 	[ "$verdict" = 1 ] || { echo "recovery did not install the package" >&2; exit 1; }
 	;;

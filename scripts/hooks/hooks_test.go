@@ -16,10 +16,12 @@ import (
 type bench struct {
 	*testing.T
 	folder string
+	// input is what a script reads on standard input.
+	input string
 }
 
 func newBench(t *testing.T) bench {
-	b := bench{t, t.TempDir()}
+	b := bench{T: t, folder: t.TempDir()}
 	for _, tool := range []string{"cat", "grep", "mkdir", "rm", "sed"} {
 		if err := os.Symlink(reference.Program(t, tool), b.path(tool)); err != nil {
 			t.Fatal(err)
@@ -45,6 +47,7 @@ func (b bench) standIn(name, body string) {
 func (b bench) command(scriptAndArgs ...string) *exec.Cmd {
 	script := exec.Command("/bin/sh", scriptAndArgs...)
 	script.Env = []string{"PATH=" + b.folder}
+	script.Stdin = strings.NewReader(b.input)
 	return script
 }
 
@@ -69,16 +72,37 @@ func TestSWUpdate(t *testing.T) {
 	b.expect("", "no image", "swupdate.sh", "install")
 	b.standIn("swupdate-client", "echo 'it failed'; exit 1")
 	b.expect("swupdate-client -q /image;", "it failed", "swupdate.sh", "install", "/image")
-
-	const asked = "fw_printenv -n ustate;"
-	b.standIn("fw_setenv", "")
-	b.standIn("fw_printenv", "echo 1")
-	b.expect(asked+"fw_setenv ustate 0;", "", "swupdate.sh", "confirm")
-	b.standIn("fw_printenv", "echo 3")
-	b.expect(asked, "fell back", "swupdate.sh", "confirm")
-	b.standIn("fw_printenv", "echo 0")
-	b.expect(asked, "no update is on trial", "swupdate.sh", "confirm")
 	b.expect("", "usage", "swupdate.sh")
+}
+
+const (
+	newVersion  = "from_version=1.0\nversion=2.0\ninstaller_finished=true\n"
+	sameVersion = "from_version=1.0\nversion=1.0\ninstaller_finished=true\n"
+	lostVersion = "from_version=1.0\nversion=\ninstaller_finished=true\n"
+)
+
+func TestSWUpdateConfirm(t *testing.T) {
+	const asked = "fw_printenv -n ustate;"
+	const askedAll = asked + "fw_printenv -n upgrade_available;fw_printenv -n bootcount;"
+	b := newBench(t)
+	b.standIn("fw_printenv", `cat "$PATH/$2"`)
+	b.standIn("fw_setenv", `echo "$2" >"$PATH/$1"`)
+
+	b.input = newVersion
+	b.write("ustate", "1")
+	b.expect(askedAll+"fw_setenv ustate 0;", "", "swupdate.sh", "confirm")
+	b.expect(askedAll, "", "swupdate.sh", "confirm")
+
+	b.write("upgrade_available", "1")
+	b.write("bootcount", "2")
+	b.expect(asked+"fw_printenv -n upgrade_available;fw_setenv upgrade_available 0;fw_printenv -n bootcount;fw_setenv bootcount 0;",
+		"", "swupdate.sh", "confirm")
+
+	for _, b.input = range []string{sameVersion, lostVersion, ""} {
+		b.expect(asked, "no update is on trial", "swupdate.sh", "confirm")
+	}
+	b.write("ustate", "3")
+	b.expect(asked, "fell back", "swupdate.sh", "confirm")
 }
 
 func TestRAUC(t *testing.T) {
@@ -96,7 +120,9 @@ echo "RAUC_SYSTEM_COMPATIBLE='Box'"; echo "RAUC_SYSTEM_BOOTED_BOOTNAME='`+slot+`
 	b.expect(asked+"rauc install /bundle;", "", "rauc.sh", "install", note, "/bundle")
 	b.expect(asked, "back in slot A", "rauc.sh", "confirm", note)
 	boot("B")
-	b.expect(asked+"rauc status mark-good;", "", "rauc.sh", "confirm", note)
+	for range 2 {
+		b.expect(asked+"rauc status mark-good;", "", "rauc.sh", "confirm", note)
+	}
 	b.expect("", "lost-note", "rauc.sh", "confirm", b.path("lost-note"))
 	b.expect("", "usage", "rauc.sh", "install", "/bundle")
 }
@@ -122,7 +148,10 @@ func TestAndroidRecovery(t *testing.T) {
 		}
 	}
 
+	b.input = sameVersion
 	b.expect("", "no verdict", script, "confirm", b.folder)
+	b.input = newVersion
+	b.expect("", "", script, "confirm", b.folder)
 	for verdict, complaint := range map[string]string{
 		"/cache/ota\n1\ntime_total: 9\n": "",
 		"/cache/ota\n0\ntime_total: 1\n": "did not install",
