@@ -10,8 +10,9 @@ import (
 var ErrInstallerInterrupted = errors.New("the installer was interrupted")
 
 // Installer runs a firmware installer that outlives the agent and is never
-// killed. A run is known by its record, a path; what is kept about it lies in
-// files whose names begin so, and the caller removes those.
+// killed, even after firmware.install_timeout. A run is known by its record, a
+// path; what is kept about it lies in files whose names begin so, and the caller
+// removes those.
 type Installer interface {
 	// Start launches command. It refuses a record that has been used before.
 	Start(command Command, record string) error

@@ -28,7 +28,8 @@ type FirmwareConfig struct {
 	// MaxSize counts bytes.
 	MaxSize int64 `key:"max_size" min:"1"`
 	// ResumeTimeout is how long a broken download may go without a new byte.
-	ResumeTimeout  time.Duration `key:"resume_timeout" max:"24h"`
+	ResumeTimeout time.Duration `key:"resume_timeout" max:"24h"`
+	// InstallTimeout is how long an installer may hold back its report and a reboot.
 	InstallTimeout time.Duration `key:"install_timeout" min:"1s" max:"24h"`
 	RebootTimeout  time.Duration `key:"reboot_timeout" min:"1s" max:"24h"`
 	ConfirmTimeout time.Duration `key:"confirm_timeout" min:"1s" max:"1h"`
@@ -55,10 +56,15 @@ func DefaultConfig() Config {
 	}}
 }
 
+func (c FirmwareConfig) checksSignature() bool { return c.Verify != VerifyInstaller }
+
 // Validate checks what no single field can show.
 func (c FirmwareConfig) Validate() error {
 	if c.SignatureSuffix == "" {
 		return errors.New("signature_suffix must not be empty")
+	}
+	if c.SecurityVersion != 0 && c.Verify == VerifyInstaller {
+		return errors.New("security_version is read from an image's signature, so it cannot be enforced while verify is installer")
 	}
 	if c.PublicKey == "" {
 		return nil

@@ -1,6 +1,8 @@
 package transfer
 
 import (
+	"compress/flate"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -59,16 +61,25 @@ func (e edition) ifRange() string {
 // fetcher brings one image to disk.
 type fetcher struct {
 	*Manager
-	job       job
-	file      *os.File
-	signature *signature
+	job  job
+	file *os.File
 	partial
 	// have is the file's length, and furthest the most that it has been.
 	have, furthest int64
+
+	// beside is the signature that lies beside the image. If it is nil, noneBeside says why.
+	beside     *signature
+	noneBeside failure
+
+	// resumedBlindly says that the file joins parts which nothing showed to be of one edition.
+	resumedBlindly bool
+	// labelledGzip says that a response had Content-Encoding: gzip, and
+	// decompress that the label is to be believed.
+	labelledGzip, decompress bool
 }
 
 // download returns nil only for an image that is whole, on flash, and verified
-// unless that is left to the installer.
+// unless that is left to the installer. The file then holds the image alone.
 func (m *Manager) download(ctx context.Context, j job, inherited bool) error {
 	if err := m.firmwareObstacle(); err != nil {
 		return err // The configuration has changed since the request.
@@ -89,9 +100,25 @@ func (m *Manager) download(ctx context.Context, j job, inherited bool) error {
 	if err := f.truncate(trusted); err != nil {
 		return err
 	}
-	f.furthest = trusted
+	if trusted < j.Partial.Synced {
+		// Otherwise the bytes that fill the gap would count as synced before they are.
+		if err := f.checkpoint(); err != nil {
+			return err
+		}
+	}
+	if err := f.fetchAll(ctx, inherited); err != nil {
+		return err
+	}
+	if m.config.checksSignature() {
+		return f.authenticate(ctx)
+	}
+	return nil
+}
 
-	err = m.persevere(ctx, j, inherited, func(ctx context.Context) (bool, error) {
+// fetchAll fetches what is missing, through any breaks.
+func (f *fetcher) fetchAll(ctx context.Context, underWay bool) error {
+	f.furthest = f.have
+	err := f.persevere(ctx, f.job, underWay, func(ctx context.Context) (bool, error) {
 		before := f.furthest
 		err := f.fetch(ctx)
 		if f.have > f.Synced {
@@ -101,40 +128,27 @@ func (m *Manager) download(ctx context.Context, j job, inherited bool) error {
 		}
 		return f.furthest > before, err
 	})
-	switch {
-	case err != nil:
-		return err
-	case f.have == 0:
-		return fail(soap.FileCorrupted, "the image is empty")
-	case m.config.Verify == VerifyInstaller:
-		return nil
+	if err == nil && f.have == 0 {
+		return emptyImage()
 	}
-	return f.signature.verify(cancellable{ctx, io.NewSectionReader(file, 0, f.have)})
+	return err
 }
 
-type cancellable struct {
-	ctx    context.Context
-	source io.Reader
-}
-
-func (c cancellable) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.source.Read(p)
-}
+func emptyImage() failure { return fail(soap.FileCorrupted, "the image is empty") }
 
 // fetch asks once for whatever is missing.
-func (f *fetcher) fetch(ctx context.Context) (err error) {
-	var signed string
-	if f.config.Verify != VerifyInstaller {
-		if f.signature, err = f.fetchSignature(ctx, f.job.Remote); err != nil {
+func (f *fetcher) fetch(ctx context.Context) error {
+	if f.config.checksSignature() {
+		if err := f.lookBeside(ctx); err != nil {
 			return err
 		}
-		signed = f.signature.id
+	}
+	var signed string
+	if f.beside != nil {
+		signed = f.beside.id
 	}
 	header, offset := http.Header{}, int64(0)
-	if f.have > 1 && f.Edition.recognisable() && f.Edition.Signature == signed {
+	if f.mayResume(signed) {
 		// The last byte is asked for again, so that the range is never empty and
 		// even a whole image is compared with the server's.
 		offset = f.have - 1
@@ -151,6 +165,10 @@ func (f *fetcher) fetch(ctx context.Context) (err error) {
 	offered := edition{
 		Size: response.ContentLength, Signature: signed,
 		ETag: validator(response, "ETag"), Modified: validator(response, "Last-Modified"),
+	}
+	compressed := isGzip(response)
+	if compressed && f.decompress {
+		offered = edition{Size: unknownSize} // The headers describe the compressed form.
 	}
 
 	switch status := response.StatusCode; {
@@ -171,13 +189,50 @@ func (f *fetcher) fetch(ctx context.Context) (err error) {
 			return f.fetch(ctx)
 		}
 		f.Edition.Size = size
+		f.resumedBlindly = f.resumedBlindly || !f.Edition.recognisable()
 	default:
 		return refusal(response, soap.FileNotAccessible, "the image")
 	}
-	if err := f.store(response.Body, offset); err != nil {
+	f.labelledGzip = f.labelledGzip || compressed
+	var body io.Reader = response.Body
+	if compressed && f.decompress {
+		if body, err = gzip.NewReader(body); err != nil {
+			return unreadable(err)
+		}
+	}
+	if err := f.store(body, offset); err != nil {
 		return err
 	}
 	return f.checkWhole(response)
+}
+
+// mayResume says whether the bytes on disk are worth keeping. signed is the id
+// of the signature beside the image, if there is one.
+func (f *fetcher) mayResume(signed string) bool {
+	switch {
+	case f.have <= 1, f.decompress:
+		return false
+	case f.Edition.Signature != "":
+		return f.Edition.Signature == signed
+	}
+	// A signature shows in the end whether the parts belong together.
+	return f.Edition.recognisable() || f.config.checksSignature()
+}
+
+// isGzip reads Content-Encoding (RFC 9110 8.4.1.3).
+func isGzip(response *http.Response) bool {
+	coding := strings.ToLower(response.Header.Get("Content-Encoding"))
+	return coding == "gzip" || coding == "x-gzip"
+}
+
+// unreadable explains a body that ended with an error. Only a file that has
+// failed its signature as it came is ever decompressed.
+func unreadable(err error) failure {
+	var corrupt flate.CorruptInputError
+	if errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) || errors.As(err, &corrupt) {
+		return mismatch()
+	}
+	return brokenOff(err)
 }
 
 // validator drops a header that is too long to keep in the state.
@@ -222,10 +277,9 @@ func (f *fetcher) store(body io.Reader, offset int64) error {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, readErr := body.Read(buffer)
-		if f.Edition.Size == unknownSize {
-			if err := f.checkRoom(offset+int64(n), f.have); err != nil {
-				return err
-			}
+		// Other programs may be filling the partition too.
+		if err := f.checkRoom(offset+int64(n), f.have); err != nil {
+			return err
 		}
 		if _, err := f.file.WriteAt(buffer[:n], offset); err != nil {
 			return err
@@ -237,7 +291,7 @@ func (f *fetcher) store(body io.Reader, offset int64) error {
 		case errors.Is(readErr, io.EOF):
 			return nil
 		case readErr != nil:
-			return brokenOff(readErr)
+			return unreadable(readErr)
 		case f.have-f.Synced >= max(minCheckpoint, max(f.Edition.Size, f.have)/checkpoints):
 			if err := f.checkpoint(); err != nil {
 				return err
@@ -253,7 +307,7 @@ func (f *fetcher) checkWhole(response *http.Response) error {
 	}
 	// Where only the connection's close marks the end, a cut looks the same.
 	unframed := f.Edition.Size == unknownSize && len(response.TransferEncoding) == 0
-	if unframed && f.signature == nil && f.have != int64(f.job.FileSize) {
+	if unframed && !f.config.checksSignature() && f.have != int64(f.job.FileSize) {
 		return fail(soap.DownloadIncomplete, "the server gives no length and FileSize is not %d, so the image may be cut", f.have)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -162,7 +163,7 @@ func TestDownloadFailures(t *testing.T) {
 	unsigned := signature(func(*rig) []byte { return nil })
 	run(t, "a wrong URL", fails(soap.FileNotAccessible, "404 for the image"), unsigned, image(answer(404)))
 	run(t, "no signature, and a locked image", fails(soap.TransferAuthentication, "no credentials"), unsigned, image(answer(401)))
-	run(t, "no signature, and a busy server", fails(unauthentic, "404 for the signature"), unsigned, image(answer(503)))
+	run(t, "no signature, and a busy server", fails(soap.FileServerUnreachable, "503 for the image"), unsigned, image(answer(503)))
 	run(t, "garbage signature", fails(unauthentic, "invalid signature"), signature(func(*rig) []byte { return []byte("<html>") }))
 	run(t, "another key", fails(unauthentic, "another key"), signature(func(r *rig) []byte {
 		_, other, _ := minisign.GenerateKey(nil)
@@ -250,4 +251,12 @@ func TestRealMinisign(t *testing.T) {
 			r.expectInstalled()
 		}, func(r *rig) { r.files.image, r.files.signature, r.config.Firmware.PublicKey = image, signature, key })
 	}
+	run(t, "appended", func(r *rig) {
+		r.download("k", 0)
+		r.expectInstallerGot(image)
+	}, func(r *rig) {
+		r.files.image = slices.Concat(image, signature)
+		r.files.signature = nil
+		r.config.Firmware.PublicKey = string(keyFile)
+	})
 }

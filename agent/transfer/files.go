@@ -1,7 +1,9 @@
 package transfer
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,6 +28,7 @@ func (m *Manager) pathOf(id, extension string) string {
 
 func (m *Manager) imagePath(id string) string  { return m.pathOf(id, ".image") }
 func (m *Manager) recordPath(id string) string { return m.pathOf(id, ".installer") }
+func (m *Manager) backupPath(id string) string { return m.pathOf(id, ".upgrade") }
 
 // stored is the length of a job's image so far.
 func (m *Manager) stored(id string) int64 {
@@ -35,18 +38,31 @@ func (m *Manager) stored(id string) int64 {
 	return 0
 }
 
-// sweep removes the files of jobs that are done or gone. An image stays until
-// its upgrade is judged, because a recovery system reads it after the reboot.
-func (m *Manager) sweep() {
+// jobFiles lists the names in the folder by the ID of their job.
+func (m *Manager) jobFiles() map[string][]string {
+	files := map[string][]string{}
 	entries, _ := os.ReadDir(m.deps.Dir) // The folder need not exist yet.
 	for _, entry := range entries {
 		rest, ours := strings.CutPrefix(entry.Name(), filePrefix)
 		id, _, _ := strings.Cut(rest, ".")
-		if j, queued := m.queue.Get().Jobs[id]; !ours || len(id) != idLength || queued && j.Stage != Done {
+		if ours && len(id) == idLength {
+			files[id] = append(files[id], entry.Name())
+		}
+	}
+	return files
+}
+
+// sweep removes the files of jobs that are done, dormant or gone. An image stays
+// until its upgrade is judged, because a recovery system reads it after the reboot.
+func (m *Manager) sweep() {
+	for id, names := range m.jobFiles() {
+		if j, queued := m.queue.Get().Jobs[id]; queued && j.Stage != Done && !j.dormant() {
 			continue
 		}
-		if err := os.Remove(filepath.Join(m.deps.Dir, entry.Name())); err != nil {
-			m.deps.Log.Warn("a transfer's file cannot be removed", "error", err)
+		for _, name := range names {
+			if err := os.Remove(filepath.Join(m.deps.Dir, name)); err != nil {
+				m.deps.Log.Warn("a transfer's file cannot be removed", "error", err)
+			}
 		}
 	}
 }
@@ -57,14 +73,30 @@ func (m *Manager) checkRoom(size, have int64) error {
 	if size > m.config.MaxSize {
 		return fmt.Errorf("the image has at least %d bytes, and firmware.max_size is %d", size, m.config.MaxSize)
 	}
-	var volume syscall.Statfs_t
-	if err := syscall.Statfs(m.deps.Dir, &volume); err != nil {
-		return fmt.Errorf("download_dir: %w", err)
+	free, err := m.freeSpace()
+	if err != nil {
+		return err
 	}
-	// ramfs has no size, and reports no blocks at all.
-	free := int64(volume.Bavail)*int64(volume.Bsize) - spaceReserve //nolint:unconvert // Bsize has 32 bits on ARM and MIPS.
-	if volume.Blocks > 0 && size-have > free {
-		return fmt.Errorf("the image needs %d more bytes, and download_dir has room for %d", size-have, max(free, 0))
+	if room := free - spaceReserve; size-have > room {
+		return fmt.Errorf("the image needs %d more bytes, and download_dir has room for %d", size-have, max(room, 0))
 	}
 	return nil
+}
+
+func (m *Manager) freeSpace() (int64, error) {
+	var volume syscall.Statfs_t
+	if err := syscall.Statfs(m.deps.Dir, &volume); err != nil {
+		return 0, fmt.Errorf("download_dir: %w", err)
+	}
+	if volume.Blocks == 0 { // ramfs has no size.
+		return math.MaxInt64, nil
+	}
+	return int64(volume.Bavail) * int64(volume.Bsize), nil //nolint:unconvert // Bsize has 32 bits on ARM and MIPS.
+}
+
+// stateLacksRoom says that a save has failed for lack of space, or that other
+// programs have used up most of the reserve.
+func (m *Manager) stateLacksRoom() bool {
+	free, err := m.freeSpace()
+	return errors.Is(m.deps.Store.Err(), syscall.ENOSPC) || err == nil && free < spaceReserve/4
 }

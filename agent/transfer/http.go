@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -53,10 +54,15 @@ func (r remote) request() outbound.Request {
 	return outbound.Request{URL: r.URL, Credentials: digest.Credentials{Username: r.Username, Password: r.Password}}
 }
 
+// get asks for an image or its signature.
 func (m *Manager) get(ctx context.Context, from remote, header http.Header) (*http.Response, error) {
 	request := from.request()
 	request.Header = header
-	response, err := m.deps.Client.Do(ctx, request)
+	client := m.deps.Client
+	if m.config.checksSignature() {
+		client = cmp.Or(m.deps.SignedClient, client)
+	}
+	response, err := client.Do(ctx, request)
 	if err != nil {
 		return nil, unanswered(err, soap.FileServerUnreachable)
 	}

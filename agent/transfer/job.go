@@ -61,8 +61,21 @@ type job struct {
 	CompleteTime time.Time `json:"complete_time,omitzero"`
 	// Fault is the outcome of a job that is done, and before that the last setback.
 	Fault failure `json:"fault,omitzero"`
-	// Unreported marks an upgrade whose event a BOOTSTRAP has discarded.
+	// Unreported marks an upgrade that ends without a report: a BOOTSTRAP or a
+	// factory reset has discarded its event, or reportEarly has made one already.
 	Unreported bool `json:"unreported,omitempty"`
+}
+
+// dormant says that nothing is left of an upgrade but the duty to judge its
+// image, should the next boot start it.
+func (j job) dormant() bool { return j.Stage == Rebooting && j.Unreported }
+
+// conclude gives a job its outcome and drops its credentials.
+func (j *job) conclude(fault failure, now time.Time) {
+	j.Stage = Done
+	j.Fault = fault
+	j.CompleteTime = now
+	j.Remote = remote{}
 }
 
 type remote struct {

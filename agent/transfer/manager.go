@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"sort"
 	"sync"
 	"time"
@@ -26,7 +27,8 @@ type Deps struct {
 	Runner    platform.Runner
 	Installer platform.Installer
 	Hooks     platform.Hooks
-	// SignedClient fetches the images whose signature is checked here, and their signatures.
+	// SignedClient fetches the images whose signature is checked here, and their
+	// signatures. If it is nil, Client does.
 	SignedClient *outbound.Client
 	// ProductClass is what a signature must name.
 	ProductClass string
@@ -84,6 +86,12 @@ type notes struct {
 	verified  bool
 	// rebootBy is an uptime.
 	rebootBy time.Duration
+	// awaitsAnyBoot marks an installed image for which the agent will not reboot.
+	awaitsAnyBoot bool
+	// overdue marks an installer that has run past its deadline.
+	overdue bool
+	// confirmAt is the uptime at which a confirm_firmware that was killed runs again.
+	confirmAt time.Duration
 }
 
 type callbacks struct{ reportReady, installerEnded, reboot bool }
@@ -104,6 +112,7 @@ func New(config Config, deps Deps) *Manager {
 func (m *Manager) Start(ctx context.Context) {
 	m.change(func() {
 		m.ctx, m.notes = ctx, nil
+		m.recoverUpgrades()
 		for _, j := range m.jobs() {
 			m.resume(j)
 		}
@@ -198,6 +207,11 @@ func (m *Manager) jobs() []job {
 	return jobs
 }
 
+// ordered lists the jobs that the ACS knows to be in the queue.
+func (m *Manager) ordered() []job {
+	return slices.DeleteFunc(m.jobs(), func(j job) bool { return j.Unreported })
+}
+
 func (m *Manager) notesOn(id string) *notes {
 	if m.notes[id] == nil {
 		if m.notes == nil {
@@ -214,6 +228,17 @@ func (q *queue) edit(id string, change func(*job)) {
 		change(&j)
 		q.Jobs[id] = j
 	}
+}
+
+// add puts a job at the end of the queue.
+func (q *queue) add(j job) {
+	for _, other := range q.Jobs {
+		j.Sequence = max(j.Sequence, other.Sequence+1)
+	}
+	if q.Jobs == nil {
+		q.Jobs = map[string]job{}
+	}
+	q.Jobs[j.ID] = j
 }
 
 // commit changes a job only if that can be made durable.

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -38,6 +39,40 @@ func (m *Manager) Reports() []Report {
 	return reports
 }
 
+// reportEarly reports a failure while the image may yet boot. The report is a job
+// of its own, with the same Sequence, and the upgrade goes on without one.
+func (m *Manager) reportEarly(j job, fault failure) {
+	if j.Unreported {
+		return
+	}
+	m.logOutcome(j, fault)
+	report := j
+	report.ID = newID()
+	report.Upgrade = upgrade{}
+	report.conclude(fault, m.now())
+	m.recordQueue(func(q *queue) {
+		q.edit(j.ID, func(j *job) {
+			j.Unreported = true
+			j.Fault = fault
+			q.Jobs[report.ID] = report
+		})
+	})
+	m.sweep()
+	m.due.reportReady = true
+}
+
+// correctEarlyReport turns an early report that is still undelivered into that of
+// the upgrade's success.
+func (q *queue) correctEarlyReport(succeeded job, now time.Time) {
+	for id, report := range q.Jobs {
+		if report.Sequence == succeeded.Sequence && report.Stage == Done {
+			report.Upgrade = succeeded.Upgrade
+			report.conclude(failure{}, now)
+			q.Jobs[id] = report
+		}
+	}
+}
+
 // Delivered forgets a report, on TransferCompleteResponse.
 func (m *Manager) Delivered(id string) {
 	m.change(func() {
@@ -46,6 +81,7 @@ func (m *Manager) Delivered(id string) {
 				delete(q.Jobs, id)
 			}
 		})
+		m.sweep() // A file that an earlier sweep missed would pass for an upgrade to recover.
 	})
 }
 
@@ -84,7 +120,7 @@ type Status struct {
 // List describes the queue, by due time.
 func (m *Manager) List() []Status {
 	var list []Status
-	for _, j := range m.jobs() {
+	for _, j := range slices.DeleteFunc(m.jobs(), job.dormant) {
 		status := Status{
 			Method: j.Method, CommandKey: j.CommandKey, FileType: j.FileType, Stage: j.Stage,
 			Received: m.stored(j.ID), Size: int64(j.FileSize), Error: j.Fault.Reason,

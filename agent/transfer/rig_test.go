@@ -2,6 +2,7 @@ package transfer_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -218,10 +219,15 @@ func (r *rig) expectRefusal(code soap.FaultCode, text string) {
 // expectInstalled checks that the installer got the server's image, once.
 func (r *rig) expectInstalled() {
 	r.Helper()
+	r.expectInstallerGot(r.files.snapshot().image)
+}
+
+func (r *rig) expectInstallerGot(image []byte) {
+	r.Helper()
 	synctest.Wait()
 	runs := r.installer.started()
 	expect(r, "installer runs", len(runs), 1)
-	expect(r, "image intact", bytes.Equal(runs[0].image, r.files.snapshot().image), true)
+	expect(r, "image intact", bytes.Equal(runs[0].image, image), true)
 }
 
 func (r *rig) leftovers() []string {
@@ -234,11 +240,13 @@ type flash struct {
 	content []byte
 	writes  atomic.Int32
 	full    atomic.Bool
+	// cause, if set, is the error of a write while full.
+	cause error
 }
 
 func (f *flash) Replace(content []byte) error {
 	if f.full.Load() {
-		return errors.New("no space left")
+		return cmp.Or(f.cause, errors.New("no space left"))
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

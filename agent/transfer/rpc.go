@@ -42,7 +42,7 @@ func (m *Manager) firmwareObstacle() error {
 	switch {
 	case len(m.deps.Hooks.InstallFirmware) == 0:
 		return errors.New("this box cannot install firmware: hooks.install_firmware is not set")
-	case m.config.Verify != VerifyInstaller && m.config.PublicKey == "":
+	case m.config.checksSignature() && m.config.PublicKey == "":
 		return errors.New("this box cannot verify firmware: firmware.public_key is not set")
 	}
 	return nil
@@ -142,7 +142,7 @@ func (m *Manager) CancelTransfer(request *soap.CancelTransfer) (*soap.CancelTran
 func (m *Manager) GetAllQueuedTransfers(*soap.GetAllQueuedTransfers) (*soap.GetAllQueuedTransfersResponse, error) {
 	const notStarted, inProgress, cleaningUp = 1, 2, 3
 	response := &soap.GetAllQueuedTransfersResponse{}
-	for _, j := range m.jobs() {
+	for _, j := range m.ordered() {
 		entry := soap.QueuedTransfer{
 			CommandKey: j.CommandKey, State: inProgress, IsDownload: j.Method != Upload,
 			FileType: j.FileType, FileSize: j.FileSize, TargetFileName: j.TargetFileName,
@@ -160,6 +160,8 @@ func (m *Manager) GetAllQueuedTransfers(*soap.GetAllQueuedTransfers) (*soap.GetA
 	}
 	return response, nil
 }
+
+func newID() string { return rand.Text()[:idLength] }
 
 func seconds(n uint32) time.Duration { return time.Duration(n) * time.Second }
 
@@ -231,19 +233,13 @@ func (m *Manager) enqueueImage(j job) error {
 
 func (m *Manager) enqueue(j job) (fault error) {
 	m.change(func() {
-		if len(m.queue.Get().Jobs) >= maxJobs {
+		if len(m.ordered()) >= maxJobs {
 			fault = soap.Faultf(soap.ResourcesExceeded, "%d transfers are already queued", maxJobs)
 			return
 		}
-		j.ID, j.Stage, j.Age = rand.Text()[:idLength], Waiting, startStopwatch(m.deps.Box)
+		j.ID, j.Stage, j.Age = newID(), Waiting, startStopwatch(m.deps.Box)
 		err := m.queue.Update(func(q *queue) error {
-			for _, other := range q.Jobs {
-				j.Sequence = max(j.Sequence, other.Sequence+1)
-			}
-			if q.Jobs == nil {
-				q.Jobs = map[string]job{}
-			}
-			q.Jobs[j.ID] = j
+			q.add(j)
 			return nil
 		})
 		if err != nil {

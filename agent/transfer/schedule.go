@@ -48,6 +48,7 @@ func (m *Manager) launch(slot **task, id string, work func(context.Context) erro
 				conclude(j, err)
 			} else {
 				m.sweep()
+				m.saveUnsaved() // A removed image frees its space only once it is closed.
 			}
 		})
 	}()
@@ -94,11 +95,11 @@ func (m *Manager) step(j job) time.Duration {
 	case Waiting, Transferring:
 		return m.stepTransfer(j)
 	case Installing:
-		m.awaitInstaller(j)
+		return m.stepInstaller(j)
 	case Rebooting:
 		return m.stepReboot(j)
 	case Confirming:
-		m.confirm(j)
+		return m.stepConfirm(j)
 	}
 	return never
 }
@@ -123,6 +124,11 @@ func (m *Manager) mayRun(j job) (may bool, wait time.Duration) {
 }
 
 func (m *Manager) stepTransfer(j job) time.Duration {
+	if m.stored(j.ID) > 0 && m.stateLacksRoom() {
+		m.stopMoving(j.ID)
+		m.finish(j, fail(soap.DownloadFailure, "no space is left on the flash, so the image was removed to make room for the settings"))
+		return never
+	}
 	may, wait := m.mayRun(j)
 	if !may {
 		m.stopMoving(j.ID)
@@ -199,23 +205,32 @@ func (m *Manager) retry(j job, fault failure) {
 
 // finish makes a job's report ready, and drops its image and credentials.
 func (m *Manager) finish(j job, fault failure) {
+	m.logOutcome(j, fault)
+	m.recordQueue(func(q *queue) {
+		if !j.Unreported {
+			q.edit(j.ID, func(j *job) { j.conclude(fault, m.now()) })
+			return
+		}
+		delete(q.Jobs, j.ID)
+		if fault.Code == 0 {
+			q.correctEarlyReport(j, m.now())
+		}
+	})
+	delete(m.notes, j.ID)
+	m.sweep()
+	m.saveUnsaved()
+	if !j.Unreported && (j.Stage != Confirming || !m.confirmAwaited) {
+		m.due.reportReady = true
+	}
+}
+
+func (m *Manager) logOutcome(j job, fault failure) {
 	if fault.Code == 0 {
 		m.deps.Log.Info("transfer succeeded", "method", j.Method, "command_key", j.CommandKey)
 	} else {
 		m.deps.Log.Warn("transfer failed", "method", j.Method, "command_key", j.CommandKey, "code", int(fault.Code), "error", fault)
 	}
-	m.recordQueue(func(q *queue) {
-		q.edit(j.ID, func(j *job) {
-			j.Stage, j.Fault, j.CompleteTime, j.Remote = Done, fault, m.now(), remote{}
-		})
-		if j.Unreported {
-			delete(q.Jobs, j.ID)
-		}
-	})
-	delete(m.notes, j.ID)
-	m.sweep()
-	m.recordQueue(func(*queue) {}) // A disk that the image had filled takes the report now.
-	if !j.Unreported && (j.Stage != Confirming || !m.confirmAwaited) {
-		m.due.reportReady = true
-	}
 }
+
+// saveUnsaved writes what a flash that an image had filled did not take.
+func (m *Manager) saveUnsaved() { m.recordQueue(func(*queue) {}) }

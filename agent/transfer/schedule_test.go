@@ -176,19 +176,20 @@ func TestWindows(t *testing.T) {
 
 func TestNothingIsAppliedOutsideAWindow(t *testing.T) {
 	run(t, "an installer that outlasts the last window", func(r *rig) {
-		r.schedule(anyTime(0, hour, 0))
-		r.pass(2 * time.Hour)
+		r.schedule(anyTime(0, hour/2, 0))
+		r.pass(45 * time.Minute)
 		r.expectStages(transfer.Installing)
 		r.installer.end(nil)
+		r.restart()
 		expect(r, "reboots", r.reboots.Load(), 0)
-		r.expectReport(soap.TimeWindowsMissed, "is installed")
+		r.expectReportAfterAnyBoot("windows ended")
 	})
 	run(t, "the reboot waits for the next window, also over a restart", func(r *rig) {
-		r.schedule(anyTime(0, hour, 0), anyTime(3*hour, 4*hour, 0))
-		r.pass(2 * time.Hour)
+		r.schedule(anyTime(0, hour/2, 0), anyTime(3*hour, 4*hour, 0))
+		r.pass(45 * time.Minute)
 		r.installer.end(nil)
 		r.restart()
-		r.pass(time.Hour - time.Second)
+		r.pass(135*time.Minute - time.Second)
 		expect(r, "early reboots", r.reboots.Load(), 0)
 		r.pass(time.Second)
 		expect(r, "reboots", r.reboots.Load(), 1)
@@ -202,7 +203,7 @@ func TestNothingIsAppliedOutsideAWindow(t *testing.T) {
 		r.pass(3 * time.Minute)
 		r.m.SessionEnded(true)
 		expect(r, "reboots", r.reboots.Load(), 0)
-		r.expectReport(soap.TimeWindowsMissed, "is installed")
+		r.expectReportAfterAnyBoot("windows ended")
 	})
 
 	// readyAt has the image ready after so many seconds. want is when its installer starts, or 0.
@@ -260,8 +261,8 @@ func TestWhenIdle(t *testing.T) {
 		r.m.SetBusy(false)
 		r.m.SetBusy(true)
 		r.pass(90 * time.Minute)
-		r.expectReport(soap.TimeWindowsMissed, "is installed")
 		expect(r, "reboots", r.reboots.Load(), 0)
+		r.expectReportAfterAnyBoot("windows ended")
 	})
 }
 

@@ -20,6 +20,8 @@ type served struct {
 	stall bool
 	// intercept may change a request, or answer it and return true.
 	intercept func(http.ResponseWriter, *http.Request) bool
+	// beside, if set, answers the requests for the signature.
+	beside http.HandlerFunc
 
 	sent, imageRequests int
 	uploads             []string
@@ -55,6 +57,10 @@ func answer(status int) func(http.ResponseWriter, *http.Request) bool {
 func (f *fileServer) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	s := f.snapshot()
 	if strings.HasSuffix(request.URL.Path, ".minisig") {
+		if s.beside != nil {
+			s.beside(w, request)
+			return
+		}
 		if s.signature == nil {
 			w.WriteHeader(http.StatusNotFound)
 		}

@@ -1,26 +1,32 @@
 package transfer
 
 import (
-	"context"
+	"bytes"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"aead.dev/minisign"
 
-	"github.com/stbagent/stbagent/agent/outbound"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
 const (
 	// maxSignature is above the longest that minisign writes, with 9 kB of comments.
 	maxSignature = 16 << 10
-	classField   = "product_class="
+	// signatureStart begins the first of a signature's four lines.
+	signatureStart = "untrusted comment: "
+
+	classField           = "product_class="
+	securityVersionField = "security_version"
 )
+
+// errNoSignature is text that is not a minisign signature at all.
+var errNoSignature = errors.New("invalid signature")
 
 func loadKey(setting string) (key minisign.PublicKey, err error) {
 	if filepath.IsAbs(setting) {
@@ -32,8 +38,9 @@ func loadKey(setting string) (key minisign.PublicKey, err error) {
 
 // signature is an image's minisign signature and the key to check it with.
 type signature struct {
-	key  minisign.PublicKey
-	text []byte
+	key     minisign.PublicKey
+	text    []byte
+	comment string
 	// id changes when the image does.
 	id string
 }
@@ -44,7 +51,7 @@ func parseSignature(text []byte, key minisign.PublicKey, productClass string) (*
 	var parsed minisign.Signature
 	switch err := parsed.UnmarshalText(text); {
 	case err != nil:
-		return nil, err
+		return nil, errNoSignature
 	case parsed.KeyID != key.ID():
 		return nil, errors.New("it was made with another key than firmware.public_key")
 	case parsed.Algorithm != minisign.HashEdDSA:
@@ -52,73 +59,85 @@ func parseSignature(text []byte, key minisign.PublicKey, productClass string) (*
 	}
 	for field := range strings.SplitSeq(parsed.TrustedComment, ",") {
 		if strings.TrimSpace(field) == classField+productClass {
-			return &signature{key: key, text: text, id: hex.EncodeToString(parsed.Signature[:12])}, nil
+			return &signature{key: key, text: text, comment: parsed.TrustedComment, id: hex.EncodeToString(parsed.Signature[:12])}, nil
 		}
 	}
 	return nil, errors.New("its trusted comment lacks the field " + classField + productClass)
 }
 
+// checkSecurityVersion refuses a signature whose security version is below lowest.
+func (s *signature) checkSecurityVersion(lowest uint32) error {
+	var version uint64
+	var found bool
+	for field := range strings.SplitSeq(s.comment, ",") {
+		name, value, _ := strings.Cut(field, "=")
+		if strings.TrimSpace(name) != securityVersionField {
+			continue
+		}
+		number, err := strconv.ParseUint(strings.TrimSpace(value), 10, 32)
+		if err != nil || found {
+			return errors.New("its security_version must be given once, as a whole number from 0 to 4294967295")
+		}
+		version = number
+		found = true
+	}
+	if version < uint64(lowest) {
+		return fmt.Errorf("its security_version is %d, and firmware.security_version is %d", version, lowest)
+	}
+	return nil
+}
+
+func mismatch() failure {
+	return fail(soap.FileAuthenticationFailure, "the image does not match its signature")
+}
+
+// verify checks a file that holds the image alone.
 func (s *signature) verify(image io.Reader) error {
 	hashed := minisign.NewReader(image)
 	if _, err := io.Copy(io.Discard, hashed); err != nil {
 		return err
 	}
 	if !hashed.Verify(s.key, s.text) {
-		return fail(soap.FileAuthenticationFailure, "the image does not match its signature")
+		return mismatch()
 	}
 	return nil
 }
 
-func (m *Manager) fetchSignature(ctx context.Context, image remote) (*signature, error) {
-	key, err := loadKey(m.config.PublicKey)
-	if err != nil {
-		return nil, fail(soap.FileAuthenticationFailure, "firmware.public_key: %v", err)
-	}
-	address, err := outbound.ParseURL(image.URL)
-	if err != nil {
-		return nil, err
-	}
-	address.RawPath = address.EscapedPath() + url.PathEscape(m.config.SignatureSuffix)
-	address.Path += m.config.SignatureSuffix
-	beside := image
-	beside.URL = address.String()
-
-	response, err := m.get(ctx, beside, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		refused := refusal(response, soap.FileAuthenticationFailure, "the signature ("+m.config.SignatureSuffix+")")
-		if refused.Code == soap.FileAuthenticationFailure {
-			_ = response.Body.Close()
-			if own := m.imageFault(ctx, image); own.Code != 0 && !own.passing {
-				return nil, own
-			}
+// signedLength returns the one of lengths, which ascend, at which the signed
+// image ends within file. It reads the file once.
+func (s *signature) signedLength(file io.Reader, lengths []int64) (int64, error) {
+	hashed := minisign.NewReader(file)
+	var read int64
+	for _, length := range lengths {
+		if _, err := io.CopyN(io.Discard, hashed, length-read); err != nil {
+			return 0, err
 		}
-		return nil, refused
+		read = length
+		if hashed.Verify(s.key, s.text) {
+			return length, nil
+		}
 	}
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxSignature))
-	if err != nil {
-		return nil, brokenOff(err)
-	}
-	found, err := parseSignature(text, key, m.deps.ProductClass)
-	if err != nil {
-		return nil, fail(soap.FileAuthenticationFailure, "the signature is refused: %v", err)
-	}
-	return found, nil
+	return 0, mismatch()
 }
 
-// imageFault tells a wrong URL from a missing signature. It asks with GET, since
-// not every server or signed URL allows HEAD, and reads no body.
-func (m *Manager) imageFault(ctx context.Context, image remote) failure {
-	response, err := m.get(ctx, image, nil)
-	if err != nil {
-		return asFailure(err, soap.FileServerUnreachable)
+// findAppended looks for a signature at the end of a file, and returns its text
+// and the offsets at which it may begin. There can be several, because nothing
+// parts the image from the first line, and either may hold signatureStart.
+func findAppended(file io.ReaderAt, size int64) (text []byte, starts []int64, err error) {
+	tail := make([]byte, min(size, maxSignature))
+	offset := size - int64(len(tail))
+	if _, err := file.ReadAt(tail, offset); err != nil {
+		return nil, nil, err
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return refusal(response, soap.FileNotAccessible, "the image")
+	firstLineEnd := len(bytes.TrimRight(tail, "\r\n"))
+	for range 3 {
+		firstLineEnd = max(0, bytes.LastIndexByte(tail[:firstLineEnd], '\n'))
 	}
-	return failure{}
+	for i := bytes.LastIndexByte(tail[:firstLineEnd], '\n') + 1; i < firstLineEnd; i++ {
+		if bytes.HasPrefix(tail[i:], []byte(signatureStart)) {
+			text = tail[i:]
+			starts = append(starts, offset+int64(i))
+		}
+	}
+	return text, starts, nil
 }

@@ -3,17 +3,13 @@ package transfer
 import (
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/platform"
 )
-
-// confirmWait is how long a session waits for confirm_firmware: half of the 30 s
-// that an ACS must allow (TR-069 3.7.2.4).
-const confirmWait = 15 * time.Second
 
 // upgrade is what is needed to judge an installation after the reboot.
 type upgrade struct {
@@ -23,20 +19,26 @@ type upgrade struct {
 	ToVersion string `json:"to_version,omitempty"`
 	// Installed is false if the installer was interrupted.
 	Installed bool `json:"installed,omitempty"`
+	// Deadline is the uptime at which the installer counts as hung.
+	Deadline time.Duration `json:"deadline,omitempty"`
+	// ConfirmBegun says that a run of confirm_firmware has begun, and was not seen to end.
+	ConfirmBegun bool `json:"confirm_begun,omitempty"`
 }
 
-// Installing reports whether an installer runs. Nothing may reboot or reset the
-// box meanwhile.
+// Installing reports whether an installer runs and is within
+// firmware.install_timeout. Nothing may reboot or reset the box meanwhile.
 func (m *Manager) Installing() bool {
-	return slices.ContainsFunc(m.jobs(), func(j job) bool { return j.Stage == Installing })
+	return slices.ContainsFunc(m.jobs(), func(j job) bool {
+		return j.Stage == Installing && m.deps.Box.Uptime() < j.Upgrade.Deadline
+	})
 }
 
 // BarInstallers keeps installers from starting, ahead of a reboot or a factory
-// reset. It does nothing and returns false if one already runs, or was cut off
-// and may have left a child that is still writing the flash.
+// reset. It does nothing and returns false while Installing, or if an installer was
+// just cut off and may have left a child that is still writing the flash.
 func (m *Manager) BarInstallers() (barred bool) {
 	m.change(func() {
-		cutOff := slices.ContainsFunc(m.jobs(), func(j job) bool { return j.Stage == Rebooting && !j.Upgrade.Installed })
+		cutOff := slices.ContainsFunc(m.ordered(), func(j job) bool { return j.Stage == Rebooting && !j.Upgrade.Installed })
 		if barred = !m.Installing() && !cutOff; barred {
 			m.barred = true
 		}
@@ -47,43 +49,35 @@ func (m *Manager) BarInstallers() (barred bool) {
 // AllowInstallers undoes BarInstallers, after a reboot that did not happen.
 func (m *Manager) AllowInstallers() { m.change(func() { m.barred = false }) }
 
-// ReachedACS is called on InformResponse. If a new image awaits
-// confirm_firmware it runs that, and waits a while for the verdict so that this
-// session can carry it. Call Reports afterwards for the messages to send.
-func (m *Manager) ReachedACS(ctx context.Context) {
-	var confirming *task
-	m.change(func() {
-		announced := !m.reached // Only then has Reports listed an image without its verdict.
-		m.reached = true
-		m.advance()
-		if announced && m.upgrader != nil && !m.Installing() {
-			confirming, m.confirmAwaited = m.upgrader, true
-		}
+// upgradeUnderWay says whether the next upgrade must wait. It need not for an
+// image that merely awaits some later boot.
+func (m *Manager) upgradeUnderWay() bool {
+	return m.unannounced || slices.ContainsFunc(m.jobs(), func(j job) bool {
+		return j.Stage.upgrading() && !j.dormant() && !m.awaitsAnyBoot(j)
 	})
-	if confirming != nil {
-		ctx, cancel := context.WithTimeout(ctx, confirmWait)
-		defer cancel()
-		confirming.wait(ctx)
-		m.change(func() { m.confirmAwaited = false })
-	}
 }
 
-func (m *Manager) upgradeUnderWay() bool {
-	return m.unannounced || slices.ContainsFunc(m.jobs(), func(j job) bool { return j.Stage.upgrading() })
+func (m *Manager) awaitsAnyBoot(j job) bool {
+	return j.Stage == Rebooting && m.notesOn(j.ID).awaitsAnyBoot
 }
 
 func (m *Manager) version() string { return m.deps.Box.Describe().SoftwareVersion.Value }
 
 // install hands a verified image on. The stage is durable before the installer
-// starts and never goes back, so no crash can start it twice.
+// starts and never goes back to Transferring, so no crash can start it twice.
 func (m *Manager) install(j job) {
 	if m.inSession || m.barred || !j.hasTimeToInstall(j.Age.read(m.deps.Box)) {
 		return
 	}
-	err := m.commit(j.ID, func(j *job) {
-		j.Stage, j.Remote = Installing, remote{}
-		j.Upgrade = upgrade{Boot: m.deps.Box.BootID(), FromVersion: m.version()}
-	})
+	facts := upgrade{Boot: m.deps.Box.BootID(), FromVersion: m.version(), Deadline: m.installDeadline()}
+	err := m.backUp(j.ID, facts)
+	if err == nil {
+		err = m.commit(j.ID, func(j *job) {
+			j.Stage = Installing
+			j.Remote = remote{}
+			j.Upgrade = facts
+		})
+	}
 	if err == nil {
 		m.deps.Log.Info("installer starts", "command_key", j.CommandKey)
 		command := append(slices.Clone(m.deps.Hooks.InstallFirmware), m.imagePath(j.ID))
@@ -92,15 +86,49 @@ func (m *Manager) install(j job) {
 	if err != nil {
 		m.due.installerEnded = true
 		m.finish(j, fail(soap.InternalError, "the installer could not be started: %v", err))
+		return
+	}
+	m.reportReplaced()
+}
+
+func (m *Manager) installDeadline() time.Duration {
+	return m.deps.Box.Uptime() + m.config.InstallTimeout
+}
+
+// reportReplaced reports any image that a later installer writes over before it has booted.
+func (m *Manager) reportReplaced() {
+	for _, j := range m.jobs() {
+		if m.awaitsAnyBoot(j) {
+			m.reportEarly(j, fail(j.Fault.Code, "%s, and a later upgrade has replaced it", j.Fault.Reason))
+		}
 	}
 }
 
-func (m *Manager) awaitInstaller(j job) {
+// stepInstaller awaits the installer. One that hangs is never killed: it keeps
+// its image and holds back other upgrades, but not its report or a reboot.
+func (m *Manager) stepInstaller(j job) time.Duration {
 	if m.upgrader == nil {
 		m.launch(&m.upgrader, j.ID, func(ctx context.Context) error {
 			return m.deps.Installer.Wait(ctx, m.recordPath(j.ID))
 		}, m.installerEnded)
 	}
+	if left := j.Upgrade.Deadline - m.deps.Box.Uptime(); left > 0 {
+		return left
+	}
+	if n := m.notesOn(j.ID); !n.overdue {
+		n.overdue = true
+		m.due.installerEnded = true
+		m.reportEarly(j, fail(soap.DownloadFailure, "the installer did not end within %v (firmware.install_timeout)", m.config.InstallTimeout))
+	}
+	return never
+}
+
+// askInstaller returns the installer's verdict without waiting for it.
+func (m *Manager) askInstaller(j job) (running bool, verdict error) {
+	query, cancel := context.WithCancel(m.ctx)
+	cancel()
+	verdict = m.deps.Installer.Wait(query, m.recordPath(j.ID))
+	return errors.Is(verdict, context.Canceled), verdict
 }
 
 func (m *Manager) installerEnded(j job, err error) {
@@ -109,7 +137,17 @@ func (m *Manager) installerEnded(j job, err error) {
 		m.finish(j, fail(soap.DownloadFailure, "the installer failed: %v", err))
 		return
 	}
-	m.record(j.ID, func(j *job) { j.Stage, j.Upgrade.Installed = Rebooting, err == nil })
+	m.recordQueue(func(q *queue) {
+		// The next boot is judged once, as this upgrade's.
+		maps.DeleteFunc(q.Jobs, func(id string, other job) bool {
+			return id != j.ID && other.Unreported && other.Stage != Installing
+		})
+		q.edit(j.ID, func(j *job) {
+			j.Stage = Rebooting
+			j.Upgrade.Installed = err == nil
+		})
+	})
+	m.sweep()
 }
 
 // stepReboot asks for the reboot and waits for it. That applies the image, so it
@@ -118,10 +156,13 @@ func (m *Manager) installerEnded(j job, err error) {
 // its flash is half written and must not be booted.
 func (m *Manager) stepReboot(j job) time.Duration {
 	n, uptime := m.notesOn(j.ID), m.deps.Box.Uptime()
+	if j.dormant() || n.awaitsAnyBoot {
+		return never
+	}
 	if n.rebootBy == 0 {
 		if j.Upgrade.Installed {
 			if may, wait := m.mayRun(j); wait < 0 {
-				m.finish(j, fail(soap.TimeWindowsMissed, "the image is installed, but the time windows ended before the box could reboot"))
+				m.awaitAnyBoot(j, fail(soap.TimeWindowsMissed, "the image is installed, but the time windows ended before the box could reboot"))
 				return never
 			} else if !may || m.inSession {
 				return wait
@@ -136,11 +177,34 @@ func (m *Manager) stepReboot(j job) time.Duration {
 	case j.Upgrade.Boot != m.deps.Box.BootID():
 		m.judge(j)
 	case j.Upgrade.Installed:
-		m.finish(j, fail(soap.DownloadFailure, "the image is installed, but the box did not reboot within %v", m.config.RebootTimeout))
+		m.awaitAnyBoot(j, fail(soap.DownloadFailure, "the image is installed, but the box did not reboot within %v", m.config.RebootTimeout))
 	default:
-		m.finish(j, fail(soap.DownloadFailure, "the installer was interrupted"))
+		m.settleInterrupted(j)
 	}
 	return never
+}
+
+// awaitAnyBoot holds the report back. An installed image cannot be taken away
+// again, so only the next boot can show what there is to report.
+func (m *Manager) awaitAnyBoot(j job, setback failure) {
+	m.deps.Log.Warn("the upgrade will be reported after the next boot", "command_key", j.CommandKey, "error", setback)
+	m.notesOn(j.ID).awaitsAnyBoot = true
+	m.record(j.ID, func(j *job) { j.Fault = setback })
+}
+
+// settleInterrupted deals with an installer that left no verdict and caused no
+// reboot. It asks once more, since a record that could not be read looks the same.
+func (m *Manager) settleInterrupted(j job) {
+	m.notesOn(j.ID).rebootBy = 0
+	switch running, verdict := m.askInstaller(j); {
+	case running:
+		m.record(j.ID, func(j *job) { j.Stage = Installing })
+	case errors.Is(verdict, platform.ErrInstallerInterrupted):
+		m.due.installerEnded = true
+		m.reportEarly(j, fail(soap.DownloadFailure, "the installer was interrupted"))
+	default:
+		m.installerEnded(j, verdict)
+	}
 }
 
 // resume takes up a job from before this start.
@@ -154,12 +218,15 @@ func (m *Manager) resume(j job) {
 		return
 	}
 	m.notesOn(j.ID).inherited = true
-	m.record(j.ID, func(j *job) { j.Age = j.Age.resumed(m.deps.Box) })
+	m.record(j.ID, func(j *job) {
+		j.Age = j.Age.resumed(m.deps.Box)
+		if j.Stage == Installing && j.Upgrade.Deadline == 0 { // An older release started it.
+			j.Upgrade.Deadline = m.installDeadline()
+		}
+	})
 	if j.Stage == Installing {
-		query, cancel := context.WithCancel(m.ctx)
-		cancel()
-		if err := m.deps.Installer.Wait(query, m.recordPath(j.ID)); !errors.Is(err, context.Canceled) {
-			m.installerEnded(j, err)
+		if running, verdict := m.askInstaller(j); !running {
+			m.installerEnded(j, verdict)
 		}
 	}
 	j = m.queue.Get().Jobs[j.ID]
@@ -167,37 +234,4 @@ func (m *Manager) resume(j job) {
 		m.unannounced = true
 		m.judge(j)
 	}
-}
-
-// judge looks at an upgrade after its reboot.
-func (m *Manager) judge(j job) {
-	version := m.version()
-	m.record(j.ID, func(j *job) { j.Stage, j.Upgrade.ToVersion = Confirming, version })
-	switch {
-	case len(m.deps.Hooks.ConfirmFirmware) > 0:
-	case version == "":
-		m.finish(j, fail(soap.DownloadFailure, "the software version cannot be read after the reboot"))
-	case version != j.Upgrade.FromVersion:
-		m.finish(j, failure{})
-	case j.Upgrade.Installed:
-		m.finish(j, fail(soap.DownloadFailure, "the software version is still %q after the reboot; the box may have rolled back", version))
-	default:
-		m.finish(j, fail(soap.DownloadFailure, "the installer was interrupted, and the software version is still %q", version))
-	}
-}
-
-func (m *Manager) confirm(j job) {
-	if !m.reached || m.upgrader != nil {
-		return
-	}
-	facts := fmt.Appendf(nil, "from_version=%s\nversion=%s\ninstaller_finished=%t\n",
-		j.Upgrade.FromVersion, j.Upgrade.ToVersion, j.Upgrade.Installed)
-	m.launch(&m.upgrader, j.ID, func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, m.config.ConfirmTimeout)
-		defer cancel()
-		if _, err := m.deps.Runner.Run(ctx, m.deps.Hooks.ConfirmFirmware, facts); err != nil {
-			return fmt.Errorf("the new image was not confirmed: %w", err)
-		}
-		return nil
-	}, func(j job, err error) { m.finish(j, asFailure(err, soap.DownloadFailure)) })
 }

@@ -3,10 +3,12 @@ package e2e
 import (
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,6 +32,8 @@ type upgradeBench struct {
 	imageSent, cutsLeft atomic.Int64
 	// refuseRanges keeps a broken download from going on.
 	refuseRanges atomic.Bool
+	// appended serves the image with its signature appended, and refuses every other path.
+	appended bool
 }
 
 // orderUpgrade serves an image that breaks off cuts times. installer is shell
@@ -53,13 +57,24 @@ func orderUpgrade(t *testing.T, size, cuts int64, installer string, prepare ...f
 	for _, change := range prepare {
 		change(u)
 	}
+	served := "/box.img"
+	if u.appended {
+		served = "/box.signed"
+		join := exec.Command("sh", "-c", "cat box.img box.img.minisig >box.signed")
+		join.Dir = published
+		must(t, join.Run())
+	}
 	files := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Range") != "" && u.refuseRanges.Load() {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
-		if r.URL.Path == "/box.img" {
-			cutter := &cuttingWriter{ResponseWriter: w, sent: &u.imageSent, left: size}
+		if u.appended && r.URL.Path != served {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		if r.URL.Path == served {
+			cutter := &cuttingWriter{ResponseWriter: w, sent: &u.imageSent, left: math.MaxInt64}
 			if u.cutsLeft.Add(-1) >= 0 {
 				cutter.left = size / (cuts + 1)
 			}
@@ -69,7 +84,7 @@ func orderUpgrade(t *testing.T, size, cuts int64, installer string, prepare ...f
 	}))
 	t.Cleanup(files.Close)
 
-	acs.Queue(&soap.Download{CommandKey: "v2", FileType: "1 Firmware Upgrade Image", URL: files.URL + "/box.img", FileSize: uint32(size)})
+	acs.Queue(&soap.Download{CommandKey: "v2", FileType: "1 Firmware Upgrade Image", URL: files.URL + served, FileSize: uint32(size)})
 	u.start()
 	if reply, ok := acs.Next(t).Replies[0].(*soap.DownloadResponse); !ok || reply.Status != 1 {
 		t.Fatalf("Download was answered with %+v", acs.Sessions()[0].Replies[0])
@@ -151,6 +166,13 @@ func TestSignedUpgrade(t *testing.T) {
 	}
 	u.awaitHooks("install", "reboot", "confirm")
 	reference.ValidateEnvelopes(t, slices.Concat(u.acs.Sessions()[0].Envelopes, session.Envelopes)...)
+}
+
+func TestUpgradeFromALinkThatOpensOneFile(t *testing.T) {
+	u := orderUpgrade(t, 1e6, 1, "", func(u *upgradeBench) { u.appended = true })
+	u.awaitHooks("install", "reboot")
+	u.bootNewImage()
+	u.expectOutcome("2.0", 0, "")
 }
 
 func TestUpgradeThatRollsBack(t *testing.T) {
