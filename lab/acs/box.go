@@ -48,6 +48,8 @@ type box struct {
 	lastSeen time.Time
 	session  *session
 	tasks    []*task
+	// refusedLogin is set if the box would not take connection request credentials.
+	refusedLogin bool
 	// transfers has a channel for each awaited TransferComplete, by command key.
 	transfers map[string]chan error
 }
@@ -70,15 +72,15 @@ func (s *Server) update(b *box, change func() []Event) error {
 }
 
 // enrol returns the box, which it adds if need be, or nil if there is no room.
-func (s *Server) enrol(id Identity) (b *box, isNew bool) {
+func (s *Server) enrol(id Identity) *box {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if b = s.boxes[id]; b != nil || len(s.boxes) >= maxBoxes {
-		return b, false
+	if b := s.boxes[id]; b != nil || len(s.boxes) >= maxBoxes {
+		return b
 	}
-	b = &box{row: row{Facts: Facts{Identity: id}}}
+	b := &box{row: row{Facts: Facts{Identity: id}}}
 	s.boxes[id] = b
-	return b, true
+	return b
 }
 
 // find looks a box up by its serial or its Name.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stbagent/stbagent/cwmpclient/digest"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
@@ -110,16 +111,25 @@ func (s *Server) openSession(r *http.Request, body []byte) reply {
 	if err := checkInform(inform, facts); err != nil {
 		return faultReply(request, soap.ACSInvalidArguments, err.Error())
 	}
-	b, isNew := s.enrol(facts.Identity)
+	b := s.enrol(facts.Identity)
 	if b == nil {
 		return faultReply(request, soap.ACSResourcesExceeded, fmt.Sprintf("this ACS holds at most %d boxes", maxBoxes))
 	}
 	now, events := time.Now(), make([]Event, len(inform.Event))
+	bootstrap := false
 	for i, event := range inform.Event {
 		events[i] = Event{facts.Identity, now, event.Code, event.CommandKey}
-		isNew = isNew || event.Code == "0 BOOTSTRAP"
+		bootstrap = bootstrap || event.Code == "0 BOOTSTRAP"
 	}
+	provision := s.config.Provision && root != ""
 	err = s.update(b, func() []Event {
+		// A box is provisioned for as long as its row has no password, so a session
+		// that breaks off, or a restart of the ACS, only puts that off.
+		if provision && bootstrap {
+			b.login = digest.Credentials{}
+			b.refusedLogin = false
+		}
+		provision = provision && b.login.Password == "" && !b.refusedLogin
 		// A heartbeat need not repeat what is known.
 		if facts.RequestURL != "" || b.RequestURL == "" {
 			b.Address, b.RequestURL = facts.Address, facts.RequestURL
@@ -144,7 +154,7 @@ func (s *Server) openSession(r *http.Request, body []byte) reply {
 		}
 	}
 	opened := &session{server: s, box: b, version: answer.Version, origin: originOf(r)}
-	if isNew && s.config.Provision && root != "" {
+	if provision {
 		opened.first = s.provision(b, root)
 	}
 	opened.begin()

@@ -108,6 +108,9 @@ func (n *session) exchange(body []byte) reply {
 		return n.reject(fmt.Errorf("%s answers nothing", request.Body.Method()))
 	}
 	if fault, failed := request.Body.(*soap.Fault); failed {
+		if n.running.refused != nil {
+			n.running.refused()
+		}
 		n.finish(describeFault(fault))
 	} else if asked := n.running.request.Method(); request.Body.Method() != asked+"Response" {
 		return n.reject(fmt.Errorf("%s does not answer %s", request.Body.Method(), asked))

@@ -15,7 +15,9 @@ type task struct {
 	// start returns the first request, given the ACS's address as the box knows it.
 	start func(origin url.URL) soap.Message
 	// then takes the response to each request, and returns the next one or nil.
-	then    func(response soap.Message) soap.Message
+	then func(response soap.Message) soap.Message
+	// refused, if not nil, is called when the box answers with a fault.
+	refused func()
 	request soap.Message
 	done    chan error
 }
@@ -75,6 +77,11 @@ func (s *Server) provision(b *box, root string) *task {
 	t.then = func(soap.Message) soap.Message {
 		s.rememberLogin(b, values)
 		return nil
+	}
+	t.refused = func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		b.refusedLogin = true
 	}
 	return t
 }
