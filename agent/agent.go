@@ -90,11 +90,18 @@ type life struct {
 	heartbeatDue, heartbeatFailed bool
 
 	lastContact time.Duration
-	// failingSince and unreachableSince are nil while the ACS answers.
-	failingSince, unreachableSince *time.Duration
-	oldACSUntil                    time.Duration
-	// spokeNewer is set once this ACS has agreed on a version above 1.0.
-	spokeNewer             bool
+	// failing is nil unless settings that are on trial have failed.
+	failing *failingRun
+	// unreachableSince is nil while the ACS answers.
+	unreachableSince *time.Duration
+	// rediscoveries counts the returns to DHCP's URL since a session completed.
+	rediscoveries int
+
+	oldACSUntil time.Duration
+	// spokeNewer is set while this ACS is taken to know a version above 1.0.
+	spokeNewer bool
+	informSize informSize
+
 	nextLocate             time.Duration
 	routed, networkWasDown bool
 

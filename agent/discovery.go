@@ -6,14 +6,19 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/event"
 	"github.com/stbagent/stbagent/agent/model/management"
 	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/dhcp"
 )
 
 // rediscoverAfter is how long the ACS must refuse connections before DHCP is
 // believed again (TR-069 3.1).
 const rediscoverAfter = 300 * time.Second
+
+// maxDoublings of rediscoverAfter make about a day.
+const maxDoublings = 8
 
 // lease is the latest offer from the box's DHCP client.
 type lease struct {
@@ -51,6 +56,32 @@ func (a *Agent) DHCP(option int, payload []byte) error {
 	return nil
 }
 
+// wasReached reports whether a session that failed did find the ACS. At a URL from
+// DHCP that has never accepted an Inform, what answers may be some other server.
+func (a *Agent) wasReached(e *exchange, report *SessionReport) bool {
+	if a.settings.URL == a.discovered.Get().URL && a.events.IsPending(event.Bootstrap) {
+		return false
+	}
+	failure, _ := errors.AsType[*cwmpclient.Error](report.Err)
+	return e.connected || failure.Kind == cwmpclient.KindTLS
+}
+
+// rediscoveryWait doubles while neither the box's own URL nor DHCP's works, since
+// each move between them writes the flash.
+func (a *Agent) rediscoveryWait() time.Duration {
+	return rediscoverAfter << min(a.rediscoveries, maxDoublings)
+}
+
+// discoveredURLExpiry is when a URL from DHCP that does not answer gives way to
+// the one that worked before it. Any outage of five minutes leads to DHCP's URL,
+// and that may be long out of use.
+func (a *Agent) discoveredURLExpiry() time.Duration {
+	if a.settings.URL != a.discovered.Get().URL || a.unreachableSince == nil {
+		return schedule.Never
+	}
+	return *a.unreachableSince + a.rediscoveryWait()
+}
+
 // discover takes the offered ACS if the box has none, or if it once found its
 // ACS by DHCP and has lost it. It returns when to look again.
 func (a *Agent) discover(ctx context.Context) time.Duration {
@@ -58,13 +89,21 @@ func (a *Agent) discover(ctx context.Context) time.Duration {
 	if offer == nil || offer.URL == a.settings.URL || a.server.CheckURL(offer.URL) != nil {
 		return schedule.Never
 	}
+	// An empty URL in between is no way round the rule against a downgrade.
+	if worked := a.fallback.Get(); a.settings.URL == "" && a.server.CheckMove(worked.Other.URL, offer.URL) != nil {
+		return schedule.Never
+	}
 	if a.settings.URL != "" {
 		if a.discovered.Get().URL == "" || a.unreachableSince == nil {
 			return schedule.Never
 		}
-		if due := *a.unreachableSince + rediscoverAfter; a.now() < due {
+		if offer.URL != a.discovered.Get().URL {
+			a.rediscoveries = 0
+		}
+		if due := *a.unreachableSince + a.rediscoveryWait(); a.now() < due {
 			return due
 		}
+		a.rediscoveries++
 	}
 	values := map[string]*string{management.URLPath: &offer.URL}
 	if offer.ProvisioningCode != "" {

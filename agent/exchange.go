@@ -4,10 +4,8 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/event"
 	"github.com/stbagent/stbagent/agent/model/custom"
 	"github.com/stbagent/stbagent/agent/model/management"
@@ -24,8 +22,9 @@ type exchange struct {
 	version   soap.Version
 	heartbeat bool
 
-	batch  event.Batch
-	events []event.Event
+	batch      event.Batch
+	events     []event.Event
+	parameters notify.Report
 	// reports are the transfers that the Inform announced and that are not yet sent.
 	reports []transfer.Report
 	// undelivered counts the reports that were waiting and that the ACS has not confirmed.
@@ -41,8 +40,28 @@ func (e *exchange) gatherEvents() {
 		e.events = []event.Event{{Code: event.Heartbeat}}
 		return
 	}
-	e.batch, e.reports = e.agent.events.Take(), reports
-	e.events = event.List(slices.Concat(e.batch.Events, transferEvents(e.reports)))
+	for _, report := range reports {
+		if e.awaitsNewerVersion(event.Code(report.Event.Code)) && e.agent.spokeNewer {
+			continue
+		}
+		if !e.version.HasEvent(report.Event.Code) {
+			report.Event.Code = string(event.MDownload) // 7 TRANSFER COMPLETE never goes alone.
+		}
+		e.reports = append(e.reports, report)
+	}
+	transfers := event.List(transferEvents(e.reports))
+	const valueChange = 1
+	e.batch = e.agent.events.Take(len(transfers)+valueChange, e.awaitsNewerVersion)
+	e.events = event.List(slices.Concat(e.batch.Events, transfers))
+}
+
+// hasLeftover reports whether a session that completed left something behind
+// that the next one could deliver.
+func (e *exchange) hasLeftover() bool {
+	next := e.agent.offeredVersion()
+	return e.undelivered > 0 || slices.ContainsFunc(e.batch.Withheld, func(withheld event.Event) bool {
+		return next.HasEvent(string(withheld.Code))
+	})
 }
 
 func transferEvents(reports []transfer.Report) (events []event.Event) {
@@ -69,6 +88,7 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 		}
 		report = a.watcher.Report(custom.Promptly(e.ctx, nil), a.vendor.InformParameters())
 	}
+	e.parameters = report
 	if report.ValueChange {
 		e.events = event.List(append(e.events, event.Event{Code: event.ValueChange}))
 	}
@@ -93,15 +113,22 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 	return inform, nil
 }
 
-func (e *exchange) Informed(soap.Version) {
+func (e *exchange) Informed(agreed soap.Version) {
 	a := e.agent
+	a.spokeNewer = a.spokeNewer || agreed > soap.V10
 	if e.heartbeat {
 		a.heartbeatDue = false
 		return
 	}
-	a.watcher.Clear()
+	a.watcher.Delivered(&e.parameters)
 	a.missedPeriodic = 0
-	a.unsaved(a.events.Delivered(a.watcher.Known(management.SoftwareVersionPath, management.ConnectionRequestURLPath)))
+	a.unsaved(a.events.Delivered(event.Delivery{
+		Reported: a.watcher.Known(management.SoftwareVersionPath, management.ConnectionRequestURLPath),
+		LeftOut:  e.parameters.LeftOut(),
+		OldACS:   e.version == soap.V10 && !a.spokeNewer,
+	}))
+	a.informAccepted(e.parameters.OptionalSize)
+	e.parameters = notify.Report{}
 
 	// The verdict on a new image may come only now.
 	a.transfers.ReachedACS(e.ctx)
@@ -125,46 +152,7 @@ func (e *exchange) Answered(_, reply soap.Message) {
 		e.agent.log.Warn("the ACS refused TransferComplete", "command_key", report.Event.CommandKey, "error", fault)
 		return
 	}
+	e.agent.unsaved(e.agent.events.ExpectRetry())
 	e.agent.transfers.Delivered(report.ID)
 	e.undelivered--
-}
-
-func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message {
-	a := e.agent
-	if e.methods == nil {
-		e.methods = slices.Concat(
-			rpc.Parameters{Model: a.model, Changed: e.changed}.Methods(),
-			rpc.Promises{Events: a.events, Clock: a.deps.Box, Hooks: &a.config.Hooks}.Methods(),
-			rpc.Transfers(a.transfers),
-		)
-	}
-	reply := e.methods.Serve(ctx, request)
-	switch reply := reply.(type) {
-	case *soap.RebootResponse, *soap.FactoryResetResponse:
-		a.promisesDue = a.now() + longestPromiseWait
-	case *soap.Fault:
-		a.log.Debug("request refused", "method", request.Method(), "error", reply)
-	}
-	return reply
-}
-
-// changed follows a write by the ACS.
-func (e *exchange) changed(ctx context.Context, changes []datamodel.Change) {
-	a := e.agent
-	// What follows from the ACS's own write is no news to it either.
-	written, reshaped := []string{management.ParameterKeyPath}, changes == nil
-	for _, change := range changes {
-		written = append(written, change.Path)
-		if row, isRow := strings.CutSuffix(change.Path, "."); isRow {
-			written, reshaped = append(written, row[:strings.LastIndexByte(row, '.')]+"NumberOfEntries"), true
-		} else if change.Path == management.HTTPConnectionRequestPath {
-			written = append(written, management.ConnectionRequestURLPath)
-		}
-	}
-	a.syncPorts(ctx)
-	a.watcher.Accept(ctx, written)
-	if reshaped {
-		a.scan(ctx) // What is watched from now on needs a first reading.
-	}
-	a.tellWatchers(changes)
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -18,65 +19,104 @@ type access struct {
 
 func accessOf(s management.Settings) access { return access{s.URL, s.Username, s.Password} }
 
-type storedFallback struct {
-	// Other is the settings that last worked or, after a fall-back, the ones that did not.
-	Other access `json:"other,omitzero"`
-	// FailingSince carries the wait over reboots. It is zero while the clock is unset.
-	FailingSince time.Time `json:"failing_since,omitzero"`
+// failingRun is the part of a trial's failures that this run of the agent has seen.
+type failingRun struct {
+	// since is the uptime of its first failure.
+	since time.Duration
+	// earlier is how long the settings failed in earlier runs.
+	earlier time.Duration
+	// saved is how much of this run the state has.
+	saved time.Duration
 }
 
-// noteOutcome remembers settings that worked, and when others began to fail.
-func (a *Agent) noteOutcome(used management.Settings, failure error) {
-	if a.config.ACS.FallbackAfter == 0 {
+// onTrial reports whether there are other settings to fall back on, and no
+// session has completed since the ones in force were chosen.
+func (a *Agent) onTrial() bool {
+	stored := a.fallback.Get()
+	return stored.Trial != nil && stored.Other != accessOf(a.settings)
+}
+
+// noteOutcome remembers settings that worked, and for how long others have failed.
+func (a *Agent) noteOutcome(used access, failure error) {
+	changed := used != accessOf(a.server.Current())
+	switch {
+	case failure == nil:
+		a.failing = nil
+		a.recordWorking(used, changed)
+	case !changed:
+		a.noteFailing()
+	}
+}
+
+// noteFailing counts the time for which the settings on trial fail. A box may
+// have no clock and lose power every night, so the count is saved. That is done
+// each time this run's share has doubled, which takes few writes.
+func (a *Agent) noteFailing() {
+	if !a.onTrial() {
 		return
 	}
-	if failure == nil {
-		a.failingSince = nil
-	} else if a.failingSince == nil {
-		a.failingSince = new(a.now())
+	if a.failing == nil {
+		a.failing = &failingRun{since: a.now(), earlier: a.fallback.Get().Trial.Failed}
 	}
-	a.unsaved(a.fallback.Record(func(s *storedFallback) {
-		if failure == nil {
-			*s = storedFallback{Other: accessOf(used)}
-		} else if s.FailingSince.IsZero() && s.Other != accessOf(used) && a.deps.Box.ClockTrusted() {
-			s.FailingSince = a.deps.Box.Now().UTC()
-		}
-	}))
+	shortestWorthSaving := a.config.ACS.FallbackAfter / 128
+	if length := a.now() - a.failing.since; length >= max(2*a.failing.saved, shortestWorthSaving) {
+		a.failing.saved = length
+	}
+	a.recordFailed(a.failing.earlier + a.failing.saved)
 }
 
-// restartPatience gives settings that have just changed their full time to work.
-func (a *Agent) restartPatience() {
-	a.failingSince = nil
-	a.unsaved(a.fallback.Record(func(s *storedFallback) { s.FailingSince = time.Time{} }))
+// pauseTrial saves the exact count when the agent stops.
+func (a *Agent) pauseTrial() {
+	if a.failing != nil && a.onTrial() && accessOf(a.settings) == accessOf(a.server.Current()) {
+		a.recordFailed(a.failing.earlier + a.now() - a.failing.since)
+	}
+}
+
+func (a *Agent) failingFor() time.Duration {
+	length := a.failing.earlier + a.now() - a.failing.since
+	if since := a.fallback.Get().FailingSince; !since.IsZero() && a.deps.Box.ClockTrusted() {
+		return max(length, a.deps.Box.Now().Sub(since))
+	}
+	return length
 }
 
 // fallBack swaps failing settings for the other ones when that is due, and
 // returns when it will be. It swaps back as well, because the ACS may merely
 // have been down just after a good change.
 func (a *Agent) fallBack(ctx context.Context) time.Duration {
-	stored, current, patience := a.fallback.Get(), accessOf(a.settings), a.config.ACS.FallbackAfter
-	if a.failingSince == nil || stored.Other.URL == "" || stored.Other == current {
+	stored := a.fallback.Get()
+	if !a.onTrial() || !a.settings.Enabled || a.server.CheckURL(stored.Other.URL) != nil {
 		return schedule.Never
 	}
-	failing := a.now() - *a.failingSince
-	if !stored.FailingSince.IsZero() && a.deps.Box.ClockTrusted() {
-		failing = max(failing, a.deps.Box.Now().Sub(stored.FailingSince))
+	if a.settings.URL == "" {
+		a.noteFailing() // The box waits for DHCP, so it has no session that could fail.
 	}
-	if failing < patience {
-		return a.now() + patience - failing
+	if a.failing == nil {
+		return schedule.Never
 	}
-	a.log.Warn("no session has succeeded with these ACS settings; trying the others", "waited", patience)
-	other, factory := stored.Other, &a.config.ACS
-	a.unsaved(a.model.Restore(map[string]*string{
-		management.URLPath:      unlessFactory(other.URL, factory.URL),
-		management.UsernamePath: unlessFactory(other.Username, factory.Username),
-		management.PasswordPath: unlessFactory(other.Password, factory.Password),
-	}))
-	a.unsaved(a.fallback.Record(func(s *storedFallback) { *s = storedFallback{Other: current} }))
+	due := a.now() + a.config.ACS.FallbackAfter - a.failingFor()
+	if stored.Worked && a.settings.URL != stored.Other.URL {
+		due = min(due, a.discoveredURLExpiry())
+	}
+	if a.now() < due {
+		return due
+	}
+	a.log.Warn("no session has succeeded with these ACS settings; trying the others", "waited", a.failingFor())
+	a.recordSwap(accessOf(a.settings))
+	a.restoreAccess(stored.Other)
 	a.reconfigure(ctx)
 	a.agenda.Want()
 	a.spread(jitter.NewACS)
 	return 0
+}
+
+func (a *Agent) restoreAccess(to access) {
+	factory := &a.config.ACS
+	a.unsaved(a.model.Restore(map[string]*string{
+		management.URLPath:      unlessFactory(to.URL, factory.URL),
+		management.UsernamePath: unlessFactory(to.Username, cmp.Or(factory.Username, a.identity)),
+		management.PasswordPath: unlessFactory(to.Password, factory.Password),
+	}))
 }
 
 func unlessFactory(value, factory string) *string {

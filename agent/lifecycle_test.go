@@ -38,8 +38,8 @@ func TestRestartIsNotABoot(t *testing.T) {
 		writes = r.written()
 		r.powerCut()
 		r.next("1 BOOT")
-		if extra := r.written() - writes; extra != 1 {
-			t.Errorf("a boot wrote the flash %d times", extra)
+		if extra := r.written() - writes; extra != 2 {
+			t.Errorf("a boot wrote the flash %d times, want once at its Inform and once at the end of the session", extra)
 		}
 	})
 }
@@ -174,8 +174,9 @@ func TestFallbackReturnsToAGoodChangeAfterAnOutage(t *testing.T) {
 	})
 }
 
-func TestNoFallbackUnlessAskedFor(t *testing.T) {
+func TestFallbackCanBeTurnedOff(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
+		r.config.ACS.FallbackAfter = 0
 		r.register(set(server+"URL", "http://192.0.2.2/"))
 		if time.Sleep(30 * 24 * time.Hour); len(r.acs.Sessions()) != 1 {
 			t.Error("the box went back to its old ACS")

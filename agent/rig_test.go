@@ -49,6 +49,7 @@ type rig struct {
 	hookErr  error
 	hooks    []string
 	onHook   func()
+	onWrite  func() // It is called with mu held.
 	reports  []agent.SessionReport
 }
 
@@ -78,6 +79,9 @@ func (r *rig) Replace(content []byte) (err error) {
 		if err = r.flashErr; err == nil {
 			r.flash = content
 			r.writes++
+			if r.onWrite != nil {
+				r.onWrite()
+			}
 		}
 	})
 	return err

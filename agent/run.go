@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/event"
 	"github.com/stbagent/stbagent/agent/model/management"
 	"github.com/stbagent/stbagent/agent/notify"
 	"github.com/stbagent/stbagent/agent/schedule"
@@ -49,8 +50,10 @@ func (a *Agent) start(ctx context.Context) {
 
 	now := a.now()
 	end := a.agenda.Spread(jitter.Boot, a.server.Jitter(), now)
+	a.resumeFallback()
 	a.reconfigure(ctx)
-	a.watcher.Owe(a.events.Changed())
+	a.spokeNewer = !a.events.IsPending(event.Bootstrap) && !a.events.OldACS()
+	a.resumeChanges()
 	a.scan(ctx) // A change counts from now, however long the ACS is out of reach.
 	if a.hasEvents() {
 		a.agenda.Want()
@@ -62,6 +65,16 @@ func (a *Agent) start(ctx context.Context) {
 	}
 }
 
+// resumeChanges takes up the changed values that the last run did not deliver.
+func (a *Agent) resumeChanges() {
+	paths, backlog := a.events.Changed()
+	a.watcher.Owe(paths)
+	if backlog && len(paths) > 0 {
+		a.watcher.ResumeBacklog()
+		a.agenda.Want()
+	}
+}
+
 func (a *Agent) stop() {
 	a.vendor.Close()
 	a.telemetry.Close()
@@ -69,7 +82,8 @@ func (a *Agent) stop() {
 	a.diagnostics.Close()
 	a.transfers.Close()
 	a.unsaved(a.events.Checkpoint(a.agenda.RetryCount(), true))
-	a.unsaved(a.events.KeepChanged(a.watcher.Pending()))
+	a.unsaved(a.events.KeepChanged(a.watcher.Pending(), a.watcher.HasBacklog()))
+	a.pauseTrial()
 }
 
 // step takes in the news, then holds one session or sleeps once.
@@ -134,17 +148,19 @@ func (a *Agent) sleep(ctx context.Context, until time.Duration) {
 
 // reconfigure puts the stored settings into effect. No session may be open.
 func (a *Agent) reconfigure(ctx context.Context) {
-	before := a.settings
+	before := accessOf(a.settings)
 	a.settings, a.polling = a.server.Current(), a.watcher.NeedsPolling()
-	if before.URL != "" && accessOf(before) != accessOf(a.settings) {
-		a.restartPatience()
+	if starting := before == (access{}); !starting && before != accessOf(a.settings) {
+		a.beginTrial(before)
 	}
-	moved, err := a.events.Register(a.settings.URL + " " + a.identity)
+	moved, err := a.events.Register(a.registration(a.settings.URL))
 	a.unsaved(err)
 	if moved {
 		a.log.Info("the ACS URL or the box's identity has changed")
 		a.transfers.DropReports()
 		a.watcher.Forget()
+		a.watcher.Unshrink()
+		a.informSize = informSize{}
 		a.heartbeatDue, a.spokeNewer, a.oldACSUntil, a.unreachableSince = false, false, 0, nil
 		a.agenda.Forgive()
 		a.agenda.Want()
@@ -154,6 +170,9 @@ func (a *Agent) reconfigure(ctx context.Context) {
 	a.syncPorts(ctx)
 	a.telemetry.Sync(ctx)
 }
+
+// registration names an ACS and this box. A change of either calls for BOOTSTRAP.
+func (a *Agent) registration(acsURL string) string { return acsURL + " " + a.identity }
 
 func (a *Agent) now() time.Duration { return a.deps.Box.Uptime() }
 

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"strings"
@@ -13,10 +12,6 @@ import (
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
-
-// oldACSPeriod is how long the agent speaks CWMP 1.0 to an ACS that seemed to
-// know nothing newer, before it offers its own version again.
-const oldACSPeriod = 24 * time.Hour
 
 // maxRemembered bounds what secrecy keeps of names that an ACS makes up.
 const maxRemembered = 2000
@@ -45,6 +40,8 @@ func (a *Agent) holdSession(ctx context.Context) {
 		a.events.Return(e.batch)
 	}
 	if ctx.Err() != nil && report.Err != nil {
+		// The agent is stopping. It saves the retry count, so the next run retries.
+		a.agenda.Failed(a.now(), settings.Retry, settings.Jitter, 0)
 		return
 	}
 
@@ -54,27 +51,18 @@ func (a *Agent) holdSession(ctx context.Context) {
 		a.failed(e, &report)
 	}
 	a.unsaved(a.events.Checkpoint(a.agenda.RetryCount(), false))
-	a.noteOutcome(settings, report.Err)
+	a.noteOutcome(accessOf(settings), report.Err)
 	a.announce(&report)
 	a.reconfigure(ctx)
 	a.transfers.SessionEnded(report.Informed)
 	a.diagnostics.StartRequested(ctx)
 }
 
-func (a *Agent) offeredVersion() soap.Version {
-	if a.now() < a.oldACSUntil {
-		return soap.V10
-	}
-	return a.config.ACS.Version
-}
-
 func (a *Agent) succeeded(e *exchange, agreed soap.Version) {
 	now := a.now()
-	if a.spokeNewer {
-		a.oldACSUntil = 0 // What looked like an old ACS was more likely a passing fault.
-	}
-	a.spokeNewer = agreed > soap.V10
-	a.agenda.Succeeded(now, a.server.Current().Retry, e.undelivered > 0)
+	a.versionSucceeded(agreed)
+	a.agenda.Succeeded(now, a.server.Current().Retry, e.hasLeftover())
+	a.sendRest(e)
 	if e.heartbeat {
 		a.heartbeat.Advance(a.heartbeatRhythm(), a.deps.Box) // One that fell due meanwhile is dropped (TR-069 O.2.2).
 	}
@@ -82,19 +70,18 @@ func (a *Agent) succeeded(e *exchange, agreed soap.Version) {
 		a.agenda.Want()
 	}
 	a.lastContact, a.unreachableSince, a.networkWasDown, a.promisesDue = now, nil, false, 0
+	a.rediscoveries = 0
 }
 
 func (a *Agent) failed(e *exchange, report *SessionReport) {
 	now, settings := a.now(), a.server.Current()
 	a.agenda.Failed(now, settings.Retry, settings.Jitter, report.RetryAfter)
 	a.heartbeatFailed, a.networkWasDown = e.heartbeat, isLocalOutage(report.Err)
-	switch {
-	case report.TryVersion10 && e.version != soap.V10:
-		a.oldACSUntil = now + oldACSPeriod
-	case !report.Informed && e.connected:
-		a.oldACSUntil = 0
+	a.versionFailed(e, report)
+	if !report.Informed {
+		a.shrinkInform(e, report.Err)
 	}
-	if failure, _ := errors.AsType[*cwmpclient.Error](report.Err); e.connected || failure.Kind == cwmpclient.KindTLS {
+	if a.wasReached(e, report) {
 		a.unreachableSince = nil
 	} else if a.unreachableSince == nil {
 		a.unreachableSince = &now

@@ -62,8 +62,8 @@ func TestRetryTable(t *testing.T) {
 				t.Errorf("retry %d says %d", i+1, session.Inform.RetryCount)
 			}
 		}
-		if extra := r.written() - writes; extra != 1 {
-			t.Errorf("the outage wrote the flash %d more times, want once at its end", extra)
+		if extra := r.written() - writes; extra != 2 {
+			t.Errorf("the outage wrote the flash %d more times, want only the retry count and the working settings at its end", extra)
 		}
 		r.quiet(24 * time.Hour)
 		if r.call(); r.sessions()[13].RetryCount != 0 {

@@ -16,7 +16,7 @@ acs:
   #cwmp_version: 1.4       # the highest that is offered
   #timeout: 30s            # to connect, and for each response
   #dhcp_discovery: false   # with an empty url; only on a link that the operator secures
-  #fallback_after: 0s      # return to the last URL and credentials that worked; 0 is never
+  #fallback_after: 24h     # if a new URL or new credentials never work, try the last that did; 0 is never
 
 device:
   manufacturer: Acme

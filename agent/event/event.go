@@ -23,6 +23,7 @@ const (
 	Wakeup              Code = "13 WAKEUP"
 	Heartbeat           Code = "14 HEARTBEAT"
 	MReboot             Code = "M Reboot"
+	MDownload           Code = "M Download"
 	MScheduleInform     Code = "M ScheduleInform"
 )
 
@@ -39,7 +40,7 @@ type Event struct {
 func (e Event) stacks() bool { return strings.HasPrefix(string(e.Code), "M ") }
 
 // List makes an Inform's event list: single events once, in the order of their
-// numbers, then the M events, less the oldest if they do not fit.
+// numbers, then the M events.
 func List(events []Event) []Event {
 	var single, stacked []Event
 	for _, e := range events {
@@ -50,8 +51,7 @@ func List(events []Event) []Event {
 		}
 	}
 	slices.SortStableFunc(single, func(a, b Event) int { return a.rank() - b.rank() })
-	excess := min(len(stacked), max(0, len(single)+len(stacked)-maxPerInform))
-	return append(single, stacked[excess:]...)
+	return append(single, stacked...)
 }
 
 func (e Event) rank() int {

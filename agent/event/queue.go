@@ -9,14 +9,14 @@ import (
 	"github.com/stbagent/stbagent/agent/state"
 )
 
-// maxStored bounds each kind of stored entry, so that all fit in one Inform.
+// maxStored bounds each kind of stored entry.
 const maxStored = 16
 
 // ErrFull refuses one more stored entry.
 var ErrFull = errors.New("too many are waiting already")
 
 // saved is the queue's part of the state. BOOTSTRAP and BOOT are not listed but
-// follow from Registered and BootReported, so a boot costs one write, after the
+// follow from Registered and BootReported, so a boot writes nothing before its
 // Inform, and no crash can separate a new ACS URL from its BOOTSTRAP.
 type saved struct {
 	// Registered names the ACS and identity whose BOOTSTRAP was delivered.
@@ -28,6 +28,10 @@ type saved struct {
 	Reported map[string]string `json:"reported,omitempty"`
 	// Changed lists the parameters whose changes were pending when the agent stopped.
 	Changed []string `json:"changed,omitempty"`
+	// Backlog says that they were left out of an Inform, and so call for a session.
+	Backlog bool `json:"backlog,omitempty"`
+	// OldACS says that the ACS took the last Inform only in CWMP 1.0.
+	OldACS bool `json:"old_acs,omitempty"`
 
 	Appointments map[string]appointment `json:"appointments,omitempty"`
 	Promises     map[Action]promise     `json:"promises,omitempty"`
@@ -46,7 +50,9 @@ type Queue struct {
 	taken int
 	// again lists those of them that have recurred since, and so outlive its delivery.
 	again []Event
-	tried bool
+	// overflow lists those that the Batch had no room for.
+	overflow []Event
+	tried    bool
 }
 
 // NewQueue returns the queue kept in store. The errors of its methods that
@@ -130,13 +136,14 @@ func include(events []Event, e Event) []Event {
 func (q *Queue) Pending() []Event {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return List(q.pending())
+	return List(slices.Concat(q.stored(), q.fleeting))
 }
 
 // IsPending reports whether a single event waits for a session.
 func (q *Queue) IsPending(code Code) bool { return slices.Contains(q.Pending(), Event{Code: code}) }
 
-func (q *Queue) pending() []Event {
+// stored lists the pending events that follow from the state.
+func (q *Queue) stored() []Event {
 	s := q.saved.Get()
 	var events []Event
 	if s.Registered != q.registration || s.Registered == "" {
@@ -145,7 +152,7 @@ func (q *Queue) pending() []Event {
 	if s.BootReported != q.bootID {
 		events = append(events, Event{Code: Boot})
 	}
-	return slices.Concat(events, s.Pending, q.fleeting)
+	return append(events, s.Pending...)
 }
 
 // RetryCount is the count that an earlier run left.
@@ -154,52 +161,37 @@ func (q *Queue) RetryCount() uint32 { return q.saved.Get().RetryCount }
 // Reported returns the values given to the last Delivered.
 func (q *Queue) Reported() map[string]string { return q.saved.Get().Reported }
 
-// KeepChanged saves the names of changed parameters for the next run.
-func (q *Queue) KeepChanged(paths []string) error {
-	return q.saved.Record(func(s *saved) { s.Changed = paths })
+// IsRegistered reports whether BOOTSTRAP was delivered for this ACS and identity.
+func (q *Queue) IsRegistered(registration string) bool {
+	return q.saved.Get().Registered == registration
 }
 
-// Changed returns what KeepChanged saved, until it is delivered.
-func (q *Queue) Changed() []string { return q.saved.Get().Changed }
+// BootReported is the id of the last boot whose BOOT was delivered.
+func (q *Queue) BootReported() string { return q.saved.Get().BootReported }
 
-// Batch is the events of one Inform.
-type Batch struct {
-	Events   []Event
-	fleeting []Event
-}
+// OldACS returns what was given to the last Delivered.
+func (q *Queue) OldACS() bool { return q.saved.Get().OldACS }
 
-// Take starts the delivery of every pending event. Delivered or Return ends it.
-func (q *Queue) Take() Batch {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	batch := Batch{Events: q.pending(), fleeting: q.fleeting}
-	q.fleeting, q.taken, q.tried = nil, len(q.saved.Get().Pending), true
-	return batch
-}
-
-// Delivered forgets the events that are out, and notes the values that went with them.
-func (q *Queue) Delivered(reported map[string]string) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	taken, again := q.taken, q.again
-	q.taken, q.again = 0, nil
+// KeepChanged saves the names of changed parameters for the next run, and
+// whether they are the rest of an Inform that had no room for them.
+func (q *Queue) KeepChanged(paths []string, backlog bool) error {
 	return q.saved.Record(func(s *saved) {
-		s.Registered, s.BootReported, s.Reported, s.Changed = q.registration, q.bootID, reported, nil
-		s.Pending = append(again, s.Pending[min(taken, len(s.Pending)):]...)
+		s.Changed = paths
+		s.Backlog = backlog
 	})
 }
 
-// Return puts back the events of an Inform that got no answer.
-func (q *Queue) Return(batch Batch) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.taken, q.again = 0, nil
-	for _, e := range batch.fleeting {
-		if e.Code != ConnectionRequest { // It is never retried.
-			q.fleeting = include(q.fleeting, e)
-		}
-	}
+// Changed returns what KeepChanged saved, until it is delivered.
+func (q *Queue) Changed() (paths []string, backlog bool) {
+	s := q.saved.Get()
+	return s.Changed, s.Backlog
 }
+
+// ExpectRetry has the next run retry the session that is open, should a kill or
+// a power cut end it (TR-069 3.7.1.4). The Checkpoint after a success undoes it.
+func (q *Queue) ExpectRetry() error { return q.saved.Record((*saved).expectRetry) }
+
+func (s *saved) expectRetry() { s.RetryCount = max(s.RetryCount, 1) }
 
 // Checkpoint saves what a reboot must not lose after a session or at exit: an
 // undelivered PERIODIC, and the retry count. Unless exact, the count is saved

@@ -29,12 +29,14 @@ func start(t *testing.T, store *state.Store, bootID, registration string) *Queue
 	return q
 }
 
+func takeAll(q *Queue) Batch { return q.Take(0, func(Code) bool { return false }) }
+
 func deliver(t *testing.T, q *Queue, want string) {
 	t.Helper()
-	if got := fmt.Sprint(List(q.Take().Events)); got != want {
+	if got := fmt.Sprint(List(takeAll(q).Events)); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	must(t, q.Delivered(nil))
+	must(t, q.Delivered(Delivery{}))
 }
 
 func TestBootstrapDiscardsOtherEvents(t *testing.T) {
@@ -91,15 +93,18 @@ func TestAppointments(t *testing.T) {
 	})
 }
 
-func TestListShedsTheOldestMEvents(t *testing.T) {
-	events := []Event{{Code: Wakeup}, {Code: Periodic}, {Code: Periodic}}
-	for i := range 70 {
-		events = append(events, Event{MReboot, fmt.Sprint(i)})
+func TestEventsThatDoNotFitFollowWithTheirSingleEvents(t *testing.T) {
+	q := start(t, state.InMemory(), "1", "a")
+	must(t, q.saved.Record(func(s *saved) {
+		s.Pending = []Event{{Code: Scheduled}, {MScheduleInform, "a"}, {MScheduleInform, "b"}, {MReboot, "c"}, {MReboot, "d"}, {MReboot, "e"}}
+	}))
+	batch := q.Take(maxPerInform-6, func(Code) bool { return false })
+	if got := fmt.Sprint(batch.Events); got != "[{0 BOOTSTRAP } {1 BOOT } {3 SCHEDULED } {M ScheduleInform a} {M Reboot c} {M Reboot d}]" {
+		t.Errorf("first %s", got)
 	}
-	list := List(events)
-	if len(list) != 64 || fmt.Sprint(list[:3]) != "[{2 PERIODIC } {13 WAKEUP } {M Reboot 8}]" {
-		t.Errorf("%d events, from %v", len(list), list[:3])
-	}
+	must(t, q.Delivered(Delivery{}))
+	deliver(t, q, "[{1 BOOT } {3 SCHEDULED } {M ScheduleInform b} {M Reboot e}]")
+	deliver(t, q, "[]")
 }
 
 // TestNoEventIsLostOrRepeated runs seeded random histories against a plain set
@@ -122,7 +127,7 @@ func TestNoEventIsLostOrRepeated(t *testing.T) {
 		}
 		for range 40 {
 			raise()
-			batch, sent := q.Take(), owed
+			batch, sent := takeAll(q), owed
 			owed = map[Code]bool{}
 			list := List(batch.Events)
 			if len(list) != len(sent) || slices.ContainsFunc(list, func(e Event) bool { return !sent[e.Code] }) {
@@ -130,7 +135,7 @@ func TestNoEventIsLostOrRepeated(t *testing.T) {
 			}
 			raise()
 			if random.IntN(2) == 0 {
-				must(t, errors.Join(q.Delivered(nil), q.Checkpoint(0, false)))
+				must(t, errors.Join(q.Delivered(Delivery{}), q.Checkpoint(0, false)))
 				continue
 			}
 			q.Return(batch)
@@ -155,7 +160,7 @@ func TestEventThatRecursDuringFailedSessionsIsStoredOnce(t *testing.T) {
 	q := start(t, state.InMemory(), "1", "a")
 	deliver(t, q, "[{0 BOOTSTRAP } {1 BOOT }]")
 	for range 2 * maxStored {
-		batch := q.Take()
+		batch := takeAll(q)
 		must(t, q.RaiseDurably("X 00AB12 A"))
 		q.Return(batch)
 	}

@@ -23,13 +23,17 @@ type Watcher struct {
 	// known has the newest value of each watched parameter.
 	known   map[string]string
 	changed map[string]bool
+	// backlog has those of changed that an Inform had no room for.
+	backlog map[string]bool
+	// sizeLimit bounds a Report's OptionalSize.
+	sizeLimit int
 }
 
 // New returns a watcher. reported has values that the ACS saw in an earlier run.
 func New(model *datamodel.Model, forced []string, reported map[string]string) *Watcher {
 	known := make(map[string]string, len(forced))
 	maps.Copy(known, reported)
-	return &Watcher{model: model, forced: forced, known: known, changed: map[string]bool{}}
+	return &Watcher{model: model, forced: forced, known: known, changed: map[string]bool{}, sizeLimit: maxOptionalSize}
 }
 
 // NeedsPolling reports whether the ACS wants to hear at once of a value that
@@ -79,45 +83,6 @@ func (w *Watcher) read(ctx context.Context, also, except []string, visit func(*d
 	return active
 }
 
-// Report is the parameter list of one Inform.
-type Report struct {
-	Params []datamodel.Param
-	// ValueChange is set if one of them was changed by anyone but the ACS.
-	ValueChange bool
-}
-
-// Report lists the forced parameters and the changed ones. Extras go along only
-// while there is no change, since they would pass for changes.
-func (w *Watcher) Report(ctx context.Context, extras []string) Report {
-	var report Report
-	var required []datamodel.Param
-	pending := w.Pending()
-	w.Owe(pending) // One that cannot be read now is reported once it can.
-	w.read(ctx, slices.Concat(extras, pending), nil, func(p *datamodel.Param) {
-		changed := w.changed[p.Path]
-		report.ValueChange = report.ValueChange || changed
-		if changed || slices.Contains(w.forced, p.Path) {
-			required = append(required, *p)
-		} else if selected(extras, p.Path) {
-			report.Params = append(report.Params, *p)
-		}
-	})
-	if report.ValueChange {
-		report.Params = nil
-	}
-	report.Params = append(required, report.Params...)
-	return report
-}
-
-// Forced lists the forced parameters alone and leaves the changes pending, as
-// a heartbeat does (TR-069 O.1).
-func (w *Watcher) Forced(ctx context.Context) Report {
-	var report Report
-	// As in read, an unreadable parameter is left out.
-	_ = w.model.Get(ctx, w.forced, func(p *datamodel.Param) { report.Params = append(report.Params, *p) })
-	return report
-}
-
 // Known returns the newest values of the given parameters.
 func (w *Watcher) Known(paths ...string) map[string]string {
 	values := make(map[string]string, len(paths))
@@ -140,12 +105,21 @@ func (w *Watcher) Owe(paths []string) {
 	}
 }
 
-// Clear forgets the pending changes, once delivered.
-func (w *Watcher) Clear() { clear(w.changed) }
+// DropUnwatched forgets the pending changes whose notification the ACS has turned off.
+func (w *Watcher) DropUnwatched() {
+	for path := range w.changed {
+		if !w.model.IsWatched(path) && !slices.Contains(w.forced, path) {
+			delete(w.changed, path)
+			delete(w.backlog, path)
+		}
+	}
+}
 
-// Forget drops the known values too, so that the next reading is no change.
+// Forget drops the pending changes and the known values, so that the next
+// reading is no change.
 func (w *Watcher) Forget() {
 	clear(w.changed)
+	clear(w.backlog)
 	clear(w.known)
 }
 

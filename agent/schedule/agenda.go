@@ -26,6 +26,7 @@ const (
 	ForPeriodic     Reason = "periodic"
 	ForHeartbeat    Reason = "heartbeat"
 	ForReboot       Reason = "unless the box reboots"
+	ForRest         Reason = "rest of a full Inform"
 	ForAppointment  Reason = "ScheduleInform"
 )
 
@@ -61,9 +62,13 @@ type Agenda struct {
 	// overtaken says that the latest session was a heartbeat that left a notification waiting.
 	overtaken bool
 
-	// spread holds back everything but a connection request, and so does overloaded.
-	spread     Moment
-	overloaded time.Duration
+	// These three hold back everything but a connection request. Its session ends
+	// the spreading, but not the hold.
+	spread, hold Moment
+	overloaded   time.Duration
+
+	// restAt is when the rest of a full Inform is sent, or Never.
+	restAt time.Duration
 
 	retryAt    time.Duration
 	row        int
@@ -75,7 +80,7 @@ type Agenda struct {
 // NewAgenda returns an agenda with nothing due. A retry count from an earlier
 // run is reported, but the table starts again at its first row (TR-069 3.2.1.1).
 func NewAgenda(random *rand.Rand, retryCount uint32) *Agenda {
-	return &Agenda{random: random, retryCount: retryCount, wanted: retryCount > 0, retryAt: Never, throttleFrom: Never}
+	return &Agenda{random: random, retryCount: retryCount, wanted: retryCount > 0, restAt: Never, retryAt: Never, throttleFrom: Never}
 }
 
 // Request asks for a session at once, whatever else would delay it.
@@ -100,7 +105,13 @@ func (a *Agenda) Spread(cause jitter.Cause, policy jitter.Policy, now time.Durat
 }
 
 // Hold keeps all but connection requests back until the given moment.
-func (a *Agenda) Hold(until Moment) { a.spread = until }
+func (a *Agenda) Hold(until Moment) { a.hold = until }
+
+// Continue asks for a session for what an Inform had no room for. It comes a few
+// seconds later, like a first retry under the standard's table.
+func (a *Agenda) Continue(now time.Duration) {
+	a.restAt = now + jitter.DefaultRetry().Window(1).Draw(a.random)
+}
 
 // Forgive forgets the failures of an ACS that is no longer in use.
 func (a *Agenda) Forgive() { a.retryAt, a.row, a.retryCount, a.overloaded = Never, 0, 0, 0 }
@@ -117,7 +128,7 @@ func (a *Agenda) Next(throttle time.Duration, timer Moment) Moment {
 	if a.requested {
 		return Moment{0, ForRequest}
 	}
-	next := Moment{a.retryAt, ForRetry}.Earlier(timer)
+	next := Moment{a.retryAt, ForRetry}.Earlier(Moment{a.restAt, ForRest}).Earlier(timer)
 	if a.wanted {
 		next = Moment{0, ForEvent}
 	}
@@ -128,6 +139,9 @@ func (a *Agenda) Next(throttle time.Duration, timer Moment) Moment {
 	}
 	if next.At < a.spread.At {
 		next = a.spread
+	}
+	if next.At < a.hold.At {
+		next = a.hold
 	}
 	if next.At <= a.overloaded && a.overloaded > 0 {
 		next = Moment{a.overloaded, ForOverload}
@@ -140,6 +154,7 @@ func (a *Agenda) Next(throttle time.Duration, timer Moment) Moment {
 func (a *Agenda) Open(heartbeat bool) {
 	a.overtaken = a.notified && heartbeat
 	a.requested, a.wanted, a.notified, a.spread = false, false, a.overtaken, Moment{}
+	a.restAt = Never
 }
 
 // Succeeded ends a session. If it left something undelivered, that is tried

@@ -40,7 +40,7 @@ type Config struct {
 // DefaultConfig lacks only the ACS's URL and the device's names.
 func DefaultConfig() Config {
 	return Config{
-		ACS:       ACS{Timeout: cwmpclient.DefaultTimeout, Version: soap.V14},
+		ACS:       ACS{Timeout: cwmpclient.DefaultTimeout, Version: soap.V14, FallbackAfter: 24 * time.Hour},
 		Jitter:    jitter.DefaultPolicy(),
 		Retry:     jitter.DefaultRetry(),
 		Periodic:  Periodic{Enable: true, Interval: time.Hour},
@@ -67,8 +67,8 @@ type ACS struct {
 	Timeout time.Duration `key:"timeout" min:"1s" max:"1h"`
 
 	DHCPDiscovery bool `key:"dhcp_discovery"`
-	// FallbackAfter is how long new settings may fail before the last ones that
-	// worked are tried. Zero is never.
+	// FallbackAfter is how long settings that have never completed a session may
+	// fail before the last ones that did are tried. Zero is never.
 	FallbackAfter time.Duration `key:"fallback_after"`
 }
 

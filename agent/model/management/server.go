@@ -122,7 +122,12 @@ func (s *Server) CheckURL(url string) error {
 	if !stored {
 		current = s.Config.ACS.URL
 	}
-	if isHTTPS(current) && !isHTTPS(url) && !s.Config.ACS.AllowDowngrade {
+	return s.CheckMove(current, url)
+}
+
+// CheckMove refuses to go from one ACS URL to another that is less secure.
+func (s *Server) CheckMove(from, to string) error {
+	if isHTTPS(from) && !isHTTPS(to) && !s.Config.ACS.AllowDowngrade {
 		return errors.New("a move from https to http needs acs.allow_downgrade on the box")
 	}
 	return nil
