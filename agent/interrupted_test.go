@@ -2,7 +2,6 @@ package agent_test
 
 import (
 	"context"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -90,15 +89,13 @@ func TestInterruptedPeriodicSessionIsRetried(t *testing.T) {
 }
 
 func TestConnectionRequestDoesNotEndTheHoldBeforeAReboot(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
+	virtual(t, func(_ *testing.T, r *rig) {
 		url, _ := r.register(set(server+"ConnectionRequestPassword", "ring"), &soap.Reboot{}).Value(server + "ConnectionRequestURL")
 		r.requestConnection(url)
 		r.next("6 CONNECTION REQUEST")
 		r.must(r.RaiseEvent("A"))
 		r.quiet(59 * time.Second)
 		r.powerCut()
-		if events := r.acs.Next(t).Events(); !slices.Contains(events, "X 00AB12 A") {
-			t.Errorf("events %q", events)
-		}
+		r.next("1 BOOT", "X 00AB12 A", "M Reboot")
 	})
 }

@@ -31,6 +31,7 @@ func TestBootRestartAndReboot(t *testing.T) {
 	if address, _ := first.Value(server + "ConnectionRequestURL"); !strings.HasPrefix(address, "http://127.0.0.1:") {
 		t.Errorf("connection request URL %q", address)
 	}
+	b.awaitLog("msg=session", 1)
 	saved, err := os.Stat(b.path("state/state.json"))
 	must(t, err)
 	expectEvents(t, acs.Next(t), "2 PERIODIC")
