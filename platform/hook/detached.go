@@ -50,6 +50,7 @@ func (Detached) Start(command platform.Command, record string) error {
 		Path: "/proc/self/exe",
 		// Under another name, "killall stbagent" passes it by.
 		Args:        append([]string{"installer-supervisor", SuperviseCommand}, command...),
+		Env:         environment(), // The installer inherits it.
 		Stderr:      complaints,
 		ExtraFiles:  []*os.File{file},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
