@@ -58,6 +58,16 @@ func (a *Affinity) Dial(ctx context.Context, network, address string) (net.Conn,
 	return conn, err
 }
 
+// MoveOn gives up the preferred address for another, at random. Call it when the
+// ACS did not accept an Inform: a server can take connections and still be broken.
+func (a *Affinity) MoveOn() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if count := len(a.addresses); count > 1 {
+		a.preferred = (a.preferred + 1 + a.random.IntN(count-1)) % count
+	}
+}
+
 // order puts the preferred address first and the others in random order, so
 // that the boxes of a server that fails do not all go to the same neighbour.
 func (a *Affinity) order(found []netip.Addr) []netip.Addr {

@@ -84,6 +84,19 @@ func TestAffinityMovesOnFailure(t *testing.T) {
 	}
 }
 
+func TestMoveOnLeavesAnAddressThatConnects(t *testing.T) {
+	c := newCluster()
+	a := NewAffinity(c.dial, c.lookup, 1)
+	a.MoveOn() // before any address is known
+	for range 20 {
+		before := reached(t, a)
+		a.MoveOn()
+		if after := reached(t, a); after == before {
+			t.Fatalf("stayed at %s", before)
+		}
+	}
+}
+
 func TestAffinityWaitsForSlowServersAndReportsFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCluster()
