@@ -160,9 +160,22 @@ func (d *decoder) checkKeys(s slot, n *node) {
 		return
 	}
 	keys := keysOf(s)
+	var secret *member // the latest key, if its value is a secret
 	for _, member := range n.members {
+		if slices.Contains(keys, member.key) {
+			secret = nil
+			if s.hasSecret(member.key) {
+				secret = &member
+			}
+			continue
+		}
+		// In {password: ab,cd} the rest of the value has become a key.
+		if secret != nil && member.value.kind == nullNode && member.value.line == secret.value.line {
+			d.fail(s.child(secret.key).key, secret.value, "a value that has a comma must be in quotes")
+			continue
+		}
 		// Top-level keys that begin with x- hold YAML anchors.
-		if slices.Contains(keys, member.key) || s.key == "" && strings.HasPrefix(member.key, "x-") {
+		if s.key == "" && strings.HasPrefix(member.key, "x-") {
 			continue
 		}
 		// In "password:hunter2" the value has become part of the key.
@@ -260,7 +273,7 @@ func (d *decoder) fail(key string, n *node, message string) {
 }
 
 func (d *decoder) note(problem string) {
-	problem = hideURLPassword(problem)
+	problem = redactURLs(problem)
 	if slices.Contains(d.problems, problem) {
 		return // An embedded struct's Validate is also its parent's.
 	}

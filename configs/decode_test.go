@@ -159,7 +159,12 @@ func TestSpellingsOfValues(t *testing.T) {
 		"identity:":                                 {"identity.sources[2]", "cpuinfo", FromDefault},
 		"acs: {password: hunter2}":                  {"acs.password", "(hidden)", FromFile},
 		"acs:\n  password: # none yet":              {"acs.password", "", FromDefault},
-		"brokers: ['mqtt://u:p@ss@h:1883']":         {"brokers", `["mqtt://u:(hidden)@h:1883"]`, FromFile},
+		"brokers: ['mqtt://u:p@ss@h:1883']":         {"brokers", `["mqtt://[hidden]@h:1883"]`, FromFile},
+		"brokers: ['mqtt://hunter2@h']":             {"brokers", `["mqtt://[hidden]@h"]`, FromFile},
+		"acs: {url: 'https://h/a?t=hunter2'}":       {"acs.url", "https://h/a?[hidden]", FromFile},
+		"acs: {url: 'https://h/a#hunter2'}":         {"acs.url", "https://h/a#[hidden]", FromFile},
+		"acs: {url: 'h/?t=hunter2&u=http://b'}":     {"acs.url", "h/?[hidden]", FromFile},
+		"hooks: {reboot: [wget, 'h/a?t=hunter2']}":  {"hooks.reboot", `["wget", "h/a?[hidden]"]`, FromFile},
 		"values: {a: '“4K”'}":                       {"values.a", "“4K”", FromFile},
 		"values: {A.b: 1}":                          {"values.A.b", "1", FromFile},
 		"x-a: &a {url: a}\nacs: {<<: *a}":           {"acs.url", "a", FromFile},
@@ -232,7 +237,12 @@ func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 		{"yaml", "acs:\n  password: “hunter2”", "acs.password: a value begins with a typographic quote"},
 		{"yaml", "acs:\n  password: |\n    hunter2\n", "acs.password: the value ends in a line break"},
 		{"yaml", "acs: {url: 'http://u:hunter2/x@host'}", "acs.url: not a valid URL"},
-		{"yaml", "port: http://u:hunter2@host", "http://u:(hidden)@host"},
+		{"yaml", "port: http://u:hunter2@host", `"http://[hidden]@host": expected a whole number`},
+		{"yaml", "port: u:hunter2@host", `"[hidden]@host": expected a whole number`},
+		{"yaml", "port: http://host/?t=a hunter2", `"http://host/?[hidden]": expected a whole number`},
+		{"yaml", "acs: {url: 'http://ho st/?t=hunter2'}", "acs.url: not a valid URL"},
+		{"yaml", "hooks: {reboot: 'wget http://host/?t=hunter2 -q'}", `["wget", "http://host/?[hidden]", "-q"]`},
+		{"yaml", "acs: {password: a,b,hunter2, url: x}", "acs.password: a value that has a comma must be in quotes"},
 		{"json", "{\"acs\":\n{\"password\": hunter2}}", "line 2: invalid character looking for beginning of value"},
 		{"toml", "[acs]\npassword = hunter2\n\n\n", "agent.toml: line 2: "},
 	} {
@@ -259,7 +269,7 @@ func TestTOMLArraysOfTables(t *testing.T) {
 
 func TestEnvironmentOverridesTheFile(t *testing.T) {
 	for variable, want := range map[string]Setting{
-		"STBAGENT_ACS_URL=http://b/?x=1":         {"acs.url", "http://b/?x=1", FromEnvironment},
+		"STBAGENT_ACS_URL=http://b/?x=1":         {"acs.url", "http://b/?[hidden]", FromEnvironment},
 		"STBAGENT_ACS_URL=":                      {"acs.url", "https://acs.example.net/cwmp", FromFile},
 		"STBAGENT_DEVICE_MODEL_NAME=[null]":      {"device.model_name", "[null]", FromEnvironment},
 		"STBAGENT_JITTER_BOOT_MAX=2.5\r":         {"jitter.boot_max", "2.5s", FromEnvironment},

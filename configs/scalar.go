@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/model/custom"
+	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
 func (d *decoder) decodeScalar(s slot, n *node) {
@@ -28,7 +29,7 @@ func (d *decoder) decodeScalar(s slot, n *node) {
 	switch {
 	case err == nil:
 	case !s.secret:
-		d.fail(s.key, n, fmt.Sprintf("%.100q: %s", hideURLPassword(n.text), explain(err)))
+		d.fail(s.key, n, fmt.Sprintf("%.100q: %s", soap.RedactURL(n.text), explain(err)))
 	case isText(s.value.Type()):
 		d.fail(s.key, n, "the value is not valid") // Another package's error may quote it.
 	default:

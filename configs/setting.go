@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
 // hiddenText stands in for a secret.
@@ -98,11 +100,11 @@ func formatValue(value reflect.Value) string {
 		return ""
 	}
 	if text, has := textOf(value); has {
-		return hideURLPassword(text)
+		return soap.RedactURL(text)
 	}
 	switch {
 	case isScalar(value.Type()):
-		return hideURLPassword(fmt.Sprint(value.Interface()))
+		return soap.RedactURL(fmt.Sprint(value.Interface()))
 	case value.Kind() == reflect.Map:
 		return "{}"
 	}
@@ -119,15 +121,4 @@ func formatList(items []string) string {
 		quoted[i] = strconv.Quote(item)
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
-}
-
-// hideURLPassword does without a URL parser, because the passwords that most
-// need hiding in an error are those whose characters break one.
-func hideURLPassword(text string) string {
-	scheme, rest, _ := strings.Cut(text, "://")
-	colon, at := strings.Index(rest, ":"), strings.LastIndex(rest, "@")
-	if colon < 0 || at < colon {
-		return text
-	}
-	return scheme + "://" + rest[:colon+1] + hiddenText + rest[at:]
 }

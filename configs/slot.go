@@ -3,6 +3,7 @@ package configs
 import (
 	"encoding"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -77,6 +78,13 @@ func (s slot) namedFields() (fields []slot) {
 		}
 	}
 	return fields
+}
+
+// hasSecret reports whether the field of that name can hold a secret.
+func (s slot) hasSecret(name string) bool {
+	return slices.ContainsFunc(s.namedFields(), func(field slot) bool {
+		return field.name == name && (field.secret || field.tag.Get("secret_if") != "")
+	})
 }
 
 func (s slot) orVariable() string {

@@ -78,7 +78,8 @@ type Handler interface {
 	// again after that. It must not return a request that was answered with a fault.
 	NextRequest() soap.Message
 
-	// Answered gets the response that matches request, or a *soap.Fault.
+	// Answered gets the response that matches request, or a *soap.Fault whose
+	// text is free of secrets.
 	Answered(request, reply soap.Message)
 
 	// Serve returns the response to a request of the ACS, or a *soap.Fault. It

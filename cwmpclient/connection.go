@@ -23,13 +23,14 @@ type connection struct {
 	socket  net.Conn
 	stream  net.Conn // socket, or TLS over it
 	timeout time.Duration
+	secrets *secrets
 	http    *http1.Stream
 	unwatch func() bool
 	used    bool
 	spent   bool // can carry no more requests
 }
 
-func dial(ctx context.Context, options *Options, target *url.URL) (*connection, *Error) {
+func dial(ctx context.Context, options *Options, target *url.URL, secrets *secrets) (*connection, *Error) {
 	address := http1.Address(target)
 	dialing, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
@@ -37,7 +38,7 @@ func dial(ctx context.Context, options *Options, target *url.URL) (*connection, 
 	if err != nil {
 		return nil, ioFailure(KindConnect, "connecting to "+address, err)
 	}
-	c := &connection{socket: socket, stream: socket, timeout: options.Timeout}
+	c := &connection{socket: socket, stream: socket, timeout: options.Timeout, secrets: secrets}
 	if target.Scheme == "https" {
 		secured := tls.Client(socket, options.TLS(target.Hostname()))
 		if err := secured.HandshakeContext(dialing); err != nil {
@@ -126,7 +127,7 @@ func (c *connection) readHead(request *http.Request) (*http.Response, *Error) {
 func (c *connection) readFailure(doing string, err error) *Error {
 	cause := c.http.Cause()
 	if cause == nil || errors.Is(cause, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return ioFailure(KindHTTP, doing, err)
+		return c.malformed(doing, err)
 	}
 	if errors.Is(cause, io.EOF) {
 		return failure(KindConnect, "%s: the connection was closed", doing)
@@ -135,4 +136,13 @@ func (c *connection) readFailure(doing string, err error) *Error {
 		return ioFailure(KindTLS, doing, cause) // TLS 1.3 refuses a client certificate this late
 	}
 	return ioFailure(KindConnect, doing, cause)
+}
+
+// malformed explains a response that could not be read although it arrived.
+// net/http's errors quote the line that they refuse, so they count as the ACS's text.
+func (c *connection) malformed(doing string, err error) *Error {
+	if _, ok := errors.AsType[http1.TooLarge](err); ok {
+		return ioFailure(KindLimit, doing, err)
+	}
+	return failure(KindHTTP, "%s: %s", doing, c.secrets.excerpt(err.Error()))
 }

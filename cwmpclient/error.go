@@ -35,7 +35,7 @@ func (k Kind) String() string {
 	return names[k]
 }
 
-// Error is why a session failed.
+// Error is why a session failed. What it quotes of the ACS is free of secrets.
 type Error struct {
 	Kind   Kind
 	Status int // of the HTTP response that was the cause, or 0

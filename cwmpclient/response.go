@@ -74,17 +74,18 @@ func readAtMost(source io.Reader, limit int) ([]byte, error) {
 }
 
 // refusal explains a status that ends the session.
-func (r *response) refusal() *Error {
+func (r *response) refusal(secrets *secrets) *Error {
 	text := r.statusLine()
 	envelope, cause := soap.Decode(r.body, soap.CPELimits())
 	fault, isFault := envelope.Body.(*soap.Fault)
+	bareFault, isBareFault := errors.AsType[*soap.BareFault](cause)
 	switch {
 	case isFault:
-		text += ": " + strconv.Quote(fault.Error())
-	case errors.Is(cause, soap.ErrBareFault):
-		text, isFault = text+": "+cause.Error(), true
+		text += ": " + strconv.Quote(secrets.cleanFault(fault).Error())
+	case isBareFault:
+		text += ": " + secrets.explainBareFault(bareFault)
 	case len(r.body) > 0:
-		text += ": " + r.excerpt()
+		text += ": " + strconv.Quote(secrets.excerpt(string(r.body)))
 	}
 	err := failure(KindHTTP, "the ACS answered %s", text)
 	switch r.status {
@@ -93,7 +94,7 @@ func (r *response) refusal() *Error {
 	case http.StatusBadRequest: // GenieACS's complaints about a session have nothing to do with the version
 		err.suggestsOldACS = !bytes.Contains(r.body, []byte(" session"))
 	case http.StatusInternalServerError:
-		err.suggestsOldACS = isFault
+		err.suggestsOldACS = isFault || isBareFault
 	}
 	return err
 }
@@ -101,8 +102,6 @@ func (r *response) refusal() *Error {
 func (r *response) statusLine() string {
 	return strings.TrimSpace("HTTP " + strconv.Itoa(r.status) + " " + http.StatusText(r.status))
 }
-
-func (r *response) excerpt() string { return fmt.Sprintf("%.200q", bytes.TrimSpace(r.body)) }
 
 func (r *response) retryAfter() time.Duration {
 	value := r.header.Get("Retry-After")

@@ -21,6 +21,7 @@ type session struct {
 	options   *Options
 	handler   Handler
 	transport *transport
+	secrets   secrets
 	result    Result
 	requests  int  // of the CPE so far; numbers their IDs
 	exchanges int  // not counting repeats for authentication and redirects
@@ -45,7 +46,7 @@ func (r *received) String() string {
 }
 
 func (s *session) run(ctx context.Context) (err *Error) {
-	if s.transport, err = newTransport(s.options); err != nil {
+	if s.transport, err = newTransport(s.options, &s.secrets); err != nil {
 		return err
 	}
 	defer s.transport.disconnect()
@@ -178,6 +179,7 @@ func (s *session) serve(ctx context.Context) *Error {
 		if !soap.IsRequest(request.Body) {
 			return failure(KindProtocol, "the ACS sent %v, which answers no request", &request)
 		}
+		s.secrets.addRequest(&request)
 		s.result.RPCs++
 		data = newPayload(soap.Envelope{Version: s.result.Version, ID: request.ID, Body: s.answer(ctx, &request)})
 	}
@@ -219,18 +221,25 @@ func (s *session) exchange(ctx context.Context, data payload) (received, *Error)
 		reply.Envelope, cause = soap.Decode(response.body, soap.CPELimits())
 		reply.invalid, _ = errors.AsType[*soap.ArgumentError](cause)
 		if cause != nil && (reply.invalid == nil || !soap.IsRequest(reply.Body)) {
-			return reply, unreadable(cause)
+			return reply, s.unreadable(cause)
 		}
+	}
+	if fault, ok := reply.Body.(*soap.Fault); ok {
+		reply.Body = s.secrets.cleanFault(fault)
 	}
 	s.held = reply.HoldRequests
 	return reply, nil
 }
 
-func unreadable(cause error) *Error {
+func (s *session) unreadable(cause error) *Error {
+	if fault, ok := errors.AsType[*soap.BareFault](cause); ok {
+		err := failure(KindProtocol, "reading the ACS's message: %s", s.secrets.explainBareFault(fault))
+		err.suggestsOldACS = true
+		return err
+	}
 	err := failure(KindProtocol, "reading the ACS's message: %w", cause)
 	if errors.Is(cause, soap.ErrLimit) {
 		err.Kind = KindLimit
 	}
-	err.suggestsOldACS = errors.Is(cause, soap.ErrBareFault)
 	return err
 }

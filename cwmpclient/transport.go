@@ -21,6 +21,7 @@ const (
 // challenges (TR-069 3.4). It never repeats one that got no response.
 type transport struct {
 	options    *Options
+	secrets    *secrets
 	configured *url.URL
 	current    *url.URL
 	connection *connection // nil between connections
@@ -28,12 +29,13 @@ type transport struct {
 	cookies    cookieJar
 }
 
-func newTransport(options *Options) (*transport, *Error) {
+func newTransport(options *Options, secrets *secrets) (*transport, *Error) {
 	target, err := resolve(new(url.URL), options.URL)
 	if err != nil {
 		return nil, failure(KindLocal, "the ACS URL %w", err)
 	}
-	t := &transport{options: options, configured: target, current: target}
+	secrets.addLogin(options.URL, options.Username, options.Password)
+	t := &transport{options: options, secrets: secrets, configured: target, current: target}
 	if target.Scheme == "https" && options.Password != "" {
 		t.authorizer = digest.Basic(t.credentials()) // saves a round trip (TR-069 3.4.4)
 	}
@@ -68,7 +70,7 @@ func (t *transport) connect(ctx context.Context) (err *Error) {
 	if t.authorizer != nil {
 		t.authorizer.NewConnection()
 	}
-	t.connection, err = dial(ctx, t.options, t.current)
+	t.connection, err = dial(ctx, t.options, t.current, t.secrets)
 	return err
 }
 
@@ -96,7 +98,7 @@ func (t *transport) post(ctx context.Context, body payload) (*response, *Error) 
 			err = t.redirect(response, redirects)
 			redirects, answers = redirects+1, 0
 		default:
-			err = response.refusal()
+			err = response.refusal(t.secrets)
 		}
 		if err != nil {
 			err.Status = response.status
@@ -194,6 +196,7 @@ func (t *transport) redirect(response *response, redirects int) *Error {
 		t.disconnect()
 		t.authorizer = nil // the new server gets credentials only if it asks
 	}
+	t.secrets.addQuery(target.String())
 	t.current = target
 	return nil
 }

@@ -68,16 +68,16 @@ func answer(challenge field, user Credentials) (*Authorizer, string) {
 		return Basic(user), ""
 	}
 	if !strings.EqualFold(challenge.scheme, "Digest") {
-		return nil, challenge.scheme
+		return nil, knownName(challenge.scheme)
 	}
 	params := challenge.params
 	algorithm, known := parseAlgorithm(params["algorithm"])
 	qops := strings.Fields(strings.ReplaceAll(strings.ToLower(params["qop"]), ",", " "))
 	switch {
 	case !known:
-		return nil, "Digest algorithm=" + params["algorithm"]
+		return nil, "Digest algorithm=" + knownName(params["algorithm"])
 	case len(qops) > 0 && !slices.Contains(qops, "auth"):
-		return nil, "Digest qop=" + params["qop"]
+		return nil, "Digest qop=" + knownName(params["qop"])
 	case params["nonce"] == "":
 		return nil, "Digest without a nonce"
 	}
@@ -94,6 +94,17 @@ func answer(challenge field, user Credentials) (*Authorizer, string) {
 		a.echoed += ", opaque=" + quote(opaque)
 	}
 	return a, ""
+}
+
+// knownName repeats a word of a challenge only if it is a well-known one, since
+// a server may echo a password there.
+func knownName(word string) string {
+	for _, known := range []string{"Bearer", "Negotiate", "NTLM", "SHA-1", "SHA-512", "SHA-512-256", "auth-int"} {
+		if strings.EqualFold(word, known) {
+			return known
+		}
+	}
+	return "(unknown)"
 }
 
 func (a *Authorizer) strength() int {

@@ -15,9 +15,13 @@ import (
 // maxID bounds what a reply has to echo.
 const maxID = 1024
 
-// ErrBareFault is wrapped by the error for a fault of SOAP's own, such as a
-// server gives for a namespace or header that it does not know.
-var ErrBareFault = errors.New("SOAP fault without a CWMP fault in it")
+// BareFault is the error for a fault of SOAP's own, such as a server gives for a
+// namespace or header that it does not know.
+type BareFault struct {
+	Reason string // left out of Error, since it may echo a secret
+}
+
+func (*BareFault) Error() string { return "SOAP fault without a CWMP fault in it" }
 
 // ArgumentError reports a sound envelope whose arguments break the schema. A
 // request like that is answered with a fault, and the session goes on.
@@ -35,8 +39,11 @@ func Decode(data []byte, limits Limits) (Envelope, error) {
 	if err != nil {
 		return Envelope{}, err
 	}
+	if strings.EqualFold(root.Tag, "html") {
+		return Envelope{}, errors.New("<html> is not a SOAP 1.1 envelope")
+	}
 	if root.Tag != "Envelope" || root.NamespaceURI() != envelopeNamespace {
-		return Envelope{}, fmt.Errorf("<%.64s> is not a SOAP 1.1 envelope", root.FullTag())
+		return Envelope{}, errors.New("the document is not a SOAP 1.1 envelope")
 	}
 	body := firstChild(root, "Body")
 	if body == nil || len(body.ChildElements()) != 1 {
@@ -48,7 +55,7 @@ func Decode(data []byte, limits Limits) (Envelope, error) {
 	case element.Tag == "Fault":
 		reason, _ := textOf(firstChild(element, "faultstring"))
 		if element = firstChild(firstChild(element, "detail"), "Fault"); element == nil {
-			return Envelope{}, fmt.Errorf("%w: %.200q", ErrBareFault, reason)
+			return Envelope{}, &BareFault{Reason: reason}
 		}
 		e.Body = &Fault{}
 	case namespace == "" || strings.HasPrefix(namespace, namespacePrefix):

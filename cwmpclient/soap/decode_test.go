@@ -144,7 +144,7 @@ func TestBadArgumentsAreToldFromBrokenXML(t *testing.T) {
 		{`<Envelope a="b"/>`, "not a SOAP 1.1 envelope", false},
 		{wrapped(""), "exactly one", false},
 		{wrapped("<c:Reboot/><c:Reboot/>"), "exactly one", false},
-		{wrapped(`<s:Fault><faultstring>VersionMismatch</faultstring></s:Fault>`), "VersionMismatch", false},
+		{wrapped(`<s:Fault><faultstring>VersionMismatch</faultstring></s:Fault>`), "without a CWMP fault", false},
 	} {
 		e, err := Decode([]byte(c.document), CPELimits())
 		_, argument := errors.AsType[*ArgumentError](err)

@@ -7,19 +7,19 @@ import (
 	"github.com/beevik/etree"
 )
 
-// Hidden stands in for a secret in a trace.
+// Hidden stands in for a secret.
 const Hidden = "[hidden]"
 
-// maxRedacted keeps a trace from doubling the memory that the largest envelopes take.
-const maxRedacted = 256 << 10
+// MaxRedacted keeps a trace from doubling the memory that the largest envelopes take.
+const MaxRedacted = 256 << 10
 
 // Redact returns an envelope as text for a log. It hides Password arguments, the
 // user and query of URLs, and the values of parameters that end in "Password" or
 // for which isSecret, which may be nil, is true. Text that it cannot parse may
 // hold anything, so only its size is given, as for text past 256 kB.
 func Redact(data []byte, isSecret func(parameterName string) bool) string {
-	if len(data) > maxRedacted {
-		return fmt.Sprintf("[%d bytes not shown: longer than %d]", len(data), maxRedacted)
+	if len(data) > MaxRedacted {
+		return fmt.Sprintf("[%d bytes not shown: longer than %d]", len(data), MaxRedacted)
 	}
 	root, err := parse(data, CPELimits())
 	if err != nil {
@@ -52,20 +52,33 @@ func redact(parent *etree.Element, isSecret func(string) bool) {
 	}
 }
 
-// RedactURL hides the user, password and query of text if it is a URL, valid or not.
+// RedactURL hides the user, password, query and fragment of text if it is a URL.
+// It does without a parser, because a URL that is mistyped, or whose password
+// breaks it, is the one that an error quotes.
 func RedactURL(text string) string {
-	scheme, rest, isURL := strings.Cut(text, "://")
-	if !isURL {
+	rest := text
+	if before, afterScheme, found := strings.Cut(text, "://"); found && !isURLWithoutScheme(before) {
+		rest = afterScheme
+	} else if !isURLWithoutScheme(text) {
 		return text
 	}
+	scheme := strings.TrimSuffix(text, rest)
 	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
-		if strings.Contains(rest[:at], "?") { // either part may hold the other's mark
-			return scheme + "://" + Hidden
+		if strings.ContainsAny(rest[:at], "?#") { // either part may hold the other's mark
+			return scheme + Hidden
 		}
 		rest = Hidden + rest[at:]
 	}
-	if path, _, hasQuery := strings.Cut(rest, "?"); hasQuery {
-		rest = path + "?" + Hidden
+	if mark := strings.IndexAny(rest, "?#"); mark >= 0 {
+		rest = rest[:mark+1] + Hidden
 	}
-	return scheme + "://" + rest
+	return scheme + rest
+}
+
+// isURLWithoutScheme recognises user:password@host and host/path?name=value.
+func isURLWithoutScheme(text string) bool {
+	word, _, _ := strings.Cut(text, " ")
+	_, afterColon, _ := strings.Cut(word, ":")
+	_, query, _ := strings.Cut(word, "?")
+	return strings.Contains(afterColon, "@") || strings.Contains(query, "=")
 }
