@@ -6,6 +6,7 @@ require (
 	aead.dev/minisign v0.3.0
 	github.com/beevik/etree v1.8.1
 	github.com/eclipse/paho.golang v0.24.0
+	github.com/moby/sys/mountinfo v0.8.0
 	github.com/pelletier/go-toml/v2 v2.2.4
 	github.com/spf13/viper v1.21.0
 	go.bug.st/serial v1.8.0

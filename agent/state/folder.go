@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -11,92 +12,127 @@ import (
 	"syscall"
 )
 
-const (
-	fileName      = "state.json"
-	spareName     = "state.json.spare"
-	damagedSuffix = ".damaged"
-)
-
 // ErrLocked says that another agent is using the state folder.
 var ErrLocked = errors.New("another stbagent is using this state folder")
 
-var errUnreadState = errors.New("state_dir now holds a state that was not there at the start; restart the agent once it is mounted")
+// ErrSuperseded says that the folder holds a state which this Folder has not
+// read, such as that of a partition which was mounted late. Open it again.
+var ErrSuperseded = errors.New("state_dir holds a state that was not there at the start")
+
+// Place says where the state is kept.
+type Place struct {
+	Dir string
+	// Mount, unless it is empty, is a mount point without which Dir is not the real one.
+	Mount string
+}
 
 // Folder is a state folder that this process has to itself.
 type Folder struct {
 	*Store
-	path string
-	// handle holds the lock. It is nil while the folder cannot be made.
+	place Place
+	log   *slog.Logger
+
+	// handle holds the lock. It is nil while the folder cannot be reached.
 	handle *os.File
-	// sum is the digest of the state that was last read or written.
+	// partition is where the locked folder is mounted. If that is unmounted, the
+	// folder beneath it must not pass for the state's.
+	partition string
+	// sum is the digest of the state that was last read or written, and zero before that.
 	sum [sha256.Size]byte
+	// superseded is closed once another state has been found in the folder.
+	superseded chan struct{}
+	// changes says that Dir may lead to another folder. Await sets it.
+	changes <-chan struct{}
+}
+
+func newFolder(place Place, log *slog.Logger) *Folder {
+	folder := &Folder{place: place, log: log, superseded: make(chan struct{})}
+	folder.Store = newStore(emptyDocument(), folder)
+	return folder
 }
 
 // Open locks the folder and loads its state. A damaged file is set aside in
 // favour of the spare copy, and a folder that cannot be written still gives a
-// store, since a box that cannot save must still reach its ACS.
-func Open(path string, log *slog.Logger) (*Folder, error) {
-	folder := &Folder{path: path}
-	if err := folder.lock(); errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.ENOSPC) {
-		log.Warn("state folder cannot be made; nothing can be saved", "error", err)
-	} else if err != nil {
-		return nil, fmt.Errorf("state_dir %s: %w", path, err)
-	}
-	store, content, err := load(path, folder, func(file string, cause error) {
-		log.Warn("state file is damaged and was set aside", "file", file+damagedSuffix, "error", cause)
-		_ = os.Rename(file, file+damagedSuffix) // On a read-only folder it stays, and is passed over again.
-	})
-	if err != nil {
+// store, since a box that cannot save must still reach its ACS. An error leaves
+// the files as they were. A daemon uses Await, which tries again.
+func Open(path string, log *slog.Logger) (*Folder, error) { return Place{Dir: path}.Open(log) }
+
+// Open is the package's Open for a folder that needs a mount.
+func (p Place) Open(log *slog.Logger) (*Folder, error) {
+	folder := newFolder(p, log)
+	if err := folder.load(false); err != nil {
 		return nil, errors.Join(err, folder.Close())
-	}
-	folder.Store, folder.sum = store, sha256.Sum256(content)
-	if content != nil && (!folder.isCurrent(fileName) || !folder.isCurrent(spareName)) {
-		log.Warn("state restored from its last good copy")
-		if err := folder.Replace(content); err != nil {
-			log.Warn("state cannot be saved", "error", err)
-		}
 	}
 	return folder, nil
 }
 
-// Peek loads the folder's state into memory without locking or changing it.
-func Peek(path string) (*Store, error) {
-	store, _, err := load(path, nil, func(string, error) {})
-	return store, err
+// load fills the Store. With skipUnreadable, one copy will do while the other cannot be read.
+func (f *Folder) load(skipUnreadable bool) error {
+	if err := f.place.CheckMount(); err != nil {
+		return err
+	}
+	lockErr := f.lock()
+	copies := readCopies(f.place.Dir)
+	best := bestCopy(copies)
+	if lockErr != nil && (best != nil || isPermanent(lockErr)) {
+		return fmt.Errorf("state_dir %s: %w", f.place.Dir, lockErr)
+	}
+	if err := firstReadErr(copies); err != nil && (best == nil || !skipUnreadable) {
+		return err
+	}
+	for _, file := range copies {
+		f.setAside(file, best)
+	}
+	if best == nil {
+		if lockErr != nil {
+			f.log.Warn("state folder cannot be made; nothing can be saved", "error", f.setErr(lockErr))
+		}
+		return nil
+	}
+	f.publish(best.sections)
+	f.sum = sha256.Sum256(best.content)
+	if best == copies[0] && best.isSound() && f.isCurrent(spareName) {
+		return nil
+	}
+	f.log.Warn("state restored from its last good copy")
+	if err := f.record(best.sections); err != nil {
+		f.log.Warn("state cannot be saved", "error", err)
+	}
+	return nil
 }
 
-func load(path string, medium Medium, damaged func(file string, cause error)) (*Store, []byte, error) {
-	for _, name := range []string{fileName, spareName} {
-		file := filepath.Join(path, name)
-		content, err := os.ReadFile(file)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			continue
-		case errors.Is(err, fs.ErrPermission):
-			return nil, nil, err
-		case err == nil:
-			var store *Store
-			if store, err = New(content, medium); err == nil {
-				return store, content, nil
-			}
-		}
-		damaged(file, err)
-	}
-	store, err := New(nil, medium)
-	return store, nil, err
+// isPermanent reports whether an error needs a person, so that waiting is of no use.
+func isPermanent(err error) bool {
+	return errors.Is(err, ErrLocked) || errors.Is(err, fs.ErrPermission) ||
+		errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) || errors.Is(err, syscall.ENAMETOOLONG)
 }
+
+// setAside keeps a damaged file for inspection, unless it is the best that there is.
+func (f *Folder) setAside(file, best *stateFile) {
+	switch {
+	case file.damage == nil:
+	case file == best:
+		f.log.Warn("state file is damaged, and is used for want of a better copy", "file", file.path, "error", file.damage)
+	default:
+		f.log.Warn("state file is damaged and was set aside", "file", file.path+damagedSuffix, "error", file.damage)
+		_ = os.Rename(file.path, file.path+damagedSuffix) // On a read-only folder it stays, and is passed over again.
+	}
+}
+
+func (f *Folder) file(name string) string { return filepath.Join(f.place.Dir, name) }
 
 func (f *Folder) isCurrent(name string) bool {
-	found, err := os.ReadFile(filepath.Join(f.path, name))
+	found, err := os.ReadFile(f.file(name))
 	return err == nil && sha256.Sum256(found) == f.sum
 }
 
 // lock takes the lock on the folder itself, which works on a read-only one too.
 func (f *Folder) lock() error {
-	if err := makeDurably(f.path); err != nil {
+	_ = f.Close() // Nothing is written through the handle.
+	if err := makeDurably(f.place.Dir); err != nil {
 		return err
 	}
-	handle, err := os.Open(f.path)
+	handle, err := os.Open(f.place.Dir)
 	if err != nil {
 		return err
 	}
@@ -107,6 +143,7 @@ func (f *Folder) lock() error {
 		return errors.Join(err, handle.Close())
 	}
 	f.handle = handle
+	f.partition = mountPointOf(f.place.Dir)
 	return nil
 }
 
@@ -131,71 +168,51 @@ func makeDurably(path string) error {
 
 // Close releases the lock.
 func (f *Folder) Close() error {
-	if f.handle == nil {
+	handle := f.handle
+	if handle == nil {
 		return nil
 	}
-	return f.handle.Close()
+	f.handle = nil
+	return handle.Close()
 }
 
-// Replace implements Medium.
-func (f *Folder) Replace(content []byte) error {
-	if err := f.follow(); err != nil {
-		return err
+// holdsDir reports whether Dir still leads to the folder that is locked.
+func (f *Folder) holdsDir() bool {
+	if f.handle == nil {
+		return false
 	}
-	if err := f.install(fileName, content, true); err != nil {
-		return err
-	}
-	f.sum = sha256.Sum256(content)
-	if err := f.handle.Sync(); err != nil {
-		return err
-	}
-	// The spare needs no sync, because Open renews one that a power cut spoiled.
-	// A stale one must go: it could bring back what a factory reset removed.
-	if f.install(spareName, content, false) != nil {
-		_ = os.Remove(filepath.Join(f.path, spareName))
-	}
-	return nil
+	held, heldErr := f.handle.Stat()
+	found, foundErr := os.Stat(f.place.Dir)
+	return heldErr == nil && foundErr == nil && os.SameFile(held, found)
 }
 
-// follow moves the lock to the folder that is at the path now. It may have been
+// follow moves the lock to the folder that Dir leads to. That may have been
 // impossible to make, removed by a factory reset's hook, or mounted over.
 func (f *Folder) follow() error {
-	if f.handle != nil {
-		held, _ := f.handle.Stat()
-		if found, err := os.Stat(f.path); err == nil && os.SameFile(held, found) {
-			return nil
-		}
-		_ = f.Close() // Nothing is written through the handle.
-		f.handle = nil
+	select {
+	case <-f.superseded:
+		return ErrSuperseded
+	default:
 	}
-	// What the ACS set on earlier boots must not be replaced by factory settings.
-	if _, err := os.Stat(filepath.Join(f.path, fileName)); err == nil && !f.isCurrent(fileName) {
-		return errUnreadState
+	holds := f.holdsDir()
+	if holds && f.sum != [sha256.Size]byte{} {
+		return nil
 	}
-	return f.lock()
-}
-
-// purge removes the damaged files, which may hold what a reset is to forget.
-func (f *Folder) purge() {
-	for _, name := range []string{fileName, spareName} {
-		_ = os.Remove(filepath.Join(f.path, name+damagedSuffix)) // Mostly there is none.
+	copies := readCopies(f.place.Dir)
+	best := bestCopy(copies)
+	if best != nil && sha256.Sum256(best.content) == f.sum {
+		return f.lock()
 	}
-}
-
-func (f *Folder) install(name string, content []byte, sync bool) error {
-	final := filepath.Join(f.path, name)
-	draft, err := os.OpenFile(final+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	if err := checkMount(cmp.Or(f.place.Mount, f.partition)); err != nil {
 		return err
 	}
-	if _, err = draft.Write(content); err == nil && sync {
-		err = draft.Sync()
+	// What the ACS set on earlier boots must never be replaced unread.
+	if best != nil {
+		close(f.superseded)
+		return ErrSuperseded
 	}
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), final)
+	if err := firstReadErr(copies); err != nil || holds {
+		return err
 	}
-	if err != nil {
-		_ = os.Remove(draft.Name()) // Gives the space back; the cause is already in err.
-	}
-	return err
+	return f.lock()
 }

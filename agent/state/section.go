@@ -40,16 +40,16 @@ func (s *Section[T]) Get() *T {
 // Update applies change to a copy and makes it durable. If change or the write
 // fails, nothing has changed. Use it before acknowledging anything to the ACS.
 func (s *Section[T]) Update(change func(*T) error) error {
-	return s.modify(change, false)
+	return s.modify(change, s.store.commit)
 }
 
 // Record is Update for facts, which hold whether or not the flash takes them.
 // If the write fails the change stays in memory, and goes with the next write.
 func (s *Section[T]) Record(change func(*T)) error {
-	return s.modify(func(value *T) error { change(value); return nil }, true)
+	return s.modify(func(value *T) error { change(value); return nil }, s.store.record)
 }
 
-func (s *Section[T]) modify(change func(*T) error, keepUnsaved bool) error {
+func (s *Section[T]) modify(change func(*T) error, write func(document) error) error {
 	store := s.store
 	store.writing.Lock()
 	defer store.writing.Unlock()
@@ -77,19 +77,44 @@ func (s *Section[T]) modify(change func(*T) error, keepUnsaved bool) error {
 	} else if !store.unsaved {
 		return nil
 	}
-	if err = store.save(next); err == nil || keepUnsaved {
-		store.unsaved = err != nil
-		store.publish(next)
-	}
-	return err
+	return write(next)
 }
 
+// decode gives the zero value for a missing section. A member that is not valid
+// is left out, since json.Unmarshal would stop at it or read it as empty.
 func decode[T any](raw json.RawMessage) *T {
 	value := new(T)
-	// A missing section is the zero value, and a field of the wrong type is
-	// skipped while the others are still read.
-	_ = json.Unmarshal(raw, value)
+	if len(raw) == 0 || json.Unmarshal(raw, value) == nil {
+		return value
+	}
+	valid := validPart(raw, func(part json.RawMessage) bool { return json.Unmarshal(part, new(T)) == nil })
+	value = new(T)
+	_ = json.Unmarshal(valid, value) // It fails only if nothing is valid.
 	return value
+}
+
+// validPart returns raw without the members, at any depth, that isValid refuses.
+// It returns nil if nothing of raw is valid.
+func validPart(raw json.RawMessage, isValid func(json.RawMessage) bool) json.RawMessage {
+	if isValid(raw) {
+		return raw
+	}
+	var members document
+	if json.Unmarshal(raw, &members) != nil || !isValid(json.RawMessage("{}")) {
+		return nil
+	}
+	for name, member := range members {
+		members[name] = validPart(member, func(part json.RawMessage) bool {
+			return isValid(marshal(document{name: part}))
+		})
+	}
+	maps.DeleteFunc(members, func(_ string, member json.RawMessage) bool { return member == nil })
+	return marshal(members)
+}
+
+func marshal(members document) json.RawMessage {
+	object, _ := json.Marshal(members) // Every member was parsed as JSON.
+	return object
 }
 
 // keepUnknown adds to after whatever stored has and known, its re-encoding by
@@ -113,6 +138,5 @@ func keepUnknown(stored, known, after json.RawMessage) json.RawMessage {
 			afterFields[name] = field
 		}
 	}
-	merged, _ := json.Marshal(afterFields) // Every field was just parsed as JSON.
-	return merged
+	return marshal(afterFields)
 }

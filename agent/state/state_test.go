@@ -49,7 +49,7 @@ func TestOnlyChangesAreWritten(t *testing.T) {
 	for _, n := range []int{0, 1, 1, 1, 2} {
 		must(t, section.Update(setCount(n)))
 	}
-	if medium.writes != 2 || string(medium.content) != `{"sample":{"count":2},"version":1}`+"\n" {
+	if medium.writes != 2 || string(medium.content) != `{"sample":{"count":2},"version":1,"checksum":"892b3e06"}`+"\n" {
 		t.Errorf("%d writes left %s", medium.writes, medium.content)
 	}
 }
@@ -84,8 +84,8 @@ func TestNewerReleaseLosesNothing(t *testing.T) {
 		delete(s.Records, "gone")
 		return nil
 	}))
-	want := `{"future":[1],"sample":{"big":12345678901234567890,"records":{"a":{"extra":true,"name":"z"}}},"version":7}`
-	if got := strings.TrimSpace(string(medium.content)); got != want {
+	want := `{"future":[1],"sample":{"big":12345678901234567890,"records":{"a":{"extra":true,"name":"z"}}},"version":7,`
+	if got, _, _ := strings.Cut(string(medium.content), `"checksum"`); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

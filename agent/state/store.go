@@ -9,43 +9,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 )
 
-// Version is the format that this release writes. The format only grows, so a
-// file with a higher number is still read, and keeps its number.
-const Version = 1
-
-const versionKey = "version"
-
 // ErrNotDurable marks a change that could not be written.
 var ErrNotDurable = errors.New("state cannot be saved")
+
+// errMayBeStored marks a failed write that the next start might read all the same.
+var errMayBeStored = errors.New("the folder could not be synced")
 
 // Medium is where the file's bytes go.
 type Medium interface {
 	// Replace stores the whole file durably, or leaves the old one.
 	Replace(content []byte) error
-}
-
-type document map[string]json.RawMessage
-
-// encode joins the sections in one buffer. json.Marshal would parse each again,
-// and hold the file three times over.
-func (d document) encode() []byte {
-	size := len("{}\n")
-	for name, section := range d {
-		size += len(`"":,`) + len(name) + len(section)
-	}
-	content := append(make([]byte, 0, size), '{')
-	for i, name := range slices.Sorted(maps.Keys(d)) {
-		if i > 0 {
-			content = append(content, ',')
-		}
-		quoted, _ := json.Marshal(name) // A string cannot fail.
-		content = append(append(append(content, quoted...), ':'), d[name]...)
-	}
-	return append(content, "}\n"...)
 }
 
 // Store is the state of one agent. It is safe for concurrent use.
@@ -55,6 +31,7 @@ type Store struct {
 	// writing orders changes; mu is held only briefly, so that readers never
 	// wait for the flash.
 	writing sync.Mutex
+	// unsaved says that the medium differs from the memory.
 	unsaved bool
 
 	mu       sync.Mutex
@@ -67,34 +44,25 @@ type Store struct {
 // New returns a store that starts from content, which is nil on a first start.
 // With a nil medium it lives in memory.
 func New(content []byte, medium Medium) (*Store, error) {
-	sections := document{versionKey: json.RawMessage(strconv.Itoa(Version))}
-	if content != nil {
-		var err error
-		if sections, err = parse(content); err != nil {
-			return nil, err
-		}
+	if content == nil {
+		return newStore(emptyDocument(), medium), nil
 	}
-	return &Store{medium: medium, sections: sections, revision: 1}, nil
+	sections, err := parse(content)
+	if err != nil {
+		return nil, err
+	}
+	return newStore(sections, medium), nil
 }
 
 // InMemory returns an empty store that writes nowhere.
-func InMemory() *Store {
-	store, _ := New(nil, nil) // Only content can be refused.
-	return store
+func InMemory() *Store { return newStore(emptyDocument(), nil) }
+
+func newStore(sections document, medium Medium) *Store {
+	return &Store{medium: medium, sections: sections, revision: 1}
 }
 
-func parse(content []byte) (document, error) {
-	var sections document
-	if err := json.Unmarshal(content, &sections); err != nil {
-		return nil, fmt.Errorf("not a state file: %w", err)
-	}
-	if version, err := strconv.Atoi(string(sections[versionKey])); err != nil || version < 1 {
-		return nil, errors.New("not a state file: it has no format version")
-	}
-	return sections, nil
-}
-
-// Reset durably drops every section but the named ones.
+// Reset durably drops every section but the named ones. On a flash that takes no
+// write it is enough that the files can be removed, or are gone already.
 func (s *Store) Reset(keep ...string) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -102,14 +70,49 @@ func (s *Store) Reset(keep ...string) error {
 	maps.DeleteFunc(next, func(name string, _ json.RawMessage) bool {
 		return name != versionKey && !slices.Contains(keep, name)
 	})
+	folder, isFolder := s.medium.(*Folder)
 	if err := s.save(next); err != nil {
-		return err
+		if !isFolder || folder.erase() != nil {
+			return err
+		}
+		s.unsaved = s.save(next) != nil
 	}
 	s.publish(next)
-	if folder, ok := s.medium.(*Folder); ok {
-		folder.purge()
+	if isFolder {
+		folder.removeDamaged()
 	}
 	return nil
+}
+
+// Flush writes the state again if the last write failed.
+func (s *Store) Flush() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if !s.unsaved && s.Err() == nil {
+		return nil
+	}
+	return s.save(s.sections)
+}
+
+// commit saves next and makes it the state, or changes nothing.
+func (s *Store) commit(next document) error {
+	err := s.save(next)
+	switch {
+	case err == nil:
+		s.publish(next)
+	case errors.Is(err, errMayBeStored):
+		// The change is refused, so it must not come back at the next start.
+		s.unsaved = s.save(s.sections) != nil
+	}
+	return err
+}
+
+// record makes next the state, whether or not it can be saved.
+func (s *Store) record(next document) error {
+	err := s.save(next)
+	s.unsaved = err != nil
+	s.publish(next)
+	return err
 }
 
 func (s *Store) save(sections document) error {
@@ -117,15 +120,20 @@ func (s *Store) save(sections document) error {
 		return nil
 	}
 	err := s.medium.Replace(sections.encode())
-	if err != nil {
-		err = fmt.Errorf("%w: %w", ErrNotDurable, err)
-	} else {
+	if err == nil {
 		s.unsaved = false
 	}
+	return s.setErr(err)
+}
+
+func (s *Store) setErr(cause error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.saveErr = err
-	return err
+	s.saveErr = nil
+	if cause != nil {
+		s.saveErr = fmt.Errorf("%w: %w", ErrNotDurable, cause)
+	}
+	return s.saveErr
 }
 
 // Err returns why the last write failed, or nil.

@@ -1,0 +1,94 @@
+package state
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// Replace implements Medium.
+func (f *Folder) Replace(content []byte) error {
+	if err := f.follow(); err != nil {
+		return err
+	}
+	err := f.install(fileName, content, true)
+	if errors.Is(err, syscall.ENOSPC) && f.takeRoomOfSpare(len(content)) {
+		err = f.install(fileName, content, true)
+	}
+	if err != nil {
+		return err
+	}
+	f.sum = sha256.Sum256(content)
+	if err := f.handle.Sync(); err != nil {
+		return fmt.Errorf("%w: %w", errMayBeStored, err)
+	}
+	// The spare needs no sync, because Open renews one that a power cut spoiled.
+	// A stale one must go: it could bring back what a factory reset removed.
+	if f.install(spareName, content, false) != nil {
+		_ = os.Remove(f.file(spareName))
+	}
+	return nil
+}
+
+// takeRoomOfSpare removes the spare if a file of the given size fits in its
+// blocks. The old state file then gives the room back, so a flash that another
+// program has filled still takes writes.
+func (f *Folder) takeRoomOfSpare(size int) bool {
+	const blockSize = 512 // The unit of st_blocks.
+	var spare syscall.Stat_t
+	path := f.file(spareName)
+	if syscall.Stat(path, &spare) != nil || int64(size) > spare.Blocks*blockSize || !f.isCurrent(fileName) {
+		return false
+	}
+	return os.Remove(path) == nil
+}
+
+func (f *Folder) install(name string, content []byte, sync bool) error {
+	final := f.file(name)
+	draft, err := os.OpenFile(final+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(content)
+	if err == nil && sync {
+		err = draft.Sync()
+	}
+	err = errors.Join(err, draft.Close())
+	if err == nil {
+		err = os.Rename(draft.Name(), final)
+	}
+	if err != nil {
+		_ = os.Remove(draft.Name()) // Gives the space back; the cause is already in err.
+	}
+	return err
+}
+
+// erase removes both copies, for a reset that cannot write.
+func (f *Folder) erase() error {
+	if err := f.follow(); errors.Is(err, ErrSuperseded) || errors.Is(err, ErrLocked) || errors.Is(err, errNotMounted) {
+		return err
+	}
+	for _, name := range []string{spareName, fileName} {
+		// A read-only file system refuses to remove even what is not there.
+		if _, err := os.Lstat(f.file(name)); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := os.Remove(f.file(name)); err != nil {
+			return err
+		}
+	}
+	if f.handle != nil {
+		_ = f.handle.Sync() // If this fails too, the flash is beyond help.
+	}
+	return nil
+}
+
+// removeDamaged removes the files that were set aside, which may hold what a reset is to forget.
+func (f *Folder) removeDamaged() {
+	for _, name := range []string{fileName, spareName} {
+		_ = os.Remove(f.file(name + damagedSuffix)) // Mostly there is none.
+	}
+}
