@@ -108,6 +108,8 @@ type life struct {
 	// promisesDue is when a reboot or reset stops waiting for a session to end well.
 	promisesDue   time.Duration
 	upgradeReboot bool
+	// resetRetryAt is when a reset that the flash did not take is tried again.
+	resetRetryAt time.Duration
 }
 
 // view is what the run loop shares with other goroutines.
@@ -158,6 +160,9 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	})
 	if err != nil {
 		return nil, fmt.Errorf("vendor.%w", err)
+	}
+	for _, path := range a.model.DropInvalid(ctx) {
+		a.log.Warn("a stored value is not valid, and is back at its default", "parameter", path)
 	}
 	return a, nil
 }

@@ -2,12 +2,10 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/event"
 	"github.com/stbagent/stbagent/agent/schedule"
-	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/telemetry"
 	"github.com/stbagent/stbagent/platform"
 )
@@ -28,18 +26,18 @@ const (
 // look again. Neither ever interrupts an installer.
 func (a *Agent) keepPromises(ctx context.Context, signals signal) time.Duration {
 	a.upgradeReboot = a.upgradeReboot || signals.has(rebootWanted)
-	_, resetOwed := a.events.Promised(event.FactoryReset)
+	resetDue, resetRetry := a.resetIsDue()
 	reboot, rebootOwed := a.events.Promised(event.Reboot)
 	switch {
 	case reboot.Begun:
 		return a.awaitReboot(reboot)
-	case !resetOwed && !rebootOwed && !a.upgradeReboot:
-		return a.settle()
+	case !resetDue && !rebootOwed && !a.upgradeReboot:
+		return min(a.settle(), resetRetry)
 	case a.now() < a.promisesDue:
 		return a.promisesDue
 	case !a.transfers.BarInstallers():
 		return schedule.Never // The installer's end rouses the loop.
-	case resetOwed:
+	case resetDue:
 		a.factoryReset(ctx, rebootOwed)
 		return 0
 	}
@@ -84,59 +82,3 @@ func (a *Agent) settle() time.Duration {
 	}
 	return schedule.Never
 }
-
-// factoryReset lets the hook reset the box, and then resets the agent.
-func (a *Agent) factoryReset(ctx context.Context, thenReboot bool) {
-	a.log.Info("resetting to factory settings")
-	a.unsaved(a.events.Begin(event.FactoryReset, a.now()))
-	result := make(chan error, 1)
-	go func() { result <- a.runHook(ctx, a.config.Hooks.FactoryReset) }()
-	var err error
-	for running := true; running; {
-		select {
-		case <-ctx.Done():
-			return // The promise stands, and the next start completes it.
-		case work := <-a.work: // The hook may call the agent's own command line.
-			work(ctx)
-		case err = <-result:
-			running = false
-		}
-	}
-	if err == nil || errors.Is(err, platform.ErrKilled) { // By the reboot that it asked for.
-		err = a.reset(ctx)
-	}
-	switch {
-	case err != nil:
-		a.log.Warn("the factory reset failed", "error", err)
-		a.unsaved(a.events.Abandon(event.FactoryReset))
-	case thenReboot:
-		a.unsaved(a.events.Promise(event.Reboot))
-	default:
-		a.unsaved(a.events.Begin(event.Settle, a.now()))
-	}
-	a.transfers.AllowInstallers()
-}
-
-// finishInterruptedReset does the agent's part of a reset whose hook stopped the agent, or the box.
-func (a *Agent) finishInterruptedReset() {
-	if reset, owed := a.events.Promised(event.FactoryReset); owed && reset.Begun {
-		a.unsaved(Wipe(a.deps.Store))
-	}
-}
-
-// reset returns the agent to its factory settings and starts it afresh.
-func (a *Agent) reset(ctx context.Context) error {
-	a.transfers.Close()
-	if err := Wipe(a.deps.Store); err != nil {
-		a.transfers.Start(ctx)
-		return err
-	}
-	a.diagnostics.Reset()
-	a.show(func(v *view) { v.connected, v.problem = false, "" })
-	a.start(ctx)
-	return nil
-}
-
-// Wipe drops all that the ACS has set or ordered. The serial number and
-// the boot counter stay.
-func Wipe(store *state.Store) error { return store.Reset(identitySection, telemetry.StateSection) }

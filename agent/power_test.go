@@ -160,3 +160,50 @@ func TestFactoryResetHookThatCallsTheAgent(t *testing.T) {
 		}
 	})
 }
+
+func TestRebootOnAFlashThatTakesNothing(t *testing.T) {
+	virtual(t, func(_ *testing.T, r *rig) {
+		r.register()
+		r.locked(func() { r.flashErr = syscall.EROFS })
+		r.call(&soap.Reboot{})
+		r.expectHooks("reboot")
+		r.powerCut()
+		r.next("1 BOOT")
+		r.quiet(time.Hour)
+		r.expectHooks("reboot")
+	})
+}
+
+// The flash turns read-only at one moment or another after the reset was
+// acknowledged, and the hook reboots the box.
+func TestFactoryResetNeverLoops(t *testing.T) {
+	for _, hookWasNoted := range []bool{false, true} {
+		virtual(t, func(t *testing.T, r *rig) {
+			spoil := func() { r.locked(func() { r.flashErr = syscall.EROFS }) }
+			r.acs.Fail(acstest.Failure{DropAtEnd: true})
+			r.onHook = spoil
+			r.register(set(info+"ProvisioningCode", "mine"), &soap.FactoryReset{})
+			if !hookWasNoted {
+				spoil()
+			}
+			time.Sleep(2 * time.Minute)
+			for range 3 {
+				r.powerCut()
+				time.Sleep(time.Hour)
+			}
+			r.expectHooks("wipe")
+
+			r.acs.Queue(&soap.Reboot{})
+			r.must(r.Inform())
+			r.expectHooks("wipe", "reboot")
+
+			r.onHook = nil
+			r.locked(func() { r.flashErr = nil })
+			r.powerCut()
+			time.Sleep(time.Hour)
+			if code := r.value(info + "ProvisioningCode"); code != "" {
+				t.Errorf("with the flash mended, the code is still %q", code)
+			}
+		})
+	}
+}

@@ -177,7 +177,7 @@ func TestFlashThatTakesNothing(t *testing.T) {
 			r.flashErr, r.config.Periodic.Enable, r.parts = cause, true, []datamodel.Part{extras}
 			cases := []rpcCase{
 				{set(info+"ProvisioningCode", "x"), "9002"}, {notifyAt(1, info), "9002"}, {&soap.AddObject{ObjectName: "Device.Users.User."}, "9002"},
-				{&soap.Reboot{}, "9002"}, {&soap.FactoryReset{}, "9002"}, {&soap.ScheduleInform{DelaySeconds: 1}, "9002"}, {get(""), "ok"},
+				{&soap.ScheduleInform{DelaySeconds: 1}, "9002"}, {get(""), "ok"},
 			}
 			r.expectOutcomes(cases, r.register(requestsOf(cases)...).Replies)
 			r.next("2 PERIODIC")

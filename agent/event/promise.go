@@ -29,20 +29,23 @@ type Progress struct {
 	// Begun is set once its hook has been started, at uptime Since.
 	Begun bool
 	Since time.Duration
+	// Inherited says that an earlier run of the agent made the promise.
+	Inherited bool
 }
 
-// Promise durably records an action. Each command key of a Reboot becomes an
-// M Reboot event in the next boot.
+// Promise records an action. It stands even if the flash does not take it, since
+// a reboot or reset may be what mends the flash. Each command key of a Reboot
+// becomes an M Reboot event in the next boot.
 func (q *Queue) Promise(action Action, commandKeys ...string) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.saved.Update(func(s *saved) error {
+	q.promised = include(q.promised, action)
+	return q.saved.Record(func(s *saved) {
 		keys := slices.Concat(s.Promises[action].CommandKeys, commandKeys)
 		if s.Promises == nil {
 			s.Promises = map[Action]promise{}
 		}
 		s.Promises[action] = promise{Boot: q.bootID, CommandKeys: keys[max(0, len(keys)-maxStored):]}
-		return nil
 	})
 }
 
@@ -51,6 +54,7 @@ func (q *Queue) Promised(action Action) (progress Progress, owed bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	p, owed := q.saved.Get().Promises[action]
+	progress.Inherited = !slices.Contains(q.promised, action)
 	if p.Begun != nil {
 		progress.Begun, progress.Since = true, *p.Begun
 	}
@@ -61,12 +65,24 @@ func (q *Queue) Promised(action Action) (progress Progress, owed bool) {
 func (q *Queue) Begin(action Action, uptime time.Duration) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.saved.Record(func(s *saved) {
-		if s.Promises == nil {
-			s.Promises = map[Action]promise{}
-		}
-		s.Promises[action] = promise{Boot: q.bootID, CommandKeys: s.Promises[action].CommandKeys, Begun: &uptime}
+	return q.saved.Record(func(s *saved) { s.begin(action, q.bootID, uptime) })
+}
+
+// BeginDurably is Begin that changes nothing unless the flash takes it.
+func (q *Queue) BeginDurably(action Action, uptime time.Duration) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.saved.Update(func(s *saved) error {
+		s.begin(action, q.bootID, uptime)
+		return nil
 	})
+}
+
+func (s *saved) begin(action Action, bootID string, uptime time.Duration) {
+	if s.Promises == nil {
+		s.Promises = map[Action]promise{}
+	}
+	s.Promises[action] = promise{Boot: bootID, CommandKeys: s.Promises[action].CommandKeys, Begun: &uptime}
 }
 
 // Abandon drops an action that failed.

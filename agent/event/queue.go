@@ -53,6 +53,8 @@ type Queue struct {
 	// overflow lists those that the Batch had no room for.
 	overflow []Event
 	tried    bool
+	// promised lists the actions that this run of the agent has promised.
+	promised []Action
 }
 
 // NewQueue returns the queue kept in store. The errors of its methods that
@@ -125,11 +127,11 @@ func (q *Queue) keep(s *saved, e Event) {
 	}
 }
 
-func include(events []Event, e Event) []Event {
-	if slices.Contains(events, e) {
-		return events
+func include[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
 	}
-	return append(events, e)
+	return append(list, item)
 }
 
 // Pending lists the events that wait for a session.

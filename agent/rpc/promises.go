@@ -10,7 +10,7 @@ import (
 )
 
 // Promises serves the RPCs that are carried out after the session. Each is on
-// flash before it is acknowledged.
+// flash before it is acknowledged, but a flash that fails bars no reboot or reset.
 type Promises struct {
 	Events *event.Queue
 	Clock  platform.Clock
@@ -31,14 +31,16 @@ func (p Promises) reboot(_ context.Context, r *soap.Reboot) (*soap.RebootRespons
 	if err := checkKey("CommandKey", r.CommandKey); err != nil {
 		return nil, err
 	}
-	return &soap.RebootResponse{}, p.Events.Promise(event.Reboot, r.CommandKey)
+	_ = p.Events.Promise(event.Reboot, r.CommandKey) // The status shows a failed write.
+	return &soap.RebootResponse{}, nil
 }
 
 func (p Promises) factoryReset(context.Context, *soap.FactoryReset) (*soap.FactoryResetResponse, error) {
 	if len(p.Hooks.FactoryReset) == 0 {
 		return nil, soap.Faultf(soap.RequestDenied, "this box has no hooks.factory_reset")
 	}
-	return &soap.FactoryResetResponse{}, p.Events.Promise(event.FactoryReset)
+	_ = p.Events.Promise(event.FactoryReset) // The status shows a failed write.
+	return &soap.FactoryResetResponse{}, nil
 }
 
 func (p Promises) scheduleInform(_ context.Context, r *soap.ScheduleInform) (*soap.ScheduleInformResponse, error) {
