@@ -146,5 +146,6 @@ log:
   #trace: false            # every HTTP message, with secrets hidden
 
 #state_dir: /var/lib/stbagent  # where flashing spares it
+#state_mount: ""           # a mount point to wait for before the state is read
 #run_dir: ""               # the control socket; state_dir if empty
 #download_dir: ""          # images; state_dir if empty

@@ -13,6 +13,7 @@ import (
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/control"
 	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/platform/linux"
 )
 
@@ -35,7 +36,12 @@ type File struct {
 	Log      Log                  `key:"log"`
 	StateDir string               `key:"state_dir" required:"true"`
 	RunDir   string               `key:"run_dir"`
+	// StateMount is a mount point to wait for before the state is read.
+	StateMount string `key:"state_mount"`
 }
+
+// StatePlace says where the state is kept.
+func (f *File) StatePlace() state.Place { return state.Place{Dir: f.StateDir, Mount: f.StateMount} }
 
 // Device is the section "device", which the agent and the platform share.
 type Device struct {

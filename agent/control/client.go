@@ -18,6 +18,9 @@ import (
 // ErrNotRunning says that no agent listens on the socket.
 var ErrNotRunning = errors.New("the agent is not running")
 
+// ErrClosed says that the agent hung up before it had answered.
+var ErrClosed = errors.New("the agent closed the connection")
+
 // Client is a connection to an agent. It is not safe for concurrent use, and a
 // call whose context ends closes it. A refusal is an *Error.
 type Client struct {
@@ -52,6 +55,9 @@ func Dial(ctx context.Context, path string) (*Client, error) {
 	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+		if conn := dialAbstract(path); conn != nil {
+			return newClient(conn), nil
+		}
 		return nil, fmt.Errorf("%w: nothing listens on %s", ErrNotRunning, path)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("no permission to use %s: it is for the agent's user and control.group", path)
@@ -59,6 +65,19 @@ func Dial(ctx context.Context, path string) (*Client, error) {
 		return nil, err
 	}
 	return newClient(conn), nil
+}
+
+// dialAbstract returns nil unless root or this user listens, since anyone may take an abstract address.
+func dialAbstract(path string) *net.UnixConn {
+	conn, err := net.DialUnix("unix", nil, abstractAddress(path))
+	if err != nil {
+		return nil
+	}
+	if !isOwner(conn) {
+		conn.Close()
+		return nil
+	}
+	return conn
 }
 
 func newClient(conn net.Conn) *Client { return &Client{conn: conn, in: bufio.NewReader(conn)} }
@@ -163,7 +182,7 @@ func (c *Client) read(ctx context.Context) (kind, text string, err error) {
 		if ctx.Err() != nil {
 			return "", "", fmt.Errorf("the agent did not answer: %w", context.Cause(ctx))
 		}
-		return "", "", fmt.Errorf("the agent closed the connection: %w", err)
+		return "", "", fmt.Errorf("%w: %w", ErrClosed, err)
 	}
 	kind, text, _ = strings.Cut(line[:len(line)-1], " ")
 	if kind != "changed" && kind != "write" {

@@ -9,9 +9,6 @@ import (
 	"time"
 )
 
-// acceptPause spaces out the attempts while descriptors or memory are short.
-const acceptPause = time.Second
-
 // server is what all connections share.
 type server struct {
 	backend Backend
@@ -25,28 +22,12 @@ func newServer(backend Backend, log *slog.Logger) *server {
 	return &server{backend: backend, log: log, busy: busyness{report: backend.SetBusy}}
 }
 
-// Serve answers clients until ctx ends or the socket is closed. It returns once
-// they are all gone and the socket is removed.
-func (s *Socket) Serve(ctx context.Context, backend Backend, log *slog.Logger) {
-	ctx, cancel := context.WithCancel(ctx)
-	server := newServer(backend, log)
-	server.running.Go(func() {
-		<-ctx.Done()
-		s.Close()
-	})
-	for {
-		conn, err := s.listener.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
-			break
-		}
-		if err != nil {
-			log.Warn("control socket cannot accept", "error", err)
-			time.Sleep(acceptPause)
-			continue
-		}
+// Serve answers clients until ctx ends, and returns once they are all gone.
+func (s *Socket) Serve(ctx context.Context, backend Backend) {
+	server := newServer(backend, s.log)
+	for conn := s.next(ctx); conn != nil; conn = s.next(ctx) {
 		server.admit(ctx, conn, isOwner(conn))
 	}
-	cancel()
 	server.running.Wait()
 	server.busy.lease(0)
 }

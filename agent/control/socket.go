@@ -2,139 +2,127 @@ package control
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
+	"log/slog"
 	"net"
 	"os"
-	"os/user"
 	"path/filepath"
-	"strconv"
-	"syscall"
+	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-const (
-	socketName = "control.sock"
-	lockName   = "control.lock"
-	// maxSocketPath is what sockaddr_un holds, less the final NUL.
-	maxSocketPath = 107
-)
+// acceptPause spaces out the attempts while descriptors or memory are short.
+const acceptPause = time.Second
 
-// Config is the section "control".
-type Config struct {
-	// Group, a name or a number, may use the socket besides its owner.
-	Group string `key:"group"`
-}
-
-// Validate checks that the group exists.
-func (c Config) Validate() error {
-	_, err := c.groupID()
-	return err
-}
-
-// groupID is -1 if no group is set.
-func (c Config) groupID() (int, error) {
-	if c.Group == "" {
-		return -1, nil
-	}
-	if id, err := strconv.ParseUint(c.Group, 10, 31); err == nil {
-		return int(id), nil
-	}
-	group, err := user.LookupGroup(c.Group)
-	if err != nil {
-		return 0, fmt.Errorf("group: expected a number or a name from /etc/group: %w", err)
-	}
-	return strconv.Atoi(group.Gid)
-}
-
-// SocketPath is where the agent that has this run_dir listens.
-func SocketPath(runDir string) string { return filepath.Join(runDir, socketName) }
-
-// Socket is an open control socket.
+// Socket takes the connections to one agent. It listens on a file in run_dir,
+// and for the agent's own user also on an abstract address (unix(7)). That needs
+// no folder, so the command line works while run_dir is read-only or not mounted.
 type Socket struct {
-	listener *net.UnixListener
-	path     string
-	lock     *os.File
+	runDir string
+	config Config
+	log    *slog.Logger
+
+	connections chan *net.UnixConn
+	closed      chan struct{}
+	abstract    *net.UnixListener
+
+	mu   sync.Mutex
+	file *socketFile
 }
 
-// Listen makes runDir if need be and opens the socket in it, replacing one that
-// a killed agent left. Clients wait until Serve is called.
-func Listen(runDir string, config Config) (*Socket, error) {
-	s := &Socket{path: SocketPath(runDir)}
-	if err := s.open(runDir, config); err != nil {
-		s.Close()
-		return nil, fmt.Errorf("control socket %s: %w", s.path, err)
+// Listen opens the abstract address; OpenFile adds the file. Clients wait until
+// Serve or ServeStarting is called.
+func Listen(runDir string, config Config, log *slog.Logger) *Socket {
+	s := &Socket{runDir: runDir, config: config, log: log, connections: make(chan *net.UnixConn), closed: make(chan struct{})}
+	var err error
+	s.abstract, err = net.ListenUnix("unix", abstractAddress(SocketPath(runDir)))
+	if err != nil {
+		log.Warn("the control socket depends on run_dir", "error", err)
+		return s
 	}
-	return s, nil
+	// An abstract address has no permissions of its own.
+	go s.accept(s.abstract, isOwner)
+	return s
 }
 
-func (s *Socket) open(runDir string, config Config) error {
-	group, err := config.groupID()
+// abstractAddress names the root folder too, because containers may share a
+// network namespace and yet have an agent each.
+func abstractAddress(path string) *net.UnixAddr {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	var root unix.Stat_t
+	_ = unix.Stat("/", &root) // Without it, the path alone names the agent.
+	digest := sha256.Sum256(fmt.Appendf(nil, "%d %d %s", root.Dev, root.Ino, path))
+	return &net.UnixAddr{Name: fmt.Sprintf("@stbagent-%x", digest[:16])}
+}
+
+// OpenFile opens the socket in run_dir, unless it is there already. Call it
+// again after that folder may have been mounted over.
+func (s *Socket) OpenFile() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file != nil && s.file.isInPlace() {
+		return nil
+	}
+	file, err := listenInFolder(s.runDir, s.config)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(runDir, 0o700); err != nil {
-		return err
+	if s.file != nil {
+		s.file.close()
 	}
-	if s.lock, err = os.OpenFile(filepath.Join(runDir, lockName), os.O_RDONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o600); err != nil {
-		return err
-	}
-	if err := unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		return errors.New("another stbagent is using this run_dir")
-	} else if err != nil {
-		return err
-	}
-	if err := os.Remove(s.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	// The file takes its mode from the socket, so it is never open to others.
-	private := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) (err error) {
-		return errors.Join(raw.Control(func(fd uintptr) { err = unix.Fchmod(int(fd), 0o600) }), err)
-	}}
-	err = withShortPath(s.path, func(path string) error {
-		listener, err := private.Listen(context.Background(), "unix", path)
-		if err == nil {
-			s.listener = listener.(*net.UnixListener)
-			s.listener.SetUnlinkOnClose(false)
+	s.file = file
+	go s.accept(file.listener, func(*net.UnixConn) bool { return true })
+	return nil
+}
+
+func (s *Socket) accept(listener *net.UnixListener, isAllowed func(*net.UnixConn) bool) {
+	for {
+		conn, err := listener.AcceptUnix()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			s.log.Warn("control socket cannot accept", "error", err)
+			time.Sleep(acceptPause)
+		case !isAllowed(conn):
+			conn.Close()
+		default:
+			select {
+			case s.connections <- conn:
+			case <-s.closed:
+				conn.Close()
+			}
 		}
-		return err
-	})
-	if err != nil || group < 0 {
-		return err
 	}
-	return errors.Join(os.Chown(s.path, -1, group), os.Chmod(s.path, 0o660), letThrough(runDir, group))
 }
 
-// letThrough lets the group pass through a private folder, but not list it.
-func letThrough(folder string, group int) error {
-	info, err := os.Stat(folder)
-	if err != nil || info.Mode()&0o001 != 0 {
-		return err
+// next returns nil once ctx has ended.
+func (s *Socket) next(ctx context.Context) *net.UnixConn {
+	select {
+	case conn := <-s.connections:
+		return conn
+	case <-ctx.Done():
+		return nil
 	}
-	return errors.Join(os.Chown(folder, -1, group), os.Chmod(folder, info.Mode()|0o010))
 }
 
-// Close stops listening and removes the socket. It may be called more than once.
+// Close stops listening and removes the file.
 func (s *Socket) Close() {
-	if s.listener != nil && s.listener.Close() == nil {
-		os.Remove(s.path)
+	close(s.closed)
+	if s.abstract != nil {
+		s.abstract.Close()
 	}
-	s.lock.Close()
-}
-
-// withShortPath reaches a socket whose path is too long through its folder's descriptor.
-func withShortPath(path string, use func(path string) error) error {
-	if len(path) <= maxSocketPath {
-		return use(path)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file != nil {
+		s.file.close()
 	}
-	folder, err := os.OpenFile(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY, 0)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path)))
 }
 
 // isOwner asks the kernel whether the peer is the agent's own user or root.

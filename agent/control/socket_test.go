@@ -19,14 +19,15 @@ import (
 
 func serveIn(t *testing.T, runDir string, config Config) *fakeAgent {
 	t.Helper()
-	socket, err := Listen(runDir, config)
-	if err != nil {
+	socket := Listen(runDir, config, slog.New(slog.DiscardHandler))
+	if err := socket.OpenFile(); err != nil {
 		t.Fatal(err)
 	}
 	agent, done := newFakeAgent(state.InMemory()), make(chan struct{})
 	go func() {
 		defer close(done)
-		socket.Serve(t.Context(), agent, slog.New(slog.DiscardHandler))
+		defer socket.Close()
+		socket.Serve(t.Context(), agent)
 	}()
 	t.Cleanup(func() {
 		<-done
@@ -94,7 +95,9 @@ func TestStaleSocketIsReplacedButALiveOneIsNot(t *testing.T) {
 		t.Fatalf("a stale socket gave %v", err)
 	}
 	serveIn(t, runDir, Config{})
-	if _, err := Listen(runDir, Config{}); err == nil || !strings.Contains(err.Error(), "another stbagent") {
+	second := Listen(runDir, Config{}, slog.New(slog.DiscardHandler))
+	defer second.Close()
+	if err := second.OpenFile(); err == nil || !strings.Contains(err.Error(), "another stbagent") {
 		t.Fatalf("a second agent got %v", err)
 	}
 	if err := dial(t, runDir).Do(t.Context(), "inform"); err != nil {

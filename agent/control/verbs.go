@@ -136,6 +136,14 @@ func (p *peer) status() error {
 	if !p.owner {
 		status.hideACS()
 	}
+	line, err := statusLine(status)
+	if err == nil {
+		p.send(line, false)
+	}
+	return err
+}
+
+func statusLine(status Status) ([]byte, error) {
 	if status.PendingEvents == nil {
 		status.PendingEvents = []string{}
 	}
@@ -143,10 +151,7 @@ func (p *peer) status() error {
 		status.Transfers = []Transfer{}
 	}
 	text, err := json.Marshal(status)
-	if err == nil {
-		p.send([]byte("status "+string(text)+"\n"), false)
-	}
-	return err
+	return []byte("status " + string(text) + "\n"), err
 }
 
 // hideACS drops a session's error too, which can name the host, the user or a redirect.

@@ -43,6 +43,8 @@ const (
 	Unavailable Code = "unavailable"
 	Limit       Code = "limit"
 	Failed      Code = "failed"
+	// Starting refuses all but status until the agent has its state and serial number.
+	Starting Code = "starting"
 )
 
 // Error is a request that the agent refused.

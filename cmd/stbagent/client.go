@@ -50,7 +50,7 @@ func isClientCommand(command string) bool {
 }
 
 // clientExitCode is the exit status for an error of runClient: 2 for a wrong
-// command line, 3 if the agent is not running, and otherwise 1.
+// command line, 3 if the agent is not running yet, and otherwise 1.
 func clientExitCode(err error) int {
 	var refusal *control.Error
 	switch {
@@ -58,7 +58,7 @@ func clientExitCode(err error) int {
 		return 0
 	case errors.As(err, &refusal) && refusal.Code == control.Usage:
 		return 2
-	case errors.Is(err, control.ErrNotRunning):
+	case errors.Is(err, control.ErrNotRunning), refusal != nil && refusal.Code == control.Starting:
 		return 3
 	}
 	return 1
@@ -89,6 +89,9 @@ func runClient(command string, args []string, env clientEnv) error {
 	}
 	if err == nil {
 		err = call.run()
+	}
+	if command == "status" && errors.Is(err, control.ErrClosed) {
+		err = call.run() // The agent drops its clients when it takes up another state.
 	}
 	if err != nil && call.json {
 		refusal := &control.Error{Code: control.Failed}

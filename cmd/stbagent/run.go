@@ -11,13 +11,10 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
-	"github.com/stbagent/stbagent/agent/control"
-	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/configs"
 )
@@ -51,34 +48,18 @@ func run(args []string) error {
 		flushLog()
 		os.Exit(0)
 	})
-	folder, err := state.Open(file.StateDir, log)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
 
-	deps.Store, deps.Log, deps.Seed, deps.OnIdle = folder.Store, log, rand.Uint64(), memory.idle
-	deps.Logs, deps.Configs = []transfer.Source{recent.source()}, []transfer.Source{settingsSource(settings)}
+	deps.Log = log
+	deps.Seed = rand.Uint64()
+	deps.OnIdle = memory.idle
+	deps.Logs = []transfer.Source{recent.source()}
+	deps.Configs = []transfer.Source{settingsSource(settings)}
 	if file.Log.Trace {
 		deps.Trace = func(direction, text string) { log.Info("wire", "direction", direction, "message", text) }
 	}
-	box, err := agent.New(ctx, &file.Agent, deps)
-	if err != nil {
-		if ctx.Err() != nil {
-			return nil
-		}
+	if err := runDaemon(ctx, file, deps); err != nil {
 		return err
 	}
-
-	var serving sync.WaitGroup
-	defer serving.Wait()
-	if socket, err := control.Listen(file.RunDir, file.Control); err != nil {
-		// A box whose flash is full or read-only must still reach its ACS.
-		log.Warn("no control socket", "error", err)
-	} else {
-		serving.Go(func() { socket.Serve(ctx, box, log) })
-	}
-	box.Run(ctx)
 	log.Info("stbagent stopped")
 	return nil
 }
@@ -97,7 +78,7 @@ func settingsSource(settings []configs.Setting) transfer.Source {
 }
 
 func resetOffline(configFile string) error {
-	file, _, err := configs.Load(configFile, os.Environ(), "state_dir")
+	file, _, err := configs.Load(configFile, os.Environ(), "state_dir", "state_mount")
 	if err != nil {
 		return err
 	}
@@ -105,7 +86,7 @@ func resetOffline(configFile string) error {
 		// Otherwise a new, empty folder would be reset in place of the agent's.
 		return fmt.Errorf("state_dir is relative, so run this where the agent runs: %w", err)
 	}
-	folder, err := state.Open(file.StateDir, slog.New(slog.DiscardHandler))
+	folder, err := file.StatePlace().Open(slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}

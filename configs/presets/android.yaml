@@ -30,5 +30,6 @@ hooks:
   confirm_firmware: [/system/libexec/stbagent/android-recovery.sh, confirm, /cache/recovery]
 
 state_dir: /data/misc/stbagent
+state_mount: /data
 download_dir: /cache/stbagent  # Recovery can read it.
 run_dir: /dev/stbagent         # Android has no /run, and /dev is a tmpfs.

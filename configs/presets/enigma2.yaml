@@ -23,6 +23,7 @@ hooks:
   install_firmware: [/usr/libexec/stbagent/enigma2.sh, install]
 
 # ofgwrite replaces the whole root, so the state and the image go on the disk or
-# USB stick. It must be mounted before the agent starts.
+# USB stick.
 state_dir: /media/hdd/stbagent
+state_mount: /media/hdd
 run_dir: /var/run/stbagent

@@ -19,4 +19,5 @@ hooks:
   confirm_firmware: [/usr/libexec/stbagent/swupdate.sh, confirm]
 
 state_dir: /data/stbagent  # Both slots mount it, and flashing spares it.
+state_mount: /data
 run_dir: /run/stbagent

@@ -21,4 +21,5 @@ hooks:
   confirm_firmware: [/usr/sbin/slot, confirm]
 
 state_dir: /data/stbagent
+state_mount: /data
 run_dir: /run/stbagent

@@ -71,64 +71,72 @@ func TestDamagedState(t *testing.T) {
 	}
 }
 
-// mountSmallFlash puts the state folder on a tmpfs in a mount namespace of its
-// own, and returns what runs a script in that folder.
-func (b *box) mountSmallFlash() (inFolder func(script string)) {
+// enterMountNamespace gives the box a mount namespace of its own, and returns
+// what runs a script there, in the box's folder.
+func (b *box) enterMountNamespace() (shell func(script string)) {
 	t := b.t
 	reference.Program(t, "nsenter")
-	must(t, os.Mkdir(b.path("state"), 0o700))
 	// cat holds the namespace until its input is closed.
-	holder := exec.Command(reference.Program(t, "unshare"), "--mount", "--propagation=private",
-		"sh", "-ec", `mount -t tmpfs -o size=64k flash "$0"; echo; exec cat`, b.path("state"))
+	holder := exec.Command(reference.Program(t, "unshare"), "--mount", "--propagation=private", "sh", "-ec", `echo; exec cat`)
 	input, err := holder.StdinPipe()
 	must(t, err)
-	mounted, err := holder.StdoutPipe()
+	entered, err := holder.StdoutPipe()
 	must(t, err)
 	must(t, holder.Start())
 	t.Cleanup(func() { _, _ = input.Close(), holder.Wait() })
-	if _, err := mounted.Read(make([]byte, 1)); err != nil {
+	if _, err := entered.Read(make([]byte, 1)); err != nil {
 		reference.Missing(t, "a mount namespace takes root")
 	}
 	enter := []string{"nsenter", fmt.Sprintf("--mount=/proc/%d/ns/mnt", holder.Process.Pid)}
 	b.command = append(enter, b.command...)
 	return func(script string) {
 		t.Helper()
-		if output, err := exec.Command(enter[0], enter[1], "sh", "-ec", `cd "$0"; `+script, b.path("state")).CombinedOutput(); err != nil {
+		if output, err := exec.Command(enter[0], enter[1], "sh", "-ec", `cd "$0"; `+script, b.dir).CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", script, err, output)
 		}
 	}
 }
 
+// mountSmallFlash puts the state folder on a tmpfs, and returns the box's shell.
+func (b *box) mountSmallFlash() (shell func(script string)) {
+	shell = b.enterMountNamespace()
+	shell("mkdir state; mount -t tmpfs -o size=64k flash state")
+	return shell
+}
+
+const (
+	fillFlash    = "! head -c 100000 /dev/zero >state/filler"
+	makeReadOnly = "mount -o remount,ro state"
+	makeWritable = "mount -o remount,rw state"
+)
+
 func TestStateFolderThatTakesNothing(t *testing.T) {
 	t.Parallel()
 	for cause, flash := range map[string]struct{ spoil, mend string }{
-		"no space left on device": {"! head -c 100000 /dev/zero >filler", "rm filler"},
-		"read-only file system":   {`mount -o remount,ro "$0"`, `mount -o remount,rw "$0"`},
+		"no space left on device": {fillFlash, "rm state/filler"},
+		"read-only file system":   {makeReadOnly, makeWritable},
 	} {
 		t.Run(cause, func(t *testing.T) {
 			acs, url := startACS(t)
-			b := newBox(t, url, "run_dir: $DIR/run", "hooks: {reboot: ['true']}")
-			inFolder := b.mountSmallFlash()
+			b := newBox(t, url, panelVendor, "hooks: {reboot: [touch, $DIR/rebooting]}")
+			shell := b.mountSmallFlash()
 			b.provision(acs, "old")
-			inFolder(flash.spoil)
+			shell(flash.spoil)
 
-			acs.Queue(setValues(provisioningCode, "new"), &soap.ScheduleInform{DelaySeconds: 1}, &soap.Reboot{})
+			acs.Queue(setValues(provisioningCode, "new", panel+"Label", strings.Repeat("x", 9000)))
 			b.reboot()
-			for i, reply := range acs.Next(t).Replies {
-				if faultIn(reply) != soap.InternalError {
-					t.Errorf("request %d, which cannot be made durable, was answered with %+v", i, reply)
-				}
-			}
-			if status := b.mustCLI("status"); !strings.Contains(status, cause) {
-				t.Errorf("the status does not name the cause:\n%s", status)
-			}
+			expectEqual(t, "fault", faultIn(acs.Next(t).Replies[0]), soap.InternalError)
+			b.awaitStatus(cause)
 
-			inFolder(flash.mend)
-			acs.Queue(setValues(provisioningCode, "newer"))
+			acs.Queue(&soap.Reboot{})
 			b.mustCLI("inform")
-			session := acs.Next(t)
-			expectEvents(t, session, "X 00AB12 Inform")
-			expectCode(t, session, "old")
+			expectEqual(t, "answer", acs.Next(t).Replies[0], &soap.RebootResponse{})
+			b.awaitFile("rebooting")
+
+			shell(flash.mend)
+			acs.Queue(setValues(provisioningCode, "newer"))
+			b.reboot()
+			expectCode(t, acs.Next(t), "old")
 			b.reboot()
 			expectCode(t, acs.Next(t), "newer")
 		})
@@ -138,9 +146,85 @@ func TestStateFolderThatTakesNothing(t *testing.T) {
 			b.mountSmallFlash()(flash.spoil)
 			b.provision(acs, "new")
 			expectEqual(t, "fault", faultIn(acs.Sessions()[0].Replies[0]), soap.InternalError)
+			b.awaitStatus(cause)
 			b.stop()
 		})
 	}
+}
+
+func (b *box) awaitFile(name string) {
+	b.t.Helper()
+	eventually(b.t, name, func() bool {
+		_, err := os.Stat(b.path(name))
+		return err == nil
+	})
+}
+
+func TestFullFlashStillTakesASetting(t *testing.T) {
+	t.Parallel()
+	acs, url := startACS(t)
+	b := newBox(t, url)
+	shell := b.mountSmallFlash()
+	b.provision(acs, "old")
+	shell(fillFlash)
+	acs.Queue(setValues(provisioningCode, "new"))
+	b.reboot()
+	acs.Next(t)
+	b.reboot()
+	expectCode(t, acs.Next(t), "new")
+}
+
+func TestFactoryResetOnAFlashThatTakesNothing(t *testing.T) {
+	t.Parallel()
+	for name, flash := range map[string]struct{ spoil, hook string }{
+		"full":      {"rm state/state.json.spare; " + fillFlash, "true"},
+		"read-only": {makeReadOnly, makeWritable + "; rm state/state.json*; " + makeReadOnly},
+	} {
+		t.Run(name, func(t *testing.T) {
+			acs, url := startACS(t)
+			b := newBox(t, url, "hooks: {factory_reset: [sh, -ec, 'cd $DIR; echo ran >>hooks; "+flash.hook+"']}")
+			shell := b.mountSmallFlash()
+			b.provision(acs, "old")
+			shell(flash.spoil)
+			acs.Queue(&soap.FactoryReset{})
+			b.mustCLI("inform")
+			expectEqual(t, "answer", acs.Next(t).Replies[0], &soap.FactoryResetResponse{})
+			for range 2 {
+				session := acs.Next(t)
+				expectEvents(t, session, "0 BOOTSTRAP", "1 BOOT")
+				expectCode(t, session, "")
+				b.reboot()
+			}
+			shell(`test "$(cat hooks)" = ran`)
+		})
+	}
+}
+
+func TestFlippedBitInTheState(t *testing.T) {
+	t.Parallel()
+	acs, url := startACS(t)
+	b := newBox(t, url)
+	b.provision(acs, "kept")
+	b.stop()
+	good, err := os.ReadFile(b.path("state/state.json"))
+	must(t, err)
+	writeFile(t, b.path("state/state.json"), strings.Replace(string(good), "kept", "kepu", 1))
+	b.reboot()
+	expectCode(t, acs.Next(t), "kept")
+}
+
+func TestInvalidStoredValueResetsOnlyItself(t *testing.T) {
+	t.Parallel()
+	acs, url := startACS(t)
+	b := newBox(t, url)
+	writeFile(t, b.path("state/state.json"), `{"version":1,"model":{"values":{"`+server+`URL":"hutp://acs/","`+
+		server+`PeriodicInformInterval":"3&00","`+server+`Username":7,"`+provisioningCode+`":"kept"}}}`)
+	acs.Queue(getValues(server+"PeriodicInformInterval", server+"Username"))
+	b.start()
+	session := acs.Next(t)
+	expectCode(t, session, "kept")
+	expectEqual(t, "values", valuesIn(session.Replies[0]),
+		map[string]string{server + "PeriodicInformInterval": "3600", server + "Username": "00AB12-Box-" + boxSerial})
 }
 
 func TestTwoAgentsOnOneStateFolder(t *testing.T) {

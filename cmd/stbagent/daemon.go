@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/control"
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/configs"
+	"github.com/stbagent/stbagent/platform/linux"
+)
+
+// daemon runs the agent, and starts it afresh when another state appears in state_dir.
+type daemon struct {
+	file   *configs.File
+	deps   agent.Deps
+	log    *slog.Logger
+	socket *control.Socket
+
+	// waitingFor is what keeps the agent from starting.
+	waitingFor atomic.Pointer[string]
+	// socketProblem is the last one that was logged.
+	socketProblem string
+}
+
+func runDaemon(ctx context.Context, file *configs.File, deps agent.Deps) error {
+	d := &daemon{file: file, deps: deps, log: deps.Log}
+	d.socket = control.Listen(file.RunDir, file.Control, d.log)
+	defer d.socket.Close()
+	// A socket in state_dir waits for the state, whose partition may not be there yet.
+	if !strings.HasPrefix(file.RunDir, file.StateDir) {
+		d.openSocketFile()
+	}
+	for {
+		err := d.runAgent(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case !errors.Is(err, state.ErrSuperseded):
+			return err
+		}
+		d.log.Info("starting again with the state that has appeared in state_dir")
+	}
+}
+
+// runAgent returns state.ErrSuperseded if the agent must start again.
+func (d *daemon) runAgent(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	d.waitingFor.Store(new("the state"))
+	stopStarting := background(ctx, func(ctx context.Context) { d.socket.ServeStarting(ctx, d.startingStatus) })
+	defer stopStarting()
+
+	folder, err := d.file.StatePlace().Await(ctx, d.log, d.noteStateProblem)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	followFolder := func() {
+		if d.file.StatePlace().CheckMount() == nil {
+			d.openSocketFile()
+		}
+	}
+	followFolder()
+	stopWatching := background(ctx, func(ctx context.Context) { cancel(folder.Watch(ctx, followFolder)) })
+	defer stopWatching()
+
+	box, err := d.newAgent(ctx, folder.Store)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	stopStarting()
+	stopServing := background(ctx, func(ctx context.Context) { d.socket.Serve(ctx, box) })
+	defer stopServing()
+	box.Run(ctx)
+	return context.Cause(ctx)
+}
+
+func (d *daemon) newAgent(ctx context.Context, store *state.Store) (*agent.Agent, error) {
+	// Later, a wait for entropy could hold a lock that status needs.
+	d.waitingFor.Store(new("the kernel's random number generator"))
+	if err := linux.AwaitEntropy(ctx); err != nil {
+		return nil, err
+	}
+	d.waitingFor.Store(new("the serial number; the log says why"))
+	deps := d.deps
+	deps.Store = store
+	return agent.New(ctx, &d.file.Agent, deps)
+}
+
+func (d *daemon) noteStateProblem(cause error) {
+	problem := "the state: " + cause.Error()
+	if *d.waitingFor.Swap(&problem) != problem {
+		d.log.Warn("waiting for the state", "error", cause)
+	}
+}
+
+func (d *daemon) startingStatus() control.Status {
+	return control.Status{Version: version, Now: time.Now(), Reason: "waiting for " + *d.waitingFor.Load()}
+}
+
+// openSocketFile only logs a failure, since a box whose flash is full or
+// read-only must still reach its ACS.
+func (d *daemon) openSocketFile() {
+	err := d.socket.OpenFile()
+	if err != nil && err.Error() != d.socketProblem {
+		d.socketProblem = err.Error()
+		d.log.Warn("only the stbagent command can reach the agent", "error", err)
+	}
+}
+
+// background starts work, and returns what ends it and waits for it.
+func background(ctx context.Context, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
