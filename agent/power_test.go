@@ -113,7 +113,7 @@ func TestRebootWaitsForAnInstallerAndWhatItLeftBehind(t *testing.T) {
 
 		r.register(&soap.Download{FileType: "1 Firmware Upgrade Image", URL: "http://192.0.2.3/image"})
 		r.call(&soap.Reboot{})
-		r.quiet(time.Hour)
+		r.quiet(r.config.Transfers.Firmware.InstallTimeout / 2)
 		close(cut)
 		r.quiet(r.config.Transfers.Firmware.RebootTimeout - time.Second)
 		r.expectHooks()

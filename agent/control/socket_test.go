@@ -144,7 +144,7 @@ func TestLimits(t *testing.T) {
 	runDir = t.TempDir()
 	serveIn(t, runDir, Config{})
 	for i := range MaxClients + 1 {
-		err := dial(t, runDir).Do(t.Context(), "inform")
+		err := dial(t, runDir).Do(t.Context(), "busy")
 		if full := i == MaxClients; (err != nil) != full || full && codeOf(err) != Limit {
 			t.Fatalf("client %d: %v", i+1, err)
 		}
@@ -154,7 +154,7 @@ func TestLimits(t *testing.T) {
 func TestGroupCannotCrowdOutTheOwner(t *testing.T) {
 	r := newRig(t)
 	for range MaxClients - ownerReserve {
-		r.connect(false).say("inform").hear("ok")
+		r.connect(false).say("busy").hear("ok")
 	}
 	extra := &scripted{}
 	r.server.admit(t.Context(), extra, false)
