@@ -79,6 +79,7 @@ func (a *Agent) failed(e *exchange, report *SessionReport) {
 	a.heartbeatFailed, a.networkWasDown = e.heartbeat, isLocalOutage(report.Err)
 	a.versionFailed(e, report)
 	if !report.Informed {
+		a.acs.MoveOn()
 		a.shrinkInform(e, report.Err)
 	}
 	if a.wasReached(e, report) {
