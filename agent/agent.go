@@ -96,6 +96,8 @@ type life struct {
 	unreachableSince *time.Duration
 	// rediscoveries counts the returns to DHCP's URL since a session completed.
 	rediscoveries int
+	// reportFailures counts the sessions that failed at a TransferComplete since one completed.
+	reportFailures int
 
 	oldACSUntil time.Duration
 	// spokeNewer is set while this ACS is taken to know a version above 1.0.

@@ -15,6 +15,11 @@ import (
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
+// maxReportFailures is how many sessions may fail at a TransferComplete before
+// one goes without it. The ACS's own requests come after it, so an ACS that
+// cannot take the report could otherwise never manage the box again.
+const maxReportFailures = 3
+
 // exchange is the box's side of one session: a cwmpclient.Handler.
 type exchange struct {
 	agent     *Agent
@@ -39,6 +44,9 @@ func (e *exchange) gatherEvents() {
 	if e.heartbeat {
 		e.events = []event.Event{{Code: event.Heartbeat}}
 		return
+	}
+	if e.agent.reportFailures >= maxReportFailures {
+		reports = nil
 	}
 	for _, report := range reports {
 		if e.awaitsNewerVersion(event.Code(report.Event.Code)) && e.agent.spokeNewer {

@@ -95,8 +95,12 @@ func (cutInstaller) Start(platform.Command, string) error { return nil }
 func (c cutInstaller) Wait(ctx context.Context, _ string) error {
 	select {
 	case <-c:
-		return platform.ErrInstallerInterrupted
 	case <-ctx.Done():
+	}
+	select {
+	case <-c: // A verdict is given even to a caller that will not wait.
+		return platform.ErrInstallerInterrupted
+	default:
 		return ctx.Err()
 	}
 }

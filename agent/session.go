@@ -9,6 +9,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/model/custom"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
@@ -32,7 +33,7 @@ func (a *Agent) holdSession(ctx context.Context) {
 		AllowCleartextBasic: a.config.ACS.AllowCleartextBasic,
 
 		Dial: a.acs.Dial, TLS: a.deps.TLS, Trace: a.deps.Trace, UserAgent: "stbagent",
-		IsSecret: a.secrecy(ctx),
+		IsSecret: a.secrecy(custom.Promptly(ctx, nil)),
 	}
 	report.Result, report.Err = cwmpclient.Run(ctx, options, e)
 	report.Events, report.Duration = e.events, a.now()-began
@@ -71,6 +72,7 @@ func (a *Agent) succeeded(e *exchange, agreed soap.Version) {
 	}
 	a.lastContact, a.unreachableSince, a.networkWasDown, a.promisesDue = now, nil, false, 0
 	a.rediscoveries = 0
+	a.reportFailures = 0
 }
 
 func (a *Agent) failed(e *exchange, report *SessionReport) {
@@ -78,6 +80,9 @@ func (a *Agent) failed(e *exchange, report *SessionReport) {
 	a.agenda.Failed(now, settings.Retry, settings.Jitter, report.RetryAfter)
 	a.heartbeatFailed, a.networkWasDown = e.heartbeat, isLocalOutage(report.Err)
 	a.versionFailed(e, report)
+	if report.Informed && len(e.reports) > 0 {
+		a.reportFailures++
+	}
 	if !report.Informed {
 		a.acs.MoveOn()
 		a.shrinkInform(e, report.Err)

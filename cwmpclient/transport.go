@@ -53,7 +53,7 @@ func resolve(base *url.URL, reference string) (*url.URL, error) {
 	case target.Hostname() == "":
 		return nil, errors.New("names no host")
 	}
-	target.RawQuery = strings.ReplaceAll(target.RawQuery, " ", "%20") // or it would split the request line
+	http1.EscapeQuery(target)
 	return target, nil
 }
 

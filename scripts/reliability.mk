@@ -1,13 +1,17 @@
 # The long runs of docs/reliability.md. `go test` holds short ones.
 KILLS ?= 1000
+SEED ?= 1
 SESSIONS ?= 100000
 RACE_SESSIONS ?= 10000
 FUZZTIME ?= 5m
 
-.PHONY: kills soak fuzz
+.PHONY: kills faults soak fuzz
 
 kills:
 	go test ./lab/e2e -count=1 -timeout=0 -v -run '^TestRandomKills$$' -kills $(KILLS)
+
+faults:
+	go test ./lab/e2e -count=1 -timeout=0 -run '^TestEveryFileOperationFails$$' -every-fault -fault-seed $(SEED)
 
 soak:
 	go test ./lab/soak -count=1 -timeout=0 -v -run '^TestSoak$$' -sessions $(SESSIONS)

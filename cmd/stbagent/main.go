@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"time"
 
 	"github.com/stbagent/stbagent/agent/control"
 	"github.com/stbagent/stbagent/configs"
@@ -33,8 +34,12 @@ Variables such as STBAGENT_ACS_URL override it.
 
 func main() {
 	if err := dispatch(os.Args[1:]); err != nil {
+		exit := func() { os.Exit(clientExitCode(err)) }
+		if len(os.Args) > 1 && os.Args[1] == "run" {
+			time.AfterFunc(stopDeadline, exit) // Init restarts the agent even if nothing reads its log.
+		}
 		fmt.Fprintln(os.Stderr, "stbagent:", err)
-		os.Exit(clientExitCode(err))
+		exit()
 	}
 }
 

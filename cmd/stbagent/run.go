@@ -19,8 +19,8 @@ import (
 	"github.com/stbagent/stbagent/configs"
 )
 
-// stopDeadline is under the second that BusyBox init leaves before SIGKILL.
-const stopDeadline = 900 * time.Millisecond
+// stopDeadline and the wait for the log are under the second that BusyBox init leaves before SIGKILL.
+const stopDeadline = 800 * time.Millisecond
 
 func run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)

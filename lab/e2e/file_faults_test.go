@@ -24,7 +24,10 @@ import (
 	"github.com/stbagent/stbagent/lab/intercept"
 )
 
-var faultSeed = flag.Uint64("fault-seed", 1, "decides which faults of TestEveryFileOperationFails last until the next boot")
+var (
+	faultSeed  = flag.Uint64("fault-seed", 1, "picks the faults of TestEveryFileOperationFails, and those that last until the next boot")
+	everyFault = flag.Bool("every-fault", false, "gives each operation all four faults in turn, and not just one")
+)
 
 // powerCut stands among the errors for a kill just before the operation.
 const powerCut = syscall.Errno(0)
@@ -38,32 +41,39 @@ func TestEveryFileOperationFails(t *testing.T) {
 	files := httptest.NewServer(http.FileServer(http.Dir(published)))
 	t.Cleanup(files.Close)
 
-	jobs := map[string]func(*faultTrial){
+	for name, job := range map[string]func(*faultTrial){
 		"provisioning": (*faultTrial).provisioning,
 		"upgrade":      func(f *faultTrial) { f.upgrade(files.URL + "/box.img") },
 		"reset":        (*faultTrial).reset,
-	}
-	faults := map[string]syscall.Errno{"EIO": syscall.EIO, "ENOSPC": syscall.ENOSPC, "EROFS": syscall.EROFS, "kill": powerCut}
-	for jobName, job := range jobs {
-		for faultName, errno := range faults {
-			t.Run(jobName+"/"+faultName, func(t *testing.T) {
-				t.Parallel()
-				random := rand.New(rand.NewPCG(*faultSeed, uint64(errno)))
-				operations := 0
-				for ; ; operations++ {
-					fault := &fileFault{errno: errno, skip: operations, lasting: random.IntN(2) == 0}
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(*faultSeed, 0))
+			operations := 0
+			for struck := true; struck; operations++ {
+				struck = false
+				for _, fault := range drawFaults(random, operations) {
 					t.Run(fmt.Sprint(operations+1), func(t *testing.T) { job(newFaultTrial(t, fault, key, published)) })
-					if fault.failedCall() == "" {
-						break
-					}
+					struck = struck || fault.failedCall() != ""
 				}
-				t.Logf("%d operations were failed", operations)
-				if operations < 20 {
-					t.Error("the agent's operations are not being intercepted")
-				}
-			})
-		}
+			}
+			t.Logf("%d operations were failed", operations-1)
+			if operations < 20 {
+				t.Error("the agent's operations are not being intercepted")
+			}
+		})
 	}
+}
+
+// drawFaults returns the faults for the operation that follows skip others.
+func drawFaults(random *rand.Rand, skip int) (faults []*fileFault) {
+	for _, errno := range []syscall.Errno{syscall.EIO, syscall.ENOSPC, syscall.EROFS, powerCut} {
+		faults = append(faults, &fileFault{errno: errno, skip: skip, lasting: random.IntN(2) == 0})
+	}
+	if *everyFault {
+		return faults
+	}
+	return []*fileFault{faults[random.IntN(len(faults))]}
 }
 
 // fileFault fails one operation. If it is lasting, so do all writes after it, until it is mended.
@@ -108,11 +118,13 @@ func (f *fileFault) strikes(call intercept.Call) bool {
 
 // patientACS gives its orders until each is answered, whatever becomes of the sessions.
 type patientACS struct {
-	mu       sync.Mutex
-	orders   []soap.Message
-	answers  map[string]soap.Message // by the order's method
-	informs  []receivedInform
-	reports  []*soap.TransferComplete
+	mu      sync.Mutex
+	orders  []soap.Message
+	answers map[string]soap.Message // by the order's method
+	informs []receivedInform
+	reports []*soap.TransferComplete
+	// sent counts each method's orders. One whose answer is lost may still be carried out.
+	sent map[string]int
 }
 
 type receivedInform struct {
@@ -145,6 +157,7 @@ func (a *patientACS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if len(a.orders) == 0 {
 		w.WriteHeader(http.StatusNoContent)
 	} else {
+		a.sent[a.orders[0].Method()]++
 		send(a.orders[0])(w, r)
 	}
 }
@@ -174,6 +187,12 @@ func (a *patientACS) answerTo(method string) soap.Message {
 	return a.answers[method]
 }
 
+func (a *patientACS) timesSent(method string) int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.sent[method]
+}
+
 func (a *patientACS) acknowledged(method string) bool {
 	answer := a.answerTo(method)
 	return answer != nil && faultIn(answer) == 0
@@ -198,7 +217,7 @@ const (
 )
 
 func newFaultTrial(t *testing.T, fault *fileFault, key, published string) *faultTrial {
-	f := &faultTrial{t: t, acs: &patientACS{answers: map[string]soap.Message{}}, fault: fault}
+	f := &faultTrial{t: t, acs: &patientACS{answers: map[string]soap.Message{}, sent: map[string]int{}}, fault: fault}
 	f.url = serveOnLoopback(t, f.acs)
 	f.box = newBox(t, f.url+factoryPath, panelVendor, "run_dir: $DIR/run",
 		fmt.Sprintf("firmware: {public_key: %q, reboot_timeout: 1s}", key),
@@ -219,7 +238,7 @@ func newFaultTrial(t *testing.T, fault *fileFault, key, published string) *fault
 	t.Cleanup(func() {
 		f.switchOff()
 		if t.Failed() {
-			t.Logf("the fault was at %q; lasting: %v", fault.failedCall(), fault.lasting)
+			t.Logf("the fault was errno %d at %q; lasting: %v", fault.errno, fault.failedCall(), fault.lasting)
 		}
 	})
 	return f
@@ -387,10 +406,12 @@ func (f *faultTrial) upgrade(imageURL string) {
 	version, err := os.ReadFile(f.path("version"))
 	must(f.t, err)
 	upgraded := string(version) == "2.0\n"
-	if reports := f.acs.record().reports; len(reports) > 0 && upgraded != (reports[len(reports)-1].FaultCode == 0) {
+	// An installer that cannot leave its verdict is reported as interrupted, whatever it achieved.
+	verdictLost := f.fault.lasting && strings.Contains(f.log.String(), "the installer was interrupted")
+	if reports := f.acs.record().reports; len(reports) > 0 && !verdictLost && upgraded != (reports[len(reports)-1].FaultCode == 0) {
 		f.t.Errorf("version %s runs, but the last report is %+v", version, reports[len(reports)-1])
 	}
-	if upgraded != f.exists("confirmed") || f.runsOf("install") > 1 || f.fault.failedCall() == "" && !upgraded {
+	if upgraded != f.exists("confirmed") || f.runsOf("install") > f.acs.timesSent("Download") || f.fault.failedCall() == "" && !upgraded {
 		f.t.Errorf("version %s runs after %d installers; confirmed: %v", version, f.runsOf("install"), f.exists("confirmed"))
 	}
 }
@@ -398,11 +419,13 @@ func (f *faultTrial) upgrade(imageURL string) {
 func (f *faultTrial) reset() {
 	f.provisionWithoutFault()
 	f.order(&soap.FactoryReset{})
-	f.settle("the reset", func() bool { return f.lastPath() == factoryPath })
+	f.settle("the reset", func() bool {
+		return f.lastPath() == factoryPath || f.fault.lasting && strings.Contains(f.log.String(), "until the flash takes the reset")
+	})
 	f.expectAfterPowerCut(false)
 
 	// Only a kill between noting the hook's start and starting it can leave it out.
-	if runs := f.runsOf("reset"); !f.acs.acknowledged("FactoryReset") || runs > 1 || runs == 0 && f.fault.errno != powerCut {
+	if runs := f.runsOf("reset"); !f.acs.acknowledged("FactoryReset") || runs > f.acs.timesSent("FactoryReset") || runs == 0 && f.fault.errno != powerCut {
 		f.t.Errorf("the reset was answered with %+v, and its hook ran %d times", f.acs.answerTo("FactoryReset"), runs)
 	}
 	copies, err := filepath.Glob(f.path("state/state.json*"))

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 // SuperviseCommand is the hidden sub-command under which Detached starts the
@@ -33,12 +34,25 @@ func Supervise(command []string) error {
 
 	switch err := installer.Run(); {
 	case err == nil:
-		return writeRecord(record, recordSuccess)
+		return writeVerdict(record, recordSuccess)
 	case endedByShutdown(installer.ProcessState):
 		return nil
 	default:
-		return writeRecord(record, recordFailure+err.Error())
+		return writeVerdict(record, recordFailure+err.Error())
 	}
+}
+
+// writeVerdict tries more than once, since a verdict that is lost reads as an interrupted installer.
+func writeVerdict(record *os.File, verdict string) (err error) {
+	const attempts, pause = 5, 200 * time.Millisecond
+	for range attempts {
+		err = writeRecord(record, verdict)
+		if err == nil {
+			return nil
+		}
+		time.Sleep(pause)
+	}
+	return err
 }
 
 // endedByShutdown recognises the signals that init sends before a reboot, also
