@@ -177,6 +177,9 @@ func (r *checkReport) checkInstallation(file *configs.File) error {
 	if file.Platform.Kind == configs.KindLinux && linux.Volatile(file.StateDir) {
 		problems = append(problems, fmt.Errorf("state_dir: %s is in memory, so a reboot would wipe it; expected a folder on flash", file.StateDir))
 	}
+	if err := file.StatePlace().CheckMount(); err != nil {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("state_mount: %v; the agent waits ten minutes for it, and saves nothing without it", err))
+	}
 	for i, folder := range [...]string{file.StateDir, file.RunDir, file.Agent.DownloadDir} {
 		if i > 0 && folder == file.StateDir {
 			continue
