@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/stbagent/stbagent/platform"
@@ -30,10 +31,10 @@ type TrustOptions struct {
 
 // Trust makes TLS configurations. It is safe for concurrent use.
 type Trust struct {
-	roots, undatedRoots *x509.CertPool // nil for the system's
-	identity            tls.Certificate
-	legacy              bool
-	clock               platform.Clock
+	roots    []*x509.Certificate // empty for the system's
+	identity tls.Certificate
+	legacy   bool
+	clock    platform.Clock
 }
 
 // NewTrust checks and keeps the options.
@@ -54,9 +55,8 @@ func NewTrust(options TrustOptions) (*Trust, error) {
 }
 
 func (t *Trust) addRoots(text []byte) error {
-	t.roots, t.undatedRoots = x509.NewCertPool(), x509.NewCertPool()
 	// A bundle may hold a certificate that Go cannot read, which must not cost the others.
-	problem, found := errors.New("no PEM certificate found"), false
+	problem := errors.New("no PEM certificate found")
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != "CERTIFICATE" {
 			continue
@@ -66,20 +66,58 @@ func (t *Trust) addRoots(text []byte) error {
 			problem = err
 			continue
 		}
-		t.roots.AddCert(root)
-		t.undatedRoots.AddCert(undated(root))
-		found = true
+		t.roots = append(t.roots, root)
 	}
-	if !found {
+	if len(t.roots) == 0 {
 		return problem
 	}
 	return nil
 }
 
 // Config is for connections to host, a name or an IP address without brackets.
-// The chain and the name are always verified, and the dates whenever the clock
-// is trusted at the time of the handshake (TR-069 3.3).
+// The chain and the name are always verified, and the dates as far as the clock
+// allows at the time of the handshake (TR-069 3.3).
 func (t *Trust) Config(host string) *tls.Config {
+	if len(t.roots) == 0 {
+		return t.config(host, verifyWithSystemRoots)
+	}
+	return t.config(host, t.verifyWithOwnRoots)
+}
+
+// SignedDownloadConfig is Config for a download whose signature the caller
+// checks, and so also trusts the system's roots. They are loaded only when the
+// CA does not vouch for a server. Such a server is not shown the client
+// certificate, which names the box and is meant for the operator.
+func (t *Trust) SignedDownloadConfig(host string) *tls.Config {
+	if len(t.roots) == 0 {
+		return t.Config(host)
+	}
+	var publicServer atomic.Bool
+	config := t.config(host, func(chain []*x509.Certificate, dates dateCheck) error {
+		ownErr := t.verifyWithOwnRoots(chain, dates)
+		if ownErr == nil {
+			return nil
+		}
+		publicServer.Store(true)
+		if err := verifyWithSystemRoots(chain, dates); err != nil {
+			return fmt.Errorf("%w; with the system's roots: %w", ownErr, err)
+		}
+		return nil
+	})
+	// crypto/tls verifies the server before it calls this.
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		if publicServer.Load() {
+			return &tls.Certificate{}, nil
+		}
+		return &t.identity, nil
+	}
+	return config
+}
+
+// chainVerifier checks that a server's certificates, the leaf first, lead to a root.
+type chainVerifier func(chain []*x509.Certificate, dates dateCheck) error
+
+func (t *Trust) config(host string, verifyChain chainVerifier) *tls.Config {
 	host, _, _ = strings.Cut(host, "%") // an IPv6 zone
 	config := &tls.Config{
 		ServerName: host,
@@ -87,7 +125,7 @@ func (t *Trust) Config(host string) *tls.Config {
 		// crypto/tls cannot leave out dates alone, so VerifyConnection does all of the checking.
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			if err := t.verify(host, state.PeerCertificates); err != nil {
+			if err := t.verify(host, state.PeerCertificates, verifyChain); err != nil {
 				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
 			}
 			return nil
@@ -107,7 +145,7 @@ func (t *Trust) Config(host string) *tls.Config {
 }
 
 // verify gets at least one certificate: crypto/tls refuses a server with none.
-func (t *Trust) verify(host string, presented []*x509.Certificate) error {
+func (t *Trust) verify(host string, presented []*x509.Certificate, verifyChain chainVerifier) error {
 	leaf := *presented[0]
 	if t.legacy && len(leaf.DNSNames) == 0 && len(leaf.IPAddresses) == 0 {
 		leaf.DNSNames = []string{leaf.Subject.CommonName}
@@ -116,39 +154,35 @@ func (t *Trust) verify(host string, presented []*x509.Certificate) error {
 		return err
 	}
 	chain := append([]*x509.Certificate{&leaf}, presented[1:]...)
-	if t.clock.ClockTrusted() {
-		return verifyChain(chain, t.roots, t.clock.Now())
+	return verifyChain(chain, dateCheckFor(t.clock))
+}
+
+func (t *Trust) verifyWithOwnRoots(chain []*x509.Certificate, dates dateCheck) error {
+	return verifyAt(dates.now, chain, dates.pool(t.roots), dates)
+}
+
+// verifyWithSystemRoots cannot take the dates off the roots, which cannot be
+// listed. It looks for a possible time at which the root is valid.
+func verifyWithSystemRoots(chain []*x509.Certificate, dates dateCheck) error {
+	// Unlike Verify with no roots, this reads the files again after a failure.
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return x509.SystemRootsError{Err: err}
 	}
-	for i, certificate := range chain {
-		chain[i] = undated(certificate)
+	err = verifyAt(dates.now, chain, roots, dates)
+	if err == nil {
+		return nil
 	}
-	if t.undatedRoots != nil {
-		return verifyChain(chain, t.undatedRoots, leaf.NotBefore)
-	}
-	// The system's roots cannot be listed, and so keep their dates. A root was
-	// valid when it issued one of these certificates.
-	const longestChain = 5
-	var err error
-	for _, certificate := range presented[:min(len(presented), longestChain)] {
-		if err = verifyChain(chain, t.roots, certificate.NotBefore); err == nil {
-			break
+	for _, moment := range dates.otherPossibleTimes(chain) {
+		if verifyAt(moment, chain, roots, dates) == nil {
+			return nil
 		}
 	}
 	return err
 }
 
-func verifyChain(chain []*x509.Certificate, roots *x509.CertPool, now time.Time) error {
-	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: now}
-	for _, certificate := range chain[1:] {
-		options.Intermediates.AddCert(certificate)
-	}
-	_, err := chain[0].Verify(options)
+func verifyAt(moment time.Time, chain []*x509.Certificate, roots *x509.CertPool, dates dateCheck) error {
+	options := x509.VerifyOptions{Roots: roots, Intermediates: dates.pool(chain[1:]), CurrentTime: moment}
+	_, err := dates.apply(chain[0]).Verify(options)
 	return err
-}
-
-// undated returns a copy that is always valid. Signatures cover the raw bytes, so they still hold.
-func undated(certificate *x509.Certificate) *x509.Certificate {
-	clone := *certificate
-	clone.NotBefore, clone.NotAfter = time.Time{}, time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
-	return &clone
 }

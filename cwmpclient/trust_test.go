@@ -10,7 +10,12 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -63,6 +68,10 @@ func newAuthority(t *testing.T, issuer *holder, valid years) *holder {
 
 func (h *holder) pem() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: h.Leaf.Raw})
+}
+
+func (h *holder) keyPEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(h.PrivateKey))})
 }
 
 func (h *holder) config() *tls.Config {
@@ -139,14 +148,153 @@ func TestServerVerification(t *testing.T) {
 	}
 }
 
-func TestRootsThatKeepTheirDatesWithNoClock(t *testing.T) {
-	root := newAuthority(t, nil, years{2020, 2040})
-	server := newAuthority(t, root, years{2021, 2022}).server(t, years{2050, 2051})
-	trust := mustTrust(t, TrustOptions{Clock: clock{year: 1970}})
-	overTLS(t, trust, "127.0.0.1", server).want(t, "", KindTLS, "verify")
-	trust.roots = x509.NewCertPool() // stands in for the system's
-	trust.roots.AddCert(root.Leaf)
-	overTLS(t, trust, "127.0.0.1", server).want(t, "Inform -", 0, "")
+// plausibleClock is trusted for its date alone, unless it was set.
+type plausibleClock struct {
+	clock
+	set bool
+}
+
+func (c plausibleClock) ClockSet() bool { return c.set }
+
+// handshake returns the client's verdict, and the certificates that the server was shown.
+func handshake(t *testing.T, client, server *tls.Config) ([]*x509.Certificate, error) {
+	listener := tls.NewListener(loopback(t), server)
+	shown := make(chan []*x509.Certificate, 1)
+	go func() {
+		conn := must(listener.Accept()).(*tls.Conn)
+		defer conn.Close()
+		_ = conn.Handshake()
+		shown <- conn.ConnectionState().PeerCertificates
+	}()
+	conn, err := tls.Dial("tcp", listener.Addr().String(), client)
+	if err == nil {
+		defer conn.Close()
+	}
+	return <-shown, err
+}
+
+// inOwnProcess runs the calling test again in a new process, where it returns
+// true. Go reads the system's roots once, so a test can choose them only there.
+func inOwnProcess(t *testing.T) bool {
+	const variable = "STBAGENT_TEST_OWN_PROCESS"
+	if os.Getenv(variable) != "" {
+		return true
+	}
+	test := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	folder := t.TempDir()
+	test.Env = append(os.Environ(), variable+"=1", "SSL_CERT_FILE="+folder+"/roots.pem", "SSL_CERT_DIR="+folder+"/none")
+	if output, err := test.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+	return false
+}
+
+func writeSystemRoots(t *testing.T, roots []byte) {
+	if err := os.WriteFile(os.Getenv("SSL_CERT_FILE"), roots, 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestDatesOfEveryCertificate(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	build := sourceDate().Year()
+	valid, future, past := years{build - 5, build + 60}, years{build + 2, build + 4}, years{build - 4, build - 1}
+	type chain struct {
+		root   *holder
+		server *tls.Config
+	}
+	chains := map[years]map[string]chain{future: {}, past: {}}
+	var roots []byte
+	for dates := range chains {
+		for position, link := range []string{"root", "intermediate", "leaf"} {
+			periods := [3]years{valid, valid, valid}
+			periods[position] = dates
+			if link == "root" {
+				periods[2].from = dates.from // A root is valid when it issues a certificate.
+			}
+			root := newAuthority(t, nil, periods[0])
+			chains[dates][link] = chain{root, newAuthority(t, root, periods[1]).server(t, periods[2])}
+			roots = append(roots, root.pem()...)
+		}
+	}
+	writeSystemRoots(t, roots)
+
+	for name, c := range map[string]struct {
+		clock    platform.Clock
+		dates    years
+		accepted bool
+	}{
+		"set, not yet valid":             {plausibleClock{clock{year: build}, true}, future, false},
+		"set, expired":                   {plausibleClock{clock{year: build}, true}, past, false},
+		"set, far ahead, expired":        {plausibleClock{clock{year: build + 11}, true}, past, false},
+		"stale, renewed since":           {plausibleClock{clock{year: build}, false}, future, true},
+		"stale, expired":                 {plausibleClock{clock{year: build}, false}, past, false},
+		"not set, ten years on, expired": {plausibleClock{clock{year: build + 10}, false}, past, false},
+		"not set, far ahead":             {plausibleClock{clock{year: build + 11}, false}, past, true},
+		"power-on value, not yet valid":  {clock{year: 1970}, future, true},
+		"power-on value, expired":        {clock{year: 1970}, past, true},
+	} {
+		for link, chain := range chains[c.dates] {
+			for roots, ca := range map[string][]byte{"own": chain.root.pem(), "system": nil} {
+				_, err := handshake(t, mustTrust(t, TrustOptions{CA: ca, Clock: c.clock}).Config("127.0.0.1"), chain.server)
+				if (err == nil) != c.accepted || err != nil && !strings.Contains(err.Error(), "expired or is not yet valid") {
+					t.Errorf("%s: the %s, with %s roots: %v", name, link, roots, err)
+				}
+			}
+		}
+	}
+}
+
+func TestSystemRootsAreReadAgainAfterAnError(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	root, file := newAuthority(t, nil, always), os.Getenv("SSL_CERT_FILE")
+	client, server := mustTrust(t, TrustOptions{}).Config("127.0.0.1"), root.server(t, always)
+	if err := os.Mkdir(file, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := handshake(t, client, server); !errors.Is(err, syscall.EISDIR) {
+		t.Errorf("with unreadable roots: %v", err)
+	}
+	if err := os.Remove(file); err != nil {
+		t.Fatal(err)
+	}
+	writeSystemRoots(t, root.pem())
+	if _, err := handshake(t, client, server); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestSignedDownloadsAlsoTrustTheSystemsRoots(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	private, public, stranger := newAuthority(t, nil, always), newAuthority(t, nil, always), newAuthority(t, nil, always)
+	box := issue(t, private, always, x509.Certificate{}, nil)
+	trust := mustTrust(t, TrustOptions{CA: private.pem(), Certificate: box.pem(), Key: box.keyPEM()})
+	expect := func(what string, client func(string) *tls.Config, issuer *holder, accepted bool, certificates int) {
+		t.Helper()
+		for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
+			server := issuer.server(t, always)
+			server.ClientAuth, server.MaxVersion = tls.RequestClientCert, version
+			if shown, err := handshake(t, client("127.0.0.1"), server); (err == nil) != accepted || len(shown) != certificates {
+				t.Errorf("%s, %s: showed %d certificates: %v", what, tls.VersionName(version), len(shown), err)
+			}
+		}
+	}
+	expect("the operator's server", trust.SignedDownloadConfig, private, true, 1)
+	expect("a public server, pinned", trust.Config, public, false, 0)
+	// Had they been loaded by now, the system's roots would stay empty.
+	writeSystemRoots(t, public.pem())
+	expect("a public server", trust.SignedDownloadConfig, public, true, 0)
+	expect("an unknown server", trust.SignedDownloadConfig, stranger, false, 0)
+	expect("a public server, still pinned", trust.Config, public, false, 0)
+
+	unpinned := mustTrust(t, TrustOptions{Certificate: box.pem(), Key: box.keyPEM()})
+	expect("a public server, with no CA", unpinned.SignedDownloadConfig, public, true, 1)
 }
 
 func TestClientCertificate(t *testing.T) {
@@ -154,7 +302,7 @@ func TestClientCertificate(t *testing.T) {
 	box, server := issue(t, root, always, x509.Certificate{}, nil), root.server(t, always)
 	server.ClientAuth, server.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
 	server.ClientCAs.AddCert(root.Leaf)
-	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(box.PrivateKey))})
+	key := box.keyPEM()
 	overTLS(t, mustTrust(t, TrustOptions{CA: root.pem(), Certificate: box.pem(), Key: key}), "127.0.0.1", server).want(t, "Inform -", 0, "")
 	overTLS(t, mustTrust(t, TrustOptions{CA: root.pem()}), "127.0.0.1", server).want(t, "", KindTLS, "certificate required")
 

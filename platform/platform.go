@@ -45,10 +45,28 @@ type Clock interface {
 	Now() time.Time
 
 	// ClockTrusted reports whether Now is real time rather than a power-on value.
+	// A clock that may say so of a stale time also implements ClockSetReporter.
 	ClockTrusted() bool
 
 	// Uptime never steps and includes time spent suspended.
 	Uptime() time.Duration
+}
+
+// ClockSetReporter is an optional part of a Clock. Many systems start from the
+// date of their build or of their last shutdown, which is plausible but stale.
+type ClockSetReporter interface {
+	// ClockSet reports whether a source of time, such as NTP, has set the clock.
+	ClockSet() bool
+}
+
+// ClockKnownSet reports whether the clock is trusted for a better reason than
+// its date. A clock that is no ClockSetReporter is taken at its word.
+func ClockKnownSet(clock Clock) bool {
+	if !clock.ClockTrusted() {
+		return false
+	}
+	reporter, ok := clock.(ClockSetReporter)
+	return !ok || reporter.ClockSet()
 }
 
 // Network finds the box's own address.

@@ -35,6 +35,7 @@ func boxDeps(file *configs.File) (deps agent.Deps, err error) {
 		return deps, err
 	}
 	deps.TLS = trust.Config
+	deps.SignedDownloadTLS = trust.SignedDownloadConfig
 	return deps, nil
 }
 

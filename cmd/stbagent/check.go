@@ -116,9 +116,12 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
 	}
 	r.detected("ip_address", address)
 	r.detected("boot_id", platform.Finding{Value: deps.Box.BootID(), Source: file.Platform.Kind})
-	clock := platform.Finding{Value: deps.Box.Now().Format(time.RFC3339), Source: "trusted"}
-	if !deps.Box.ClockTrusted() {
+	clock := platform.Finding{Value: deps.Box.Now().Format(time.RFC3339), Source: "set"}
+	switch {
+	case !deps.Box.ClockTrusted():
 		clock.Source = "not set, so certificate dates are not checked"
+	case !platform.ClockKnownSet(deps.Box):
+		clock.Source = "plausible but not known to be set, so only the expiry of certificates is checked"
 	}
 	r.detected("clock", clock)
 

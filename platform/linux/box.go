@@ -50,7 +50,10 @@ type Box struct {
 	serverFailures atomic.Uint32
 }
 
-var _ platform.Box = (*Box)(nil)
+var (
+	_ platform.Box              = (*Box)(nil)
+	_ platform.ClockSetReporter = (*Box)(nil)
+)
 
 // New reads nothing yet. The runner runs the commands among the identity sources.
 func New(config Config, runner platform.Runner) *Box {

@@ -59,24 +59,48 @@ func TestBootID(t *testing.T) {
 	}
 }
 
-func TestClockTrust(t *testing.T) {
+func TestClockSet(t *testing.T) {
+	// What adjtimex reports under each program.
+	var (
+		untouched     = unix.Timex{Status: unix.STA_UNSYNC, Esterror: 16e6}
+		synchronized  = unix.Timex{Esterror: 500}
+		busyBox       = unix.Timex{Status: unix.STA_PLL | unix.STA_FREQHOLD | unix.STA_UNSYNC, Esterror: 16e6}
+		ntpdSearching = unix.Timex{Status: unix.STA_PLL | unix.STA_UNSYNC, Esterror: 16}
+	)
 	box := boxOver(t, boardFiles{"/marker": ""})
-	expect := func(situation string, year int, synchronized, want bool) {
+	expect := func(situation string, year int, kernel unix.Timex, want bool) {
 		t.Helper()
-		if box.trusts(time.Date(year, 6, 1, 0, 0, 0, 0, time.UTC), func() bool { return synchronized }) != want {
+		if box.clockSet(time.Date(year, 6, 1, 0, 0, 0, 0, time.UTC), &kernel) != want {
 			t.Errorf("%s: want %v", situation, want)
 		}
 	}
-	expect("power-on value", 1970, false, false)
-	expect("plausible date", 2040, false, true)
-	box.config.Platform.ClockTrust = TrustSet
-	expect("restored time", 2040, false, false)
-	expect("NTP", 2040, true, true)
-	expect("NTP lost since", 2040, false, true)
-	expect("clock reset", 1970, false, false)
-	expect("restored again", 2040, false, false)
+	expect("power-on value", 1970, untouched, false)
+	expect("restored time", 2040, untouched, false)
+	expect("the reference ntpd with no server", 2040, ntpdSearching, false)
+	expect("BusyBox's ntpd", 2040, busyBox, true)
+	expect("clock reset under BusyBox's ntpd", 1970, busyBox, false)
+	expect("NTP", 2040, synchronized, true)
+	expect("NTP lost since", 2040, untouched, true)
+	expect("clock reset", 1970, untouched, false)
+	expect("restored again", 2040, untouched, false)
 	box.config.Platform.ClockSetFile = box.root.Path("marker")
-	expect("marker file", 2040, false, true)
+	expect("marker file", 2040, untouched, true)
+}
+
+func TestClockTrust(t *testing.T) {
+	for _, c := range []struct {
+		trust     ClockTrust
+		year      int
+		set, want bool
+	}{
+		{TrustDate, 1970, false, false}, {TrustDate, 2040, false, true}, {TrustSet, 2040, false, false}, {TrustSet, 2040, true, true},
+	} {
+		box := boxOver(t, boardFiles{})
+		box.config.Platform.ClockTrust = c.trust
+		if box.trusts(time.Date(c.year, 6, 1, 0, 0, 0, 0, time.UTC), func() bool { return c.set }) != c.want {
+			t.Errorf("%+v", c)
+		}
+	}
 }
 
 func TestUptimeIsTheKernels(t *testing.T) {

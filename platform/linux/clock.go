@@ -11,6 +11,7 @@ type ClockTrust string
 
 const (
 	// TrustDate believes a clock that was set, or that shows a plausible date.
+	// Under either choice, only the first counts as known to be set.
 	TrustDate ClockTrust = "date"
 	// TrustSet believes only a clock that was set, for boxes that restore a
 	// stale time at boot.
@@ -19,6 +20,10 @@ const (
 
 // firstPlausibleYear is later than any power-on value and no later than this source.
 const firstPlausibleYear = 2026
+
+// unknownClockError is the kernel's estimated error, in microseconds, until a
+// program gives it one (NTP_PHASE_LIMIT).
+const unknownClockError = 16_000_000
 
 // Now implements platform.Clock.
 func (*Box) Now() time.Time { return time.Now().Round(0) }
@@ -31,22 +36,43 @@ func (*Box) Uptime() time.Duration {
 }
 
 // ClockTrusted implements platform.Clock.
-func (b *Box) ClockTrusted() bool { return b.trusts(b.Now(), kernelClockSynchronized) }
+func (b *Box) ClockTrusted() bool { return b.trusts(b.Now(), b.ClockSet) }
 
-func (b *Box) trusts(now time.Time, synchronized func() bool) bool {
+func (b *Box) trusts(now time.Time, isSet func() bool) bool {
+	return b.config.Platform.ClockTrust != TrustSet && isPlausible(now) || isSet()
+}
+
+// ClockSet implements platform.ClockSetReporter.
+func (b *Box) ClockSet() bool { return b.clockSet(b.Now(), kernelClockState()) }
+
+func (b *Box) clockSet(now time.Time, kernel *unix.Timex) bool {
 	// The kernel withdraws its word some hours after the last NTP reply, but
 	// the clock is no worse for that.
-	if now.Year() >= firstPlausibleYear && (b.config.Platform.ClockTrust != TrustSet || b.clockWasSet.Load()) {
+	if isPlausible(now) && (b.clockWasSet.Load() || adjustedByBusyBox(kernel)) {
 		return true
 	}
 	marker := b.config.Platform.ClockSetFile
-	set := synchronized() || b.root.Exists("/run/systemd/timesync/synchronized") || marker != "" && Root("").Exists(marker)
+	set := kernel.Status&unix.STA_UNSYNC == 0 ||
+		b.root.Exists("/run/systemd/timesync/synchronized") ||
+		marker != "" && Root("").Exists(marker)
 	b.clockWasSet.Store(set)
 	return set
 }
 
-func kernelClockSynchronized() bool {
-	var query unix.Timex // With no mode bits it changes nothing.
-	_, err := unix.Adjtimex(&query)
-	return err == nil && query.Status&unix.STA_UNSYNC == 0
+func isPlausible(now time.Time) bool { return now.Year() >= firstPlausibleYear }
+
+// adjustedByBusyBox recognises BusyBox's ntpd. It turns STA_PLL on once it has
+// the time, but gives the kernel no error bounds, so STA_UNSYNC is back within a
+// second. The reference ntpd turns STA_PLL on before it has the time, and gives
+// an estimated error as it does so.
+func adjustedByBusyBox(kernel *unix.Timex) bool {
+	return kernel.Status&unix.STA_PLL != 0 && kernel.Esterror == unknownClockError
+}
+
+func kernelClockState() *unix.Timex {
+	var state unix.Timex // With no mode bits the call changes nothing.
+	if _, err := unix.Adjtimex(&state); err != nil {
+		return &unix.Timex{Status: unix.STA_UNSYNC}
+	}
+	return &state
 }

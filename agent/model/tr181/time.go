@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/platform"
 )
 
 // now is the time in whole seconds. Until the clock is set it counts from boot,
@@ -19,9 +20,10 @@ func (s Sources) now() time.Time {
 
 func (s Sources) declareTimeStatus(o *datamodel.Object) {
 	s.Feed.Writable(o, "Enable", boolean(), "true")
-	group(o, s.Clock.ClockTrusted, func(trusted bool) {
+	knownSet := func() bool { return platform.ClockKnownSet(s.Clock) }
+	group(o, knownSet, func(set bool) {
 		status := "Unsynchronized"
-		if trusted {
+		if set {
 			status = "Synchronized"
 		}
 		s.Feed.Param(o, "Status", oneOf("Disabled", "Unsynchronized", "Synchronized", "Error"), status)
