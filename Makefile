@@ -21,20 +21,20 @@ test:
 	go test ./...
 
 race:
-	go test -race ./agent/... ./cwmpclient/... ./platform/...
+	go test -race ./agent/... ./internal/... ./cwmpclient/... ./platform/...
 
 lint:
 	go vet -tags interop,qemu ./...
 	golangci-lint run
 
 interop:
-	go test -tags interop -count=1 -v -run GenieACS ./lab/e2e
+	go test -tags interop -count=1 -v -run GenieACS ./test/e2e
 
 # STORM_FLAGS="--genieacs URL" adds the comparison with a running GenieACS.
 bench: build
-	go test ./lab/e2e -run '^$$' -bench Cost -benchtime 1x | grep -v '^Benchmark'
-	go run ./lab/storm --stblab bin/stblab --plot docs/storm.svg $(STORM_FLAGS)
-	go run ./lab/relay/bench
+	go test ./test/e2e -run '^$$' -bench Cost -benchtime 1x | grep -v '^Benchmark'
+	go run ./test/bench/storm --stblab bin/stblab --plot docs/storm.svg $(STORM_FLAGS)
+	go run ./test/bench/relay
 	@$(MAKE) --no-print-directory size qemu-memory
 
 clean:

@@ -19,24 +19,24 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
+	"github.com/stbagent/stbagent/agent/cwmp/notify"
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/diag"
-	"github.com/stbagent/stbagent/agent/event"
-	"github.com/stbagent/stbagent/agent/feed"
-	"github.com/stbagent/stbagent/agent/model"
-	"github.com/stbagent/stbagent/agent/model/custom"
-	"github.com/stbagent/stbagent/agent/model/management"
-	"github.com/stbagent/stbagent/agent/model/tr106"
-	"github.com/stbagent/stbagent/agent/model/tr135"
-	"github.com/stbagent/stbagent/agent/model/tr181"
-	"github.com/stbagent/stbagent/agent/notify"
-	"github.com/stbagent/stbagent/agent/outbound"
-	"github.com/stbagent/stbagent/agent/reach"
-	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/agent/diagnostics"
+	"github.com/stbagent/stbagent/agent/external"
+	"github.com/stbagent/stbagent/agent/objects"
+	"github.com/stbagent/stbagent/agent/objects/declared"
+	"github.com/stbagent/stbagent/agent/objects/tr106"
+	"github.com/stbagent/stbagent/agent/objects/tr135"
+	"github.com/stbagent/stbagent/agent/objects/tr181"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/telemetry"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient"
+	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
 )
@@ -54,13 +54,13 @@ type Agent struct {
 	acs      *cwmpclient.Affinity
 
 	model       *datamodel.Model
-	feed        feed.Feed
+	feed        external.Feed
 	server      management.Server
-	vendor      *custom.Vendor
+	vendor      *declared.Vendor
 	events      *event.Queue
-	reach       *reach.Service
+	reach       *connectionrequest.Service
 	transfers   *transfer.Manager
-	diagnostics *diag.Service
+	diagnostics *diagnostics.Service
 	telemetry   *telemetry.Service
 	fallback    *state.Section[storedFallback]
 	discovered  *state.Section[storedDiscovery]
@@ -157,7 +157,7 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 		return nil, err
 	}
 	a.addModel()
-	a.vendor, err = custom.Install(ctx, config.Vendor, custom.Env{
+	a.vendor, err = declared.Install(ctx, config.Vendor, declared.Env{
 		Model: a.model, Feed: &a.feed, Runner: deps.Runner, Log: a.log, OUI: string(config.Device.OUI),
 	})
 	if err != nil {
@@ -179,11 +179,11 @@ func bootID(box platform.Box) string {
 
 func (a *Agent) addServices() (err error) {
 	config, deps := a.config, &a.deps
-	client := &outbound.Client{
-		Guard: outbound.Guard{Dial: deps.Dial, Lookup: deps.Resolver.LookupNetIP, ACS: func() netip.Addr { return a.viewed().peer }},
+	client := &httpclient.Client{
+		Guard: httpclient.Guard{Dial: deps.Dial, Lookup: deps.Resolver.LookupNetIP, ACS: func() netip.Addr { return a.viewed().peer }},
 		TLS:   deps.TLS,
 	}
-	a.reach = reach.New(config.Reach, reach.Deps{
+	a.reach = connectionrequest.New(config.Reach, connectionrequest.Deps{
 		Store: deps.Store, Model: a.model, Root: config.DataModel.Root, Clock: deps.Box, Log: a.log,
 		Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolve: client.Guard.Resolve,
 		Random: a.random, Jitter: a.server.Jitter,
@@ -191,11 +191,11 @@ func (a *Agent) addServices() (err error) {
 	})
 	a.transfers = transfer.New(config.Transfers, transfer.Deps{
 		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Log: a.log,
-		SignedClient: &outbound.Client{Guard: client.Guard, TLS: deps.SignedDownloadTLS},
+		SignedClient: &httpclient.Client{Guard: client.Guard, TLS: deps.SignedDownloadTLS},
 		Hooks:        config.Hooks, ProductClass: config.Device.ProductClass, Dir: config.DownloadDir, Logs: deps.Logs, Configs: deps.Configs,
 		ReportReady: a.sender(eventRaised), InstallerEnded: a.rouse, Reboot: a.sender(rebootWanted),
 	})
-	a.diagnostics = diag.New(diag.Deps{
+	a.diagnostics = diagnostics.New(diagnostics.Deps{
 		Root: config.DataModel.Root, Guard: client.Guard, TLS: deps.TLS, Names: deps.Resolver.LookupAddr,
 		Files: deps.Files, Clock: deps.Box, Log: a.log,
 		Interface: func(_ context.Context, reference string) (string, bool) {
@@ -225,7 +225,7 @@ func (a *Agent) addModel() {
 	readings := tr181.Sources{System: deps.System, Clock: deps.Box, Feed: &a.feed}
 	switch {
 	case deps.System == nil:
-	case root == model.Device1:
+	case root == objects.Device1:
 		a.model.Add(tr106.New(readings, func() netip.Addr { return a.viewed().address }, tr106.Summary{
 			Profiles: []string{"UDPConnReq:1", "IPPing:1", "TraceRoute:1"},
 			Services: func(ctx context.Context) string { return tr135.Summary(ctx, a.model) },

@@ -14,8 +14,8 @@ import (
 
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/lab/acstest"
-	"github.com/stbagent/stbagent/lab/memnet"
 	"github.com/stbagent/stbagent/platform/sim"
 )
 

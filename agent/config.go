@@ -3,10 +3,10 @@ package agent
 import (
 	"time"
 
-	"github.com/stbagent/stbagent/agent/model/custom"
-	"github.com/stbagent/stbagent/agent/model/management"
-	"github.com/stbagent/stbagent/agent/model/tr135"
-	"github.com/stbagent/stbagent/agent/reach"
+	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
+	"github.com/stbagent/stbagent/agent/objects/declared"
+	"github.com/stbagent/stbagent/agent/objects/tr135"
 	"github.com/stbagent/stbagent/agent/telemetry"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/platform"
@@ -17,14 +17,14 @@ import (
 type Config struct {
 	management.Config `key:",inline"`
 
-	Reach         reach.Config     `key:",inline"`
-	Transfers     transfer.Config  `key:",inline"`
-	Hooks         platform.Hooks   `key:"hooks"`
-	Notifications Notifications    `key:"notifications"`
-	STBService    tr135.Config     `key:"stb_service"`
-	Vendor        custom.Config    `key:"vendor"`
-	Status        telemetry.Config `key:"status"`
-	DownloadDir   string           `key:"download_dir"`
+	Reach         connectionrequest.Config `key:",inline"`
+	Transfers     transfer.Config          `key:",inline"`
+	Hooks         platform.Hooks           `key:"hooks"`
+	Notifications Notifications            `key:"notifications"`
+	STBService    tr135.Config             `key:"stb_service"`
+	Vendor        declared.Config          `key:"vendor"`
+	Status        telemetry.Config         `key:"status"`
+	DownloadDir   string                   `key:"download_dir"`
 }
 
 // Notifications sets how changed values are found.
@@ -37,9 +37,9 @@ type Notifications struct {
 func DefaultConfig() Config {
 	return Config{
 		Config:        management.DefaultConfig(),
-		Reach:         reach.DefaultConfig(),
+		Reach:         connectionrequest.DefaultConfig(),
 		Transfers:     transfer.DefaultConfig(),
-		Vendor:        custom.DefaultConfig(),
+		Vendor:        declared.DefaultConfig(),
 		Status:        telemetry.DefaultConfig(),
 		Notifications: Notifications{PollInterval: 10 * time.Second},
 	}

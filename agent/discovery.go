@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/event"
-	"github.com/stbagent/stbagent/agent/model/management"
-	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/dhcp"
+	"github.com/stbagent/stbagent/internal/schedule"
 )
 
 // rediscoverAfter is how long the ACS must refuse connections before DHCP is

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/event"
-	"github.com/stbagent/stbagent/agent/model/custom"
-	"github.com/stbagent/stbagent/agent/model/management"
-	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
+	"github.com/stbagent/stbagent/agent/objects/declared"
+	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
 )
 
@@ -62,7 +62,7 @@ func (a *Agent) heed(ctx context.Context, signals signal) {
 		a.scan(ctx)
 	}
 	if signals.has(readingArrived) {
-		a.scan(custom.WithoutReading(ctx)) // To read again would bring the next late reading, without end.
+		a.scan(declared.WithoutReading(ctx)) // To read again would bring the next late reading, without end.
 	}
 	// A session that was open may have taken the event along already.
 	if signals.has(eventRaised) && a.hasEvents() {
@@ -90,7 +90,7 @@ func (a *Agent) scan(ctx context.Context) bool {
 	}
 	// A VALUE CHANGE that is being retried is not a new event, and keeps to the table.
 	inRetry := a.agenda.RetryCount() > 0 && !v.inSession && len(a.watcher.Pending()) > 0
-	active := a.watcher.Scan(custom.Promptly(ctx, a.sender(readingArrived)), unsettled...) && !inRetry
+	active := a.watcher.Scan(declared.Promptly(ctx, a.sender(readingArrived)), unsettled...) && !inRetry
 	if active {
 		a.agenda.Notify()
 	}

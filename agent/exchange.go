@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/event"
-	"github.com/stbagent/stbagent/agent/model/custom"
-	"github.com/stbagent/stbagent/agent/model/management"
-	"github.com/stbagent/stbagent/agent/notify"
-	"github.com/stbagent/stbagent/agent/rpc"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
+	"github.com/stbagent/stbagent/agent/cwmp/notify"
+	"github.com/stbagent/stbagent/agent/cwmp/rpc"
+	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
@@ -94,7 +94,7 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 		if slices.Contains(e.events, event.Event{Code: event.Bootstrap}) {
 			a.watcher.Forget() // To an ACS that is new, nothing has changed.
 		}
-		report = a.watcher.Report(custom.Promptly(e.ctx, nil), a.vendor.InformParameters())
+		report = a.watcher.Report(declared.Promptly(e.ctx, nil), a.vendor.InformParameters())
 	}
 	e.parameters = report
 	if report.ValueChange {

@@ -3,7 +3,7 @@ package agent
 import (
 	"time"
 
-	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
 )
 
 // storedFallback is what the fall-back keeps over a reboot. A release that knows

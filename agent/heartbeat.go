@@ -1,8 +1,8 @@
 package agent
 
 import (
-	"github.com/stbagent/stbagent/agent/event"
-	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/internal/schedule"
 )
 
 // heartbeatRhythm is zero while the box speaks a version that has no such event.

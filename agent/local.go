@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/event"
-	"github.com/stbagent/stbagent/agent/feed"
+	"github.com/stbagent/stbagent/agent/external"
 )
 
 // This file, with standby.go, status.go and discovery.go, is the agent as
@@ -17,7 +17,7 @@ import (
 func (a *Agent) Model() *datamodel.Model { return a.model }
 
 // Feed takes the values that software on the box supplies. Call Published afterwards.
-func (a *Agent) Feed() *feed.Feed { return &a.feed }
+func (a *Agent) Feed() *external.Feed { return &a.feed }
 
 // Published says that these parameters have new values, so that an active
 // notification need not wait for the next poll.

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/reach"
-	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
+	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
 )
 
@@ -108,5 +108,5 @@ func hostOf(acsURL string) string {
 }
 
 func (a *Agent) syncPorts(ctx context.Context) {
-	a.reach.Sync(ctx, reach.Situation{Enabled: a.settings.Enabled, ACSHost: hostOf(a.settings.URL), DefaultUsername: a.identity})
+	a.reach.Sync(ctx, connectionrequest.Situation{Enabled: a.settings.Enabled, ACSHost: hostOf(a.settings.URL), DefaultUsername: a.identity})
 }

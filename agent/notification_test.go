@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/model"
+	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/lab/acstest"
 )
@@ -60,7 +60,7 @@ func TestChangingValueKeepsToTheRetryTable(t *testing.T) {
 }
 
 func TestChangeBeforeTheACSIsReachedIsReported(t *testing.T) {
-	for _, root := range []model.Root{model.Device2, model.Device1} {
+	for _, root := range []objects.Root{objects.Device2, objects.Device1} {
 		virtual(t, func(t *testing.T, r *rig) {
 			r.config.DataModel.Root = root
 			r.register(notifyAt(1, server), notifyAt(1, "Device.LAN.SubnetMask"))

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/event"
-	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/telemetry"
+	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/platform"
 )
 

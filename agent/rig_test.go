@@ -16,8 +16,8 @@ import (
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/lab/acstest"
-	"github.com/stbagent/stbagent/lab/memnet"
 	"github.com/stbagent/stbagent/platform"
 	"github.com/stbagent/stbagent/platform/sim"
 )

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/model"
+	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -106,7 +106,7 @@ func requestsOf(cases []rpcCase) (requests []soap.Message) {
 
 func TestEveryRPCAndFault(t *testing.T) {
 	var envelopes [][]byte
-	for _, root := range []model.Root{model.Device2, model.Device1} {
+	for _, root := range []objects.Root{objects.Device2, objects.Device1} {
 		for _, version := range []soap.Version{soap.V10, soap.V11, soap.V14} {
 			virtual(t, func(_ *testing.T, r *rig) {
 				r.config.DataModel.Root, r.config.ACS.Version, r.parts = root, version, []datamodel.Part{extras}
@@ -122,9 +122,9 @@ func TestEveryRPCAndFault(t *testing.T) {
 
 func TestForcedInformParameters(t *testing.T) {
 	common := []string{info + "HardwareVersion", info + "SoftwareVersion", server + "ConnectionRequestURL", server + "ParameterKey"}
-	for root, own := range map[model.Root][]string{
-		model.Device2: {"Device.RootDataModelVersion", info + "ProvisioningCode", server + "AliasBasedAddressing"},
-		model.Device1: {"Device.DeviceSummary", "Device.LAN.IPAddress"},
+	for root, own := range map[objects.Root][]string{
+		objects.Device2: {"Device.RootDataModelVersion", info + "ProvisioningCode", server + "AliasBasedAddressing"},
+		objects.Device1: {"Device.DeviceSummary", "Device.LAN.IPAddress"},
 	} {
 		virtual(t, func(t *testing.T, r *rig) {
 			r.config.DataModel.Root = root

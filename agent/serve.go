@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stbagent/stbagent/agent/cwmp/management"
+	"github.com/stbagent/stbagent/agent/cwmp/rpc"
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/model/management"
-	"github.com/stbagent/stbagent/agent/rpc"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/event"
-	"github.com/stbagent/stbagent/agent/model/custom"
+	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
@@ -33,7 +33,7 @@ func (a *Agent) holdSession(ctx context.Context) {
 		AllowCleartextBasic: a.config.ACS.AllowCleartextBasic,
 
 		Dial: a.acs.Dial, TLS: a.deps.TLS, Trace: a.deps.Trace, UserAgent: "stbagent",
-		IsSecret: a.secrecy(custom.Promptly(ctx, nil)),
+		IsSecret: a.secrecy(declared.Promptly(ctx, nil)),
 	}
 	report.Result, report.Err = cwmpclient.Run(ctx, options, e)
 	report.Events, report.Duration = e.events, a.now()-began

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
-	"github.com/stbagent/stbagent/agent/model/custom"
+	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/lab/acstest"
@@ -91,7 +91,7 @@ func TestHungVendorSourcesDoNotDelayAnInform(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
 		for i := range 20 {
 			name := fmt.Sprint(slowPanel, "Level", i)
-			r.config.Vendor.Parameters = append(r.config.Vendor.Parameters, custom.Parameter{Name: name, Command: platform.Command{"0s"}})
+			r.config.Vendor.Parameters = append(r.config.Vendor.Parameters, declared.Parameter{Name: name, Command: platform.Command{"0s"}})
 			r.config.Vendor.InformParameters = append(r.config.Vendor.InformParameters, name)
 		}
 		vendor := &slowVendor{value: "1"}
@@ -113,12 +113,12 @@ func TestHungVendorSourcesDoNotDelayAnInform(t *testing.T) {
 func TestHungVendorCommandsDoNotDelayTheStart(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
 		command := platform.Command{"0s"}
-		r.config.Vendor.Parameters = []custom.Parameter{
+		r.config.Vendor.Parameters = []declared.Parameter{
 			{Name: slowPanel + "A", Writable: true, Apply: command, ApplyAtStart: true},
 			{Name: slowPanel + "B", Writable: true, Apply: command, ApplyAtStart: true},
 			{Name: slowPanel + "Card.{i}.Number"},
 		}
-		r.config.Vendor.Objects = []custom.Object{{Name: slowPanel + "Card.", Command: command}}
+		r.config.Vendor.Objects = []declared.Object{{Name: slowPanel + "Card.", Command: command}}
 		r.config.Vendor.InformParameters = []string{slowPanel + "Card.1.Number"}
 		vendor := new(slowVendor)
 		r.acs.Queue(set(slowPanel+"A", "a", slowPanel+"B", "b"))
@@ -159,7 +159,7 @@ func TestHungVendorCommandsDoNotDelayTheStart(t *testing.T) {
 func TestSlowVendorSourceIsStillReported(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
 		const level = slowPanel + "Level"
-		r.config.Vendor.Parameters = []custom.Parameter{
+		r.config.Vendor.Parameters = []declared.Parameter{
 			{Name: level, Writable: true, Command: platform.Command{"2s"}, Apply: platform.Command{"0s"}},
 			{Name: slowPanel + "Other", Command: platform.Command{"1s"}},
 		}
@@ -202,7 +202,7 @@ func TestSlowVendorSourceIsStillReported(t *testing.T) {
 
 func TestChangeIsReportedThoughItsSourceThenHangs(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
-		r.config.Vendor.Parameters = []custom.Parameter{{Name: slowPanel + "Level", Command: platform.Command{"100ms"}}}
+		r.config.Vendor.Parameters = []declared.Parameter{{Name: slowPanel + "Level", Command: platform.Command{"100ms"}}}
 		vendor := &slowVendor{value: "1"}
 		r.acs.Queue(notifyAt(1, slowPanel+"Level"))
 		vendor.start(r)
@@ -224,7 +224,7 @@ func (r *rig) callAfterAMinute(t *testing.T, events ...string) acstest.Session {
 
 func TestSlowInformParameterIsInTheFirstInform(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
-		r.config.Vendor.Parameters = []custom.Parameter{{Name: slowPanel + "Level", Command: platform.Command{"2s"}}}
+		r.config.Vendor.Parameters = []declared.Parameter{{Name: slowPanel + "Level", Command: platform.Command{"2s"}}}
 		r.config.Vendor.InformParameters = []string{slowPanel + "Level"}
 		r.config.Jitter.BootMin, r.config.Jitter.BootMax = 3*time.Second, 4*time.Second
 		(&slowVendor{value: "1"}).start(r)

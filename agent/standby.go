@@ -3,7 +3,7 @@ package agent
 import (
 	"errors"
 
-	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/telemetry"
 	"github.com/stbagent/stbagent/jitter"
 )

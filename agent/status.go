@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/control"
-	"github.com/stbagent/stbagent/agent/event"
-	"github.com/stbagent/stbagent/agent/model/management"
-	"github.com/stbagent/stbagent/agent/schedule"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/schedule"
 )
 
 // Status is the agent at a glance.

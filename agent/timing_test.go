@@ -12,9 +12,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/outbound"
-	"github.com/stbagent/stbagent/cwmpclient/digest"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/lab/acstest"
 	"github.com/stbagent/stbagent/platform/sim"
 )
@@ -227,14 +227,14 @@ func TestAddressRenewalsDoNotUndoTheBackoff(t *testing.T) {
 func (r *rig) requestConnection(url string) {
 	r.t.Helper()
 	synctest.Wait()
-	client := outbound.Client{Guard: outbound.Guard{
+	client := httpclient.Client{Guard: httpclient.Guard{
 		Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return r.network.Dial(ctx, network, ":7547")
 		},
 		Lookup: net.DefaultResolver.LookupNetIP,
 		ACS:    func() netip.Addr { return netip.MustParseAddr("127.0.0.1") },
 	}}
-	response, err := client.Do(r.t.Context(), outbound.Request{
+	response, err := client.Do(r.t.Context(), httpclient.Request{
 		URL: url, Credentials: digest.Credentials{Username: "00AB12-Box-SN1", Password: "ring"},
 	})
 	r.must(err)

@@ -3,7 +3,7 @@ package agent
 import (
 	"time"
 
-	"github.com/stbagent/stbagent/agent/event"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 

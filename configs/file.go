@@ -12,7 +12,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/control"
-	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/platform/linux"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/model/custom"
+	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
@@ -55,7 +55,7 @@ func setScalar(s slot, text string) error {
 		value.SetString(text)
 		return nil
 	case value.Kind() == reflect.Bool:
-		truth, err := custom.ParseBool(text)
+		truth, err := declared.ParseBool(text)
 		value.SetBool(truth)
 		return err
 	case value.Type() == reflect.TypeFor[time.Duration]():

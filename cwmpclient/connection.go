@@ -12,7 +12,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/http1"
+	"github.com/stbagent/stbagent/internal/http1"
 )
 
 // slowestUplink, in bytes a second, extends the time for sending a long reply.

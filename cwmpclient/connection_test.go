@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/lab/memnet"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
 )
 
 func compressed(encoding, text string) step {

@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/http1"
+	"github.com/stbagent/stbagent/internal/http1"
 )
 
 // Kind classes the cause of a failed session.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/http1"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/http1"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"testing/synctest"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/lab/memnet"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
 )
 
 // cpe is a Handler that records what it is told.

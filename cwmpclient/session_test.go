@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 func TestOrderOfMessages(t *testing.T) {

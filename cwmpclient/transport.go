@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
-	"github.com/stbagent/stbagent/cwmpclient/http1"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/http1"
 )
 
 const (

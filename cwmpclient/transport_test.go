@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 func run(t *testing.T, line string, args ...string) (string, error) {

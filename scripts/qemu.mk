@@ -8,14 +8,14 @@ qemu_debian.mips := mipsel busybox-static linux-image-4kc-malta
 qemu_target.arm  := linux-armv7
 qemu_target.mips := linux-mipsle
 
-QEMU_TEST = go test -tags qemu -count=1 -parallel 2 -timeout 60m -v ./lab/qemu
+QEMU_TEST = go test -tags qemu -count=1 -parallel 2 -timeout 60m -v ./test/qemu
 
 .PHONY: qemu qemu-test qemu-powercuts qemu-memory qemu-tuner
 .PRECIOUS: build/qemu/%/debian
 
 qemu: qemu-board-$(BOARD)
 	$(GO_BUILD) -o bin/ ./cmd/stblab
-	$(GO_BUILD) -o build/qemu/console ./lab/qemu
+	$(GO_BUILD) -o build/qemu/console ./test/qemu
 	@build/qemu/console $(BOARD)
 
 qemu-test: qemu-board-arm qemu-board-mips

@@ -8,14 +8,14 @@ FUZZTIME ?= 5m
 .PHONY: kills faults soak fuzz
 
 kills:
-	go test ./lab/e2e -count=1 -timeout=0 -v -run '^TestRandomKills$$' -kills $(KILLS)
+	go test ./test/e2e -count=1 -timeout=0 -v -run '^TestRandomKills$$' -kills $(KILLS)
 
 faults:
-	go test ./lab/e2e -count=1 -timeout=0 -run '^TestEveryFileOperationFails$$' -every-fault -fault-seed $(SEED)
+	go test ./test/e2e -count=1 -timeout=0 -run '^TestEveryFileOperationFails$$' -every-fault -fault-seed $(SEED)
 
 soak:
-	go test ./lab/soak -count=1 -timeout=0 -v -run '^TestSoak$$' -sessions $(SESSIONS)
-	go test ./lab/soak -count=1 -timeout=0 -v -run '^TestSoak$$' -race -sessions $(RACE_SESSIONS)
+	go test ./test/soak -count=1 -timeout=0 -v -run '^TestSoak$$' -sessions $(SESSIONS)
+	go test ./test/soak -count=1 -timeout=0 -v -run '^TestSoak$$' -race -sessions $(RACE_SESSIONS)
 
 # FUZZ=soap runs only the targets whose package or name matches.
 fuzz:

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/feed"
+	"github.com/stbagent/stbagent/agent/external"
 )
 
 // Backend is the running agent. Its methods are called concurrently. Only Set
@@ -16,7 +16,7 @@ import (
 type Backend interface {
 	// Model serves get, and Feed serves publish, withdraw and claim.
 	Model() *datamodel.Model
-	Feed() *feed.Feed
+	Feed() *external.Feed
 
 	Status() Status
 	// Set writes as the subscriber, and notifies the ACS where it has asked.

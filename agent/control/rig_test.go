@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/feed"
+	"github.com/stbagent/stbagent/agent/external"
 	"github.com/stbagent/stbagent/agent/state"
 )
 
@@ -22,7 +22,7 @@ const acsURL = "https://acs.example.net/cwmp"
 // fakeAgent has a real model and feed, and notes the other calls.
 type fakeAgent struct {
 	model *datamodel.Model
-	feed  feed.Feed
+	feed  external.Feed
 
 	mu     sync.Mutex
 	calls  []string
@@ -63,7 +63,7 @@ func (a *fakeAgent) expectCalls(t *testing.T, want string) {
 }
 
 func (a *fakeAgent) Model() *datamodel.Model      { return a.model }
-func (a *fakeAgent) Feed() *feed.Feed             { return &a.feed }
+func (a *fakeAgent) Feed() *external.Feed         { return &a.feed }
 func (a *fakeAgent) Published(paths []string)     { _ = a.note("published", paths) }
 func (a *fakeAgent) Inform() error                { return a.note("inform") }
 func (a *fakeAgent) RaiseEvent(code string) error { return a.note("event", code) }

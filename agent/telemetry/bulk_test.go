@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/lab/conformance"
-	"github.com/stbagent/stbagent/lab/memnet"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
+	"github.com/stbagent/stbagent/test/conformance"
 )
 
 const (

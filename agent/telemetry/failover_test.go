@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/stbagent/stbagent/agent/telemetry"
-	"github.com/stbagent/stbagent/agent/telemetry/pubsub"
+	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
 func TestSecondChoiceStandsInUntilTheHomeIsBack(t *testing.T) {
@@ -88,7 +88,7 @@ func TestWillOfAFailedReturnDoesNotStand(t *testing.T) {
 	elsewhere.await(up)
 	reachable.Store(true)
 	will := atHome.await("online=false/lost")
-	for elsewhere.String() != up || !will.Before(elsewhere.topics[pubsub.Online].Stamp) {
+	for elsewhere.String() != up || !will.Before(elsewhere.topics[mqtt.Online].Stamp) {
 		elsewhere.next()
 	}
 }

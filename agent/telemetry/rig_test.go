@@ -13,9 +13,9 @@ import (
 	"testing/synctest"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/outbound"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/telemetry"
+	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
 	"github.com/stbagent/stbagent/platform/sim"
@@ -66,7 +66,7 @@ func (r *rig) start() *rig {
 	collector := netip.MustParseAddr("192.0.2.7")
 	service, err := telemetry.New(&r.config, telemetry.Deps{
 		Model: r.model, Store: r.store, Box: r.box, OUI: oui, ProductClass: "Box 1", Serial: func() string { return r.serial },
-		Client: &outbound.Client{Guard: outbound.Guard{
+		Client: &httpclient.Client{Guard: httpclient.Guard{
 			Dial:   r.dial,
 			Lookup: func(context.Context, string, string) ([]netip.Addr, error) { return []netip.Addr{collector}, nil },
 			ACS:    func() netip.Addr { return collector },

@@ -7,42 +7,42 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/stbagent/stbagent/agent/bulkdata"
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/model"
-	"github.com/stbagent/stbagent/agent/outbound"
+	"github.com/stbagent/stbagent/agent/mqttstatus"
+	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/state"
-	"github.com/stbagent/stbagent/agent/telemetry/bulk"
-	"github.com/stbagent/stbagent/agent/telemetry/status"
+	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
 )
 
 // Config is the section `status`. Bulk data is configured by the ACS alone.
-type Config = status.Config
+type Config = mqttstatus.Config
 
 // DefaultConfig is off.
-func DefaultConfig() Config { return status.DefaultConfig() }
+func DefaultConfig() Config { return mqttstatus.DefaultConfig() }
 
 // StateSection holds the boot counter. Keep it over a factory reset.
-const StateSection = status.StateSection
+const StateSection = mqttstatus.StateSection
 
 // The reasons for GoingOffline.
 const (
-	Standby = status.Standby
-	Reboot  = status.Reboot
+	Standby = mqttstatus.Standby
+	Reboot  = mqttstatus.Reboot
 )
 
 // Deps is what a Service touches. Every field is required. The functions are
 // called from other goroutines, and not before the first Sync.
 type Deps struct {
 	Model             *datamodel.Model
-	Root              model.Root
+	Root              objects.Root
 	Store             *state.Store
 	Box               platform.Box
 	OUI, ProductClass string
 	Serial            func() string
 	// Client reaches the collectors, which the ACS chooses.
-	Client *outbound.Client
+	Client *httpclient.Client
 	// Dial reaches the brokers, which only the configuration file chooses.
 	Dial   platform.DialFunc
 	Jitter func() jitter.Policy
@@ -53,22 +53,22 @@ type Deps struct {
 // Service is both parts for one box. Its methods are safe for concurrent use,
 // and only Close waits.
 type Service struct {
-	root model.Root
-	bulk bulk.Reporter
+	root objects.Root
+	bulk bulkdata.Reporter
 	// status is nil without brokers.
-	status *status.Publisher
+	status *mqttstatus.Publisher
 }
 
 // New starts nothing, and fails only over the status section's TLS files. The
 // service keeps config and only reads it.
 func New(config *Config, deps Deps) (*Service, error) {
-	s := &Service{root: deps.Root, bulk: bulk.Reporter{
+	s := &Service{root: deps.Root, bulk: bulkdata.Reporter{
 		Model: deps.Model, Clock: deps.Box, Client: deps.Client, OUI: deps.OUI, ProductClass: deps.ProductClass,
 		Serial: deps.Serial, Jitter: deps.Jitter, Seed: deps.Seed, Log: deps.Log,
 	}}
 	if len(config.Brokers) > 0 {
 		var err error
-		s.status, err = status.New(config, status.Deps{
+		s.status, err = mqttstatus.New(config, mqttstatus.Deps{
 			Model: deps.Model, Store: deps.Store, Box: deps.Box, Dial: deps.Dial, OUI: deps.OUI,
 			Serial: deps.Serial, Jitter: deps.Jitter, Seed: deps.Seed, Log: deps.Log,
 		})
@@ -81,7 +81,7 @@ func New(config *Config, deps Deps) (*Service, error) {
 
 // Declare is a datamodel.Part. Device:1.2 has no bulk data.
 func (s *Service) Declare(device *datamodel.Object) {
-	if s.root == model.Device2 {
+	if s.root == objects.Device2 {
 		s.bulk.Declare(device)
 	}
 }
@@ -90,7 +90,7 @@ func (s *Service) Declare(device *datamodel.Object) {
 // number is known, and after each session, local write and factory reset. What
 // it starts runs on ctx, so that must be the agent's own and not a request's.
 func (s *Service) Sync(ctx context.Context) {
-	if s.root == model.Device2 {
+	if s.root == objects.Device2 {
 		s.bulk.Sync(ctx)
 	}
 	if s.status != nil {
@@ -116,7 +116,7 @@ func (s *Service) Published() {
 
 // GoingOffline starts the snapshot that precedes a standby or a reboot. The
 // channel is closed when the box may go, within 3 s.
-func (s *Service) GoingOffline(reason status.Reason) <-chan struct{} {
+func (s *Service) GoingOffline(reason mqttstatus.Reason) <-chan struct{} {
 	if s.status != nil {
 		return s.status.GoOffline(reason)
 	}

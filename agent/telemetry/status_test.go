@@ -22,29 +22,29 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/mqttstatus"
 	"github.com/stbagent/stbagent/agent/telemetry"
-	"github.com/stbagent/stbagent/agent/telemetry/pubsub"
-	"github.com/stbagent/stbagent/agent/telemetry/status"
-	"github.com/stbagent/stbagent/lab/memnet"
-	"github.com/stbagent/stbagent/lab/reference"
-	"github.com/stbagent/stbagent/lab/relay/brokertest"
+	"github.com/stbagent/stbagent/internal/mqtt"
+	"github.com/stbagent/stbagent/internal/testkit/brokertest"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 // spy follows one box on one broker.
 type spy struct {
 	t        *testing.T
-	messages chan pubsub.Message
-	topics   map[string]pubsub.Message
+	messages chan mqtt.Message
+	topics   map[string]mqtt.Message
 }
 
 func (r *rig) spyOn(server *brokertest.Server) *spy {
 	r.t.Helper()
-	s := &spy{t: r.t, messages: make(chan pubsub.Message, 1000), topics: map[string]pubsub.Message{}}
-	dialer := pubsub.Dialer{Dial: brokertest.Cluster{server}.Dial}
-	link, err := dialer.Connect(r.t.Context(), server.Broker, nil, func(m pubsub.Message) { s.messages <- m })
+	s := &spy{t: r.t, messages: make(chan mqtt.Message, 1000), topics: map[string]mqtt.Message{}}
+	dialer := mqtt.Dialer{Dial: brokertest.Cluster{server}.Dial}
+	link, err := dialer.Connect(r.t.Context(), server.Broker, nil, func(m mqtt.Message) { s.messages <- m })
 	if err == nil {
 		r.t.Cleanup(link.Abort)
-		err = link.Fetch(r.t.Context(), pubsub.BoxID(oui+"-"+r.serial), true)
+		err = link.Fetch(r.t.Context(), mqtt.BoxID(oui+"-"+r.serial), true)
 	}
 	if err != nil {
 		r.t.Fatal(err)
@@ -52,7 +52,7 @@ func (r *rig) spyOn(server *brokertest.Server) *spy {
 	return s
 }
 
-func (s *spy) next() pubsub.Message {
+func (s *spy) next() mqtt.Message {
 	s.t.Helper()
 	select {
 	case m := <-s.messages:
@@ -62,7 +62,7 @@ func (s *spy) next() pubsub.Message {
 		return m
 	case <-time.After(30 * time.Second):
 		s.t.Fatalf("nothing arrives; the broker has %q", s)
-		return pubsub.Message{}
+		return mqtt.Message{}
 	}
 }
 
@@ -71,7 +71,7 @@ func (s *spy) String() string {
 	var all []string
 	for _, name := range slices.Sorted(maps.Keys(s.topics)) {
 		m := s.topics[name]
-		if name == pubsub.Online {
+		if name == mqtt.Online {
 			name += "=" + string(m.Payload)
 		}
 		all = append(all, strings.TrimSuffix(name+"/"+m.Reason, "/"))
@@ -80,12 +80,12 @@ func (s *spy) String() string {
 }
 
 // await returns the stamp of the topic "online".
-func (s *spy) await(want string) pubsub.Stamp {
+func (s *spy) await(want string) mqtt.Stamp {
 	s.t.Helper()
 	for s.String() != want {
 		s.next()
 	}
-	return s.topics[pubsub.Online].Stamp
+	return s.topics[mqtt.Online].Stamp
 }
 
 const (
@@ -105,11 +105,11 @@ func statusRig(t *testing.T, serial string) (r *rig, home, second *brokertest.Se
 
 // stop is Close, with all the time that a busy machine may need.
 func (r *rig) stop() {
-	<-r.GoingOffline(status.Shutdown)
+	<-r.GoingOffline(mqttstatus.Shutdown)
 	r.Close()
 }
 
-func expectOrder(t *testing.T, stamps ...pubsub.Stamp) {
+func expectOrder(t *testing.T, stamps ...mqtt.Stamp) {
 	t.Helper()
 	for i := 1; i < len(stamps); i++ {
 		if !stamps[i-1].Before(stamps[i]) {
@@ -187,7 +187,7 @@ func TestBrokersThatWereDownCatchUp(t *testing.T) {
 func TestLastWillBeatsItsOwnConnectionOnly(t *testing.T) {
 	r, home, _ := statusRig(t, "1")
 	conns, dial := make(chan net.Conn, 10), r.dial
-	r.config.Brokers = []pubsub.Broker{home.Broker}
+	r.config.Brokers = []mqtt.Broker{home.Broker}
 	r.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
 		conns <- conn
@@ -204,7 +204,7 @@ func TestLastWillBeatsItsOwnConnectionOnly(t *testing.T) {
 func TestOrderSurvivesRestartRebootAndWipe(t *testing.T) {
 	r, home, _ := statusRig(t, "1")
 	s := r.spyOn(home)
-	var stamps []pubsub.Stamp
+	var stamps []mqtt.Stamp
 	var boots []uint32
 	for _, between := range []func(){
 		func() {},
@@ -269,14 +269,14 @@ func TestTLSAndCredentials(t *testing.T) {
 		host, password, caFile string
 		want                   int
 	}{{"example.com", "wrong", certificate, 0}, {"other.test", "secret", certificate, 0}, {"example.com", "secret", "", 0}, {"example.com", "secret", certificate, 2}} {
-		cluster[0].Broker = pubsub.Broker{Host: c.host, Port: 8883, TLS: true}
+		cluster[0].Broker = mqtt.Broker{Host: c.host, Port: 8883, TLS: true}
 		r := newRig(t, "1", cluster.Dial)
 		r.config.Brokers, r.config.Password, r.config.CAFile = cluster.Brokers(), c.password, c.caFile
 		r.start().stop()
 
 		found := 0
-		dialer := pubsub.Dialer{Dial: cluster.Dial, Username: "00AB12-1", Password: "secret", TLS: trusting(donor)}
-		link, err := dialer.Connect(t.Context(), cluster[0].Broker, nil, func(pubsub.Message) { found++ })
+		dialer := mqtt.Dialer{Dial: cluster.Dial, Username: "00AB12-1", Password: "secret", TLS: trusting(donor)}
+		link, err := dialer.Connect(t.Context(), cluster[0].Broker, nil, func(mqtt.Message) { found++ })
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -329,7 +329,7 @@ func TestDeadBrokersDelayNothingAndAreRetriedSlowly(t *testing.T) {
 					mu.Unlock()
 					return network.Dial(ctx, kind, address)
 				})
-				r.config.Brokers = []pubsub.Broker{{Host: "a.test", Port: 1883}, {Host: "b.test", Port: 1883}}
+				r.config.Brokers = []mqtt.Broker{{Host: "a.test", Port: 1883}, {Host: "b.test", Port: 1883}}
 				for _, broker := range r.config.Brokers {
 					if behave != nil {
 						listener, _ := network.Listen(t.Context(), "tcp", broker.Address())
@@ -382,7 +382,7 @@ func TestConnectionsAreSpreadAndRecheckEndsABackoff(t *testing.T) {
 				dialed <- time.Now()
 				return network.Dial(ctx, kind, address)
 			})
-			r.config.Brokers, r.policy.BrokerMax = []pubsub.Broker{{Host: "a.test", Port: 1883}}, new(10*time.Second)
+			r.config.Brokers, r.policy.BrokerMax = []mqtt.Broker{{Host: "a.test", Port: 1883}}, new(10*time.Second)
 			rigs = append(rigs, r.start())
 		}
 		count := func(period time.Duration) (n int) {
@@ -406,9 +406,9 @@ func TestConnectionsAreSpreadAndRecheckEndsABackoff(t *testing.T) {
 }
 
 func TestBadStatusConfiguration(t *testing.T) {
-	broker := pubsub.Broker{Host: "a.test", Port: 1}
+	broker := mqtt.Broker{Host: "a.test", Port: 1}
 	for want, config := range map[string]telemetry.Config{
-		"brokers: a.test:1 is listed twice": {Brokers: []pubsub.Broker{broker, broker}},
+		"brokers: a.test:1 is listed twice": {Brokers: []mqtt.Broker{broker, broker}},
 		"cert_file and key_file":            {CertFile: "x"},
 		`groups: "a/b" cannot`:              {Groups: map[string][]string{"a/b": {"Device."}}},
 		`groups: "online" cannot`:           {Groups: map[string][]string{"online": {"Device."}}},
@@ -419,7 +419,7 @@ func TestBadStatusConfiguration(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	missing := telemetry.Config{Brokers: []pubsub.Broker{broker}, CAFile: filepath.Join(t.TempDir(), "absent")}
+	missing := telemetry.Config{Brokers: []mqtt.Broker{broker}, CAFile: filepath.Join(t.TempDir(), "absent")}
 	if _, err := telemetry.New(&missing, telemetry.Deps{}); err == nil || !strings.HasPrefix(err.Error(), "status.ca_file: ") {
 		t.Errorf("a missing CA file gave %v", err)
 	}

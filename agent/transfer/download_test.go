@@ -16,7 +16,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 func ignoring(header string) func(http.ResponseWriter, *http.Request) bool {

@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/outbound"
-	"github.com/stbagent/stbagent/cwmpclient/digest"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/jitter"
 )
 
@@ -50,8 +50,8 @@ func (m *Manager) persevere(ctx context.Context, j job, underWay bool, attempt f
 	return fail(j.generalFault(), "the transfer did not end within %v", longestTransfer)
 }
 
-func (r remote) request() outbound.Request {
-	return outbound.Request{URL: r.URL, Credentials: digest.Credentials{Username: r.Username, Password: r.Password}}
+func (r remote) request() httpclient.Request {
+	return httpclient.Request{URL: r.URL, Credentials: digest.Credentials{Username: r.Username, Password: r.Password}}
 }
 
 // get asks for an image or its signature.
@@ -74,9 +74,9 @@ func (m *Manager) get(ctx context.Context, from remote, header http.Header) (*ht
 // address nor the date need be known.
 func unanswered(err error, code soap.FaultCode) failure {
 	switch {
-	case errors.Is(err, outbound.ErrAuth):
+	case errors.Is(err, httpclient.ErrAuth):
 		return fail(soap.TransferAuthentication, "%v", err)
-	case errors.Is(err, outbound.ErrRedirect):
+	case errors.Is(err, httpclient.ErrRedirect):
 		return fail(code, "%v", err)
 	}
 	return fail(code, "%v", err).mayPass()

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/outbound"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -23,13 +23,13 @@ const closeWait = 400 * time.Millisecond
 type Deps struct {
 	Store     *state.Store
 	Box       platform.Box
-	Client    *outbound.Client
+	Client    *httpclient.Client
 	Runner    platform.Runner
 	Installer platform.Installer
 	Hooks     platform.Hooks
 	// SignedClient fetches the images whose signature is checked here, and their
 	// signatures. If it is nil, Client does.
-	SignedClient *outbound.Client
+	SignedClient *httpclient.Client
 	// ProductClass is what a signature must name.
 	ProductClass string
 	// Dir holds images. It is made when the first one is ordered.

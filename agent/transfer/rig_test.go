@@ -23,11 +23,11 @@ import (
 
 	"aead.dev/minisign"
 
-	"github.com/stbagent/stbagent/agent/outbound"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/lab/memnet"
+	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/platform"
 	"github.com/stbagent/stbagent/platform/sim"
 )
@@ -87,7 +87,7 @@ func newRig(t *testing.T) *rig {
 		Box: r.box, Installer: r.installer, ProductClass: "Box", Dir: filepath.Join(t.TempDir(), "images"),
 		Log:   slog.New(slog.DiscardHandler),
 		Hooks: platform.Hooks{InstallFirmware: platform.Command{"install", "--slot=b"}, Reboot: platform.Command{"reboot"}},
-		Client: &outbound.Client{Guard: outbound.Guard{
+		Client: &httpclient.Client{Guard: httpclient.Guard{
 			ACS: func() netip.Addr { return netip.MustParseAddr("192.0.2.1") },
 			Dial: func(ctx context.Context, kind, address string) (net.Conn, error) {
 				if r.offline.Load() {

@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/outbound"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/httpclient"
 )
 
 const (
@@ -197,8 +197,8 @@ func windowsOf(list []soap.TimeWindow) ([]window, error) {
 }
 
 func checkURL(text string) error {
-	switch _, err := outbound.ParseURL(text); {
-	case errors.Is(err, outbound.ErrScheme):
+	switch _, err := httpclient.ParseURL(text); {
+	case errors.Is(err, httpclient.ErrScheme):
 		return soap.Faultf(soap.UnsupportedProtocol, "%v", err)
 	case err != nil:
 		return soap.Faultf(soap.InvalidArguments, "%v", err)

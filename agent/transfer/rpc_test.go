@@ -12,7 +12,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 // call returns the reply to a request, which is a *soap.Fault if it failed.

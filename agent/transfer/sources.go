@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/model"
+	"github.com/stbagent/stbagent/agent/objects"
 )
 
 const maxSourceName = 64
@@ -97,14 +97,14 @@ func (m *Manager) findSource(fileType string) (source Source, listedAs string, o
 }
 
 // Declare returns the tables whose instance numbers Upload refers to.
-func (m *Manager) Declare(root model.Root) datamodel.Part {
+func (m *Manager) Declare(root objects.Root) datamodel.Part {
 	return func(device *datamodel.Object) {
 		device.Object("DeviceInfo", func(info *datamodel.Object) {
 			declareSources(info, "VendorConfigFile", m.configs, func(row *datamodel.Object, source Source) {
 				row.String("Version", "")
 				row.Time("Date", source.modified())
 				row.String("Description", source.Description)
-				if root == model.Device2 {
+				if root == objects.Device2 {
 					row.Bool("UseForBackupRestore", false)
 				}
 			})

@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/model"
+	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
-	"github.com/stbagent/stbagent/lab/conformance"
+	"github.com/stbagent/stbagent/test/conformance"
 )
 
-func declared(t *testing.T, root model.Root, files transfer.UploadConfig, logs ...transfer.Source) (*datamodel.Model, map[string]string) {
+func declared(t *testing.T, root objects.Root, files transfer.UploadConfig, logs ...transfer.Source) (*datamodel.Model, map[string]string) {
 	t.Helper()
 	store := state.InMemory()
 	manager := transfer.New(transfer.Config{Upload: files}, transfer.Deps{Store: store, Logs: logs, Log: slog.Default()})
@@ -30,7 +30,7 @@ func declared(t *testing.T, root model.Root, files transfer.UploadConfig, logs .
 }
 
 func TestFileTables(t *testing.T) {
-	if _, values := declared(t, model.Device2, transfer.UploadConfig{}); len(values) != 2 || values["VendorLogFileNumberOfEntries"] != "0" {
+	if _, values := declared(t, objects.Device2, transfer.UploadConfig{}); len(values) != 2 || values["VendorLogFileNumberOfEntries"] != "0" {
 		t.Errorf("without sources: %v", values)
 	}
 
@@ -43,10 +43,10 @@ func TestFileTables(t *testing.T) {
 		t.Fatal(err)
 	}
 	files := transfer.UploadConfig{ConfigFiles: []string{path}, LogFiles: []string{"/no/such/log"}}
-	if _, values := declared(t, model.Device1, files); values["VendorConfigFile.1.UseForBackupRestore"] != "" {
+	if _, values := declared(t, objects.Device1, files); values["VendorConfigFile.1.UseForBackupRestore"] != "" {
 		t.Error("Device:1 has no UseForBackupRestore")
 	}
-	tree, values := declared(t, model.Device2, files, transfer.Source{Name: "agent", MaximumSize: 4096})
+	tree, values := declared(t, objects.Device2, files, transfer.Source{Name: "agent", MaximumSize: 4096})
 	for parameter, want := range map[string]string{
 		"VendorLogFileNumberOfEntries": "2",
 		"VendorLogFile.1.Name":         "agent",

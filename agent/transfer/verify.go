@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/stbagent/stbagent/agent/outbound"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/httpclient"
 )
 
 // authenticate verifies the fetched file and cuts an appended signature off. The
@@ -145,7 +145,7 @@ func (f *fetcher) lookBeside(ctx context.Context) error {
 }
 
 func (f *fetcher) fetchBeside(ctx context.Context) ([]byte, error) {
-	address, err := outbound.ParseURL(f.job.Remote.URL)
+	address, err := httpclient.ParseURL(f.job.Remote.URL)
 	if err != nil {
 		return nil, err
 	}

@@ -17,8 +17,8 @@ import (
 
 	"aead.dev/minisign"
 
-	"github.com/stbagent/stbagent/agent/outbound"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/httpclient"
 )
 
 // publishAppended serves an image that carries its signature, and none beside it.
@@ -210,7 +210,7 @@ func TestOnlyCheckedDownloadsUseTheSignedClient(t *testing.T) {
 			order(r)
 			expect(r, "connections of SignedClient", dialled.Load(), want)
 		}, append(prepare, func(r *rig) {
-			r.deps.SignedClient = &outbound.Client{Guard: r.deps.Client.Guard}
+			r.deps.SignedClient = &httpclient.Client{Guard: r.deps.Client.Guard}
 			r.deps.SignedClient.Guard.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 				dialled.Add(1)
 				return r.deps.Client.Guard.Dial(ctx, network, address)

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/stbagent/stbagent/agent"
-	"github.com/stbagent/stbagent/agent/model/management"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/configs"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/platform"

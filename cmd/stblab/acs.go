@@ -10,7 +10,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/internal/digest"
 	"github.com/stbagent/stbagent/lab/acs"
 )
 

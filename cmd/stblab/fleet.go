@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/internal/digest"
 	"github.com/stbagent/stbagent/lab/fleet"
 )
 

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/telemetry/pubsub"
+	"github.com/stbagent/stbagent/internal/mqtt"
 	"github.com/stbagent/stbagent/lab/relay"
 )
 
@@ -30,7 +30,7 @@ Example: stblab relay --brokers mqtt://a.example.net,mqtt://b.example.net`
 
 func runRelay(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	config := relay.Config{
-		Dialer:   pubsub.Dialer{Dial: new(net.Dialer).DialContext, ClientID: "stblab-relay-" + rand.Text(), KeepAlive: 10 * time.Second},
+		Dialer:   mqtt.Dialer{Dial: new(net.Dialer).DialContext, ClientID: "stblab-relay-" + rand.Text(), KeepAlive: 10 * time.Second},
 		Replicas: 1000,
 		HalfLife: time.Minute,
 		Log:      slog.New(slog.NewTextHandler(stderr, nil)),
@@ -38,7 +38,7 @@ func runRelay(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	flags := newFlags(relayHelp, stdout)
 	flags.Func("brokers", "the fleet's brokers are at `URLS`, mqtt:// or mqtts://, with commas between (required)", func(list string) error {
 		for text := range strings.SplitSeq(list, ",") {
-			var broker pubsub.Broker
+			var broker mqtt.Broker
 			if err := broker.UnmarshalText([]byte(strings.TrimSpace(text))); err != nil {
 				return err
 			}
@@ -78,7 +78,7 @@ func runRelay(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	return nil
 }
 
-func readBrokerAccess(dialer *pubsub.Dialer, passwordFile, caFile string) error {
+func readBrokerAccess(dialer *mqtt.Dialer, passwordFile, caFile string) error {
 	if passwordFile != "" {
 		text, err := os.ReadFile(passwordFile)
 		if err != nil {

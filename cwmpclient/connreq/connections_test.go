@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/internal/digest"
 )
 
 const unauthorized = "GET /path HTTP/1.1\r\n\r\n"

@@ -19,9 +19,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
-	"github.com/stbagent/stbagent/lab/memnet"
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 type box struct {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/internal/digest"
 )
 
 var errTooMany = errors.New("too many connection requests")

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stbagent/stbagent/lab/netns"
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/netns"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 const (

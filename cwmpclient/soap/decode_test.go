@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 func wrapped(body string) string {

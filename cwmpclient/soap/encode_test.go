@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 const awkward = "a<b>&\"c' é\r\n\t]]> 📺"

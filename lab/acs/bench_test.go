@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/lab/memnet"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
 )
 
 // bench is a running Server on a network in memory.

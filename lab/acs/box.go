@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/internal/digest"
 )
 
 // maxBoxes bounds the memory that Informs can take.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/internal/digest"
 )
 
 // Measure is one of the things that make the ACS fast in a storm.

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/digest"
 )
 
 // Bounds on what one Inform can make the ACS hold.

@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
+	"github.com/stbagent/stbagent/internal/digest"
 )
 
 const wakeTimeout = 5 * time.Second

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/digest"
 	"github.com/stbagent/stbagent/platform"
 )
 

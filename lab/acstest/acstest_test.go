@@ -12,8 +12,8 @@ import (
 
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/lab/acstest"
-	"github.com/stbagent/stbagent/lab/memnet"
 )
 
 // box reports one transfer and accepts any request.

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/digest"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/digest"
 )
 
 // ErrScripted marks a session that a Failure ended.

@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/lab/acs"
-	"github.com/stbagent/stbagent/lab/memnet"
 	"github.com/stbagent/stbagent/lab/plan"
 )
 

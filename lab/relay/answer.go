@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/telemetry/pubsub"
+	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
 const (
@@ -47,7 +47,7 @@ func (a Answer) Known() bool { return a.Online != nil || len(a.Groups) > 0 }
 
 func (b *box) answer(id string, replica bool) Answer {
 	a := Answer{ID: id, Groups: map[string]Group{}, Replica: replica}
-	newest := map[string]pubsub.Stamp{}
+	newest := map[string]mqtt.Stamp{}
 	for _, h := range b.copies {
 		broker := h.source.broker.String()
 		if !h.answered || h.source.link == nil {
@@ -60,9 +60,9 @@ func (b *box) answer(id string, replica bool) Answer {
 			age, first := int64((m.Age+time.Since(m.at))/time.Second), !a.Known()
 			var group Group
 			switch text := string(m.Payload); {
-			case name == pubsub.Online && (text == "true" || text == "false"):
+			case name == mqtt.Online && (text == "true" || text == "false"):
 				a.Online, a.Reason = new(text == "true"), m.Reason
-			case name != pubsub.Online && json.Unmarshal(m.Payload, &group) == nil:
+			case name != mqtt.Online && json.Unmarshal(m.Payload, &group) == nil:
 				group.AgeSeconds, group.Broker = age, broker
 				a.Groups[name] = group
 			default:

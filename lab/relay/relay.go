@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/telemetry/pubsub"
+	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
 const (
@@ -24,8 +24,8 @@ const (
 // Config describes a relay.
 type Config struct {
 	// Brokers must be spelled as in the boxes' status.brokers.
-	Brokers []pubsub.Broker
-	Dialer  pubsub.Dialer
+	Brokers []mqtt.Broker
+	Dialer  mqtt.Dialer
 	// Replicas is how many boxes may be followed at once.
 	Replicas int
 	// HalfLife is how soon a request counts only half.
@@ -45,7 +45,7 @@ type Stats struct {
 // Relay is safe for concurrent use.
 type Relay struct {
 	config  Config
-	sources map[pubsub.Broker]*source
+	sources map[mqtt.Broker]*source
 	fetches chan struct{}
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -71,14 +71,14 @@ type box struct {
 type held struct {
 	source *source
 	// following is the link that keeps topics current, if any.
-	following *pubsub.Link
+	following *mqtt.Link
 	// answered is false if the last fetch failed.
 	answered bool
 	topics   map[string]received
 }
 
 type received struct {
-	pubsub.Message
+	mqtt.Message
 	at time.Time
 }
 
@@ -92,11 +92,11 @@ func New(config Config) (*Relay, error) {
 	case config.HalfLife < time.Second:
 		return nil, errors.New("the half-life must be at least 1s")
 	}
-	if err := pubsub.CheckDistinct(config.Brokers); err != nil {
+	if err := mqtt.CheckDistinct(config.Brokers); err != nil {
 		return nil, err
 	}
 	r := &Relay{
-		config: config, sources: map[pubsub.Broker]*source{}, fetches: make(chan struct{}, maxFetches),
+		config: config, sources: map[mqtt.Broker]*source{}, fetches: make(chan struct{}, maxFetches),
 		boxes: map[string]*box{}, heat: newHeat(config.Replicas),
 	}
 	r.ctx, r.stop = context.WithCancel(context.Background())
@@ -134,7 +134,7 @@ func (r *Relay) Stats() Stats {
 
 // Ask returns what is known of the box with the given OUI-serial. It fails only if ctx ends.
 func (r *Relay) Ask(ctx context.Context, ouiAndSerial string) (Answer, error) {
-	id := pubsub.BoxID(ouiAndSerial)
+	id := mqtt.BoxID(ouiAndSerial)
 	r.mu.Lock()
 	r.stats.Requests++
 	r.release(r.heat.count(id))
@@ -174,7 +174,7 @@ func (r *Relay) use(id string) *box {
 	b := r.boxes[id]
 	if b == nil {
 		b = &box{turn: make(chan struct{}, 1)}
-		for _, broker := range pubsub.Choose(r.config.Brokers, id) {
+		for _, broker := range mqtt.Choose(r.config.Brokers, id) {
 			b.copies = append(b.copies, &held{source: r.sources[broker], topics: map[string]received{}})
 		}
 		r.boxes[id] = b
@@ -241,7 +241,7 @@ func (r *Relay) release(cooled []string) {
 			defer r.unuse(id, b)
 			b.turn <- struct{}{}
 			defer func() { <-b.turn }()
-			var links []*pubsub.Link
+			var links []*mqtt.Link
 			r.mu.Lock()
 			for _, h := range b.copies {
 				if h.following != nil && !r.heat.hot[id] {

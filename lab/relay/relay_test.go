@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/telemetry/pubsub"
-	"github.com/stbagent/stbagent/lab/relay/brokertest"
+	"github.com/stbagent/stbagent/internal/mqtt"
+	"github.com/stbagent/stbagent/internal/testkit/brokertest"
 )
 
 const id = "00AB12-a/b#+"
@@ -29,7 +29,7 @@ func newRig(t *testing.T, replicas int, halfLife time.Duration) *rig {
 	t.Parallel()
 	cluster := brokertest.ForTest(t, 2, brokertest.Open)
 	r, err := New(Config{
-		Brokers: cluster.Brokers(), Dialer: pubsub.Dialer{Dial: cluster.Dial}, Replicas: replicas, HalfLife: halfLife, Log: slog.New(slog.DiscardHandler),
+		Brokers: cluster.Brokers(), Dialer: mqtt.Dialer{Dial: cluster.Dial}, Replicas: replicas, HalfLife: halfLife, Log: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -39,9 +39,9 @@ func newRig(t *testing.T, replicas int, halfLife time.Duration) *rig {
 	return &rig{r, t, cluster, chosen[0], chosen[1]}
 }
 
-func (r *rig) publish(server *brokertest.Server, messages ...pubsub.Message) {
+func (r *rig) publish(server *brokertest.Server, messages ...mqtt.Message) {
 	r.t.Helper()
-	link, err := (&pubsub.Dialer{Dial: r.cluster.Dial}).Connect(r.t.Context(), server.Broker, nil, nil)
+	link, err := (&mqtt.Dialer{Dial: r.cluster.Dial}).Connect(r.t.Context(), server.Broker, nil, nil)
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -54,11 +54,11 @@ func (r *rig) publish(server *brokertest.Server, messages ...pubsub.Message) {
 }
 
 // state is a box's two topics.
-func state(box string, boot uint32, seq uint64, reason string) []pubsub.Message {
-	box, stamp := pubsub.BoxID(box), pubsub.Stamp{Boot: boot, Seq: seq}
-	return []pubsub.Message{
+func state(box string, boot uint32, seq uint64, reason string) []mqtt.Message {
+	box, stamp := mqtt.BoxID(box), mqtt.Stamp{Boot: boot, Seq: seq}
+	return []mqtt.Message{
 		{Box: box, Group: "g", Stamp: stamp, Payload: fmt.Appendf(nil, `{"boot":%d,"seq":%d,"values":{"box":%q}}`, boot, seq, box)},
-		{Box: box, Group: pubsub.Online, Stamp: stamp, Reason: reason, Payload: fmt.Append(nil, reason == "")},
+		{Box: box, Group: mqtt.Online, Stamp: stamp, Reason: reason, Payload: fmt.Append(nil, reason == "")},
 	}
 }
 

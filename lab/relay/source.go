@@ -3,26 +3,26 @@ package relay
 import (
 	"time"
 
-	"github.com/stbagent/stbagent/agent/telemetry/pubsub"
+	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
 const reconnectAfter = time.Second
 
 // source is one broker.
 type source struct {
-	broker pubsub.Broker
+	broker mqtt.Broker
 	// link is nil while the broker is down. The relay's lock guards it.
-	link *pubsub.Link
+	link *mqtt.Link
 }
 
 func (r *Relay) stayConnected(s *source, tried func()) {
-	set := func(link *pubsub.Link) {
+	set := func(link *mqtt.Link) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		s.link = link
 	}
 	for warned := false; r.ctx.Err() == nil; {
-		link, err := r.config.Dialer.Connect(r.ctx, s.broker, nil, func(m pubsub.Message) { r.receive(s, m) })
+		link, err := r.config.Dialer.Connect(r.ctx, s.broker, nil, func(m mqtt.Message) { r.receive(s, m) })
 		set(link)
 		tried()
 		if err == nil {
@@ -45,7 +45,7 @@ func (r *Relay) stayConnected(s *source, tried func()) {
 }
 
 // receive mirrors the broker, which delivers one box's messages in order.
-func (r *Relay) receive(from *source, m pubsub.Message) {
+func (r *Relay) receive(from *source, m mqtt.Message) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b := r.boxes[m.Box]

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 // TestABIMatchesKernelHeaders lays out the Go declarations as the compiler does

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 func TestEnigma2Install(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stbagent/stbagent/lab/reference"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 // bench has a PATH that holds nothing but stand-ins and a few text tools, so no

@@ -1,0 +1,120 @@
+package bulkdata
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/internal/sample"
+	"github.com/stbagent/stbagent/platform"
+)
+
+const (
+	perRow    = "ParameterPerRow"
+	hierarchy = "ObjectHierarchy"
+
+	collectionTime = "CollectionTime"
+)
+
+// report is one interval's values.
+type report struct {
+	sample.Sample
+	uptime time.Duration
+	// time is zero if the clock was not set.
+	time time.Time
+}
+
+// timestamp dates a report from before the clock was set as well as is known by now.
+func (r *report) timestamp(format string, clock platform.Clock) sample.Value {
+	instant := r.time
+	if instant.IsZero() {
+		instant = clock.Now().Add(r.uptime - clock.Uptime())
+		if format == iso8601 && !clock.ClockTrusted() {
+			instant = time.Time{}.Add(r.uptime) // relative to boot (TR-106 3.2.1)
+		}
+	}
+	if format == iso8601 {
+		return sample.Value{Name: collectionTime, Text: datamodel.FormatTime(instant), Type: datamodel.DateTime}
+	}
+	return sample.Value{Name: collectionTime, Text: strconv.FormatInt(instant.Unix(), 10), Type: datamodel.Long}
+}
+
+// encode returns the reports, oldest first, with their Content-Type and BBF-Report-Format.
+func (p *profile) encode(reports []*report, clock platform.Clock) (body []byte, contentType, format string) {
+	if p.text[encodingType] == "CSV" {
+		return p.encodeCSV(reports, clock), "text/csv; charset=UTF-8; header=present", p.text[csvFormat]
+	}
+	return p.encodeJSON(reports, clock), "application/json; charset=UTF-8", p.text[jsonFormat]
+}
+
+func (p *profile) encodeJSON(reports []*report, clock platform.Clock) []byte {
+	out := []byte(`{"Report":[`)
+	for i, r := range reports {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		values := r.Values
+		if format := p.text[jsonTimestamp]; format != none {
+			values = []sample.Value{r.timestamp(format, clock)}
+			for _, v := range r.Values {
+				if v.Name != collectionTime {
+					values = append(values, v)
+				}
+			}
+		}
+		if p.text[jsonFormat] == hierarchy {
+			out = sample.AppendNested(out, values)
+		} else {
+			out = sample.AppendFlat(out, values)
+		}
+	}
+	return append(out, "]}"...)
+}
+
+func (p *profile) encodeCSV(reports []*report, clock platform.Clock) (out []byte) {
+	dialect := sample.CSV{
+		FieldSeparator: unescape(p.text[fieldSeparator]),
+		RowSeparator:   unescape(p.text[rowSeparator]),
+		Quote:          unescape(p.text[escapeCharacter]),
+	}
+	// row writes the header if r is nil.
+	row := func(r *report, fields ...string) {
+		if format := p.text[csvTimestamp]; format != none {
+			first := "ReportTimestamp"
+			if r != nil {
+				first = r.timestamp(format, clock).Text
+			}
+			fields = append([]string{first}, fields...)
+		}
+		out = dialect.AppendRow(out, fields...)
+	}
+	if p.text[csvFormat] == perRow {
+		row(nil, "ParameterName", "ParameterValue", "ParameterType")
+		for _, r := range reports {
+			for _, v := range r.Values {
+				row(r, v.Name, v.Text, v.Type.String())
+			}
+		}
+		return out
+	}
+
+	// One header serves every report (N.3.4.2), though table rows come and go between them.
+	var names []string
+	columns := map[string]int{}
+	for _, r := range reports {
+		for _, v := range r.Values {
+			if _, known := columns[v.Name]; !known {
+				columns[v.Name], names = len(names), append(names, v.Name)
+			}
+		}
+	}
+	row(nil, names...)
+	for _, r := range reports {
+		fields := make([]string, len(names))
+		for _, v := range r.Values {
+			fields[columns[v.Name]] = v.Text
+		}
+		row(r, fields...)
+	}
+	return out
+}

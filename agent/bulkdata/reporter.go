@@ -1,0 +1,209 @@
+// Package bulkdata sends the reports that an ACS orders under Device.BulkData. to
+// an HTTP collector (TR-069 Annex N).
+package bulkdata
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/internal/sample"
+	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/internal/schedule"
+	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/platform"
+)
+
+const (
+	// maxBytes bounds a profile's current and failed reports together.
+	maxBytes    = 256 << 10
+	maxRetained = 100
+)
+
+// Reporter runs the enabled profiles, each in a goroutine of its own. Set its
+// fields and leave them. Its methods are safe for concurrent use and never wait.
+type Reporter struct {
+	Model             *datamodel.Model
+	Clock             platform.Clock
+	Client            *httpclient.Client
+	OUI, ProductClass string
+	Serial            func() string
+	Jitter            func() jitter.Policy
+	Seed              uint64
+	Log               *slog.Logger
+
+	mu      sync.Mutex
+	runners []*runner
+	closed  bool
+	packing sync.Mutex
+}
+
+// runner serves one profile.
+type runner struct {
+	row  string
+	stop context.CancelFunc
+	wake chan struct{}
+	// stepped is set by a clock step or a resume.
+	stepped atomic.Bool
+	// troubled is set while reports are incomplete or do not arrive.
+	troubled atomic.Bool
+}
+
+// Sync puts the stored profiles into effect. They run until ctx ends or Close.
+func (r *Reporter) Sync(ctx context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var wanted []string
+	if !r.closed && r.stored(enablePath) == "true" {
+		for _, number := range r.Model.StoredRows(profilesPath) {
+			if row := rowPath(profilesPath, number); r.stored(row+"Enable") == "true" && r.stored(row+"HTTP.URL") != "" {
+				wanted = append(wanted, row)
+			}
+		}
+	}
+	var kept []*runner
+	for _, run := range r.runners {
+		if i := slices.Index(wanted, run.row); i >= 0 {
+			wanted[i], kept = "", append(kept, run)
+			run.nudge()
+		} else {
+			run.stop()
+		}
+	}
+	for _, row := range wanted {
+		if row != "" {
+			runCtx, stop := context.WithCancel(ctx)
+			run := &runner{row: row, stop: stop, wake: make(chan struct{}, 1)}
+			kept = append(kept, run)
+			go r.serve(runCtx, run)
+		}
+	}
+	r.runners = kept
+}
+
+// Recheck looks at the clock again, after a step or a resume.
+func (r *Reporter) Recheck() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, run := range r.runners {
+		run.stepped.Store(true)
+		run.nudge()
+	}
+}
+
+// Close stops every profile for good, and drops the failed reports.
+func (r *Reporter) Close() {
+	r.mu.Lock()
+	r.closed = true
+	r.mu.Unlock()
+	r.Sync(context.Background())
+}
+
+func (r *Reporter) status() string {
+	if r.stored(enablePath) != "true" {
+		return "Disabled"
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, run := range r.runners {
+		if run.troubled.Load() {
+			return "Error"
+		}
+	}
+	return "Enabled"
+}
+
+func (run *runner) nudge() {
+	select {
+	case run.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (r *Reporter) serve(ctx context.Context, run *runner) {
+	identity := r.OUI + "-" + r.ProductClass + "-" + r.Serial()
+	slots := schedule.Recurrence{Identity: identity, Purpose: run.row}
+	random := jitter.NewSource(identity+run.row, r.Seed)
+	var (
+		unsent   []*report
+		encoding string
+		failures int
+		sendAt   = schedule.Never
+	)
+	for ctx.Err() == nil {
+		p := r.readProfile(run.row)
+		if p.text[encodingType] != encoding { // TR-069 N.3.3
+			encoding, unsent, sendAt = p.text[encodingType], nil, schedule.Never
+		}
+		if failures > 0 && !p.is(retryEnable) {
+			sendAt = schedule.Never
+		}
+		stepped := run.stepped.Swap(false)
+		if slots.Advance(p.rhythm(), r.Clock) > 0 {
+			unsent = retain(unsent, r.collect(ctx, p, slots.Next()), p.number(retained))
+			failures, sendAt = 0, r.Clock.Uptime()
+			// What a clock step or a resume makes due, it makes due on many boxes.
+			if spread := r.Jitter().Window(jitter.ClockStep).Draw(random); stepped && sendAt+spread < slots.Next() {
+				sendAt += spread
+			}
+		}
+		if r.Clock.Uptime() < sendAt {
+			run.sleep(ctx, min(sendAt, slots.Next())-r.Clock.Uptime())
+			continue
+		}
+
+		// An attempt lasts until the next report is due at most (N.2.2.1).
+		attempt, cancel := context.WithTimeout(ctx, max(slots.Next()-r.Clock.Uptime(), time.Second))
+		retryAfter, err := r.send(attempt, p, unsent)
+		cancel()
+		truncated := unsent[len(unsent)-1].Truncated
+		if troubled := err != nil || truncated; run.troubled.Swap(troubled) != troubled && troubled && ctx.Err() == nil {
+			r.Log.Warn("a bulk data report failed or is incomplete", "profile", run.row, "error", err, "truncated", truncated)
+		}
+		if err == nil {
+			unsent, sendAt = nil, schedule.Never
+		} else {
+			failures++
+			sendAt = r.Clock.Uptime() + p.retry().Wait(failures, retryAfter, r.Jitter().RetryAfterMax, random)
+		}
+	}
+}
+
+func (r *Reporter) collect(ctx context.Context, p *profile, until time.Duration) *report {
+	current := &report{uptime: r.Clock.Uptime()}
+	if r.Clock.ClockTrusted() {
+		current.time = r.Clock.Now()
+	}
+	ctx, cancel := context.WithTimeout(ctx, max(until-current.uptime, time.Second))
+	defer cancel()
+	current.Sample = sample.Collect(ctx, r.Model, p.references, maxBytes)
+	return current
+}
+
+// retain appends current to as many of the newest failed reports as the ACS
+// wants and the memory allows (TR-069 N.3.3).
+func retain(failed []*report, current *report, wanted int64) []*report {
+	if wanted < 0 || wanted > maxRetained {
+		wanted = maxRetained
+	}
+	first, size := len(failed), current.Size
+	for ; first > 0 && wanted > 0 && size+failed[first-1].Size <= maxBytes; wanted-- {
+		first--
+		size += failed[first].Size
+	}
+	return append(append([]*report(nil), failed[first:]...), current)
+}
+
+func (run *runner) sleep(ctx context.Context, length time.Duration) {
+	timer := time.NewTimer(length)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-run.wake:
+	case <-ctx.Done():
+	}
+}

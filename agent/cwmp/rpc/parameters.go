@@ -1,0 +1,134 @@
+package rpc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/stbagent/stbagent/agent/cwmp/management"
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+)
+
+// subscriber is the one access list entry that TR-069 defines.
+const subscriber = "Subscriber"
+
+// Parameters serves the RPCs on the data model.
+type Parameters struct {
+	Model *datamodel.Model
+	// Changed is called after each commit, with the values that were set, the
+	// path of a row that came or went, or nothing if only attributes changed.
+	Changed func(context.Context, []datamodel.Change)
+}
+
+// Methods lists the RPCs.
+func (p Parameters) Methods() []Method {
+	return []Method{
+		Handle(p.getNames), Handle(p.getValues), Handle(p.setValues),
+		Handle(p.getAttributes), Handle(p.setAttributes), Handle(p.addObject), Handle(p.deleteObject),
+	}
+}
+
+// Value is a parameter as CWMP carries it.
+func Value(p *datamodel.Param) soap.ParameterValue {
+	return soap.ParameterValue{Name: p.Path, Value: p.Value, Type: p.Type.String()}
+}
+
+func (p Parameters) getNames(ctx context.Context, r *soap.GetParameterNames) (*soap.GetParameterNamesResponse, error) {
+	names, err := p.Model.Names(ctx, r.ParameterPath, r.NextLevel)
+	list := make([]soap.ParameterInfo, len(names))
+	for i, name := range names {
+		list[i] = soap.ParameterInfo{Name: name.Path, Writable: name.Writable}
+	}
+	return &soap.GetParameterNamesResponse{ParameterList: list}, err
+}
+
+func (p Parameters) getValues(ctx context.Context, r *soap.GetParameterValues) (*soap.GetParameterValuesResponse, error) {
+	var list []soap.ParameterValue
+	err := p.Model.Get(ctx, r.ParameterNames, func(param *datamodel.Param) { list = append(list, Value(param)) })
+	return &soap.GetParameterValuesResponse{ParameterList: list}, err
+}
+
+func author(parameterKey string) (datamodel.Author, error) {
+	return datamodel.Author{Note: datamodel.Change{Path: management.ParameterKeyPath, Value: parameterKey}},
+		checkKey("ParameterKey", parameterKey)
+}
+
+func (p Parameters) setValues(ctx context.Context, r *soap.SetParameterValues) (*soap.SetParameterValuesResponse, error) {
+	by, err := author(r.ParameterKey)
+	if err != nil {
+		return nil, err
+	}
+	requests := make([]datamodel.Request, len(r.ParameterList))
+	for i, given := range r.ParameterList {
+		requests[i].Change = datamodel.Change{Path: given.Name, Value: given.Value}
+		// A type that is absent or made up leaves String, and the value speaks for itself.
+		_ = requests[i].Claimed.UnmarshalText([]byte(given.Type))
+	}
+	changes, err := p.Model.Set(ctx, requests, by)
+	if err != nil {
+		return nil, err
+	}
+	p.Changed(ctx, changes)
+	return &soap.SetParameterValuesResponse{}, nil
+}
+
+func (p Parameters) getAttributes(ctx context.Context, r *soap.GetParameterAttributes) (*soap.GetParameterAttributesResponse, error) {
+	var list []soap.ParameterAttribute
+	open := []string{subscriber}
+	err := p.Model.Describe(ctx, r.ParameterNames, func(param *datamodel.Param) {
+		level, operatorOnly := p.Model.AttributesOf(param)
+		entry := soap.ParameterAttribute{Name: param.Path, Notification: int(level)}
+		if !operatorOnly {
+			entry.AccessList = open
+		}
+		list = append(list, entry)
+	})
+	return &soap.GetParameterAttributesResponse{ParameterList: list}, err
+}
+
+func (p Parameters) setAttributes(ctx context.Context, r *soap.SetParameterAttributes) (*soap.SetParameterAttributesResponse, error) {
+	changes := make([]datamodel.AttributeChange, len(r.ParameterList))
+	for i, given := range r.ParameterList {
+		changes[i].Path = given.Name
+		if given.NotificationChange {
+			if given.Notification < int(datamodel.Off) || given.Notification > int(datamodel.Active) {
+				return nil, soap.Faultf(soap.InvalidArguments, "%s: Notification must be 0, 1 or 2", given.Name)
+			}
+			changes[i].Notification = new(datamodel.Notification(given.Notification))
+		}
+		if given.AccessListChange {
+			changes[i].OperatorOnly = new(!slices.Contains(given.AccessList, subscriber))
+		}
+	}
+	if err := p.Model.SetAttributes(ctx, changes); err != nil {
+		return nil, err
+	}
+	p.Changed(ctx, nil)
+	return &soap.SetParameterAttributesResponse{}, nil
+}
+
+func (p Parameters) addObject(ctx context.Context, r *soap.AddObject) (*soap.AddObjectResponse, error) {
+	by, err := author(r.ParameterKey)
+	if err != nil {
+		return nil, err
+	}
+	number, err := p.Model.AddRow(ctx, r.ObjectName, by)
+	if err != nil {
+		return nil, err
+	}
+	p.Changed(ctx, []datamodel.Change{{Path: fmt.Sprintf("%s%d.", r.ObjectName, number)}})
+	return &soap.AddObjectResponse{InstanceNumber: number}, nil
+}
+
+func (p Parameters) deleteObject(ctx context.Context, r *soap.DeleteObject) (*soap.DeleteObjectResponse, error) {
+	by, err := author(r.ParameterKey)
+	if err == nil {
+		err = p.Model.DeleteRow(ctx, r.ObjectName, by)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.Changed(ctx, []datamodel.Change{{Path: r.ObjectName}})
+	return &soap.DeleteObjectResponse{}, nil
+}

@@ -1,0 +1,11 @@
+package diagnostics
+
+// Reset cancels every test and forgets its inputs and results.
+func (s *Service) Reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for k, t := range s.tests {
+		t.stop()
+		s.tests[k] = nil
+	}
+}

@@ -1,0 +1,178 @@
+// Package diagnostics runs the diagnostics that an ACS can ask for: ping, trace route,
+// name look-up, and TR-143's download and upload tests. It runs no outside
+// command, and keeps inputs and results in memory only.
+package diagnostics
+
+import (
+	"context"
+	"crypto/tls"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/objects"
+	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/platform"
+)
+
+// Deps is what a Service works with. TLS and Names may be nil.
+type Deps struct {
+	Root objects.Root
+	// Guard vets every target. Its Dial is not used: a test measures the real
+	// network, on sockets with options of its own.
+	Guard httpclient.Guard
+	// TLS is as in httpclient.Client.
+	TLS func(host string) *tls.Config
+	// Names has the contract of net.Resolver.LookupAddr, and names a route's hops.
+	Names func(ctx context.Context, address string) ([]string, error)
+	// Interface turns a reference such as Device.IP.Interface.1 into a Linux name.
+	// It is called within a write to the model, so it may only read that.
+	Interface func(ctx context.Context, reference string) (linuxName string, ok bool)
+	// Files is the box's root folder, for etc/resolv.conf and sys/class/net.
+	Files fs.FS
+	Clock platform.Clock
+	Log   *slog.Logger
+	// Completed is called when a test has ended, well or badly, but not when it
+	// was canceled: raise "8 DIAGNOSTICS COMPLETE". It must not block.
+	Completed func()
+}
+
+// Service is safe for concurrent use. It has a goroutine only while a test runs.
+type Service struct {
+	deps    Deps
+	dnsPort uint16
+
+	mu      sync.Mutex
+	tests   [kinds]*test // nil until written to
+	queue   []*test
+	working bool
+	closed  bool
+	worker  sync.WaitGroup
+}
+
+// test is one version of a diagnostic's parameters. A write replaces it whole,
+// so the run of an older version has nowhere to leave its result.
+type test struct {
+	kind   kind
+	inputs inputs
+	result result
+	ctx    context.Context // nil until it is started
+	cancel context.CancelFunc
+}
+
+// New returns a Service in which no test has been asked for.
+func New(deps Deps) *Service { return &Service{deps: deps, dnsPort: 53} }
+
+func (s *Service) current(k kind) test {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tests[k] == nil {
+		return test{kind: k, result: result{state: stateNone}}
+	}
+	return *s.tests[k]
+}
+
+// after returns the test as changes leave it. Any write but a request resets it.
+func (t test) after(changes []datamodel.Change) *test {
+	next := &test{kind: t.kind, inputs: inputs{}, result: result{state: stateNone}}
+	maps.Copy(next.inputs, t.inputs)
+	for _, change := range changes {
+		if name := leafName(change.Path); name != paramState {
+			next.inputs[name] = change.Value
+		} else if change.Value == string(stateRequested) {
+			next.result.state = stateRequested
+		}
+	}
+	return next
+}
+
+func (s *Service) writer(k kind) *datamodel.Writer {
+	return &datamodel.Writer{
+		Volatile: true,
+		Check: func(changes []datamodel.Change) datamodel.Rejection {
+			if next := s.current(k).after(changes); next.result.state != stateRequested || next.inputs[k.target()] != "" {
+				return nil
+			}
+			request := slices.IndexFunc(changes, func(c datamodel.Change) bool { return leafName(c.Path) == paramState })
+			return datamodel.Rejection{{Path: changes[request].Path, Reason: datamodel.BadValue, Detail: k.target() + " is not set"}}
+		},
+		Apply: func(_ context.Context, changes []datamodel.Change) error {
+			next := s.current(k).after(changes)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.tests[k].stop()
+			s.tests[k] = next
+			return nil
+		},
+	}
+}
+
+func (t *test) stop() {
+	if t != nil && t.cancel != nil {
+		t.cancel()
+	}
+}
+
+// StartRequested starts the tests that have been asked for, and returns at once.
+// Call it after each session and each local write. They run one after another,
+// so that none disturbs another's figures, and end early if ctx does.
+func (s *Service) StartRequested(ctx context.Context) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.tests {
+		if t != nil && t.result.state == stateRequested && t.ctx == nil && !s.closed {
+			t.ctx, t.cancel = context.WithCancel(ctx)
+			s.queue = append(s.queue, t)
+		}
+	}
+	if len(s.queue) > 0 && !s.working {
+		s.working = true
+		s.worker.Go(s.work)
+	}
+}
+
+func (s *Service) work() {
+	for t := s.dequeue(); t != nil; t = s.dequeue() {
+		outcome := result{}
+		if t.ctx.Err() == nil {
+			outcome = s.run(t.ctx, t.kind, t.inputs)
+		}
+		s.mu.Lock()
+		canceled := t.ctx.Err() != nil
+		if canceled {
+			outcome = result{state: stateNone}
+		}
+		t.result = outcome
+		t.cancel()
+		s.mu.Unlock()
+		if !canceled {
+			s.deps.Completed()
+		}
+	}
+}
+
+func (s *Service) dequeue() *test {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.queue) == 0 {
+		s.queue, s.working = nil, false
+		return nil
+	}
+	next := s.queue[0]
+	s.queue = s.queue[1:]
+	return next
+}
+
+// Close cancels every test and waits for it.
+func (s *Service) Close() {
+	s.mu.Lock()
+	s.closed = true
+	for _, t := range s.tests {
+		t.stop()
+	}
+	s.mu.Unlock()
+	s.worker.Wait()
+}

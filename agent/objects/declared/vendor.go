@@ -1,0 +1,209 @@
+// Package declared adds a vendor's own parameters, tables, write hooks and events
+// to the data model, as the configuration declares them.
+package declared
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/external"
+	"github.com/stbagent/stbagent/platform"
+)
+
+// Env is what the vendor's declarations act on.
+type Env struct {
+	Model  *datamodel.Model
+	Feed   *external.Feed
+	Runner platform.Runner
+	Log    *slog.Logger
+	// OUI completes events that are given by name alone.
+	OUI string
+}
+
+// Vendor is a Config at work.
+type Vendor struct {
+	env    Env
+	config Config
+	tree   *tree
+
+	// The work in the background ends with lifetime.
+	lifetime context.Context
+	stop     context.CancelFunc
+	working  sync.WaitGroup
+}
+
+// Install checks config against the model, adds its parameters and claims its
+// write hooks. Call it once every other Part is in the model, and before Start.
+// Errors begin with the key, relative to the section.
+func Install(ctx context.Context, config Config, env Env) (*Vendor, error) {
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	config.ApplyTimeout = cmp.Or(config.ApplyTimeout, defaultApplyTimeout)
+	tree, err := config.compile()
+	if err != nil {
+		return nil, err
+	}
+	v := &Vendor{env: env, config: config, tree: tree}
+	v.lifetime, v.stop = context.WithCancel(context.Background())
+	ctx = WithoutReading(ctx) // No check is worth waiting for a command that hangs.
+	if len(config.Parameters) > 0 {
+		if err := v.checkFit(ctx, tree.root, datamodel.RootPath, false); err != nil {
+			return nil, fmt.Errorf("parameters: %w", err)
+		}
+		for _, a := range tree.appliers {
+			a.writer.Apply = func(ctx context.Context, changes []datamodel.Change) error { return v.apply(ctx, a, changes) }
+		}
+		env.Model.Add(v.declare)
+	}
+	// The tree has all that is needed of these.
+	v.config.Parameters, v.config.Objects = nil, nil
+	if err := v.checkInformParameters(ctx); err != nil {
+		return nil, err
+	}
+	for _, hook := range config.WriteHooks {
+		// Only a warning, since the hardware may be absent on this box.
+		if err := env.Feed.CheckClaim(ctx, env.Model, hook.Path); err != nil {
+			env.Log.Warn("vendor write hook has nothing to take", "error", err)
+		}
+	}
+	return v, config.claimHooks(env.Feed, v.hookApply)
+}
+
+// checkFit holds the names below a standard object against the built-in tree.
+// What is in a row may be absent on this box, which must not stop its agent.
+func (v *Vendor) checkFit(ctx context.Context, n *node, path string, inRow bool) error {
+	builtIn, err := external.Children(ctx, v.env.Model, path)
+	if err != nil && inRow {
+		v.env.Log.Warn("vendor parameters are declared in an object that this box lacks", "object", path)
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%s is not an object of this agent; only names with X_ can be added", path)
+	}
+	for name := range builtIn {
+		if isRow(name) != n.kind.isTable() {
+			return fmt.Errorf("%s: expected a row's number after a table, and only there", path)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.byName)) {
+		if child := n.byName[name]; child.standard {
+			if err := v.checkFit(ctx, child, path+name+".", inRow || n.kind.isTable()); err != nil {
+				return err
+			}
+		} else if builtIn[name] {
+			return fmt.Errorf("%s%s is built in already", path, name)
+		}
+	}
+	return nil
+}
+
+func (v *Vendor) checkInformParameters(ctx context.Context) error {
+	children := map[string]map[string]bool{}
+	for i, path := range v.config.InformParameters {
+		if v.isSourced(path) {
+			continue // Only its command could tell whether the row exists.
+		}
+		cut := strings.LastIndexByte(path, '.') + 1
+		parent, name := path[:cut], path[cut:]
+		if children[parent] == nil {
+			// A parent that is missing has no children, which is reported below.
+			children[parent], _ = external.Children(ctx, v.env.Model, parent)
+		}
+		switch {
+		case children[parent][name]:
+			if _, err := external.Children(ctx, v.env.Model, path+"."); err == nil {
+				return fmt.Errorf("inform_parameters[%d]: %s is an object; expected one parameter", i, path)
+			}
+		case slices.ContainsFunc(strings.Split(parent, "."), isRow):
+			v.env.Log.Warn("Inform parameter does not exist at present", "parameter", path)
+		default:
+			return fmt.Errorf("inform_parameters[%d]: %s: no such parameter", i, path)
+		}
+	}
+	return nil
+}
+
+// InformParameters lists what every Inform carries besides the standard's own.
+// Leave out any that cannot be read at the time.
+func (v *Vendor) InformParameters() []string { return v.config.InformParameters }
+
+// EventCode checks an event that the box's software raises, and returns its
+// full code.
+func (v *Vendor) EventCode(text string) (string, error) {
+	code, err := eventCode(text, v.env.OUI)
+	if err != nil || len(v.config.Events) == 0 {
+		return code, err
+	}
+	for _, listed := range v.config.Events {
+		if full, _ := eventCode(listed, v.env.OUI); full == code {
+			return code, nil
+		}
+	}
+	return "", fmt.Errorf("%q is not among vendor.events", code)
+}
+
+// Start applies the writes that a crash cut short, and then those that are marked
+// apply_at_start. Call it before the first session. What takes longer than a
+// moment goes on in the background.
+func (v *Vendor) Start() {
+	applied := make(chan struct{})
+	v.working.Go(func() {
+		err := errors.Join(v.env.Model.Replay(v.lifetime), v.restore(v.lifetime))
+		if err != nil {
+			v.env.Log.Warn("cannot apply a stored setting", "error", err)
+		}
+		close(applied)
+		v.readInformSources()
+	})
+	select {
+	case <-applied:
+	case <-time.After(patience):
+	}
+}
+
+// readInformSources gives slow sources a head start on the first Inform.
+func (v *Vendor) readInformSources() {
+	paths := slices.DeleteFunc(slices.Clone(v.config.InformParameters), func(path string) bool { return !v.isSourced(path) })
+	if len(paths) > 0 {
+		// A source that fails is logged as it is read.
+		_ = v.env.Model.Get(Promptly(v.lifetime, nil), paths, func(*datamodel.Param) {})
+	}
+}
+
+func (v *Vendor) isSourced(path string) bool {
+	n := v.tree.nodeOf(path)
+	return n != nil && n.kind == sourced
+}
+
+// Close ends the commands that run in the background.
+func (v *Vendor) Close() {
+	v.stop()
+	v.working.Wait()
+}
+
+// restore repeats the stored writes that are marked apply_at_start. A failure
+// stops no other write.
+func (v *Vendor) restore(ctx context.Context) error {
+	var failures error
+	for _, a := range v.tree.appliers {
+		if !a.atStart {
+			continue
+		}
+		var settings []string
+		err := v.env.Model.Describe(ctx, []string{a.path}, func(p *datamodel.Param) {
+			if n := v.tree.nodeOf(p.Path); n != nil && n.kind == stored && n.applier == a {
+				settings = append(settings, p.Path)
+			}
+		})
+		failures = errors.Join(failures, err, v.env.Model.Reapply(ctx, settings))
+	}
+	return failures
+}

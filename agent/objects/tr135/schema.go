@@ -1,0 +1,84 @@
+package tr135
+
+import (
+	"strings"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/external"
+)
+
+// The schema is constant data that the linker lays out, so it costs nothing at
+// start-up and nothing for each agent.
+
+// object is an object or, with the table trait, a table and each of its rows.
+// Its profiles are those that need anything in it.
+type object struct {
+	name     string
+	traits   traits
+	params   []param
+	children []*object
+}
+
+type param struct {
+	name   string
+	spec   *datamodel.Spec
+	traits traits
+}
+
+type traits uint16
+
+const (
+	// The profiles, in the order of profileNames.
+	baseline traits = 1 << iota
+	digitalOutput
+	ca
+	drm
+	basicMon
+	videoMon
+	audioMon
+
+	// writable parameters take writes while the player claims them.
+	writable
+	// writeRequired is set where the profiles ask for that.
+	writeRequired
+	// A button acts when it is set to true, and always reads false.
+	button
+
+	table
+	// always marks an object that exists even if nothing is known of it.
+	always
+	// vendor marks an object whose name takes the vendor prefix.
+	vendor
+
+	profiles  = writable - 1
+	mustWrite = writable | writeRequired
+)
+
+var profileNames = [...]string{"Baseline:2", "DigitalOutput:3", "CA:1", "DRM:1", "BasicPerfMon:2", "VideoPerfMon:1", "AudioPerfMon:1"}
+
+func (t traits) has(some traits) bool { return t&some != 0 }
+
+// objectAt finds a standard object or row by its path below the service.
+func objectAt(path string) *object {
+	at := &stbService
+	for path != "" && at != nil {
+		var name string
+		name, path, _ = strings.Cut(path, ".")
+		if at = at.child(name); at != nil && at.traits.has(table) {
+			name, path, _ = strings.Cut(path, ".")
+			if _, isRow := external.RowNumber(name); !isRow {
+				return nil
+			}
+		}
+	}
+	return at
+}
+
+func (o *object) child(name string) *object {
+	for _, child := range o.children {
+		if child.name == name && !child.traits.has(vendor) {
+			return child
+		}
+	}
+	return nil
+}

@@ -1,0 +1,185 @@
+package httpclient
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/http1"
+)
+
+const (
+	maxRedirects = 5
+	// One answer, and one more if the server calls its nonce stale.
+	maxAnswers = 2
+)
+
+// Client makes HTTP and HTTPS requests through a Guard. It uses no proxy, sends
+// no cookies and never decompresses. It holds nothing between calls, and is safe
+// for concurrent use.
+type Client struct {
+	Guard Guard
+	// TLS returns the settings for a host name or address. If it is nil or
+	// returns nil, the system's roots apply.
+	TLS func(host string) *tls.Config
+	// Stall is how long a connection may move no data; a minute if zero.
+	Stall time.Duration
+}
+
+// Request is one thing to fetch or send.
+type Request struct {
+	// Method is GET if empty.
+	Method string
+	URL    string
+	Header http.Header
+	// Credentials answer a Basic or Digest challenge from URL's own server.
+	Credentials digest.Credentials
+	// Body opens the content from its start, again for each challenge and
+	// redirect. It is nil if there is none.
+	Body func() (io.ReadCloser, error)
+	// Length is that of Body. If it is negative the body is sent in chunks.
+	Length int64
+}
+
+// ParseURL checks a URL as Do does, so that it can be refused at once. Its error
+// is an ErrScheme or ErrBadURL, and never quotes the URL, which may hold a token.
+func ParseURL(text string) (*url.URL, error) {
+	target, err := url.Parse(text)
+	switch {
+	case err != nil || target.Scheme == "":
+		return nil, fmt.Errorf("%w: it is malformed", ErrBadURL)
+	case target.Scheme != "http" && target.Scheme != "https":
+		return nil, ErrScheme
+	case target.Hostname() == "":
+		return nil, fmt.Errorf("%w: it has no host", ErrBadURL)
+	case target.User != nil:
+		return nil, fmt.Errorf("%w: it holds a user name", ErrBadURL)
+	}
+	http1.EscapeQuery(target)
+	return target, nil
+}
+
+// Do returns the response that ends any challenges and redirects, whatever its
+// status; only a 401 becomes an error, ErrAuth. A redirect keeps the method and
+// body, so a 303 is followed only for GET. The caller must close the body.
+func (c *Client) Do(ctx context.Context, request Request) (*http.Response, error) {
+	t := &transport{client: c, ctx: ctx}
+	response, err := request.follow(t)
+	if err != nil {
+		t.Close()
+	}
+	return response, err
+}
+
+func (r Request) follow(t *transport) (*http.Response, error) {
+	target, err := ParseURL(r.URL)
+	if err != nil {
+		return nil, err
+	}
+	r.Method = cmp.Or(r.Method, http.MethodGet)
+	r.Header = r.Header.Clone()
+	for range maxRedirects + 1 {
+		response, err := r.authenticate(t, target)
+		if err != nil || !r.isRedirected(response) {
+			return response, err
+		}
+		t.discard(response)
+		next, err := redirectTarget(target, response.Header.Get("Location"))
+		if err != nil {
+			return nil, err
+		}
+		if !sameServer(target, next) {
+			r.Credentials = digest.Credentials{}
+			r.Header.Del("Authorization")
+			r.Header.Del("Cookie")
+		}
+		target = next
+	}
+	return nil, fmt.Errorf("%w: there were more than %d", ErrRedirect, maxRedirects)
+}
+
+func (r Request) isRedirected(response *http.Response) bool {
+	switch response.StatusCode {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return true
+	}
+	return response.StatusCode == http.StatusSeeOther && r.Method == http.MethodGet
+}
+
+func redirectTarget(from *url.URL, location string) (*url.URL, error) {
+	next, err := from.Parse(location)
+	if err != nil || location == "" {
+		return nil, fmt.Errorf("%w: its Location is missing or malformed", ErrRedirect)
+	}
+	if next, err = ParseURL(next.String()); err != nil {
+		return nil, fmt.Errorf("%w: %s", ErrRedirect, err.Error())
+	}
+	if from.Scheme == "https" && next.Scheme == "http" {
+		return nil, fmt.Errorf("%w: it leads from https to http", ErrRedirect)
+	}
+	return next, nil
+}
+
+// sameServer allows another port only for a move from http to https.
+func sameServer(from, to *url.URL) bool {
+	return strings.EqualFold(from.Hostname(), to.Hostname()) && (from.Scheme != to.Scheme || http1.Port(from) == http1.Port(to))
+}
+
+func (r Request) authenticate(t *transport, target *url.URL) (*http.Response, error) {
+	var authorizer *digest.Authorizer
+	for answers := 0; ; answers++ {
+		response, err := r.send(t, target, authorizer)
+		if err != nil || response.StatusCode != http.StatusUnauthorized {
+			return response, err
+		}
+		t.discard(response)
+		if r.Credentials == (digest.Credentials{}) {
+			return nil, fmt.Errorf("%w: there are no credentials for %s", ErrAuth, target.Host)
+		}
+		authorizer, err = digest.Choose(response.Header.Values("WWW-Authenticate"), r.Credentials)
+		if answers > 0 && (err != nil || !authorizer.Stale() || answers == maxAnswers) {
+			return nil, fmt.Errorf("%w: %s refused the credentials", ErrAuth, target.Host)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrAuth, err)
+		}
+	}
+}
+
+func (r Request) send(t *transport, target *url.URL, authorizer *digest.Authorizer) (*http.Response, error) {
+	kept, err := t.connect(target)
+	if err != nil {
+		return nil, err
+	}
+	request := &http.Request{Method: r.Method, URL: target, Header: http.Header{
+		"User-Agent":      {"stbagent"},
+		"Accept-Encoding": {"identity"}, // Without it a server may use any coding (RFC 9110 12.5.3).
+	}}
+	for name, values := range r.Header {
+		request.Header[http.CanonicalHeaderKey(name)] = values
+	}
+	if authorizer != nil {
+		request.Header.Set("Authorization", authorizer.Header(r.Method, target.RequestURI()))
+	}
+	if r.Body != nil && r.Length != 0 {
+		body, err := r.Body()
+		if err != nil {
+			return nil, err
+		}
+		request.Body, request.ContentLength = body, r.Length
+	}
+	response, err := t.roundTrip(request)
+	if kept && errors.Is(err, errHungUp) { // It may close after a response without saying so.
+		t.Close()
+		return r.send(t, target, authorizer)
+	}
+	return response, err
+}

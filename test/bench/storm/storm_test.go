@@ -1,0 +1,29 @@
+package main
+
+import (
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestATrialWithRealProcesses(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the benchmark reads /proc")
+	}
+	b := benchmark{stblab: filepath.Join(t.TempDir(), "stblab")}
+	if output, err := exec.Command("go", "build", "-o", b.stblab, "../../../cmd/stblab").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	got, err := b.trial(t.Context(), []string{"--without", "batching"}, 20, "--boot-max", "0", "--duration", "30", "--until-all-in")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got.Succeeded != 20 || got.PeakInFlight != 20 || got.acsPeakKB == 0 {
+		t.Errorf("got %+v", got)
+	}
+	if _, err := b.trial(t.Context(), []string{"--without", "luck"}, 1); err == nil || !strings.Contains(err.Error(), `no measure "luck"`) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,74 @@
+package conformance
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
+)
+
+// File is one of the Broadband Forum's files in the reference folder.
+type File string
+
+// The data models that the agent implements.
+const (
+	Device1    File = "tr-106-1-2-0-full.xml"
+	Device2    File = "tr-181-2-17-0-cwmp-full.xml"
+	STBService File = "tr-135-1-4-1-cwmp-full.xml"
+)
+
+// Load reads a standard for a test, which is skipped without the reference folder.
+func Load(t testing.TB, name File) *Standard {
+	t.Helper()
+	file, err := os.Open(reference.Path(t, "bbf", string(name)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	standard, err := Read(file)
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return standard
+}
+
+// ExpectMatch fails the test for every mismatch that Check finds.
+func (s *Standard) ExpectMatch(t testing.TB, model *datamodel.Model) {
+	t.Helper()
+	mismatches, err := s.Check(t.Context(), model)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, mismatch := range mismatches {
+		t.Error(mismatch)
+	}
+}
+
+// ExpectComplete fails the test unless every parameter of the profiles is present.
+func (s *Standard) ExpectComplete(t testing.TB, model *datamodel.Model, profiles ...string) {
+	t.Helper()
+	s.expect(t, model, profiles, false)
+}
+
+// ExpectClaimable is ExpectComplete, and also requires the profiles' writes to work.
+func (s *Standard) ExpectClaimable(t testing.TB, model *datamodel.Model, profiles ...string) {
+	t.Helper()
+	s.expect(t, model, profiles, true)
+}
+
+func (s *Standard) expect(t testing.TB, model *datamodel.Model, profiles []string, writes bool) {
+	t.Helper()
+	for _, name := range profiles {
+		coverage, err := s.Profile(t.Context(), model, name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !coverage.Complete() {
+			t.Errorf("%s lacks %v", name, coverage.Missing)
+		}
+		if writes && len(coverage.Unwritable) > 0 {
+			t.Errorf("%s cannot be claimed: %v", name, coverage.Unwritable)
+		}
+	}
+}
