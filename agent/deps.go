@@ -85,6 +85,10 @@ func (d Deps) withDefaults() Deps {
 	if d.Resolver == nil {
 		d.Resolver = net.DefaultResolver
 	}
+	if d.TLS == nil {
+		trust, _ := cwmpclient.NewTrust(cwmpclient.TrustOptions{Clock: d.Box}) // Only certificates can be refused.
+		d.TLS = trust.Config
+	}
 	if d.SignedDownloadTLS == nil {
 		d.SignedDownloadTLS = d.TLS
 	}

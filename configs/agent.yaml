@@ -133,7 +133,7 @@ platform:
   #kind: linux             # or sim
   #root: /                 # prefixes the look-ups in /proc, /sys, /dev and /etc
   #interface: ""           # gives the IP address, in place of the route to the ACS
-  #clock_trust: date       # or set, for a box that restores a stale time
+  #clock_trust: date       # or set, to use no time from a clock that nothing has set
   #clock_set_file: ""
   #name_servers: []        # for a box without resolv.conf
 

@@ -10,8 +10,8 @@ device:
 identity:
   sources: [enigma2, device_tree, mac]
 platform:
-  # The image may start from a stale saved time. Without NTP, name a
-  # clock_set_file, or the dates of certificates are never checked.
+  # The image may start from a stale saved time. Unless an NTP daemon runs (`ntpd -q` is
+  # none), name a clock_set_file, or the dates of certificates are never checked.
   clock_trust: set
 
 firmware:

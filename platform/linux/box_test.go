@@ -62,10 +62,11 @@ func TestBootID(t *testing.T) {
 func TestClockSet(t *testing.T) {
 	// What adjtimex reports under each program.
 	var (
-		untouched     = unix.Timex{Status: unix.STA_UNSYNC, Esterror: 16e6}
-		synchronized  = unix.Timex{Esterror: 500}
-		busyBox       = unix.Timex{Status: unix.STA_PLL | unix.STA_FREQHOLD | unix.STA_UNSYNC, Esterror: 16e6}
-		ntpdSearching = unix.Timex{Status: unix.STA_PLL | unix.STA_UNSYNC, Esterror: 16}
+		untouched      = unix.Timex{Status: unix.STA_UNSYNC}
+		synchronized   = unix.Timex{}
+		busyBoxStepped = unix.Timex{Status: unix.STA_PLL | unix.STA_FREQHOLD | unix.STA_UNSYNC}
+		busyBox        = unix.Timex{Status: unix.STA_PLL | unix.STA_UNSYNC, Offset: -250}
+		ntpdSearching  = unix.Timex{Status: unix.STA_PLL | unix.STA_UNSYNC}
 	)
 	box := boxOver(t, boardFiles{"/marker": ""})
 	expect := func(situation string, year int, kernel unix.Timex, want bool) {
@@ -77,6 +78,7 @@ func TestClockSet(t *testing.T) {
 	expect("power-on value", 1970, untouched, false)
 	expect("restored time", 2040, untouched, false)
 	expect("the reference ntpd with no server", 2040, ntpdSearching, false)
+	expect("BusyBox's ntpd after its step", 2040, busyBoxStepped, true)
 	expect("BusyBox's ntpd", 2040, busyBox, true)
 	expect("clock reset under BusyBox's ntpd", 1970, busyBox, false)
 	expect("NTP", 2040, synchronized, true)

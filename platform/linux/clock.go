@@ -21,10 +21,6 @@ const (
 // firstPlausibleYear is later than any power-on value and no later than this source.
 const firstPlausibleYear = 2026
 
-// unknownClockError is the kernel's estimated error, in microseconds, until a
-// program gives it one (NTP_PHASE_LIMIT).
-const unknownClockError = 16_000_000
-
 // Now implements platform.Clock.
 func (*Box) Now() time.Time { return time.Now().Round(0) }
 
@@ -48,7 +44,7 @@ func (b *Box) ClockSet() bool { return b.clockSet(b.Now(), kernelClockState()) }
 func (b *Box) clockSet(now time.Time, kernel *unix.Timex) bool {
 	// The kernel withdraws its word some hours after the last NTP reply, but
 	// the clock is no worse for that.
-	if isPlausible(now) && (b.clockWasSet.Load() || adjustedByBusyBox(kernel)) {
+	if isPlausible(now) && (b.clockWasSet.Load() || disciplined(kernel)) {
 		return true
 	}
 	marker := b.config.Platform.ClockSetFile
@@ -61,12 +57,12 @@ func (b *Box) clockSet(now time.Time, kernel *unix.Timex) bool {
 
 func isPlausible(now time.Time) bool { return now.Year() >= firstPlausibleYear }
 
-// adjustedByBusyBox recognises BusyBox's ntpd. It turns STA_PLL on once it has
-// the time, but gives the kernel no error bounds, so STA_UNSYNC is back within a
-// second. The reference ntpd turns STA_PLL on before it has the time, and gives
-// an estimated error as it does so.
-func adjustedByBusyBox(kernel *unix.Timex) bool {
-	return kernel.Status&unix.STA_PLL != 0 && kernel.Esterror == unknownClockError
+// disciplined recognises BusyBox's ntpd, which gives the kernel no error bounds,
+// so that STA_UNSYNC is back within a second. STA_PLL lasts, but the reference
+// ntpd turns it on before it has the time. The proof is a measured offset, or
+// STA_FREQHOLD, which BusyBox sets with its first adjustments.
+func disciplined(kernel *unix.Timex) bool {
+	return kernel.Status&unix.STA_PLL != 0 && (kernel.Offset != 0 || kernel.Status&unix.STA_FREQHOLD != 0)
 }
 
 func kernelClockState() *unix.Timex {

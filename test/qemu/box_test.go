@@ -115,8 +115,10 @@ func (b *bench) checkAddressChange() {
 func (b *bench) checkClockSteps() {
 	b.call(&soap.ScheduleInform{DelaySeconds: 86400, CommandKey: "no step brings this forward"})
 
-	// Once the clock is believable, so are the certificate's dates.
+	// A clock that is merely plausible may be stale. Once it is known to be set, the certificate's start counts.
 	b.shell("date -u -s '2026-02-01 12:00:00'")
+	b.call()
+	b.shell("mkdir -p /run/systemd/timesync && touch /run/systemd/timesync/synchronized")
 	b.connectionRequest(wakePassword)
 	b.await("not yet valid", 1)
 	b.shell("date -u -s '2030-06-01 12:00:00'")
