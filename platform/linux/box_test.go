@@ -148,6 +148,11 @@ func TestReadEventsStopsAndClosesWithItsContext(t *testing.T) {
 
 // fakeNameServer answers every A query with 127.0.0.1, and others with nothing.
 func fakeNameServer(t *testing.T) (NameServer, net.PacketConn) {
+	const resolved = 0x8180
+	return nameServerWithFlags(t, resolved, true)
+}
+
+func nameServerWithFlags(t *testing.T, flags uint16, answers bool) (NameServer, net.PacketConn) {
 	t.Helper()
 	conn, err := new(Box).ListenPacket(t.Context(), "udp", "127.0.0.1:0")
 	if err != nil {
@@ -163,7 +168,8 @@ func fakeNameServer(t *testing.T) (NameServer, net.PacketConn) {
 			}
 			reply := query[:12+strings.IndexByte(string(query[12:]), 0)+5]
 			copy(reply[2:], "\x81\x80\x00\x01\x00\x00\x00\x00\x00\x00")
-			if binary.BigEndian.Uint16(reply[len(reply)-4:]) == 1 {
+			binary.BigEndian.PutUint16(reply[2:], flags)
+			if answers && binary.BigEndian.Uint16(reply[len(reply)-4:]) == 1 {
 				reply[7] = 1
 				reply = append(reply, "\xC0\x0C\x00\x01\x00\x01\x00\x00\x00\x3C\x00\x04\x7F\x00\x00\x01"...)
 			}
@@ -193,6 +199,19 @@ func TestDialUsesTheNameServerThatWorks(t *testing.T) {
 	}
 	if failures := box.serverFailures.Load(); failures != 1 {
 		t.Errorf("changed server %d times", failures)
+	}
+}
+
+func TestANameServerThatDeclinesIsLeft(t *testing.T) {
+	working, _ := fakeNameServer(t)
+	for reply, flags := range map[string]uint16{"REFUSED": 0x8185, "SERVFAIL": 0x8182, "a referral": 0x8100} {
+		box := boxOver(t)
+		declining, _ := nameServerWithFlags(t, flags, false)
+		box.config.Platform.NameServers = []NameServer{declining, working}
+		_, _ = box.Resolver().LookupNetIP(t.Context(), "ip4", "acs.example.")
+		if _, err := box.Resolver().LookupNetIP(t.Context(), "ip4", "acs.example."); err != nil {
+			t.Errorf("after %s: %v", reply, err)
+		}
 	}
 }
 

@@ -44,6 +44,23 @@ func asAbsence(err error) (absence, bool) {
 	return errors.AsType[absence](err)
 }
 
+// unlessAbsent returns err if it is a failure, and nil for a source that is not there.
+func unlessAbsent(err error) error {
+	if _, absent := asAbsence(err); absent {
+		return nil
+	}
+	return err
+}
+
+// unlessMissingOrDenied is unlessAbsent for a file that the agent's user, or its
+// SELinux domain, need not be allowed to read.
+func unlessMissingOrDenied(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return nil
+	}
+	return unlessAbsent(err)
+}
+
 // Identify implements platform.Identifier.
 func (b *Box) Identify(ctx context.Context) (platform.Finding, error) {
 	var tried []string
@@ -78,10 +95,18 @@ func (b *Box) vetSerial(raw string) (string, error) {
 	return serial, nil
 }
 
+// SharedSerial implements platform.HardwareInspector.
+func (b *Box) SharedSerial(serial string) bool { return b.isPlaceholder(serial) }
+
+// isPlaceholder reports whether a value cannot tell one box from another. A new
+// kind belongs in isFamilyValue, or stored fingerprints would stop matching.
 func (b *Box) isPlaceholder(serial string) bool {
 	bare := bareForm(serial)
 	digits := strings.TrimPrefix(bare, "0x")
 	if digits == "" || strings.Trim(digits, "0") == "" || strings.Trim(digits, "f") == "" || strings.Trim(digits, "x") == "" {
+		return true
+	}
+	if isFamilyValue(digits) && !b.keepsFamilyValues {
 		return true
 	}
 	switch digits {
@@ -95,6 +120,39 @@ func (b *Box) isPlaceholder(serial string) bool {
 	}
 	return isStockPhrase(serial) ||
 		slices.ContainsFunc(b.config.Identity.Placeholders, func(listed string) bool { return bareForm(listed) == bare })
+}
+
+// isFamilyValue knows the shared values that stored fingerprints may include. It
+// takes the bare form.
+func isFamilyValue(value string) bool {
+	switch value {
+	case "000023344566", // The MAC address built into HiSilicon's U-Boot.
+		"03000200040005000006000700080009", // AMI's default DMI UUID, in both byte orders.
+		"00020003000400050006000700080009":
+		return true
+	}
+	return isPrefixAndZeros(value)
+}
+
+// isPrefixAndZeros knows a serial whose own part was never filled in, such as
+// Amlogic's 1b00000000000000, where only the chip's family is given.
+func isPrefixAndZeros(value string) bool {
+	const (
+		longestPrefix = 8
+		// A counter reaches a round number too, but hardly one with eight zeros.
+		zerosAfterDigits  = 8
+		zerosAfterLetters = 6
+	)
+	prefix := strings.TrimRight(value, "0")
+	zeros := len(value) - len(prefix)
+	zeroPadded := strings.HasPrefix(prefix, "00")
+	if len(prefix) > longestPrefix || zeroPadded {
+		return false
+	}
+	if strings.ContainsAny(prefix, "0123456789") {
+		return zeros >= zerosAfterDigits
+	}
+	return zeros >= zerosAfterLetters
 }
 
 // isStockPhrase knows what firmware says in place of a fact.

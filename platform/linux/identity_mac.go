@@ -17,20 +17,28 @@ const (
 // builtInMAC returns the lowest permanent address of the wired interfaces on
 // the board, or else of the wireless ones. Names and probe order play no part.
 func (b *Box) builtInMAC() (string, error) {
+	names, err := b.root.readNames("/sys/class/net")
+	if unlessMissingOrDenied(err) != nil {
+		return "", err
+	}
 	var wired, wireless []string
-	for _, name := range b.root.List("/sys/class/net") {
+	for _, name := range names {
 		link := Root(b.root.Path("/sys/class/net", name))
-		if !link.Exists("device") || isOnUSB(link) {
+		kind, err := attachmentOf(link)
+		if err != nil {
+			return "", err
+		}
+		if kind == notBuiltIn {
 			continue
 		}
 		mac, assignment, err := b.readMAC(link)
-		if _, absent := asAbsence(err); err != nil && !absent {
+		if unlessAbsent(err) != nil {
 			return "", err
 		}
 		// Boot loaders make up locally administered addresses that the kernel takes for permanent.
 		switch {
 		case err != nil || assignment != macPermanent || mac[0]&2 != 0:
-		case link.Exists("wireless") || link.Exists("phy80211"):
+		case kind == builtInWireless:
 			wireless = append(wireless, macSerial(mac))
 		default:
 			wired = append(wired, macSerial(mac))
@@ -69,7 +77,28 @@ func (b *Box) readMAC(link Root) (mac net.HardwareAddr, assignment int64, err er
 
 func macSerial(mac net.HardwareAddr) string { return strings.ToUpper(bareForm(mac.String())) }
 
-func isOnUSB(link Root) bool {
-	bus, _ := os.Readlink(link.Path("device/subsystem"))
-	return filepath.Base(bus) == "usb"
+// attachment is how a network interface belongs to the box.
+type attachment uint8
+
+const (
+	notBuiltIn attachment = iota // It is virtual or on USB.
+	builtInWired
+	builtInWireless
+)
+
+func attachmentOf(link Root) (attachment, error) {
+	entries, err := link.readNames()
+	if err != nil || !slices.Contains(entries, "device") {
+		return notBuiltIn, unlessMissingOrDenied(err)
+	}
+	bus, err := os.Readlink(link.Path("device/subsystem"))
+	switch {
+	case unlessMissingOrDenied(err) != nil:
+		return notBuiltIn, err
+	case filepath.Base(bus) == "usb":
+		return notBuiltIn, nil
+	case slices.Contains(entries, "wireless") || slices.Contains(entries, "phy80211"):
+		return builtInWireless, nil
+	}
+	return builtInWired, nil
 }

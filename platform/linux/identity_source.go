@@ -152,8 +152,8 @@ func (b *Box) bootParameter(name string) (string, error) {
 	if value := cmdlineValue(line, name); value != "" || err != nil {
 		return value, err
 	}
-	settings, _ := b.root.Text("/proc/bootconfig")
-	return valueOfKey(settings, name), nil
+	settings, err := b.root.Text("/proc/bootconfig")
+	return valueOfKey(settings, name), unlessMissingOrDenied(err)
 }
 
 // cmdlineValue follows the kernel: quotes protect spaces, and the last value wins.

@@ -166,11 +166,44 @@ func TestASourceThatErrsIsNotPassedOver(t *testing.T) {
 func TestVendorsDefaultsAreNoIdentity(t *testing.T) {
 	for name, files := range map[string]boardFiles{
 		"Rockchip":       {"/proc/device-tree/serial-number": "c3d9b8674f4b94f6\x00"},
+		"Amlogic":        {"/proc/cpuinfo": "Serial\t\t: 1b00000000000000\n"},
+		"HiSilicon":      networkCard("eth0", "00:00:23:34:45:66", "0", "platform"),
+		"AMI":            {"/sys/class/dmi/id/product_uuid": "03000200-0400-0500-0006-000700080009"},
 		"Broadcom Wi-Fi": networkCard("wlan0", "00:90:4c:c5:12:38", "0", "sdio"),
 	} {
 		box := boxOver(t, files)
 		if found, err := box.Identify(t.Context()); err == nil || box.Fingerprint() != "" {
 			t.Errorf("%s: %v, fingerprint %q", name, found, box.Fingerprint())
+		}
+	}
+}
+
+func TestAPrefixAndZerosIsNoSerial(t *testing.T) {
+	for serial, valid := range map[string]bool{
+		"1900000000000000": false, "0x0B00000000000000": false, "210a8200000000000000000000000000": false, "STB-000000": false,
+		"0000000000000001": true, "0000000100000000": true, "00000000c0ffee00": true, "SN0000001000": true,
+		"SN1000000": true, "A000": true, "1b00000000000001": true, "4f21a9c07be300000000": true,
+	} {
+		if _, err := boxOver(t, boardFiles{"/proc/cpuinfo": "Serial: " + serial}).Identify(t.Context()); (err == nil) != valid {
+			t.Errorf("%s: %v", serial, err)
+		}
+	}
+}
+
+func TestAnUnreadableFileIsNotAbsent(t *testing.T) {
+	ethernet := networkCard("eth0", "00:1a:2b:3c:4d:5e", "0", "platform")
+	wifi := networkCard("wlan0", "00:1a:2b:3c:4d:5f", "0", "sdio")
+	// A link to itself fails with ELOOP, which stands for EIO, ENFILE and ENOMEM.
+	for file, board := range map[string][]boardFiles{
+		"/proc/bootconfig":           {ethernet, {"/proc/cmdline": "ro"}},
+		"/var/lock/fw_printenv.lock": {ethernet, redundantUBoot("", "")},
+		"/sys/class/net":             nil,
+		"/sys/class/net/eth0":        {wifi},
+		"/sys/class/net/eth0/device": {wifi},
+	} {
+		found, err := boxOver(t, append(board, boardFiles{file: "-> " + filepath.Base(file)})...).Identify(t.Context())
+		if !errors.Is(err, unix.ELOOP) {
+			t.Errorf("%s: got %v, %v", file, found, err)
 		}
 	}
 }

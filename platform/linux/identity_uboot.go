@@ -35,7 +35,11 @@ func (b *Box) ubootVariable(name string) (string, error) {
 		return "", err
 	}
 	// Half-written, the environment would look like one that was never saved.
-	if lock, err := os.Open(b.root.Path("/var/lock/fw_printenv.lock")); err == nil {
+	lock, err := os.Open(b.root.Path("/var/lock/fw_printenv.lock"))
+	if unlessMissingOrDenied(err) != nil {
+		return "", err
+	}
+	if err == nil {
 		defer lock.Close()
 		if errors.Is(unix.Flock(int(lock.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK) {
 			return "", errors.New("another program has locked the environment")
@@ -44,7 +48,7 @@ func (b *Box) ubootVariable(name string) (string, error) {
 	var current *ubootCopy
 	for _, area := range parseFwEnvConfig(config) {
 		image, err := area.read(b.root)
-		if _, absent := asAbsence(err); err != nil && !absent {
+		if unlessAbsent(err) != nil {
 			return "", err
 		}
 		if saved := parseUBootCopy(image); saved != nil && (current == nil || saved.newerThan(current)) {

@@ -2,6 +2,7 @@ package linux
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"net"
 	"net/netip"
@@ -54,8 +55,29 @@ type nameServerConn struct {
 
 func (c nameServerConn) Read(p []byte) (int, error) {
 	n, err := c.UDPConn.Read(p)
-	if err != nil {
+	if err != nil || declinesToResolve(p[:n]) {
 		c.failed()
 	}
 	return n, err
+}
+
+// declinesToResolve reports whether a reply says nothing about the name, as when
+// the server is broken or serves only another network (RFC 1035 4.1.1).
+func declinesToResolve(reply []byte) bool {
+	const (
+		headerSize         = 12
+		authoritative      = 0x0400
+		recursionAvailable = 0x0080
+		codeMask           = 0x000F
+		noError, nameError = 0, 3
+	)
+	if len(reply) < headerSize {
+		return false
+	}
+	flags := binary.BigEndian.Uint16(reply[2:])
+	answers := binary.BigEndian.Uint16(reply[6:])
+	if code := flags & codeMask; code != noError {
+		return code != nameError
+	}
+	return answers == 0 && flags&(authoritative|recursionAvailable) == 0
 }

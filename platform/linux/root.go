@@ -56,14 +56,19 @@ func (r Root) Int(elements ...string) (int64, error) {
 
 // List returns the sorted names in a folder, or none if it cannot be read.
 func (r Root) List(elements ...string) []string {
+	names, _ := r.readNames(elements...)
+	return names
+}
+
+func (r Root) readNames(elements ...string) ([]string, error) {
 	folder, err := os.OpenFile(r.Path(elements...), os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	defer folder.Close()
-	names, _ := folder.Readdirnames(0)
+	names, err := folder.Readdirnames(0)
 	slices.Sort(names)
-	return names
+	return names, err
 }
 
 // Exists reports whether the named file is there.
