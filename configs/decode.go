@@ -22,9 +22,11 @@ const maxProblems = 50
 // a list element, a map value or behind a pointer, starts from its SetDefaults
 // method, if it has one. A struct's Validate method is called once its fields are
 // right; its message begins with the key.
-//
-// If only names top-level keys, the others are neither read nor checked.
-func Decode(path string, environ []string, target any, only ...string) ([]Setting, error) {
+func Decode(path string, environ []string, target any) ([]Setting, error) {
+	return decodeFile(path, environ, target, nil, nil)
+}
+
+func decodeFile(path string, environ []string, target any, sections []Section, only []string) ([]Setting, error) {
 	var document *node
 	if path != "" {
 		var err error
@@ -32,13 +34,27 @@ func Decode(path string, environ []string, target any, only ...string) ([]Settin
 			return nil, err
 		}
 	}
-	return decodeDocument(document, path, environ, target, only...)
+	return decodeDocument(document, path, environ, target, sections, only)
 }
 
-func decodeDocument(document *node, path string, environ []string, target any, only ...string) ([]Setting, error) {
+func decodeDocument(document *node, path string, environ []string, target any, sections []Section, only []string) ([]Setting, error) {
 	d := decoder{path: path, only: only, environment: newEnvironment(environ), given: map[string]*node{}}
 	root := reflect.ValueOf(target).Elem()
-	d.decode(slot{value: root, variable: strings.TrimSuffix(variablePrefix, "_")}, document)
+	d.decode(slot{value: root, variable: strings.TrimSuffix(variablePrefix, "_"), sections: sections}, document)
+	for _, section := range sections {
+		if section.config != nil {
+			continue
+		}
+		if n := document.member(section.key); n != nil && (n.text != "" && n.kind == scalarNode || len(n.members)+len(n.items) > 0) {
+			d.fail(section.key, n, "not in this build")
+		}
+		for variable := range d.environment.values {
+			if strings.HasPrefix(variable, variablePrefix+strings.ToUpper(section.key)+"_") {
+				d.note(variable + ": " + section.key + ": not in this build")
+				delete(d.environment.values, variable)
+			}
+		}
+	}
 	if only == nil {
 		for _, complaint := range d.environment.misspelt() {
 			d.note(complaint)
@@ -50,7 +66,7 @@ func decodeDocument(document *node, path string, environ []string, target any, o
 	if d.failures > 0 {
 		return nil, errors.New(strings.Join(d.problems, "\n"))
 	}
-	return d.list(nil, slot{value: root}, false), nil
+	return d.list(nil, slot{value: root, sections: sections}, false), nil
 }
 
 type decoder struct {
@@ -176,6 +192,9 @@ func (d *decoder) checkKeys(s slot, n *node) {
 		}
 		// Top-level keys that begin with x- hold YAML anchors.
 		if s.key == "" && strings.HasPrefix(member.key, "x-") {
+			continue
+		}
+		if slices.Contains(s.sections, LeftOut(member.key)) || s.key == "" && d.only != nil && nearest(member.key, d.only) == "" {
 			continue
 		}
 		// In "password:hunter2" the value has become part of the key.

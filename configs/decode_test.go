@@ -330,7 +330,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		file := sampleDefaults()
-		settings, err := decodeDocument(document, "agent", []string{"STBAGENT_IDENTITY_SOURCES=" + sources}, &file)
+		settings, err := decodeDocument(document, "agent", []string{"STBAGENT_IDENTITY_SOURCES=" + sources}, &file, nil, nil)
 		if err == nil && (file.Device.OUI == "" || file.Interval < time.Second || file.Port == 0) {
 			t.Errorf("accepted %+v", file)
 		}

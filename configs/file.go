@@ -75,17 +75,27 @@ func Default() File {
 }
 
 // Load reads the file at path and then environ. An empty path means
-// DefaultPath, which need not exist if environ says enough. A program that needs
-// few top-level keys names them in only, so that it does not depend on the box's
-// other files or the agent's own environment.
-func Load(path string, environ []string, only ...string) (*File, []Setting, error) {
+// DefaultPath, which need not exist if environ says enough.
+func Load(path string, environ []string, sections ...Section) (*File, []Setting, error) {
+	return load(path, environ, sections, nil)
+}
+
+// LoadOnly is Load for a program that needs few top-level keys. The others are
+// neither read nor checked, so it does not depend on the box's other files, the
+// agent's own environment or the features of the agent's build.
+func LoadOnly(path string, environ []string, keys ...string) (*File, error) {
+	file, _, err := load(path, environ, nil, keys)
+	return file, err
+}
+
+func load(path string, environ []string, sections []Section, only []string) (*File, []Setting, error) {
 	if path == "" {
 		if _, err := os.Stat(DefaultPath); !errors.Is(err, fs.ErrNotExist) {
 			path = DefaultPath
 		}
 	}
 	file := Default()
-	settings, err := Decode(path, environ, &file, only...)
+	settings, err := decodeFile(path, environ, &file, sections, only)
 	if err != nil && path == "" {
 		err = fmt.Errorf("%s does not exist, and --config names no other file\n%w", DefaultPath, err)
 	}

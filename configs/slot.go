@@ -20,6 +20,7 @@ type slot struct {
 	tag      reflect.StructTag
 	secret   bool
 	inline   bool
+	sections []Section
 }
 
 func (s slot) child(name string) slot {
@@ -64,6 +65,13 @@ func (s slot) fields() []slot {
 			}
 		}
 		fields = append(fields, field)
+	}
+	for _, section := range s.sections {
+		if section.config != nil {
+			field := s.child(section.key)
+			field.value = reflect.ValueOf(section.config).Elem()
+			fields = append(fields, field)
+		}
 	}
 	return fields
 }

@@ -88,7 +88,7 @@ func load(flags *flag.FlagSet, args []string) (*configs.File, []configs.Setting,
 }
 
 func socketPath(configFile string) (string, error) {
-	file, _, err := configs.Load(configFile, os.Environ(), "state_dir", "run_dir")
+	file, err := configs.LoadOnly(configFile, os.Environ(), "state_dir", "run_dir")
 	if errors.Is(err, fs.ErrPermission) {
 		return "", fmt.Errorf("%w; name the control socket with --socket instead", err)
 	}

@@ -78,7 +78,7 @@ func settingsSource(settings []configs.Setting) transfer.Source {
 }
 
 func resetOffline(configFile string) error {
-	file, _, err := configs.Load(configFile, os.Environ(), "state_dir", "state_mount")
+	file, err := configs.LoadOnly(configFile, os.Environ(), "state_dir", "state_mount")
 	if err != nil {
 		return err
 	}
