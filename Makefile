@@ -1,24 +1,20 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
 
-# Inlining costs the agent most of a megabyte, so it is kept for the packages in
-# which the time goes: the runtime, XML and ciphers.
-INLINED = runtime internal/runtime/... internal/abi internal/bytealg internal/byteorder internal/sync sync/... math/bits \
-	unicode/utf8 bufio strings encoding/binary encoding/xml github.com/beevik/etree \
-	$(addprefix crypto/internal/fips140,deps/byteorder /aes/... /sha256) vendor/golang.org/x/crypto/chacha20 golang.org/x/crypto/blake2b
-GO_BUILD = CGO_ENABLED=0 go build -gcflags=all=-l $(INLINED:%=-gcflags=%=) -trimpath -buildvcs=false -tags nethttpomithttp2 -ldflags '-s -w -X main.version=$(VERSION)'
+# Features to leave out of the agent, or "all" for the core. scripts/tags.sh lists them.
+OMIT =
 
 .PHONY: build demo test race lint interop bench clean
 
 # bin/stbagent and bin/stblab, for this machine.
 build:
-	$(GO_BUILD) -o bin/ ./cmd/stbagent
+	scripts/build.sh bin/stbagent '$(VERSION)' '$(OMIT)'
 	go build -o bin/ ./cmd/stblab
 
 demo: build
 	@sh scripts/demo.sh
 
 test:
-	go test ./...
+	@tags=$$(scripts/tags.sh '$(OMIT)') && go test -tags "$$tags" ./...
 
 race:
 	go test -race ./agent/... ./internal/... ./cwmpclient/... ./platform/...

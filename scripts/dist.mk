@@ -15,7 +15,7 @@ go_env.linux-mips   := GOARCH=mips GOMIPS=softfloat
 go_env.linux-mipsle := GOARCH=mipsle GOMIPS=softfloat
 go_env.linux-amd64  := GOARCH=amd64 GOAMD64=v1
 
-.PHONY: dist install ask-go
+.PHONY: dist install always
 
 dist: $(TARGETS:%=$(DIST)/%/stbagent)
 	scripts/package.sh '$(DIST)' '$(VERSION)' '$(INIT)' '$(PRESET)' $(TARGETS)
@@ -24,6 +24,6 @@ install: $(DIST)/$(TARGET)/stbagent
 	scripts/install.sh '$(DESTDIR)/' '$<' '$(INIT)' '$(PRESET)'
 
 # Go knows better than make whether a binary is stale.
-$(DIST)/%/stbagent: ask-go
+$(DIST)/%/stbagent: always
 	$(if $(go_env.$*),,$(error unknown target $*; expected one of $(ALL_TARGETS)))
-	GOOS=linux $(go_env.$*) $(GO_BUILD) -o $@ ./cmd/stbagent
+	GOOS=linux $(go_env.$*) scripts/build.sh $@ '$(VERSION)' '$(OMIT)'

@@ -14,8 +14,8 @@ QEMU_TEST = go test -tags qemu -count=1 -parallel 2 -timeout 60m -v ./test/qemu
 .PRECIOUS: build/qemu/%/debian
 
 qemu: qemu-board-$(BOARD)
-	$(GO_BUILD) -o bin/ ./cmd/stblab
-	$(GO_BUILD) -o build/qemu/console ./test/qemu
+	go build -o bin/ ./cmd/stblab
+	go build -o build/qemu/console ./test/qemu
 	@build/qemu/console $(BOARD)
 
 qemu-test: qemu-board-arm qemu-board-mips

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -57,7 +58,25 @@ func program(t testing.TB, name string) string {
 func distributed(t testing.TB, target string) string {
 	t.Helper()
 	path := filepath.Join(builds.folder, target, "stbagent")
-	return buildOnce(t, path, reference.Program(t, "make"), "-C", "../..", "DIST="+builds.folder, "go_env.linux-386=GOARCH=386", path)
+	return buildOnce(t, path, reference.Program(t, "make"), "-C", "../..", "DIST="+builds.folder,
+		"OMIT="+strings.Join(omittedFeatures(), " "), "go_env.linux-386=GOARCH=386", path)
+}
+
+// omittedFeatures lists the features that this test's own build tags leave out,
+// so that the tests and the agent that they run have the same ones.
+func omittedFeatures() (names []string) {
+	info, _ := debug.ReadBuildInfo()
+	for _, setting := range info.Settings {
+		if setting.Key != "-tags" {
+			continue
+		}
+		for tag := range strings.SplitSeq(setting.Value, ",") {
+			if name, omitted := strings.CutPrefix(tag, "omit_"); omitted {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 func buildOnce(t testing.TB, path, command string, args ...string) string {

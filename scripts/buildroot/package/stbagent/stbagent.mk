@@ -11,10 +11,6 @@ STBAGENT_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = --exclude=/bin --exclude=/build --ex
 STBAGENT_STAMP = $(shell git -C $(STBAGENT_SITE) describe --tags --always --dirty 2>/dev/null || echo unreleased)
 
 STBAGENT_GOMOD = github.com/stbagent/stbagent
-STBAGENT_BUILD_TARGETS = cmd/stbagent
-STBAGENT_GO_ENV = CGO_ENABLED=0
-STBAGENT_TAGS = nethttpomithttp2
-STBAGENT_LDFLAGS = -s -w -X main.version=$(STBAGENT_STAMP)
 
 # Buildroot builds from vendor/, and fills it only for sources that it downloads.
 define STBAGENT_VENDOR_MODULES
@@ -22,6 +18,11 @@ define STBAGENT_VENDOR_MODULES
 		$(HOST_GO_COMMON_ENV) GOFLAGS=-modcacherw GOPROXY=$(GOPROXY) $(GO_BIN) mod vendor; }
 endef
 STBAGENT_PRE_BUILD_HOOKS += STBAGENT_VENDOR_MODULES
+
+define STBAGENT_BUILD_CMDS
+	$(HOST_GO_TARGET_ENV) GO=$(GO_BIN) $(@D)/scripts/build.sh $(@D)/bin/stbagent '$(STBAGENT_STAMP)' \
+		'$(call qstrip,$(BR2_PACKAGE_STBAGENT_OMIT))' -modcacherw -p $(PARALLEL_JOBS)
+endef
 
 # Buildroot's rcS runs /etc/init.d/S* under sysvinit too.
 STBAGENT_INIT = $(if $(BR2_INIT_SYSTEMD),systemd,busybox)

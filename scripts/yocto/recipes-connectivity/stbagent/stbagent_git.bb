@@ -8,6 +8,8 @@ PV = "0+git"
 
 # The name of a preset, or the absolute path of a YAML file.
 STBAGENT_PRESET ?= "linux"
+# Features to leave out, such as "mqttstatus diagnostics", or "all" for the core alone.
+STBAGENT_OMIT ?= ""
 STBAGENT_INIT = "${@bb.utils.contains('DISTRO_FEATURES', 'systemd', 'systemd', 'sysvinit', d)}"
 
 inherit go-mod
@@ -17,8 +19,7 @@ export CGO_ENABLED = "0"
 # The class's own step makes a position-independent program, which needs cgo on ARM.
 do_compile() {
     cd ${S}/src/${GO_IMPORT}
-    ${GO} build -modcacherw -trimpath -buildvcs=false -tags nethttpomithttp2 \
-        -ldflags "-X main.version=$(git describe --tags --always)" -o ${B}/bin/stbagent ./cmd/stbagent
+    GO="${GO}" scripts/build.sh ${B}/bin/stbagent "$(git describe --tags --always)" "${STBAGENT_OMIT}" -modcacherw
 }
 # Go fetches the modules, and checks them against go.sum.
 do_compile[network] = "1"
@@ -28,5 +29,11 @@ do_install() {
     ${S}/src/${GO_IMPORT}/scripts/install.sh ${D} ${B}/bin/stbagent ${STBAGENT_INIT} ${STBAGENT_PRESET}
 }
 
+# Go's linker leaves the symbols out.
+INSANE_SKIP:${PN} += "already-stripped"
+
 FILES:${PN} += "/usr/libexec/stbagent /usr/lib/systemd"
-CONFFILES:${PN} = "${sysconfdir}/stbagent/agent.yaml"
+CONF# Go's linker leaves the symbols out.
+INSANE_SKIP:${PN} += "already-stripped"
+
+FILES:${PN} = "${sysconfdir}/stbagent/agent.yaml"
