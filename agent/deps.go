@@ -14,6 +14,7 @@ import (
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient"
+	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/platform"
 	"github.com/stbagent/stbagent/platform/hook"
 )
@@ -38,7 +39,7 @@ type Deps struct {
 	Resolver     *net.Resolver
 	Runner       platform.Runner
 	Installer    platform.Installer
-	// TLS defaults to the system's roots; see cwmpclient.Trust.
+	// TLS defaults to the system's roots.
 	TLS func(host string) *tls.Config
 	// SignedDownloadTLS serves downloads whose signature the agent checks. It defaults to TLS.
 	SignedDownloadTLS func(host string) *tls.Config
@@ -86,8 +87,8 @@ func (d Deps) withDefaults() Deps {
 		d.Resolver = net.DefaultResolver
 	}
 	if d.TLS == nil {
-		trust, _ := cwmpclient.NewTrust(cwmpclient.TrustOptions{Clock: d.Box}) // Only certificates can be refused.
-		d.TLS = trust.Config
+		policy, _ := trust.New(trust.Options{Clock: d.Box}) // Only certificates can be refused.
+		d.TLS = policy.Config
 	}
 	if d.SignedDownloadTLS == nil {
 		d.SignedDownloadTLS = d.TLS

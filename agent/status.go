@@ -10,7 +10,7 @@ import (
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/transfer"
-	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/redact"
 	"github.com/stbagent/stbagent/internal/schedule"
 )
 
@@ -19,7 +19,7 @@ func (a *Agent) Status() control.Status {
 	v, settings, now := a.viewed(), a.server.Current(), a.deps.Box.Now()
 	status := control.Status{
 		Version: a.deps.Version, Serial: a.serial, Now: now,
-		ACSURL: soap.RedactURL(settings.URL), ACSSource: a.urlSource(settings.URL),
+		ACSURL: redact.URL(settings.URL), ACSSource: a.urlSource(settings.URL),
 		InSession: v.inSession, RetryCount: int(v.retryCount), Standby: v.standby, Busy: v.busy,
 		PendingEvents: eventNames(event.List(slices.Concat(a.events.Pending(), transferEvents(a.transfers.Reports())))),
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/redact"
 )
 
 // nearest returns the candidate that name is probably a slip for, if there is one.
@@ -105,7 +105,7 @@ func syntaxAdvice(text string) string {
 // explain words an error from another package. url.Parse quotes pieces of a
 // password that it takes for something else.
 func explain(err error) string {
-	if bad, ok := errors.AsType[*url.Error](err); ok && soap.RedactURL(bad.URL) != bad.URL {
+	if bad, ok := errors.AsType[*url.Error](err); ok && redact.URL(bad.URL) != bad.URL {
 		return strings.ReplaceAll(err.Error(), bad.Error(), "not a valid URL; percent-encode special characters in its password")
 	}
 	return err.Error()
@@ -116,8 +116,8 @@ func redactURLs(message string) string {
 	quotedOrWord := regexp.MustCompile(`"(?:\\.|[^"\\])*"|[^\s"]+`)
 	return quotedOrWord.ReplaceAllStringFunc(message, func(token string) string {
 		if token[0] == '"' {
-			return `"` + soap.RedactURL(token[1:len(token)-1]) + `"`
+			return `"` + redact.URL(token[1:len(token)-1]) + `"`
 		}
-		return soap.RedactURL(token)
+		return redact.URL(token)
 	})
 }

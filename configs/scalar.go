@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/objects/declared"
-	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/redact"
 )
 
 func (d *decoder) decodeScalar(s slot, n *node) {
@@ -29,7 +29,7 @@ func (d *decoder) decodeScalar(s slot, n *node) {
 	switch {
 	case err == nil:
 	case !s.secret:
-		d.fail(s.key, n, fmt.Sprintf("%.100q: %s", soap.RedactURL(n.text), explain(err)))
+		d.fail(s.key, n, fmt.Sprintf("%.100q: %s", redact.URL(n.text), explain(err)))
 	case isText(s.value.Type()):
 		d.fail(s.key, n, "the value is not valid") // Another package's error may quote it.
 	default:

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/redact"
 )
 
 // hiddenText stands in for a secret.
@@ -100,11 +100,11 @@ func formatValue(value reflect.Value) string {
 		return ""
 	}
 	if text, has := textOf(value); has {
-		return soap.RedactURL(text)
+		return redact.URL(text)
 	}
 	switch {
 	case isScalar(value.Type()):
-		return soap.RedactURL(fmt.Sprint(value.Interface()))
+		return redact.URL(fmt.Sprint(value.Interface()))
 	case value.Kind() == reflect.Map:
 		return "{}"
 	}

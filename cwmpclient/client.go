@@ -34,7 +34,7 @@ type Options struct {
 	// Dial opens TCP connections; a net.Dialer's if nil.
 	Dial platform.DialFunc
 
-	// TLS configures each https connection; see Trust.Config. If it is nil, the
+	// TLS configures each https connection. If it is nil, the
 	// system's roots and clock are used.
 	TLS func(host string) *tls.Config
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/http1"
+	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
 // slowestUplink, in bytes a second, extends the time for sending a long reply.
@@ -31,7 +32,7 @@ type connection struct {
 }
 
 func dial(ctx context.Context, options *Options, target *url.URL, secrets *secrets) (*connection, *Error) {
-	address := http1.Address(target)
+	address := httpurl.Address(target)
 	dialing, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
 	socket, err := options.Dial(dialing, "tcp", address)

@@ -156,12 +156,12 @@ type pausing struct {
 func (p *pausing) Informed(soap.Version) { <-p.resume }
 
 func TestRealSocketClosedBetweenExchanges(t *testing.T) {
-	ca := newAuthority(t, nil, always)
+	server, client := newTLSConfigs(t)
 	for _, scheme := range []string{"http", "https"} {
 		listener, box := loopback(t), pausing{resume: make(chan struct{})}
-		options := Options{URL: scheme + "://" + listener.Addr().String(), TLS: mustTrust(t, TrustOptions{CA: ca.pem()}).Config}
+		options := Options{URL: scheme + "://" + listener.Addr().String(), TLS: client}
 		if scheme == "https" {
-			listener = tls.NewListener(listener, ca.server(t, always))
+			listener = tls.NewListener(listener, server)
 		}
 		o := playOn(t.Context(), options, &box, []step{func(w net.Conn, p post) {
 			thenClose(accept)(w, p)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/redact"
 )
 
 const (
@@ -40,9 +41,9 @@ func (s *secrets) excerpt(text string) string {
 		}
 		plain := len(word) <= maxWordLength && (plainWord.MatchString(word) || isCode(word))
 		if !plain || s.resemble(word) {
-			word = soap.Hidden
+			word = redact.Hidden
 		}
-		if word == soap.Hidden && len(shown) > 0 && shown[len(shown)-1] == soap.Hidden {
+		if word == redact.Hidden && len(shown) > 0 && shown[len(shown)-1] == redact.Hidden {
 			continue
 		}
 		length += len(word) + len(" ")

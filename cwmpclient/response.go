@@ -10,16 +10,13 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/http1"
+	"github.com/stbagent/stbagent/internal/retryafter"
 )
 
-const (
-	maxErrorBody  = 64 << 10
-	maxRetryAfter = 24 * time.Hour
-)
+const maxErrorBody = 64 << 10
 
 // response is an HTTP response that has been read. Unless the status is 2xx, the
 // body may be incomplete.
@@ -90,7 +87,8 @@ func (r *response) refusal(secrets *secrets) *Error {
 	err := failure(KindHTTP, "the ACS answered %s", text)
 	switch r.status {
 	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
-		err.Kind, err.retryAfter = KindOverloaded, r.retryAfter()
+		err.Kind = KindOverloaded
+		err.retryAfter = retryafter.Parse(r.header)
 	case http.StatusBadRequest: // GenieACS's complaints about a session have nothing to do with the version
 		err.suggestsOldACS = !bytes.Contains(r.body, []byte(" session"))
 	case http.StatusInternalServerError:
@@ -101,20 +99,4 @@ func (r *response) refusal(secrets *secrets) *Error {
 
 func (r *response) statusLine() string {
 	return strings.TrimSpace("HTTP " + strconv.Itoa(r.status) + " " + http.StatusText(r.status))
-}
-
-func (r *response) retryAfter() time.Duration {
-	value := r.header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
-	}
-	then, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	now, err := http.ParseTime(r.header.Get("Date")) // the box's own clock may be unset
-	if err != nil {
-		now = time.Now()
-	}
-	return min(max(then.Sub(now), 0), maxRetryAfter)
 }

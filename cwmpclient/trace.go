@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/redact"
 )
 
 func (t *transport) traceRequest(request *http.Request, body payload) {
@@ -17,10 +18,10 @@ func (t *transport) traceRequest(request *http.Request, body payload) {
 	}
 	header := request.Header.Clone()
 	if scheme, _, authorized := strings.Cut(header.Get("Authorization"), " "); authorized {
-		header.Set("Authorization", scheme+" "+soap.Hidden)
+		header.Set("Authorization", scheme+" "+redact.Hidden)
 	}
 	if header.Get("Cookie") != "" {
-		header.Set("Cookie", soap.Hidden)
+		header.Set("Cookie", redact.Hidden)
 	}
 	var text string
 	switch {
@@ -49,11 +50,11 @@ func (t *transport) traceResponse(response *response) {
 func (t *transport) showHeader(name, value string) string {
 	switch name {
 	case "Set-Cookie", "Set-Cookie2", "Authentication-Info": // the last holds a hash of the password
-		return soap.Hidden
+		return redact.Hidden
 	case "Location":
 		target, err := t.current.Parse(value)
 		if err != nil {
-			return soap.Hidden
+			return redact.Hidden
 		}
 		return t.showURL(target)
 	case "Content-Length", "Content-Type", "Date", "Retry-After":
@@ -67,9 +68,9 @@ func (t *transport) showHeader(name, value string) string {
 // showURL also hides a path that the ACS has chosen and that resembles a secret.
 func (t *transport) showURL(target *url.URL) string {
 	if target.Path != t.configured.Path && t.secrets.resemble(target.Path) {
-		return target.Scheme + "://" + target.Host + "/" + soap.Hidden
+		return target.Scheme + "://" + target.Host + "/" + redact.Hidden
 	}
-	return soap.RedactURL(target.String())
+	return redact.URL(target.String())
 }
 
 // showBody gives only a CWMP message as XML, since only there is it known where

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/digest"
-	"github.com/stbagent/stbagent/internal/http1"
+	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
 const (
@@ -30,7 +30,7 @@ type transport struct {
 }
 
 func newTransport(options *Options, secrets *secrets) (*transport, *Error) {
-	target, err := resolve(new(url.URL), options.URL)
+	target, err := httpurl.Resolve(nil, options.URL)
 	if err != nil {
 		return nil, failure(KindLocal, "the ACS URL %w", err)
 	}
@@ -40,21 +40,6 @@ func newTransport(options *Options, secrets *secrets) (*transport, *Error) {
 		t.authorizer = digest.Basic(t.credentials()) // saves a round trip (TR-069 3.4.4)
 	}
 	return t, nil
-}
-
-// resolve leaves the text out of its errors, since it may hold a password.
-func resolve(base *url.URL, reference string) (*url.URL, error) {
-	target, err := base.Parse(reference)
-	switch {
-	case err != nil || reference == "":
-		return nil, errors.New("is not a valid URL")
-	case target.Scheme != "http" && target.Scheme != "https":
-		return nil, errors.New("must begin with http:// or https://")
-	case target.Hostname() == "":
-		return nil, errors.New("names no host")
-	}
-	http1.EscapeQuery(target)
-	return target, nil
 }
 
 func (t *transport) credentials() digest.Credentials {
@@ -185,14 +170,14 @@ func (t *transport) redirect(response *response, redirects int) *Error {
 	if redirects == maxRedirects {
 		return failure(KindHTTP, "the ACS redirected more than %d times in a row", maxRedirects)
 	}
-	target, err := resolve(t.current, response.header.Get("Location"))
+	target, err := httpurl.Resolve(t.current, response.header.Get("Location"))
 	if err != nil {
 		return failure(KindHTTP, "the Location of the ACS's redirect %w", err)
 	}
 	if t.current.Scheme == "https" && target.Scheme == "http" && !t.options.AllowDowngrade {
 		return failure(KindHTTP, "the ACS redirected from https to http://%s, which is not allowed", target.Host)
 	}
-	if target.Scheme != t.current.Scheme || !strings.EqualFold(http1.Address(target), http1.Address(t.current)) {
+	if !httpurl.SameOrigin(target, t.current) {
 		t.disconnect()
 		t.authorizer = nil // the new server gets credentials only if it asks
 	}

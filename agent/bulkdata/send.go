@@ -8,13 +8,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/internal/sample"
 	"github.com/stbagent/stbagent/internal/digest"
 	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/internal/retryafter"
 )
 
 const maxQueryBytes = 4 << 10
@@ -39,8 +39,7 @@ func (r *Reporter) send(ctx context.Context, p *profile, reports []*report) (ret
 	if response.StatusCode/100 == 2 {
 		return 0, nil
 	}
-	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32)
-	return time.Duration(seconds) * time.Second, fmt.Errorf("the collector answered with status %d", response.StatusCode)
+	return retryafter.Parse(response.Header), fmt.Errorf("the collector answered with status %d", response.StatusCode)
 }
 
 // target adds the box's identity and then the chosen parameters to the URL (TR-069 N.2.1).

@@ -6,18 +6,16 @@ package mqttstatus
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/state"
-	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/internal/mqtt"
+	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
 )
@@ -86,28 +84,16 @@ type Publisher struct {
 
 // New reads the TLS files. It keeps config, which must have a broker.
 func New(config *Config, deps Deps) (*Publisher, error) {
-	var files [3][]byte
-	for i, path := range [...]string{config.CAFile, config.CertFile, config.KeyFile} {
-		if path == "" {
-			continue
-		}
-		var err error
-		if files[i], err = os.ReadFile(path); err == nil && len(files[i]) == 0 {
-			err = fmt.Errorf("%s is empty", path)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("status.%s: %w", [...]string{"ca_file", "cert_file", "key_file"}[i], err)
-		}
-	}
-	trust, err := cwmpclient.NewTrust(cwmpclient.TrustOptions{CA: files[0], Certificate: files[1], Key: files[2], Clock: deps.Box})
+	files := trust.Files{Section: "status", CA: config.CAFile, Certificate: config.CertFile, Key: config.KeyFile}
+	policy, err := trust.Load(files, trust.Options{Clock: deps.Box})
 	if err != nil {
-		return nil, fmt.Errorf("status: %w", err)
+		return nil, err
 	}
 	p := &Publisher{
 		Deps: deps, config: config,
 		changed: make(chan struct{}, 1), recheck: make(chan struct{}, 1),
 		endPhase: func() {}, phaseDone: make(chan struct{}),
-		dialer: mqtt.Dialer{Dial: deps.Dial, TLS: trust.Config, Username: config.Username, Password: config.Password, KeepAlive: config.KeepAlive},
+		dialer: mqtt.Dialer{Dial: deps.Dial, TLS: policy.Config, Username: config.Username, Password: config.Password, KeepAlive: config.KeepAlive},
 	}
 	close(p.phaseDone)
 	return p, nil

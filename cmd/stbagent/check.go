@@ -20,7 +20,7 @@ import (
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/configs"
-	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/redact"
 	"github.com/stbagent/stbagent/platform"
 	"github.com/stbagent/stbagent/platform/linux"
 )
@@ -126,9 +126,9 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
 	r.detected("clock", clock)
 
 	for _, stored := range box.Model().StoredValues(ctx) {
-		value := soap.RedactURL(stored.Value)
+		value := redact.URL(stored.Value)
 		if stored.Secret {
-			value = soap.Hidden
+			value = redact.Hidden
 		}
 		r.Stored = append(r.Stored, configs.Setting{Key: stored.Path, Value: value, Origin: "state"})
 	}

@@ -3,12 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/lab/fleet"
 )
 
@@ -73,12 +72,8 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	if err := out.check(); err != nil {
 		return err
 	}
-	if *caFile != "" {
-		if config.CA, err = os.ReadFile(*caFile); err != nil {
-			return fmt.Errorf("--ca-file: %w", err)
-		} else if len(config.CA) == 0 { // It would mean the system's roots.
-			return fmt.Errorf("--ca-file: %s is empty", *caFile)
-		}
+	if config.CA, err = trust.ReadFile("--ca-file", *caFile); err != nil {
+		return err
 	}
 	if !*quiet {
 		config.Progress = stderr

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/mqtt"
+	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/lab/relay"
 )
 
@@ -86,16 +85,14 @@ func readBrokerAccess(dialer *mqtt.Dialer, passwordFile, caFile string) error {
 		}
 		dialer.Password = strings.TrimRight(string(text), "\r\n")
 	}
-	var roots *x509.CertPool
-	if caFile != "" {
-		text, err := os.ReadFile(caFile)
-		if err != nil {
-			return fmt.Errorf("--ca-file: %w", err)
-		}
-		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM(text) {
-			return fmt.Errorf("--ca-file: %s holds no PEM certificate", caFile)
-		}
+	ca, err := trust.ReadFile("--ca-file", caFile)
+	if err != nil {
+		return err
 	}
-	dialer.TLS = func(host string) *tls.Config { return &tls.Config{ServerName: host, RootCAs: roots} }
+	policy, err := trust.New(trust.Options{CA: ca})
+	if err != nil {
+		return fmt.Errorf("--ca-file: %w", err)
+	}
+	dialer.TLS = policy.Config
 	return nil
 }

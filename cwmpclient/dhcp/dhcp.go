@@ -5,11 +5,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
 // The options that Parse reads.
@@ -135,8 +136,7 @@ func bigEndian(bytes []byte) (n int64) {
 func (o *Offer) set(code int64, value string) (err error) {
 	switch code {
 	case subURL:
-		acs, err := url.Parse(value)
-		if err != nil || !isText(value, 256) || acs.Scheme != "http" && acs.Scheme != "https" || acs.Hostname() == "" || acs.User != nil {
+		if _, err := httpurl.Parse(value); err != nil || !isText(value, 256) {
 			return errors.New("the URL must be http or https, with a host, no user name and at most 256 characters")
 		}
 		o.URL = value

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/digest"
-	"github.com/stbagent/stbagent/internal/http1"
+	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
 const (
@@ -52,18 +52,13 @@ type Request struct {
 // ParseURL checks a URL as Do does, so that it can be refused at once. Its error
 // is an ErrScheme or ErrBadURL, and never quotes the URL, which may hold a token.
 func ParseURL(text string) (*url.URL, error) {
-	target, err := url.Parse(text)
+	target, err := httpurl.Parse(text)
 	switch {
-	case err != nil || target.Scheme == "":
-		return nil, fmt.Errorf("%w: it is malformed", ErrBadURL)
-	case target.Scheme != "http" && target.Scheme != "https":
+	case errors.Is(err, httpurl.ErrScheme):
 		return nil, ErrScheme
-	case target.Hostname() == "":
-		return nil, fmt.Errorf("%w: it has no host", ErrBadURL)
-	case target.User != nil:
-		return nil, fmt.Errorf("%w: it holds a user name", ErrBadURL)
+	case err != nil:
+		return nil, fmt.Errorf("%w: it %w", ErrBadURL, err)
 	}
-	http1.EscapeQuery(target)
 	return target, nil
 }
 
@@ -115,12 +110,12 @@ func (r Request) isRedirected(response *http.Response) bool {
 }
 
 func redirectTarget(from *url.URL, location string) (*url.URL, error) {
-	next, err := from.Parse(location)
-	if err != nil || location == "" {
-		return nil, fmt.Errorf("%w: its Location is missing or malformed", ErrRedirect)
+	next, err := httpurl.Resolve(from, location)
+	if err == nil && next.User != nil {
+		err = httpurl.ErrUser
 	}
-	if next, err = ParseURL(next.String()); err != nil {
-		return nil, fmt.Errorf("%w: %s", ErrRedirect, err.Error())
+	if err != nil {
+		return nil, fmt.Errorf("%w: its Location %w", ErrRedirect, err)
 	}
 	if from.Scheme == "https" && next.Scheme == "http" {
 		return nil, fmt.Errorf("%w: it leads from https to http", ErrRedirect)
@@ -130,7 +125,7 @@ func redirectTarget(from *url.URL, location string) (*url.URL, error) {
 
 // sameServer allows another port only for a move from http to https.
 func sameServer(from, to *url.URL) bool {
-	return strings.EqualFold(from.Hostname(), to.Hostname()) && (from.Scheme != to.Scheme || http1.Port(from) == http1.Port(to))
+	return strings.EqualFold(from.Hostname(), to.Hostname()) && (from.Scheme != to.Scheme || httpurl.Port(from) == httpurl.Port(to))
 }
 
 func (r Request) authenticate(t *transport, target *url.URL) (*http.Response, error) {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/http1"
+	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
 const (
@@ -54,7 +55,7 @@ func (t *transport) stall() time.Duration { return cmp.Or(t.client.Stall, defaul
 
 // connect keeps the connection if it leads to the target's server.
 func (t *transport) connect(target *url.URL) (kept bool, err error) {
-	address := http1.Address(target)
+	address := httpurl.Address(target)
 	server := target.Scheme + "://" + address
 	if t.open.Load() && server == t.server {
 		return true, nil

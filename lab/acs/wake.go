@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
 const wakeTimeout = 5 * time.Second
@@ -23,7 +23,7 @@ func (s *Server) wake(ctx context.Context, b *box) error {
 		Password: cmp.Or(b.login.Password, s.config.BoxLogin.Password),
 	}
 	s.mu.Unlock()
-	target, err := url.Parse(address)
+	target, err := httpurl.Resolve(nil, address)
 	if err != nil || target.Scheme != "http" {
 		return errors.New("it has no http ConnectionRequestURL")
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/state"
-	"github.com/stbagent/stbagent/cwmpclient"
-	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/redact"
+	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/platform/sim"
 )
 
@@ -27,7 +27,7 @@ var errNoPorts = errors.New("the boxes of a fleet open no ports")
 
 type fleet struct {
 	Config
-	trust *cwmpclient.Trust
+	trust *trust.Trust
 	boxes []box
 }
 
@@ -48,7 +48,7 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 		f.Dial = (&net.Dialer{KeepAlive: -1}).DialContext
 	}
 	var err error
-	if f.trust, err = cwmpclient.NewTrust(cwmpclient.TrustOptions{CA: f.CA, Clock: sim.New("")}); err != nil {
+	if f.trust, err = trust.New(trust.Options{CA: f.CA, Clock: sim.New("")}); err != nil {
 		return nil, err
 	}
 	memoryBefore := memoryInUse()
@@ -122,7 +122,7 @@ func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Resu
 	}
 
 	result := m.end()
-	result.ACS, result.Scenario, result.Devices = soap.RedactURL(f.Agent.ACS.URL), f.Scenario, f.Devices
+	result.ACS, result.Scenario, result.Devices = redact.URL(f.Agent.ACS.URL), f.Scenario, f.Devices
 	result.BootMinSeconds, result.BootMaxSeconds = f.Agent.Jitter.BootMin.Seconds(), f.Agent.Jitter.BootMax.Seconds()
 	if result.OutageSeconds = f.Outage.Seconds(); f.Agent.Periodic.Enable {
 		result.IntervalSeconds = f.Agent.Periodic.Interval.Seconds()

@@ -5,7 +5,6 @@ package management
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -15,7 +14,10 @@ import (
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/httpurl"
+	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/platform"
 )
 
 const (
@@ -48,7 +50,7 @@ func DefaultConfig() Config {
 	}
 }
 
-// ACS says how to reach the server.
+// ACS says how to connect to the server.
 type ACS struct {
 	URL      string `key:"url"`
 	Username string `key:"username"`
@@ -86,13 +88,19 @@ func (a ACS) Validate() error {
 	return errors.Join(append(problems, checkText("username", a.Username, maxCredential), checkText("password", a.Password, maxCredential))...)
 }
 
+// LoadTrust reads the files that say which servers the box trusts, and who it is.
+func (a ACS) LoadTrust(clock platform.Clock) (*trust.Trust, error) {
+	files := trust.Files{Section: "acs", CA: a.CAFile, Certificate: a.CertFile, Key: a.KeyFile}
+	return trust.Load(files, trust.Options{Legacy: a.LegacyTLS, Clock: clock})
+}
+
 func checkURL(text string) error {
-	parsed, err := url.Parse(text)
+	parsed, err := httpurl.Parse(text)
 	switch {
-	case err != nil, parsed.Scheme != "http" && parsed.Scheme != "https", parsed.Hostname() == "", strings.ContainsFunc(text, unicode.IsSpace):
-		return errors.New("expected an http or https URL, such as https://acs.example.net/cwmp")
-	case parsed.User != nil:
+	case errors.Is(err, httpurl.ErrUser):
 		return errors.New("expected a URL without credentials; they have settings of their own")
+	case err != nil, strings.ContainsFunc(text, unicode.IsSpace):
+		return errors.New("expected an http or https URL, such as https://acs.example.net/cwmp")
 	case len(text) > maxURL:
 		return fmt.Errorf("expected at most %d characters", maxURL)
 	}

@@ -1,4 +1,6 @@
-package cwmpclient
+// Package trust is the TLS policy of every client here: which servers it accepts,
+// and which certificate it shows them.
+package trust
 
 import (
 	"crypto/tls"
@@ -13,8 +15,8 @@ import (
 	"github.com/stbagent/stbagent/platform"
 )
 
-// TrustOptions say whom the box trusts, and who it is.
-type TrustOptions struct {
+// Options say whom the box trusts, and who it is.
+type Options struct {
 	// CA holds PEM certificates that replace the system's roots, unless it is empty.
 	CA []byte
 
@@ -25,7 +27,8 @@ type TrustOptions struct {
 	// certificate that names its host only in the common name (TR-069 3.3).
 	Legacy bool
 
-	// Clock is required.
+	// Clock says which dates of a certificate can be judged. If it is nil, the
+	// host's clock is taken to be right.
 	Clock platform.Clock
 }
 
@@ -37,8 +40,8 @@ type Trust struct {
 	clock    platform.Clock
 }
 
-// NewTrust checks and keeps the options.
-func NewTrust(options TrustOptions) (*Trust, error) {
+// New checks and keeps the options.
+func New(options Options) (*Trust, error) {
 	t := &Trust{legacy: options.Legacy, clock: options.Clock}
 	if len(options.CA) > 0 {
 		if err := t.addRoots(options.CA); err != nil {

@@ -1,4 +1,4 @@
-package cwmpclient
+package trust
 
 import (
 	"crypto/x509"
@@ -23,8 +23,11 @@ type dateCheck struct {
 
 // dateCheckFor enforces NotBefore only on a clock that was set. One that merely
 // shows a plausible date may be stale, and would refuse every renewed
-// certificate. What has expired by a stale clock has expired indeed.
+// certificate. NotAfter is still enforced, since a stale clock is only behind.
 func dateCheckFor(clock platform.Clock) dateCheck {
+	if clock == nil {
+		return dateCheck{now: time.Now(), notBefore: true, notAfter: true}
+	}
 	// The time is read last, so that a clock set meanwhile is not judged by its old value.
 	set := platform.ClockKnownSet(clock)
 	trusted := clock.ClockTrusted()

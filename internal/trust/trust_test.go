@@ -1,4 +1,4 @@
-package cwmpclient
+package trust
 
 import (
 	"crypto"
@@ -14,6 +14,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,20 +85,20 @@ func (h *holder) server(t *testing.T, valid years) *tls.Config {
 	return issue(t, h, valid, local, nil).config()
 }
 
-func mustTrust(t *testing.T, options TrustOptions) *Trust {
+func mustTrust(t *testing.T, options Options) *Trust {
 	t.Helper()
 	if options.Clock == nil {
 		options.Clock = clock{year: 2030}
 	}
-	return must(NewTrust(options))
+	return must(New(options))
 }
 
-// overTLS runs a session with a server on loopback that is taken to be host.
-func overTLS(t *testing.T, trust *Trust, host string, server *tls.Config) outcome {
-	listener, options := loopback(t), user
-	options.URL = "https://" + listener.Addr().String()
-	options.TLS = func(string) *tls.Config { return trust.Config(host) }
-	return playOn(t.Context(), options, &cpe{}, []step{accept, end}, tls.NewListener(listener, server))
+// wantRefusal checks that err holds the text, or is nil if the text is empty.
+func wantRefusal(t *testing.T, err error, text string) {
+	t.Helper()
+	if (err == nil) != (text == "") || err != nil && !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want %q", err, text)
+	}
 }
 
 func TestServerVerification(t *testing.T) {
@@ -138,12 +139,9 @@ func TestServerVerification(t *testing.T) {
 		"TLS 1.1":                  {oldVersion, ip, 2030, true, "protocol version"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o := overTLS(t, mustTrust(t, TrustOptions{CA: root.pem(), Legacy: c.legacy, Clock: clock{year: c.year}}), c.host, c.server)
-			if c.refusal != "" {
-				o.want(t, "", KindTLS, c.refusal)
-			} else if o.want(t, "Inform -", 0, ""); o.schemes() != "1Basic 1Basic" {
-				t.Errorf("sent %s", o.schemes())
-			}
+			trust := mustTrust(t, Options{CA: root.pem(), Legacy: c.legacy, Clock: clock{year: c.year}})
+			_, err := handshake(t, trust.Config(c.host), c.server)
+			wantRefusal(t, err, c.refusal)
 		})
 	}
 }
@@ -158,7 +156,8 @@ func (c plausibleClock) ClockSet() bool { return c.set }
 
 // handshake returns the client's verdict, and the certificates that the server was shown.
 func handshake(t *testing.T, client, server *tls.Config) ([]*x509.Certificate, error) {
-	listener := tls.NewListener(loopback(t), server)
+	listener := tls.NewListener(must(net.Listen("tcp", "127.0.0.1:0")), server)
+	defer listener.Close()
 	shown := make(chan []*x509.Certificate, 1)
 	go func() {
 		conn := must(listener.Accept()).(*tls.Conn)
@@ -238,7 +237,7 @@ func TestDatesOfEveryCertificate(t *testing.T) {
 	} {
 		for link, chain := range chains[c.dates] {
 			for roots, ca := range map[string][]byte{"own": chain.root.pem(), "system": nil} {
-				_, err := handshake(t, mustTrust(t, TrustOptions{CA: ca, Clock: c.clock}).Config("127.0.0.1"), chain.server)
+				_, err := handshake(t, mustTrust(t, Options{CA: ca, Clock: c.clock}).Config("127.0.0.1"), chain.server)
 				if (err == nil) != c.accepted || err != nil && !strings.Contains(err.Error(), "expired or is not yet valid") {
 					t.Errorf("%s: the %s, with %s roots: %v", name, link, roots, err)
 				}
@@ -252,7 +251,7 @@ func TestSystemRootsAreReadAgainAfterAnError(t *testing.T) {
 		return
 	}
 	root, file := newAuthority(t, nil, always), os.Getenv("SSL_CERT_FILE")
-	client, server := mustTrust(t, TrustOptions{}).Config("127.0.0.1"), root.server(t, always)
+	client, server := mustTrust(t, Options{}).Config("127.0.0.1"), root.server(t, always)
 	if err := os.Mkdir(file, 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -274,7 +273,7 @@ func TestSignedDownloadsAlsoTrustTheSystemsRoots(t *testing.T) {
 	}
 	private, public, stranger := newAuthority(t, nil, always), newAuthority(t, nil, always), newAuthority(t, nil, always)
 	box := issue(t, private, always, x509.Certificate{}, nil)
-	trust := mustTrust(t, TrustOptions{CA: private.pem(), Certificate: box.pem(), Key: box.keyPEM()})
+	trust := mustTrust(t, Options{CA: private.pem(), Certificate: box.pem(), Key: box.keyPEM()})
 	expect := func(what string, client func(string) *tls.Config, issuer *holder, accepted bool, certificates int) {
 		t.Helper()
 		for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
@@ -293,7 +292,7 @@ func TestSignedDownloadsAlsoTrustTheSystemsRoots(t *testing.T) {
 	expect("an unknown server", trust.SignedDownloadConfig, stranger, false, 0)
 	expect("a public server, still pinned", trust.Config, public, false, 0)
 
-	unpinned := mustTrust(t, TrustOptions{Certificate: box.pem(), Key: box.keyPEM()})
+	unpinned := mustTrust(t, Options{Certificate: box.pem(), Key: box.keyPEM()})
 	expect("a public server, with no CA", unpinned.SignedDownloadConfig, public, true, 1)
 }
 
@@ -303,31 +302,46 @@ func TestClientCertificate(t *testing.T) {
 	server.ClientAuth, server.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
 	server.ClientCAs.AddCert(root.Leaf)
 	key := box.keyPEM()
-	overTLS(t, mustTrust(t, TrustOptions{CA: root.pem(), Certificate: box.pem(), Key: key}), "127.0.0.1", server).want(t, "Inform -", 0, "")
-	overTLS(t, mustTrust(t, TrustOptions{CA: root.pem()}), "127.0.0.1", server).want(t, "", KindTLS, "certificate required")
+	client := mustTrust(t, Options{CA: root.pem(), Certificate: box.pem(), Key: key}).Config("127.0.0.1")
+	if shown, err := handshake(t, client, server); err != nil || len(shown) != 1 {
+		t.Errorf("showed %d certificates: %v", len(shown), err)
+	}
 
-	for _, options := range []TrustOptions{{CA: []byte("junk")}, {CA: key}, {Key: key}, {Certificate: root.pem(), Key: key}} {
-		if _, err := NewTrust(options); err == nil {
+	for _, options := range []Options{{CA: []byte("junk")}, {CA: key}, {Key: key}, {Certificate: root.pem(), Key: key}} {
+		if _, err := New(options); err == nil {
 			t.Errorf("accepted %+v", options)
 		}
 	}
 }
 
-func TestRedirectsBetweenSchemes(t *testing.T) {
+func TestWithoutAClockTheHostsIsUsed(t *testing.T) {
 	root := newAuthority(t, nil, always)
-	run := func(from, to string, allow bool, then ...step) outcome {
-		listeners := map[string]net.Listener{"http": loopback(t), "https": tls.NewListener(loopback(t), root.server(t, always))}
-		url := func(scheme string) string { return scheme + "://" + listeners[scheme].Addr().String() }
-		options := user
-		options.URL, options.AllowDowngrade, options.TLS = url(from), allow, mustTrust(t, TrustOptions{CA: root.pem()}).Config
-		return playOn(t.Context(), options, &cpe{}, append([]step{status(307, "Location: "+url(to))}, then...), listeners["http"], listeners["https"])
+	client := must(New(Options{CA: root.pem()})).Config("127.0.0.1")
+	for valid, refusal := range map[years]string{always: "", {1990, 1991}: "expired", {2199, 2200}: "not yet valid"} {
+		_, err := handshake(t, client, root.server(t, valid))
+		wantRefusal(t, err, refusal)
 	}
-	basic := status(401, basicChallenge)
-	run("http", "https", false, basic, accept, end).want(t, "Inform Inform Inform -", 0, "")
-	run("https", "http", false, accept).want(t, "Inform", KindHTTP, "not allowed")
-	run("https", "http", true, accept, end).want(t, "Inform Inform -", 0, "")
-	o := run("https", "http", true, basic)
-	if o.want(t, "", KindAuth, "clear text"); o.schemes() != "1Basic 1" {
-		t.Errorf("sent %s", o.schemes())
+}
+
+func TestLoadNamesTheSetting(t *testing.T) {
+	root, folder := newAuthority(t, nil, always), t.TempDir()
+	write := func(name string, content []byte) string {
+		path := filepath.Join(folder, name)
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	certificate, key := write("certificate", root.pem()), write("key", root.keyPEM())
+	for refusal, files := range map[string]Files{
+		"":                                 {CA: certificate, Certificate: certificate, Key: key},
+		"acs.ca_file: /dev/null is empty":  {CA: os.DevNull},
+		"acs.cert_file: open":              {Certificate: filepath.Join(folder, "missing"), Key: key},
+		"acs.key_file: read":               {Certificate: certificate, Key: folder},
+		"acs.key_file: client certificate": {Certificate: key, Key: certificate},
+	} {
+		files.Section = "acs"
+		_, err := Load(files, Options{})
+		wantRefusal(t, err, refusal)
 	}
 }
