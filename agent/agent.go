@@ -1,5 +1,4 @@
-// Package agent is the run loop of one box: what is due, when to open a
-// session, and what to do after it.
+// Package agent assembles and runs the management agent of one box.
 //
 //	config := agent.DefaultConfig() // then set ACS.URL and Device
 //	a, err := agent.New(ctx, &config, agent.Deps{Box: box, Store: store})
@@ -10,123 +9,57 @@ package agent
 
 import (
 	"context"
-	cryptorand "crypto/rand"
+	"crypto/rand"
 	"fmt"
-	"log/slog"
-	"math/rand/v2"
 	"net/netip"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
-	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/stbagent/stbagent/agent/cwmp"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
-	"github.com/stbagent/stbagent/agent/cwmp/notify"
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/diagnostics"
 	"github.com/stbagent/stbagent/agent/external"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/agent/objects/tr106"
 	"github.com/stbagent/stbagent/agent/objects/tr135"
 	"github.com/stbagent/stbagent/agent/objects/tr181"
-	"github.com/stbagent/stbagent/agent/state"
-	"github.com/stbagent/stbagent/agent/telemetry"
+	"github.com/stbagent/stbagent/agent/power"
 	"github.com/stbagent/stbagent/agent/transfer"
-	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/internal/httpclient"
-	"github.com/stbagent/stbagent/internal/schedule"
-	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
 )
+
+// Feature is an optional part of an agent; see Deps.Features.
+type Feature = feature.Feature
 
 // Agent manages one box. Its exported methods are safe for concurrent use.
 type Agent struct {
 	config *Config
 	deps   Deps
-	log    *slog.Logger
 	serial string
-	// identity is OUI, product class and serial in one string.
-	identity string
-	bootID   string
-	random   *rand.Rand
-	acs      *cwmpclient.Affinity
 
-	model       *datamodel.Model
-	feed        external.Feed
-	server      management.Server
-	vendor      *declared.Vendor
-	events      *event.Queue
-	reach       *connectionrequest.Service
-	transfers   *transfer.Manager
-	diagnostics *diagnostics.Service
-	telemetry   *telemetry.Service
-	fallback    *state.Section[storedFallback]
-	discovered  *state.Section[storedDiscovery]
+	model     *datamodel.Model
+	feed      external.Feed
+	declared  *declared.Vendor
+	transfers *transfer.Manager
+	power     *power.Service
+	cwmp      *cwmp.Client
+	features  []Feature
 
-	signals atomic.Uint32
-	wake    chan struct{}
-	work    chan func(context.Context)
+	// writeLock is held by whoever changes settings. CWMP holds it for a whole
+	// session, so that the ACS never sees them change under it (TR-069 3.7.1.1).
+	// It is free only while Run runs. Readers do not take it.
+	writeLock *semaphore.Weighted
+	// lifetime is Run's context, and nil before Run.
+	lifetime atomic.Pointer[context.Context]
+	busy     atomic.Bool
 
-	mu   sync.Mutex
-	view view
-
-	life
-	warnedUnsaved bool
-}
-
-// life is what only the run loop touches, and a factory reset starts afresh.
-// Its instants are uptimes.
-type life struct {
-	settings management.Settings
-	agenda   *schedule.Agenda
-	watcher  *notify.Watcher
-	polling  bool
-	nextPoll time.Duration
-
-	periodic, heartbeat           schedule.Recurrence
-	missedPeriodic                int64
-	heartbeatDue, heartbeatFailed bool
-
-	lastContact time.Duration
-	// failing is nil unless settings that are on trial have failed.
-	failing *failingRun
-	// unreachableSince is nil while the ACS answers.
-	unreachableSince *time.Duration
-	// rediscoveries counts the returns to DHCP's URL since a session completed.
-	rediscoveries int
-	// reportFailures counts the sessions that failed at a TransferComplete since one completed.
-	reportFailures int
-
-	oldACSUntil time.Duration
-	// spokeNewer is set while this ACS is taken to know a version above 1.0.
-	spokeNewer bool
-	informSize informSize
-
-	nextLocate             time.Duration
-	routed, networkWasDown bool
-
-	// promisesDue is when a reboot or reset stops waiting for a session to end well.
-	promisesDue   time.Duration
-	upgradeReboot bool
-	// resetRetryAt is when a reset that the flash did not take is tried again.
-	resetRetryAt time.Duration
-}
-
-// view is what the run loop shares with other goroutines.
-type view struct {
-	peer, address        netip.Addr
-	inSession, connected bool
-	problem              string
-	last                 *SessionReport
-	next                 schedule.Moment
-	retryCount           uint32
-
-	standby, busy bool
-	standbySince  time.Duration
-	lease         *lease
-	watchers      []*func([]datamodel.Change)
+	mu       sync.Mutex
+	watchers []*func([]datamodel.Change)
 }
 
 // New identifies the box, waiting for a source that errs, and assembles its
@@ -138,33 +71,20 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 		return nil, err
 	}
 	deps.Log.Info("box identified", "serial", serial.Value, "source", serial.Source)
-	a := &Agent{
-		config: config, deps: deps, log: deps.Log, serial: serial.Value,
-		identity:   cwmpclient.DefaultUsername(string(config.Device.OUI), config.Device.ProductClass, serial.Value),
-		bootID:     bootID(deps.Box),
-		model:      datamodel.New(deps.Store),
-		events:     event.NewQueue(deps.Store),
-		fallback:   state.SectionOf[storedFallback](deps.Store, "fallback"),
-		discovered: state.SectionOf[storedDiscovery](deps.Store, "dhcp"),
-		wake:       make(chan struct{}, 1),
-		work:       make(chan func(context.Context)),
-		view:       view{next: schedule.Moment{At: schedule.Never}},
-	}
-	a.random = jitter.NewSource(a.identity, deps.Seed)
-	a.acs = cwmpclient.NewAffinity(deps.Dial, deps.Resolver.LookupNetIP, a.random.Uint64())
-	a.server = management.Server{Config: &config.Config, Model: a.model, DefaultUsername: a.identity}
-	if err := a.addServices(); err != nil {
+	a := &Agent{config: config, deps: deps, serial: serial.Value, model: datamodel.New(deps.Store), writeLock: semaphore.NewWeighted(1)}
+	a.writeLock.TryAcquire(1)
+
+	guard := httpclient.Guard{Dial: deps.Dial, Lookup: deps.Resolver.LookupNetIP, ACS: func() netip.Addr { return a.cwmp.ACSAddress() }}
+	client := &httpclient.Client{Guard: guard, TLS: deps.TLS}
+	a.addServices(client)
+	if err := a.addFeatures(client); err != nil {
 		return nil, err
 	}
-	a.addModel()
-	a.vendor, err = declared.Install(ctx, config.Vendor, declared.Env{
-		Model: a.model, Feed: &a.feed, Runner: deps.Runner, Log: a.log, OUI: string(config.Device.OUI),
-	})
-	if err != nil {
-		return nil, fmt.Errorf("vendor.%w", err)
+	if err := a.addObjects(ctx); err != nil {
+		return nil, err
 	}
 	for _, path := range a.model.DropInvalid(ctx) {
-		a.log.Warn("a stored value is not valid, and is back at its default", "parameter", path)
+		deps.Log.Warn("a stored value is not valid, and is back at its default", "parameter", path)
 	}
 	return a, nil
 }
@@ -174,59 +94,70 @@ func bootID(box platform.Box) string {
 	if id := box.BootID(); id != "" {
 		return id
 	}
-	return cryptorand.Text()
+	return rand.Text()
 }
 
-func (a *Agent) addServices() (err error) {
-	config, deps := a.config, &a.deps
-	client := &httpclient.Client{
-		Guard: httpclient.Guard{Dial: deps.Dial, Lookup: deps.Resolver.LookupNetIP, ACS: func() netip.Addr { return a.viewed().peer }},
-		TLS:   deps.TLS,
-	}
-	a.reach = connectionrequest.New(config.Reach, connectionrequest.Deps{
-		Store: deps.Store, Model: a.model, Root: config.DataModel.Root, Clock: deps.Box, Log: a.log,
-		Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolve: client.Guard.Resolve,
-		Random: a.random, Jitter: a.server.Jitter,
-		Requested: a.sender(connectionRequested), Changed: a.sender(addressChanged),
-	})
+// addServices joins the services to each other and to CWMP. A callback is a
+// closure where its target is made later.
+func (a *Agent) addServices(client *httpclient.Client) {
+	config, deps, bootID := a.config, &a.deps, bootID(a.deps.Box)
 	a.transfers = transfer.New(config.Transfers, transfer.Deps{
-		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Log: a.log,
+		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Log: deps.Log,
 		SignedClient: &httpclient.Client{Guard: client.Guard, TLS: deps.SignedDownloadTLS},
 		Hooks:        config.Hooks, ProductClass: config.Device.ProductClass, Dir: config.DownloadDir, Logs: deps.Logs, Configs: deps.Configs,
-		ReportReady: a.sender(eventRaised), InstallerEnded: a.rouse, Reboot: a.sender(rebootWanted),
+		ReportReady:    func() { a.cwmp.TransferCompleted() },
+		InstallerEnded: func() { a.power.Recheck() },
+		Reboot:         func() { a.power.RebootForUpgrade() },
 	})
-	a.diagnostics = diagnostics.New(diagnostics.Deps{
-		Root: config.DataModel.Root, Guard: client.Guard, TLS: deps.TLS, Names: deps.Resolver.LookupAddr,
-		Files: deps.Files, Clock: deps.Box, Log: a.log,
-		Interface: func(_ context.Context, reference string) (string, bool) {
-			if deps.System == nil {
-				return "", false
-			}
-			return tr181.InterfaceName(deps.System, reference)
-		},
-		Completed: func() {
-			a.events.Raise(event.DiagnosticsComplete)
-			a.send(eventRaised)
-		},
+	a.power = power.New(power.Deps{
+		Store: deps.Store, Clock: deps.Box, BootID: bootID, Runner: deps.Runner, Hooks: config.Hooks, Installers: a.transfers, Log: deps.Log,
+		Announce:   a.announce,
+		ResetAgent: func(ctx context.Context) error { return a.betweenSessions(ctx, a.reset) },
+		Idle:       func() { a.cwmp.Recheck() },
 	})
-	a.telemetry, err = telemetry.New(&config.Status, telemetry.Deps{
-		Model: a.model, Root: config.DataModel.Root, Store: deps.Store, Box: deps.Box, Log: a.log,
-		OUI: string(config.Device.OUI), ProductClass: config.Device.ProductClass, Serial: func() string { return a.serial },
-		Client: client, Dial: deps.Dial, Jitter: a.server.Jitter, Seed: deps.Seed,
+	a.cwmp = cwmp.New(cwmp.Deps{
+		Config: &config.Config, ConnectionRequests: config.ConnectionRequests, PollInterval: config.Notifications.PollInterval,
+		InformParameters: config.Vendor.InformParameters,
+		Serial:           a.serial, BootID: bootID, Seed: deps.Seed, Box: deps.Box, Log: deps.Log,
+		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Power: a.power,
+		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolver: deps.Resolver, ResolveGuarded: client.Guard.Resolve,
+		TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
+		OnWrite:       a.tellWatchers,
+		OnReconfigure: func() { a.tellFeatures(feature.ApplySettings) },
 	})
-	return err
 }
 
-func (a *Agent) addModel() {
+func (a *Agent) addFeatures(client *httpclient.Client) error {
+	config, deps := a.config, &a.deps
+	host := &feature.Host{
+		Model: a.model, Root: config.DataModel.Root, Store: deps.Store, Log: deps.Log,
+		OUI: string(config.Device.OUI), ProductClass: config.Device.ProductClass, Serial: a.serial,
+		Box: deps.Box, System: deps.System, Files: deps.Files,
+		HTTP: client, Dial: deps.Dial, Resolver: deps.Resolver, TLS: deps.TLS,
+		Jitter: a.cwmp.Jitter, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
+	}
+	for _, construct := range append(builtInFeatures(config), deps.Features...) {
+		made, err := construct(host)
+		if err != nil {
+			return err
+		}
+		a.features = append(a.features, made)
+	}
+	return nil
+}
+
+func (a *Agent) addObjects(ctx context.Context) (err error) {
 	config, deps, root := a.config, &a.deps, a.config.DataModel.Root
 	info := &management.Info{Config: &config.Config, Box: deps.Box, Serial: a.serial}
-	a.model.Add(info.Declare, a.server.Declare, a.reach.Declare, a.transfers.Declare(root), a.diagnostics.Declare, a.telemetry.Declare)
-
+	a.model.Add(info.Declare, a.cwmp.Declare, a.transfers.Declare(root))
+	for _, each := range a.features {
+		a.model.Add(each.Declare)
+	}
 	readings := tr181.Sources{System: deps.System, Clock: deps.Box, Feed: &a.feed}
 	switch {
 	case deps.System == nil:
 	case root == objects.Device1:
-		a.model.Add(tr106.New(readings, func() netip.Addr { return a.viewed().address }, tr106.Summary{
+		a.model.Add(tr106.New(readings, a.cwmp.Address, tr106.Summary{
 			Profiles: []string{"UDPConnReq:1", "IPPing:1", "TraceRoute:1"},
 			Services: func(ctx context.Context) string { return tr135.Summary(ctx, a.model) },
 		}))
@@ -235,16 +166,12 @@ func (a *Agent) addModel() {
 	}
 	a.model.Add(tr135.New(tr135.Sources{Config: config.STBService, OUI: string(config.Device.OUI), Media: deps.Media, Feed: &a.feed}))
 	a.model.Add(deps.Parts...)
-}
 
-func (a *Agent) show(change func(*view)) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	change(&a.view)
-}
-
-func (a *Agent) viewed() view {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.view
+	a.declared, err = declared.Install(ctx, config.Vendor, declared.Env{
+		Model: a.model, Feed: &a.feed, Runner: deps.Runner, Log: deps.Log, OUI: string(config.Device.OUI),
+	})
+	if err != nil {
+		return fmt.Errorf("vendor.%w", err)
+	}
+	return nil
 }

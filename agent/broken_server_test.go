@@ -72,7 +72,7 @@ func TestABoxLeavesAServerThatConnectsButIsBroken(t *testing.T) {
 	config.Device.Manufacturer, config.Device.OUI, config.Device.ProductClass = "Acme", "00AB12", "Box"
 	config.Jitter.BootMax = 0
 	config.Retry.MinimumWait = time.Second
-	config.Reach.ConnectionRequest.UDP = false
+	config.ConnectionRequests.ConnectionRequest.UDP = false
 	config.DownloadDir = t.TempDir()
 	store, err := state.New(nil, new(rig))
 	if err != nil {

@@ -17,14 +17,14 @@ import (
 type Config struct {
 	management.Config `key:",inline"`
 
-	Reach         connectionrequest.Config `key:",inline"`
-	Transfers     transfer.Config          `key:",inline"`
-	Hooks         platform.Hooks           `key:"hooks"`
-	Notifications Notifications            `key:"notifications"`
-	STBService    tr135.Config             `key:"stb_service"`
-	Vendor        declared.Config          `key:"vendor"`
-	Status        telemetry.Config         `key:"status"`
-	DownloadDir   string                   `key:"download_dir"`
+	ConnectionRequests connectionrequest.Config `key:",inline"`
+	Transfers          transfer.Config          `key:",inline"`
+	Hooks              platform.Hooks           `key:"hooks"`
+	Notifications      Notifications            `key:"notifications"`
+	STBService         tr135.Config             `key:"stb_service"`
+	Vendor             declared.Config          `key:"vendor"`
+	Status             telemetry.Config         `key:"status"`
+	DownloadDir        string                   `key:"download_dir"`
 }
 
 // Notifications sets how changed values are found.
@@ -36,11 +36,11 @@ type Notifications struct {
 // DefaultConfig lacks only ACS.URL and Device's Manufacturer, OUI and ProductClass.
 func DefaultConfig() Config {
 	return Config{
-		Config:        management.DefaultConfig(),
-		Reach:         connectionrequest.DefaultConfig(),
-		Transfers:     transfer.DefaultConfig(),
-		Vendor:        declared.DefaultConfig(),
-		Status:        telemetry.DefaultConfig(),
-		Notifications: Notifications{PollInterval: 10 * time.Second},
+		Config:             management.DefaultConfig(),
+		ConnectionRequests: connectionrequest.DefaultConfig(),
+		Transfers:          transfer.DefaultConfig(),
+		Vendor:             declared.DefaultConfig(),
+		Status:             telemetry.DefaultConfig(),
+		Notifications:      Notifications{PollInterval: 10 * time.Second},
 	}
 }

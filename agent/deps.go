@@ -7,13 +7,12 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"time"
 
-	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp"
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
-	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/platform"
 	"github.com/stbagent/stbagent/platform/hook"
@@ -31,6 +30,8 @@ type Deps struct {
 	Files fs.FS
 	// Parts extend the data model.
 	Parts []datamodel.Part
+	// Features are the optional parts, such as diagnostics.
+	Features []feature.Constructor
 
 	// These default to the host's network and processes.
 	Dial         platform.DialFunc
@@ -61,17 +62,7 @@ type Deps struct {
 }
 
 // SessionReport says how one session went.
-type SessionReport struct {
-	cwmpclient.Result
-	// Started is on the box's wall clock.
-	Started  time.Time
-	Duration time.Duration
-	// Events are those of its Inform, or those that it would have carried.
-	Events     []event.Event
-	RetryCount uint32
-	// Err is nil if the session succeeded, and otherwise a *cwmpclient.Error.
-	Err error
-}
+type SessionReport = cwmp.SessionReport
 
 func (d Deps) withDefaults() Deps {
 	if d.Dial == nil {

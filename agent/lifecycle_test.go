@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
-	"github.com/stbagent/stbagent/agent/control"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/status"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/lab/acstest"
 	"github.com/stbagent/stbagent/platform"
@@ -149,7 +149,7 @@ func TestFallback(t *testing.T) {
 		time.Sleep(4 * time.Hour)
 		r.powerCut()
 		within(t, "the way home", r.next("0 BOOTSTRAP").Time.Sub(moved), 6*time.Hour, 6*time.Hour)
-		if source := r.Status().ACSSource; source != control.FromFile {
+		if source := r.Status().ACSSource; source != status.FromFile {
 			t.Errorf("the URL comes from %q", source)
 		}
 		r.quiet(48 * time.Hour)
@@ -193,7 +193,7 @@ func TestDHCPDiscovery(t *testing.T) {
 		r.start()
 		r.quiet(time.Hour)
 		r.must(r.DHCP(43, offer(url)))
-		if code, _ := r.next("0 BOOTSTRAP", "1 BOOT").Value(info + "ProvisioningCode"); code != "pc" || r.Status().ACSSource != control.FromDHCP {
+		if code, _ := r.next("0 BOOTSTRAP", "1 BOOT").Value(info + "ProvisioningCode"); code != "pc" || r.Status().ACSSource != status.FromDHCP {
 			t.Errorf("code %q, status %+v", code, r.Status())
 		}
 		r.must(r.DHCP(43, offer(url+"/other")))

@@ -3,15 +3,16 @@ package agent
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 
-	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/external"
+	"github.com/stbagent/stbagent/agent/feature"
+	"github.com/stbagent/stbagent/platform"
 )
 
-// This file, with standby.go, status.go and discovery.go, is the agent as
-// software on the box sees it: a control.Backend.
+// This file, with status.go, is the agent as software on the box sees it: a control.Backend.
 
 // Model is the box's parameter tree. Write to it through Set.
 func (a *Agent) Model() *datamodel.Model { return a.model }
@@ -22,10 +23,8 @@ func (a *Agent) Feed() *external.Feed { return &a.feed }
 // Published says that these parameters have new values, so that an active
 // notification need not wait for the next poll.
 func (a *Agent) Published(paths []string) {
-	a.telemetry.Published()
-	if slices.ContainsFunc(paths, a.model.IsWatched) {
-		a.send(valuesChanged)
-	}
+	a.tellFeatures(feature.ValuesPublished)
+	a.cwmp.ValuesChanged(paths)
 }
 
 // Set writes as the subscriber. It waits for an open session to end.
@@ -34,25 +33,28 @@ func (a *Agent) Set(ctx context.Context, requests []datamodel.Request) error {
 		if _, err := a.model.Set(ctx, requests, datamodel.Author{Subscriber: true}); err != nil {
 			return err
 		}
-		a.reconfigure(ctx)
-		a.scan(ctx)
-		a.diagnostics.StartRequested(ctx)
+		a.cwmp.Reconfigure(ctx)
 		return nil
 	})
 }
 
 // Watch calls notify, which must not block, with what the ACS changes.
 func (a *Agent) Watch(notify func([]datamodel.Change)) (stop func()) {
-	a.show(func(v *view) { v.watchers = append(slices.Clip(v.watchers), &notify) })
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.watchers = append(slices.Clip(a.watchers), &notify)
 	return func() {
-		a.show(func(v *view) {
-			v.watchers = slices.DeleteFunc(slices.Clone(v.watchers), func(w *func([]datamodel.Change)) bool { return w == &notify })
-		})
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.watchers = slices.DeleteFunc(slices.Clone(a.watchers), func(w *func([]datamodel.Change)) bool { return w == &notify })
 	}
 }
 
 func (a *Agent) tellWatchers(changes []datamodel.Change) {
-	for _, notify := range a.viewed().watchers {
+	a.mu.Lock()
+	watchers := a.watchers
+	a.mu.Unlock()
+	for _, notify := range watchers {
 		if len(changes) > 0 {
 			(*notify)(changes)
 		}
@@ -60,27 +62,22 @@ func (a *Agent) tellWatchers(changes []datamodel.Change) {
 }
 
 // Inform opens a session now, unless the ACS has asked the box to stay away.
-// No standard event says "a person asked", so it carries a vendor's.
-func (a *Agent) Inform() error {
-	if settings := a.server.Current(); !settings.Enabled || settings.URL == "" {
-		return errors.New(whyOff(settings))
-	}
-	a.events.Raise(event.Code("X " + string(a.config.Device.OUI) + " Inform"))
-	a.send(informRequested)
-	return nil
-}
+func (a *Agent) Inform() error { return a.cwmp.InformNow() }
 
 // RaiseEvent durably queues a vendor event.
 func (a *Agent) RaiseEvent(name string) error {
-	code, err := a.vendor.EventCode(name)
-	if err == nil {
-		err = a.events.RaiseDurably(event.Code(code))
+	code, err := a.declared.EventCode(name)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		a.send(eventRaised)
-	}
-	return err
+	return a.cwmp.RaiseVendorEvent(code)
 }
+
+// DHCP takes the payload of a vendor option from the box's DHCP client.
+func (a *Agent) DHCP(option int, payload []byte) error { return a.cwmp.DHCP(option, payload) }
+
+// FindAddress works out the box's address without a session. It may ask DNS.
+func (a *Agent) FindAddress(ctx context.Context) (netip.Addr, error) { return a.cwmp.FindAddress(ctx) }
 
 // Reset forgets all that the ACS has set. It runs no hook.
 func (a *Agent) Reset(ctx context.Context) error {
@@ -95,6 +92,28 @@ func (a *Agent) Reset(ctx context.Context) error {
 
 // SetBusy says whether a viewer would notice a "When Idle" download.
 func (a *Agent) SetBusy(busy bool) {
-	a.show(func(v *view) { v.busy = busy })
+	a.busy.Store(busy)
 	a.transfers.SetBusy(busy)
+}
+
+// Standby says that the box is going into standby. It returns once the last
+// status is published. The agent carries on for as long as the box lets it run.
+func (a *Agent) Standby() error {
+	if err := a.cwmp.CheckStandby(); err != nil {
+		return err
+	}
+	a.power.Standby()
+	return nil
+}
+
+// Wake says that the box has left standby.
+func (a *Agent) Wake() error {
+	// CWMP is told first, so that it never sees a box that is neither in standby nor waking.
+	if inStandby, _ := a.power.InStandby(); inStandby {
+		a.cwmp.Woke()
+		a.boxChanged(platform.NetworkChanged)
+		a.transfers.Recheck()
+	}
+	a.power.Wake()
+	return nil
 }

@@ -59,7 +59,7 @@ func virtual(t *testing.T, test func(*testing.T, *rig)) {
 		r := &rig{t: t, config: agent.DefaultConfig(), box: sim.New("SN1"), acs: new(acstest.ACS), stop: func() {}}
 		r.config.ACS.URL = r.acs.Start(t, r.network.Listen, "192.0.2.1:80")
 		r.config.Device.Manufacturer, r.config.Device.OUI, r.config.Device.ProductClass = "Acme", "00AB12", "Box"
-		r.config.Jitter.BootMax, r.config.Periodic.Enable, r.config.Reach.ConnectionRequest.UDP = 0, false, false
+		r.config.Jitter.BootMax, r.config.Periodic.Enable, r.config.ConnectionRequests.ConnectionRequest.UDP = 0, false, false
 		r.config.Hooks = platform.Hooks{Reboot: platform.Command{"reboot"}, FactoryReset: platform.Command{"wipe"}}
 		r.config.DownloadDir = t.TempDir()
 		defer func() { r.stop() }()

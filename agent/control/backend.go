@@ -4,10 +4,10 @@ package control
 
 import (
 	"context"
-	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/external"
+	"github.com/stbagent/stbagent/agent/status"
 )
 
 // Backend is the running agent. Its methods are called concurrently. Only Set
@@ -43,71 +43,5 @@ type Backend interface {
 	DHCP(option int, payload []byte) error
 }
 
-// Status is the agent at a glance. Times are on the box's clock, like Now.
-type Status struct {
-	Version string    `json:"version"`
-	Serial  string    `json:"serial"`
-	Now     time.Time `json:"now"`
-
-	// Connected says that the last session with the present ACS succeeded.
-	Connected bool `json:"connected"`
-	// Reason says why not.
-	Reason    string    `json:"reason,omitempty"`
-	ACSURL    string    `json:"acs_url,omitempty"`
-	ACSSource URLSource `json:"acs_source,omitempty"`
-	Address   string    `json:"address,omitempty"`
-
-	InSession     bool         `json:"in_session"`
-	LastSession   *LastSession `json:"last_session"`
-	NextSession   *NextSession `json:"next_session"`
-	RetryCount    int          `json:"retry_count"`
-	PendingEvents []string     `json:"pending_events"`
-	Transfers     []Transfer   `json:"transfers"`
-
-	ConnectionRequest ConnectionRequest `json:"connection_request"`
-
-	Standby bool `json:"standby"`
-	Busy    bool `json:"busy"`
-	// StateError is why the state cannot be saved, or empty if it can.
-	StateError string `json:"state_error,omitempty"`
-}
-
-// URLSource says who chose the ACS URL.
-type URLSource string
-
-// The sources.
-const (
-	FromFile URLSource = "file"
-	FromACS  URLSource = "acs"
-	FromDHCP URLSource = "dhcp"
-)
-
-// LastSession is the latest session that has ended.
-type LastSession struct {
-	Time   time.Time `json:"time"`
-	Events []string  `json:"events"`
-	// Error is empty if the session succeeded.
-	Error string `json:"error,omitempty"`
-}
-
-// NextSession is the earliest session that is due.
-type NextSession struct {
-	Time   time.Time `json:"time"`
-	Reason string    `json:"reason"`
-}
-
-// Transfer is a download or upload that has not been reported to the ACS yet.
-type Transfer struct {
-	CommandKey string `json:"command_key"`
-	FileType   string `json:"file_type"`
-	Upload     bool   `json:"upload"`
-	State      string `json:"state"`
-}
-
-// ConnectionRequest says how the ACS can call the box.
-type ConnectionRequest struct {
-	URL       string `json:"url,omitempty"`
-	Listening bool   `json:"listening"`
-	// Reason says why the port is closed.
-	Reason string `json:"reason,omitempty"`
-}
+// Status is what the request of that name returns.
+type Status = status.Status

@@ -15,6 +15,7 @@ import (
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/external"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/status"
 )
 
 const acsURL = "https://acs.example.net/cwmp"
@@ -77,8 +78,8 @@ func (a *fakeAgent) Status() Status {
 	const failure = "connecting to acs.example.net:443: refused"
 	return Status{
 		Serial: "S1", ACSURL: acsURL, Reason: failure,
-		LastSession:       &LastSession{Error: failure},
-		ConnectionRequest: ConnectionRequest{URL: "http://192.0.2.1:7547/cwmp"},
+		LastSession:       &status.LastSession{Error: failure},
+		ConnectionRequest: status.ConnectionRequest{URL: "http://192.0.2.1:7547/cwmp"},
 	}
 }
 

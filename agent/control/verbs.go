@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/status"
 )
 
 // Verb is the form of one request.
@@ -134,7 +135,7 @@ func (p *peer) hides(path string) bool {
 func (p *peer) status() error {
 	status := p.backend.Status()
 	if !p.owner {
-		status.hideACS()
+		hideACS(&status)
 	}
 	line, err := statusLine(status)
 	if err == nil {
@@ -143,19 +144,19 @@ func (p *peer) status() error {
 	return err
 }
 
-func statusLine(status Status) ([]byte, error) {
-	if status.PendingEvents == nil {
-		status.PendingEvents = []string{}
+func statusLine(s Status) ([]byte, error) {
+	if s.PendingEvents == nil {
+		s.PendingEvents = []string{}
 	}
-	if status.Transfers == nil {
-		status.Transfers = []Transfer{}
+	if s.Transfers == nil {
+		s.Transfers = []status.Transfer{}
 	}
-	text, err := json.Marshal(status)
+	text, err := json.Marshal(s)
 	return []byte("status " + string(text) + "\n"), err
 }
 
 // hideACS drops a session's error too, which can name the host, the user or a redirect.
-func (s *Status) hideACS() {
+func hideACS(s *Status) {
 	if s.LastSession != nil && s.LastSession.Error != "" {
 		const vague = "the session failed; only the agent's own user may see why"
 		if s.Reason == s.LastSession.Error {

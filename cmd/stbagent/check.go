@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
-	"github.com/stbagent/stbagent/agent/control"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/status"
 	"github.com/stbagent/stbagent/configs"
 	"github.com/stbagent/stbagent/internal/redact"
 	"github.com/stbagent/stbagent/platform"
@@ -92,8 +92,8 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
 	if err != nil {
 		return err
 	}
-	if status := box.Status(); status.ACSSource != control.FromFile {
-		r.warnOfCleartext("the stored ACS URL", status.ACSURL, config.ACS.AllowCleartextBasic)
+	if current := box.Status(); current.ACSSource != status.FromFile {
+		r.warnOfCleartext("the stored ACS URL", current.ACSURL, config.ACS.AllowCleartextBasic)
 	}
 	for group, paths := range config.Status.Groups {
 		for _, path := range paths {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/control"
+	"github.com/stbagent/stbagent/agent/status"
 )
 
 // formatStatus puts the verdict first, and leaves out what is as it should be.
@@ -65,13 +66,13 @@ func withDetail(text, separator, detail string) string {
 	return text + separator + detail
 }
 
-func describeURLSource(source control.URLSource) string {
+func describeURLSource(source status.URLSource) string {
 	switch source {
-	case control.FromFile:
+	case status.FromFile:
 		return "from the configuration"
-	case control.FromACS:
+	case status.FromACS:
 		return "set by the ACS"
-	case control.FromDHCP:
+	case status.FromDHCP:
 		return "from DHCP"
 	}
 	return string(source)

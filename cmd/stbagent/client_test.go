@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/control"
+	"github.com/stbagent/stbagent/agent/status"
 )
 
 // clientRun runs one command line against a daemon that gives reply to its
@@ -87,12 +88,12 @@ func TestStatusAtAGlance(t *testing.T) {
 	now := time.Date(2040, 1, 1, 0, 0, 0, 0, time.UTC)
 	got := formatStatus(control.Status{
 		Version: "1.0.0", Serial: "S1", Now: now, Reason: "connection refused",
-		ACSURL: "https://acs.example.net/", ACSSource: control.FromDHCP,
-		LastSession:   &control.LastSession{Time: now.Add(-90 * time.Second), Events: []string{"1 BOOT"}, Error: "connection refused"},
-		NextSession:   &control.NextSession{Time: now.Add(7 * time.Second), Reason: "retry"},
+		ACSURL: "https://acs.example.net/", ACSSource: status.FromDHCP,
+		LastSession:   &status.LastSession{Time: now.Add(-90 * time.Second), Events: []string{"1 BOOT"}, Error: "connection refused"},
+		NextSession:   &status.NextSession{Time: now.Add(7 * time.Second), Reason: "retry"},
 		RetryCount:    2,
 		PendingEvents: []string{"0 BOOTSTRAP", "1 BOOT"},
-		Transfers:     []control.Transfer{{CommandKey: "k\n", FileType: "1 Firmware Upgrade Image", State: "waiting"}},
+		Transfers:     []status.Transfer{{CommandKey: "k\n", FileType: "1 Firmware Upgrade Image", State: "waiting"}},
 		StateError:    "disk full",
 	})
 	const want = `Status              not connected: connection refused

@@ -27,7 +27,7 @@ const (
 	ForHeartbeat    Reason = "heartbeat"
 	ForReboot       Reason = "unless the box reboots"
 	ForRest         Reason = "rest of a full Inform"
-	ForAppointment  Reason = "ScheduleInform"
+	ForScheduleInform  Reason = "ScheduleInform"
 )
 
 var spreadReasons = [...]Reason{
@@ -83,14 +83,14 @@ func NewAgenda(random *rand.Rand, retryCount uint32) *Agenda {
 	return &Agenda{random: random, retryCount: retryCount, wanted: retryCount > 0, restAt: Never, retryAt: Never, throttleFrom: Never}
 }
 
-// Request asks for a session at once, whatever else would delay it.
-func (a *Agenda) Request() { a.requested = true }
+// DueForConnectionRequest asks for a session at once, whatever else would delay it.
+func (a *Agenda) DueForConnectionRequest() { a.requested = true }
 
-// Want asks for a session for a new event, which cuts a retry wait short.
-func (a *Agenda) Want() { a.wanted = true }
+// DueForEvent asks for a session for a new event, which cuts a retry wait short.
+func (a *Agenda) DueForEvent() { a.wanted = true }
 
-// Hurry is Want for a person at the box: it ends the spreading too.
-func (a *Agenda) Hurry() { a.wanted, a.spread = true, Moment{} }
+// DueNow is DueForEvent for a person at the box: it ends the spreading too.
+func (a *Agenda) DueNow() { a.wanted, a.spread = true, Moment{} }
 
 // Notify asks for a session once the notification throttle allows.
 func (a *Agenda) Notify() { a.notified = true }
@@ -113,8 +113,8 @@ func (a *Agenda) Continue(now time.Duration) {
 	a.restAt = now + jitter.DefaultRetry().Window(1).Draw(a.random)
 }
 
-// Forgive forgets the failures of an ACS that is no longer in use.
-func (a *Agenda) Forgive() { a.retryAt, a.row, a.retryCount, a.overloaded = Never, 0, 0, 0 }
+// ResetRetries forgets the failures of an ACS that is no longer in use.
+func (a *Agenda) ResetRetries() { a.retryAt, a.row, a.retryCount, a.overloaded = Never, 0, 0, 0 }
 
 // RetryCount is the Inform's argument of that name.
 func (a *Agenda) RetryCount() uint32 { return a.retryCount }
@@ -161,7 +161,7 @@ func (a *Agenda) Open(heartbeat bool) {
 // again by the table without counting as a failure.
 func (a *Agenda) Succeeded(now time.Duration, retry jitter.Retry, leftover bool) {
 	row := a.row
-	a.Forgive()
+	a.ResetRetries()
 	if !a.overtaken { // Or frequent heartbeats would put it off for ever.
 		a.throttleFrom = now
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stbagent/stbagent/agent/control"
+	"github.com/stbagent/stbagent/agent/status"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
@@ -58,7 +59,7 @@ func TestCommandLine(t *testing.T) {
 	b.start()
 	acs.Next(t)
 	eventually(t, "status to say connected", func() bool { return b.statusOverCLI().Connected })
-	if s := b.statusOverCLI(); s.Serial != boxSerial || s.ACSURL != url || s.ACSSource != control.FromFile || len(s.PendingEvents) > 0 {
+	if s := b.statusOverCLI(); s.Serial != boxSerial || s.ACSURL != url || s.ACSSource != status.FromFile || len(s.PendingEvents) > 0 {
 		t.Errorf("status %+v", s)
 	}
 

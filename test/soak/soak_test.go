@@ -223,7 +223,7 @@ func startSoak(t *testing.T) (*soak, *agent.Config, agent.Deps) {
 
 	config := boxConfig(t, s.plain.URL)
 	config.ACS.Timeout = 500 * time.Millisecond
-	wake := &config.Reach.ConnectionRequest
+	wake := &config.ConnectionRequests.ConnectionRequest
 	wake.Listen, wake.Username, wake.Password, wake.MaxPerMinute = "127.0.0.1:0", "acs", password, 0
 	config.Vendor.Parameters = []declared.Parameter{{Name: printed, Command: platform.Command{"echo", "text"}}, {Name: slots + "{i}.Text", Writable: true}}
 	config.Vendor.Objects = []declared.Object{{Name: slots, MaxRows: 4}}

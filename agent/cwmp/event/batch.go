@@ -13,7 +13,7 @@ type Batch struct {
 	// Withheld lists the events that were held back, which stay pending too.
 	Withheld []Event
 
-	fleeting []Event
+	unstored []Event
 }
 
 // Take starts the delivery of the pending events. Delivered or Return ends it.
@@ -23,15 +23,15 @@ func (q *Queue) Take(others int, withhold func(Code) bool) Batch {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	var batch Batch
-	for _, e := range q.fleeting {
+	for _, e := range q.unstored {
 		if withhold(e.Code) {
 			batch.Withheld = append(batch.Withheld, e)
 		} else {
-			batch.fleeting = append(batch.fleeting, e)
+			batch.unstored = append(batch.unstored, e)
 		}
 	}
-	q.fleeting = slices.Clone(batch.Withheld)
-	batch.Events, q.overflow = fit(List(slices.Concat(q.stored(), batch.fleeting)), maxPerInform-others)
+	q.unstored = slices.Clone(batch.Withheld)
+	batch.Events, q.overflow = fit(List(slices.Concat(q.stored(), batch.unstored)), maxPerInform-others)
 	batch.Overflowed = len(q.overflow) > 0
 	q.taken = len(q.saved.Get().Pending)
 	q.tried = true
@@ -118,9 +118,9 @@ func (q *Queue) Return(batch Batch) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.endBatch()
-	for _, e := range batch.fleeting {
+	for _, e := range batch.unstored {
 		if e.Code != ConnectionRequest { // It is never retried.
-			q.fleeting = include(q.fleeting, e)
+			q.unstored = include(q.unstored, e)
 		}
 	}
 }

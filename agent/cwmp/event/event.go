@@ -1,5 +1,5 @@
 // Package event keeps the Inform events that the ACS has not yet confirmed
-// (TR-069 3.7.1.5), and the promises that will become events.
+// (TR-069 3.7.1.5).
 package event
 
 import (

@@ -33,8 +33,7 @@ type saved struct {
 	// OldACS says that the ACS took the last Inform only in CWMP 1.0.
 	OldACS bool `json:"old_acs,omitempty"`
 
-	Appointments map[string]appointment `json:"appointments,omitempty"`
-	Promises     map[Action]promise     `json:"promises,omitempty"`
+	ScheduledInforms map[string]scheduledInform `json:"appointments,omitempty"`
 }
 
 // Queue is safe for concurrent use. One Batch is out at a time.
@@ -44,8 +43,8 @@ type Queue struct {
 	mu           sync.Mutex
 	bootID       string
 	registration string
-	// fleeting events are in memory only.
-	fleeting []Event
+	// unstored events are in memory only.
+	unstored []Event
 	// taken counts the stored events that are in the Batch that is out.
 	taken int
 	// again lists those of them that have recurred since, and so outlive its delivery.
@@ -53,8 +52,6 @@ type Queue struct {
 	// overflow lists those that the Batch had no room for.
 	overflow []Event
 	tried    bool
-	// promised lists the actions that this run of the agent has promised.
-	promised []Action
 }
 
 // NewQueue returns the queue kept in store. The errors of its methods that
@@ -63,15 +60,24 @@ func NewQueue(store *state.Store) *Queue {
 	return &Queue{saved: state.SectionOf[saved](store, "events")}
 }
 
-// Start settles what an earlier boot left behind.
-func (q *Queue) Start(bootID string) error {
+// Start takes up what an earlier run left. Each of rebootKeys becomes an M Reboot.
+// afterReset repeats a BOOTSTRAP that was sent before the reset's own reboot.
+func (q *Queue) Start(bootID string, rebootKeys []string, afterReset bool) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.bootID, q.registration, q.fleeting, q.tried = bootID, "", nil, false
+	q.bootID = bootID
+	q.registration = ""
+	q.unstored = nil
+	q.tried = false
 	return q.saved.Record(func(s *saved) {
-		s.settlePromises(bootID)
+		if afterReset {
+			s.Registered = ""
+		}
+		for _, key := range rebootKeys {
+			s.Pending = append(s.Pending, Event{MReboot, key})
+		}
 		// Without absolute time they do not survive a reboot (TR-069 A.4.1.2).
-		maps.DeleteFunc(s.Appointments, func(_ string, a appointment) bool { return a.Boot != bootID && a.At.IsZero() })
+		maps.DeleteFunc(s.ScheduledInforms, func(_ string, a scheduledInform) bool { return a.Boot != bootID && a.At.IsZero() })
 	})
 }
 
@@ -88,9 +94,12 @@ func (q *Queue) Register(registration string) (changed bool, err error) {
 	if before == "" || before == registration {
 		return false, nil
 	}
-	q.fleeting = nil
+	q.unstored = nil
 	return true, q.saved.Record(func(s *saved) {
-		s.Registered, s.Pending, s.Changed, s.RetryCount = "", nil, nil, 0
+		s.Registered = ""
+		s.Pending = nil
+		s.Changed = nil
+		s.RetryCount = 0
 		if q.tried {
 			s.BootReported = q.bootID
 		}
@@ -101,7 +110,7 @@ func (q *Queue) Register(registration string) (changed bool, err error) {
 func (q *Queue) Raise(code Code) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.fleeting = include(q.fleeting, Event{Code: code})
+	q.unstored = include(q.unstored, Event{Code: code})
 }
 
 // RaiseDurably adds an event that outlasts a reboot.
@@ -127,7 +136,7 @@ func (q *Queue) keep(s *saved, e Event) {
 	}
 }
 
-func include[T comparable](list []T, item T) []T {
+func include(list []Event, item Event) []Event {
 	if slices.Contains(list, item) {
 		return list
 	}
@@ -138,7 +147,7 @@ func include[T comparable](list []T, item T) []T {
 func (q *Queue) Pending() []Event {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return List(slices.Concat(q.stored(), q.fleeting))
+	return List(slices.Concat(q.stored(), q.unstored))
 }
 
 // IsPending reports whether a single event waits for a session.
@@ -203,7 +212,7 @@ func (q *Queue) Checkpoint(retryCount uint32, exact bool) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	periodic := Event{Code: Periodic}
-	keepPeriodic := (retryCount > 0 || exact) && slices.Contains(q.fleeting, periodic)
+	keepPeriodic := (retryCount > 0 || exact) && slices.Contains(q.unstored, periodic)
 	return q.saved.Record(func(s *saved) {
 		if keepPeriodic {
 			q.keep(s, periodic)

@@ -23,7 +23,7 @@ func must(t *testing.T, err error) {
 func start(t *testing.T, store *state.Store, bootID, registration string) *Queue {
 	t.Helper()
 	q := NewQueue(store)
-	must(t, q.Start(bootID))
+	must(t, q.Start(bootID, nil, false))
 	_, err := q.Register(registration)
 	must(t, err)
 	return q
@@ -54,34 +54,32 @@ func TestBootstrapDiscardsOtherEvents(t *testing.T) {
 	deliver(t, start(t, store, "2", "c"), "[{0 BOOTSTRAP } {1 BOOT }]")
 }
 
-func TestRebootEventsWaitForTheReboot(t *testing.T) {
+func TestRebootEventsOutlastAnotherBoot(t *testing.T) {
 	store := state.InMemory()
 	q := start(t, store, "1", "a")
 	deliver(t, q, "[{0 BOOTSTRAP } {1 BOOT }]")
-	must(t, errors.Join(q.Promise(Reboot, "k"), q.Promise(Reboot, "k"), q.Begin(Reboot, 0)))
-	deliver(t, start(t, store, "1", "a"), "[]")
-	start(t, store, "2", "a")
+	must(t, NewQueue(store).Start("2", []string{"k", "k"}, false))
 	deliver(t, start(t, store, "3", "a"), "[{1 BOOT } {M Reboot k} {M Reboot k}]")
 }
 
-func TestAppointments(t *testing.T) {
+func TestScheduledInforms(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, box := state.InMemory(), sim.New("1")
 		q := start(t, store, "1", "a")
 		must(t, errors.Join(q.Schedule("moved", time.Minute, box), q.Schedule("moved", time.Hour, box)))
 		box.SetClock(time.Unix(0, 0), false)
 		must(t, q.Schedule("clockless", 30*time.Minute, box))
-		if left, _ := q.NextAppointment(box); left != 30*time.Minute {
+		if left, _ := q.NextScheduledInform(box); left != 30*time.Minute {
 			t.Errorf("next in %v", left)
 		}
 
 		box.Reboot()
 		q = start(t, store, "2", "a")
-		if left, booked := q.NextAppointment(box); booked {
+		if left, isScheduled := q.NextScheduledInform(box); isScheduled {
 			t.Errorf("with no clock after a reboot, next in %v", left)
 		}
 		box.SetClock(time.Now().Add(2*time.Hour), true)
-		must(t, q.RaiseAppointments(box))
+		must(t, q.RaiseScheduledInforms(box))
 		deliver(t, q, "[{0 BOOTSTRAP } {1 BOOT } {3 SCHEDULED } {M ScheduleInform moved}]")
 
 		for range maxStored {

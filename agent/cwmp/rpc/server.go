@@ -9,6 +9,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/power"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
@@ -90,6 +91,9 @@ func faultFor(request soap.Message, err error) *soap.Fault {
 			})
 		}
 		return fault
+	}
+	if _, noHook := errors.AsType[power.NoHookError](err); noHook {
+		return soap.Faultf(soap.RequestDenied, "%v", err)
 	}
 	if errors.Is(err, event.ErrFull) {
 		// ScheduleInform has no fault 9004 (TR-069 A.4.1.2).

@@ -1,4 +1,4 @@
-package agent
+package cwmp
 
 import (
 	"context"
@@ -13,12 +13,13 @@ import (
 
 // Serve answers one of the ACS's requests.
 func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message {
-	a := e.agent
+	c := e.client
 	if e.methods == nil {
 		e.methods = slices.Concat(
-			rpc.Parameters{Model: a.model, Changed: e.changed}.Methods(),
-			rpc.Promises{Events: a.events, Clock: a.deps.Box, Hooks: &a.config.Hooks}.Methods(),
-			rpc.Transfers(a.transfers),
+			rpc.Parameters{Model: c.model, Changed: e.changed}.Methods(),
+			rpc.Power(c.deps.Power),
+			[]rpc.Method{rpc.ScheduleInform(c.events, c.deps.Box)},
+			rpc.Transfers(c.transfers),
 		)
 	}
 	if set, ok := request.(*soap.SetParameterValues); ok {
@@ -26,10 +27,8 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 	}
 	reply := e.answer(ctx, request)
 	switch reply.(type) {
-	case *soap.RebootResponse, *soap.FactoryResetResponse:
-		a.promisesDue = a.now() + longestPromiseWait
 	case *soap.AddObjectResponse, *soap.DeleteObjectResponse:
-		a.unsaved(a.events.ExpectRetry())
+		c.logSaveError(c.events.ExpectRetry())
 	}
 	return reply
 }
@@ -37,7 +36,7 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 func (e *exchange) answer(ctx context.Context, request soap.Message) soap.Message {
 	reply := e.methods.Serve(ctx, request)
 	if fault, refused := reply.(*soap.Fault); refused {
-		e.agent.log.Debug("request refused", "method", request.Method(), "error", fault)
+		e.client.log.Debug("request refused", "method", request.Method(), "error", fault)
 	}
 	return reply
 }
@@ -45,14 +44,14 @@ func (e *exchange) answer(ctx context.Context, request soap.Message) soap.Messag
 // setValues serves a SetParameterValues, and prepares for a power cut in the rest
 // of the session. One that repeats the stored values writes nothing.
 func (e *exchange) setValues(ctx context.Context, request *soap.SetParameterValues) soap.Message {
-	a := e.agent
+	c := e.client
 	if slices.ContainsFunc(request.ParameterList, e.changesAccess) {
 		// The way back is on flash before the change is.
-		a.recordWorking(accessOf(a.settings), true)
+		c.recordWorking(accessOf(c.settings), true)
 	}
 	storedValues := func() (values []string) {
 		for _, parameter := range request.ParameterList {
-			value, _ := a.model.Stored(parameter.Name)
+			value, _ := c.model.Stored(parameter.Name)
 			values = append(values, value)
 		}
 		return values
@@ -60,17 +59,17 @@ func (e *exchange) setValues(ctx context.Context, request *soap.SetParameterValu
 	before := storedValues()
 	reply := e.answer(ctx, request)
 	if !slices.Equal(before, storedValues()) {
-		a.unsaved(a.events.ExpectRetry())
+		c.logSaveError(c.events.ExpectRetry())
 	}
 	return reply
 }
 
 // changesAccess reports whether a value would change how the box reaches its ACS.
 func (e *exchange) changesAccess(p soap.ParameterValue) bool {
-	used := &e.agent.settings
+	used := &e.client.settings
 	switch p.Name {
 	case management.URLPath:
-		return p.Value != used.URL && e.agent.server.CheckURL(p.Value) == nil
+		return p.Value != used.URL && e.client.server.CheckURL(p.Value) == nil
 	case management.UsernamePath:
 		return p.Value != used.Username
 	case management.PasswordPath:
@@ -81,7 +80,7 @@ func (e *exchange) changesAccess(p soap.ParameterValue) bool {
 
 // changed follows a write by the ACS.
 func (e *exchange) changed(ctx context.Context, changes []datamodel.Change) {
-	a := e.agent
+	c := e.client
 	// What follows from the ACS's own write is no news to it either.
 	written, reshaped := []string{management.ParameterKeyPath}, changes == nil
 	for _, change := range changes {
@@ -92,11 +91,11 @@ func (e *exchange) changed(ctx context.Context, changes []datamodel.Change) {
 			written = append(written, management.ConnectionRequestURLPath)
 		}
 	}
-	a.syncPorts(ctx)
-	a.watcher.Accept(ctx, written)
+	c.syncPorts(ctx)
+	c.watcher.Accept(ctx, written)
 	if reshaped {
-		a.watcher.DropUnwatched()
-		a.scan(ctx) // What is watched from now on needs a first reading.
+		c.watcher.DropUnwatched()
+		c.scan(ctx) // What is watched from now on needs a first reading.
 	}
-	a.tellWatchers(changes)
+	c.deps.OnWrite(changes)
 }

@@ -1,4 +1,4 @@
-package agent
+package cwmp
 
 import (
 	"errors"
@@ -27,40 +27,40 @@ type informSize struct {
 
 // shrinkInform follows an Inform that was not accepted. Not every server says
 // 413 to a body that is too large: some give another error, stall or hang up.
-func (a *Agent) shrinkInform(e *exchange, err error) {
+func (c *Client) shrinkInform(e *exchange, err error) {
 	failure, _ := errors.AsType[*cwmpclient.Error](err)
 	size := e.parameters.OptionalSize
 	tooLarge := failure.Status == http.StatusRequestEntityTooLarge
 	otherCause := failure.Kind == cwmpclient.KindAuth || failure.Kind == cwmpclient.KindOverloaded
 	switch {
 	case tooLarge && size > 0:
-		a.watcher.Shrink(size / 2)
+		c.watcher.Shrink(size / 2)
 	case !otherCause && size > harmlessSize:
-		a.watcher.Shrink(max(size/2, harmlessSize))
+		c.watcher.Shrink(max(size/2, harmlessSize))
 	default:
 		return
 	}
 	// One failure that gives no reason may be an outage. It is the size if the
 	// same happens again after a smaller Inform went through.
-	if tooLarge || a.informSize.refused > 0 && a.agenda.RetryCount() == 1 {
-		a.informSize.smallUntil = a.now() + refusedSizePeriod
+	if tooLarge || c.informSize.refused > 0 && c.agenda.RetryCount() == 1 {
+		c.informSize.smallUntil = c.now() + refusedSizePeriod
 	}
-	a.informSize.refused = size
+	c.informSize.refused = size
 }
 
-func (a *Agent) informAccepted(size int) {
-	if size >= a.informSize.refused {
-		a.informSize.refused = 0
+func (c *Client) informAccepted(size int) {
+	if size >= c.informSize.refused {
+		c.informSize.refused = 0
 	}
 }
 
-// sendRest follows a session that completed. It books another for what the
+// sendRest follows a session that completed. It schedules another for what the
 // Inform had no room for, or else lets Informs have their full size again.
-func (a *Agent) sendRest(e *exchange) {
+func (c *Client) sendRest(e *exchange) {
 	switch {
-	case e.batch.Overflowed || a.watcher.HasBacklog():
-		a.agenda.Continue(a.now())
-	case a.now() >= a.informSize.smallUntil:
-		a.watcher.Unshrink()
+	case e.batch.Overflowed || c.watcher.HasBacklog():
+		c.agenda.Continue(c.now())
+	case c.now() >= c.informSize.smallUntil:
+		c.watcher.Unshrink()
 	}
 }

@@ -1,4 +1,4 @@
-package agent
+package cwmp
 
 import (
 	"context"
@@ -22,7 +22,7 @@ const maxReportFailures = 3
 
 // exchange is the box's side of one session: a cwmpclient.Handler.
 type exchange struct {
-	agent     *Agent
+	client    *Client
 	ctx       context.Context
 	version   soap.Version
 	heartbeat bool
@@ -39,17 +39,17 @@ type exchange struct {
 }
 
 func (e *exchange) gatherEvents() {
-	reports := e.agent.transfers.Reports()
+	reports := e.client.transfers.Reports()
 	e.undelivered = len(reports)
 	if e.heartbeat {
 		e.events = []event.Event{{Code: event.Heartbeat}}
 		return
 	}
-	if e.agent.reportFailures >= maxReportFailures {
+	if e.client.reportFailures >= maxReportFailures {
 		reports = nil
 	}
 	for _, report := range reports {
-		if e.awaitsNewerVersion(event.Code(report.Event.Code)) && e.agent.spokeNewer {
+		if e.awaitsNewerVersion(event.Code(report.Event.Code)) && e.client.version.spokeNewer {
 			continue
 		}
 		if !e.version.HasEvent(report.Event.Code) {
@@ -59,14 +59,14 @@ func (e *exchange) gatherEvents() {
 	}
 	transfers := event.List(transferEvents(e.reports))
 	const valueChange = 1
-	e.batch = e.agent.events.Take(len(transfers)+valueChange, e.awaitsNewerVersion)
+	e.batch = e.client.events.Take(len(transfers)+valueChange, e.awaitsNewerVersion)
 	e.events = event.List(slices.Concat(e.batch.Events, transfers))
 }
 
 // hasLeftover reports whether a session that completed left something behind
 // that the next one could deliver.
 func (e *exchange) hasLeftover() bool {
-	next := e.agent.offeredVersion()
+	next := e.client.offeredVersion()
 	return e.undelivered > 0 || slices.ContainsFunc(e.batch.Withheld, func(withheld event.Event) bool {
 		return next.HasEvent(string(withheld.Code))
 	})
@@ -80,37 +80,38 @@ func transferEvents(reports []transfer.Report) (events []event.Event) {
 }
 
 func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
-	a := e.agent
+	c := e.client
 	e.connected = true
-	a.show(func(v *view) { v.peer = peer })
-	_, err := a.readAddress()
-	a.warn("cannot tell the box's address", err)
-	a.watcher.Owe(a.reach.AwaitBinding(e.ctx))
+	c.updateSnapshot(func(s *snapshot) { s.peer = peer })
+	if _, err := c.readAddress(); err != nil {
+		c.log.Warn("cannot tell the box's address", "error", err)
+	}
+	c.watcher.Owe(c.requests.AwaitBinding(e.ctx))
 
 	var report notify.Report
 	if e.heartbeat {
-		report = a.watcher.Forced(e.ctx)
+		report = c.watcher.Forced(e.ctx)
 	} else {
 		if slices.Contains(e.events, event.Event{Code: event.Bootstrap}) {
-			a.watcher.Forget() // To an ACS that is new, nothing has changed.
+			c.watcher.Forget() // To an ACS that is new, nothing has changed.
 		}
-		report = a.watcher.Report(declared.Promptly(e.ctx, nil), a.vendor.InformParameters())
+		report = c.watcher.Report(declared.Promptly(e.ctx, nil), c.deps.InformParameters)
 	}
 	e.parameters = report
 	if report.ValueChange {
 		e.events = event.List(append(e.events, event.Event{Code: event.ValueChange}))
 	}
 
-	device := &a.config.Device
+	device := &c.config.Device
 	inform := &soap.Inform{
 		DeviceID: soap.DeviceID{
-			Manufacturer: device.Manufacturer, OUI: string(device.OUI), ProductClass: device.ProductClass, SerialNumber: a.serial,
+			Manufacturer: device.Manufacturer, OUI: string(device.OUI), ProductClass: device.ProductClass, SerialNumber: c.deps.Serial,
 		},
-		CurrentTime: a.deps.Box.Now(),
-		RetryCount:  a.agenda.RetryCount(),
+		CurrentTime: c.deps.Box.Now(),
+		RetryCount:  c.agenda.RetryCount(),
 	}
-	if !a.deps.Box.ClockTrusted() {
-		inform.CurrentTime = time.Time{}.Add(a.now()) // Time since boot (TR-069 A.2.1).
+	if !c.deps.Box.ClockTrusted() {
+		inform.CurrentTime = time.Time{}.Add(c.now()) // Time since boot (TR-069 A.2.1).
 	}
 	for _, each := range e.events {
 		inform.Event = append(inform.Event, soap.Event{Code: string(each.Code), CommandKey: each.CommandKey})
@@ -122,26 +123,26 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 }
 
 func (e *exchange) Informed(agreed soap.Version) {
-	a := e.agent
-	a.spokeNewer = a.spokeNewer || agreed > soap.V10
+	c := e.client
+	c.version.spokeNewer = c.version.spokeNewer || agreed > soap.V10
 	if e.heartbeat {
-		a.heartbeatDue = false
+		c.heartbeatDue = false
 		return
 	}
-	a.watcher.Delivered(&e.parameters)
-	a.missedPeriodic = 0
-	a.unsaved(a.events.Delivered(event.Delivery{
-		Reported: a.watcher.Known(management.SoftwareVersionPath, management.ConnectionRequestURLPath),
+	c.watcher.Delivered(&e.parameters)
+	c.missedPeriodic = 0
+	c.logSaveError(c.events.Delivered(event.Delivery{
+		Reported: c.watcher.Known(management.SoftwareVersionPath, management.ConnectionRequestURLPath),
 		LeftOut:  e.parameters.LeftOut(),
-		OldACS:   e.version == soap.V10 && !a.spokeNewer,
+		OldACS:   e.version == soap.V10 && !c.version.spokeNewer,
 	}))
-	a.informAccepted(e.parameters.OptionalSize)
+	c.informAccepted(e.parameters.OptionalSize)
 	e.parameters = notify.Report{}
 
 	// The verdict on a new image may come only now.
-	a.transfers.ReachedACS(e.ctx)
+	c.transfers.ReachedACS(e.ctx)
 	announced := e.reports
-	e.reports = slices.DeleteFunc(a.transfers.Reports(), func(r transfer.Report) bool {
+	e.reports = slices.DeleteFunc(c.transfers.Reports(), func(r transfer.Report) bool {
 		return !slices.ContainsFunc(announced, func(other transfer.Report) bool { return other.ID == r.ID })
 	})
 }
@@ -157,10 +158,10 @@ func (e *exchange) Answered(_, reply soap.Message) {
 	report := e.reports[0]
 	e.reports = e.reports[1:]
 	if fault, refused := reply.(*soap.Fault); refused {
-		e.agent.log.Warn("the ACS refused TransferComplete", "command_key", report.Event.CommandKey, "error", fault)
+		e.client.log.Warn("the ACS refused TransferComplete", "command_key", report.Event.CommandKey, "error", fault)
 		return
 	}
-	e.agent.unsaved(e.agent.events.ExpectRetry())
-	e.agent.transfers.Delivered(report.ID)
+	e.client.logSaveError(e.client.events.ExpectRetry())
+	e.client.transfers.Delivered(report.ID)
 	e.undelivered--
 }

@@ -1,4 +1,4 @@
-package agent
+package cwmp
 
 import (
 	"github.com/stbagent/stbagent/agent/cwmp/event"
@@ -6,28 +6,28 @@ import (
 )
 
 // heartbeatRhythm is zero while the box speaks a version that has no such event.
-func (a *Agent) heartbeatRhythm() schedule.Rhythm {
-	if !a.offeredVersion().HasEvent(string(event.Heartbeat)) {
+func (c *Client) heartbeatRhythm() schedule.Rhythm {
+	if !c.offeredVersion().HasEvent(string(event.Heartbeat)) {
 		return schedule.Rhythm{}
 	}
-	return a.settings.Heartbeat
+	return c.settings.Heartbeat
 }
 
 // isBooting reports whether the ACS has yet to hear of the box, which makes a
 // heartbeat one more session in a storm and nothing else.
-func (a *Agent) isBooting() bool {
-	return a.events.IsPending(event.Bootstrap) || a.events.IsPending(event.Boot)
+func (c *Client) isBooting() bool {
+	return c.events.IsPending(event.Bootstrap) || c.events.IsPending(event.Boot)
 }
 
 // heartbeatGoesFirst applies TR-069 O.2. A heartbeat that has failed gives way
 // to other events, so an ACS that refuses heartbeats still gets those.
-func (a *Agent) heartbeatGoesFirst() bool {
-	a.heartbeatDue = a.heartbeatDue && a.heartbeatRhythm().Interval > 0
+func (c *Client) heartbeatGoesFirst() bool {
+	c.heartbeatDue = c.heartbeatDue && c.heartbeatRhythm().Interval > 0
 	switch {
-	case !a.heartbeatDue || a.agenda.Requested():
+	case !c.heartbeatDue || c.agenda.Requested():
 		return false
-	case a.agenda.RetryCount() > 0:
-		return a.heartbeatFailed && !a.hasEvents() && len(a.watcher.Pending()) == 0
+	case c.agenda.RetryCount() > 0:
+		return c.heartbeatFailed && !c.hasEvents() && len(c.watcher.Pending()) == 0
 	}
 	return true
 }

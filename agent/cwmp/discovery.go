@@ -1,4 +1,4 @@
-package agent
+package cwmp
 
 import (
 	"context"
@@ -32,8 +32,8 @@ type storedDiscovery struct {
 }
 
 // DHCP takes the payload of a vendor option from the box's DHCP client.
-func (a *Agent) DHCP(option int, payload []byte) error {
-	if !a.config.ACS.DHCPDiscovery {
+func (c *Client) DHCP(option int, payload []byte) error {
+	if !c.config.ACS.DHCPDiscovery {
 		return errors.New("acs.dhcp_discovery is off")
 	}
 	offer, err := dhcp.Parse(option, payload)
@@ -41,25 +41,25 @@ func (a *Agent) DHCP(option int, payload []byte) error {
 		return nil
 	}
 	if err == nil {
-		err = a.server.CheckURL(offer.URL)
+		err = c.server.CheckURL(offer.URL)
 	}
 	if err != nil {
 		return err
 	}
-	a.show(func(v *view) {
+	c.updateSnapshot(func(s *snapshot) {
 		// DHCPv6 outranks DHCPv4.
-		if isV6 := option == dhcp.VendorOptionsV6; isV6 || v.lease == nil || !v.lease.isV6 {
-			v.lease = &lease{offer, isV6}
+		if isV6 := option == dhcp.VendorOptionsV6; isV6 || s.lease == nil || !s.lease.isV6 {
+			s.lease = &lease{offer, isV6}
 		}
 	})
-	a.rouse()
+	c.Recheck()
 	return nil
 }
 
 // wasReached reports whether a session that failed did find the ACS. At a URL from
 // DHCP that has never accepted an Inform, what answers may be some other server.
-func (a *Agent) wasReached(e *exchange, report *SessionReport) bool {
-	if a.settings.URL == a.discovered.Get().URL && a.events.IsPending(event.Bootstrap) {
+func (c *Client) wasReached(e *exchange, report *SessionReport) bool {
+	if c.settings.URL == c.discovered.Get().URL && c.events.IsPending(event.Bootstrap) {
 		return false
 	}
 	failure, _ := errors.AsType[*cwmpclient.Error](report.Err)
@@ -68,42 +68,42 @@ func (a *Agent) wasReached(e *exchange, report *SessionReport) bool {
 
 // rediscoveryWait doubles while neither the box's own URL nor DHCP's works, since
 // each move between them writes the flash.
-func (a *Agent) rediscoveryWait() time.Duration {
-	return rediscoverAfter << min(a.rediscoveries, maxDoublings)
+func (c *Client) rediscoveryWait() time.Duration {
+	return rediscoverAfter << min(c.rediscoveries, maxDoublings)
 }
 
 // discoveredURLExpiry is when a URL from DHCP that does not answer gives way to
 // the one that worked before it. Any outage of five minutes leads to DHCP's URL,
 // and that may be long out of use.
-func (a *Agent) discoveredURLExpiry() time.Duration {
-	if a.settings.URL != a.discovered.Get().URL || a.unreachableSince == nil {
+func (c *Client) discoveredURLExpiry() time.Duration {
+	if c.settings.URL != c.discovered.Get().URL || c.unreachableSince == nil {
 		return schedule.Never
 	}
-	return *a.unreachableSince + a.rediscoveryWait()
+	return *c.unreachableSince + c.rediscoveryWait()
 }
 
 // discover takes the offered ACS if the box has none, or if it once found its
 // ACS by DHCP and has lost it. It returns when to look again.
-func (a *Agent) discover(ctx context.Context) time.Duration {
-	offer := a.viewed().lease
-	if offer == nil || offer.URL == a.settings.URL || a.server.CheckURL(offer.URL) != nil {
+func (c *Client) discover(ctx context.Context) time.Duration {
+	offer := c.snapshot().lease
+	if offer == nil || offer.URL == c.settings.URL || c.server.CheckURL(offer.URL) != nil {
 		return schedule.Never
 	}
 	// An empty URL in between is no way round the rule against a downgrade.
-	if worked := a.fallback.Get(); a.settings.URL == "" && a.server.CheckMove(worked.Other.URL, offer.URL) != nil {
+	if worked := c.fallback.Get(); c.settings.URL == "" && c.server.CheckMove(worked.Other.URL, offer.URL) != nil {
 		return schedule.Never
 	}
-	if a.settings.URL != "" {
-		if a.discovered.Get().URL == "" || a.unreachableSince == nil {
+	if c.settings.URL != "" {
+		if c.discovered.Get().URL == "" || c.unreachableSince == nil {
 			return schedule.Never
 		}
-		if offer.URL != a.discovered.Get().URL {
-			a.rediscoveries = 0
+		if offer.URL != c.discovered.Get().URL {
+			c.rediscoveries = 0
 		}
-		if due := *a.unreachableSince + a.rediscoveryWait(); a.now() < due {
+		if due := *c.unreachableSince + c.rediscoveryWait(); c.now() < due {
 			return due
 		}
-		a.rediscoveries++
+		c.rediscoveries++
 	}
 	values := map[string]*string{management.URLPath: &offer.URL}
 	if offer.ProvisioningCode != "" {
@@ -115,9 +115,9 @@ func (a *Agent) discover(ctx context.Context) time.Duration {
 	if offer.RetryMultiplier != 0 {
 		values[management.RetryMultiplierPath] = new(strconv.Itoa(int(offer.RetryMultiplier)))
 	}
-	a.log.Info("taking the ACS URL from DHCP")
-	a.unsaved(a.discovered.Record(func(s *storedDiscovery) { s.URL = offer.URL }))
-	a.unsaved(a.model.Restore(values))
-	a.reconfigure(ctx)
+	c.log.Info("taking the ACS URL from DHCP")
+	c.logSaveError(c.discovered.Record(func(s *storedDiscovery) { s.URL = offer.URL }))
+	c.logSaveError(c.model.Restore(values))
+	c.reconfigure(ctx)
 	return 0
 }

@@ -1,4 +1,4 @@
-package agent
+package cwmp
 
 import (
 	"context"
@@ -20,76 +20,70 @@ const (
 	locateInterval = 5 * time.Minute
 )
 
-func (a *Agent) noteLinks() {
-	if a.deps.System != nil {
-		a.deps.System.NoteLinks()
-	}
-}
-
 // followNetwork acts on a change of links, addresses or routes.
-func (a *Agent) followNetwork(ctx context.Context) {
-	a.noteLinks()
-	if a.nextLocate != schedule.Never {
-		a.nextLocate = 0
+func (c *Client) followNetwork(ctx context.Context) {
+	if c.nextLocate != schedule.Never {
+		c.nextLocate = 0
 	}
-	wasRouted := a.routed
-	renumbered, err := a.readAddress()
-	a.syncPorts(ctx)
+	wasRouted := c.routed
+	renumbered, err := c.readAddress()
+	c.syncPorts(ctx)
 	// Routers renew addresses every few minutes, which must not undo the backoff.
-	if back := renumbered || err == nil && !wasRouted; a.agenda.RetryCount() > 0 && (back || a.networkWasDown) {
-		a.networkWasDown = false
-		a.agenda.Want()
-		a.spread(jitter.NetworkBack)
+	if back := renumbered || err == nil && !wasRouted; c.agenda.RetryCount() > 0 && (back || c.networkWasDown) {
+		c.networkWasDown = false
+		c.agenda.DueForEvent()
+		c.spread(jitter.NetworkBack)
 	}
 }
 
 // locate finds the ACS for an agent that was restarted and has no session to
 // hold, so that it notices a new address. It returns when to try again.
-func (a *Agent) locate(ctx context.Context) time.Duration {
+func (c *Client) locate(ctx context.Context) time.Duration {
 	switch {
-	case a.viewed().peer.IsValid():
-		a.nextLocate = schedule.Never
-	case a.now() < a.nextLocate:
-	case a.locateACS(ctx) == nil:
-		a.nextLocate = schedule.Never
-		a.send(networkChanged)
+	case c.snapshot().peer.IsValid():
+		c.nextLocate = schedule.Never
+	case c.now() < c.nextLocate:
+	case c.locateACS(ctx) == nil:
+		c.nextLocate = schedule.Never
+		c.send(networkChanged)
 	default:
-		a.nextLocate = a.now() + locateInterval
+		c.nextLocate = c.now() + locateInterval
 	}
-	return a.nextLocate
+	return c.nextLocate
 }
 
 // FindAddress works out the box's address without a session. It may ask DNS.
-func (a *Agent) FindAddress(ctx context.Context) (netip.Addr, error) {
-	if err := a.locateACS(ctx); err != nil {
+func (c *Client) FindAddress(ctx context.Context) (netip.Addr, error) {
+	if err := c.locateACS(ctx); err != nil {
 		return netip.Addr{}, err
 	}
-	return a.deps.Box.Address(a.viewed().peer)
+	return c.deps.Box.Address(c.snapshot().peer)
 }
 
-func (a *Agent) locateACS(ctx context.Context) error {
+func (c *Client) locateACS(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
-	found, err := a.deps.Resolver.LookupNetIP(ctx, "ip", hostOf(a.server.Current().URL))
+	found, err := c.deps.Resolver.LookupNetIP(ctx, "ip", hostOf(c.server.Current().URL))
 	if err == nil {
-		a.show(func(v *view) { v.peer = found[0].Unmap() })
+		c.updateSnapshot(func(s *snapshot) { s.peer = found[0].Unmap() })
 	}
 	return err
 }
 
 // readAddress notes the box's address toward the ACS. While there is none, the
 // last one stands.
-func (a *Agent) readAddress() (renumbered bool, err error) {
-	before := a.viewed()
+func (c *Client) readAddress() (renumbered bool, err error) {
+	before := c.snapshot()
 	address, err := netip.Addr{}, errors.New("the ACS's address is not known yet")
 	if before.peer.IsValid() {
-		address, err = a.deps.Box.Address(before.peer)
+		address, err = c.deps.Box.Address(before.peer)
 	}
-	if a.routed = err == nil; !a.routed {
+	c.routed = err == nil
+	if !c.routed {
 		return false, err
 	}
-	a.show(func(v *view) { v.address = address })
-	a.reach.SetAddress(address)
+	c.updateSnapshot(func(s *snapshot) { s.address = address })
+	c.requests.SetAddress(address)
 	return address != before.address, nil
 }
 
@@ -107,6 +101,6 @@ func hostOf(acsURL string) string {
 	return parsed.Hostname()
 }
 
-func (a *Agent) syncPorts(ctx context.Context) {
-	a.reach.Sync(ctx, connectionrequest.Situation{Enabled: a.settings.Enabled, ACSHost: hostOf(a.settings.URL), DefaultUsername: a.identity})
+func (c *Client) syncPorts(ctx context.Context) {
+	c.requests.Sync(ctx, connectionrequest.Situation{Enabled: c.settings.Enabled, ACSHost: hostOf(c.settings.URL), DefaultUsername: c.identity})
 }

@@ -1,4 +1,4 @@
-package agent
+package cwmp
 
 import (
 	"time"
@@ -30,26 +30,26 @@ type trial struct {
 	SwapTo access `json:"swap_to,omitzero"`
 }
 
-func (a *Agent) newTrial() *trial { return &trial{BootReported: a.events.BootReported()} }
+func (c *Client) newTrial() *trial { return &trial{BootReported: c.events.BootReported()} }
 
 // recordWorking notes settings with which the ACS has managed the box, and
 // forgets any older password. If they are being replaced, a trial begins.
-func (a *Agent) recordWorking(working access, replaced bool) {
-	if a.config.ACS.FallbackAfter == 0 {
+func (c *Client) recordWorking(working access, replaced bool) {
+	if c.config.ACS.FallbackAfter == 0 {
 		return
 	}
 	record := storedFallback{Other: working, Worked: true}
 	if replaced {
-		record.Trial = a.newTrial()
+		record.Trial = c.newTrial()
 	}
-	a.unsaved(a.fallback.Record(func(s *storedFallback) { *s = record }))
+	c.logSaveError(c.fallback.Record(func(s *storedFallback) { *s = record }))
 }
 
 // beginTrial gives the settings that have just replaced before their full time to work.
-func (a *Agent) beginTrial(before access) {
-	a.failing = nil
-	fresh := a.newTrial()
-	a.unsaved(a.fallback.Record(func(s *storedFallback) {
+func (c *Client) beginTrial(before access) {
+	c.failing = nil
+	fresh := c.newTrial()
+	c.logSaveError(c.fallback.Record(func(s *storedFallback) {
 		if s.Other.URL == "" {
 			return
 		}
@@ -63,21 +63,21 @@ func (a *Agent) beginTrial(before access) {
 	}))
 }
 
-func (a *Agent) recordFailed(length time.Duration) {
-	updated := a.newTrial()
+func (c *Client) recordFailed(length time.Duration) {
+	updated := c.newTrial()
 	updated.Failed = length
-	a.unsaved(a.fallback.Record(func(s *storedFallback) {
+	c.logSaveError(c.fallback.Record(func(s *storedFallback) {
 		s.Trial = updated
-		if s.FailingSince.IsZero() && a.deps.Box.ClockTrusted() {
-			s.FailingSince = a.deps.Box.Now().UTC()
+		if s.FailingSince.IsZero() && c.deps.Box.ClockTrusted() {
+			s.FailingSince = c.deps.Box.Now().UTC()
 		}
 	}))
 }
 
 // recordSwap notes that the box is about to leave current for the other settings.
-func (a *Agent) recordSwap(current access) {
-	swap := a.newTrial()
-	a.unsaved(a.fallback.Record(func(s *storedFallback) {
+func (c *Client) recordSwap(current access) {
+	swap := c.newTrial()
+	c.logSaveError(c.fallback.Record(func(s *storedFallback) {
 		swap.SwapTo = s.Other
 		s.Trial = swap
 		s.FailingSince = time.Time{}
@@ -89,20 +89,20 @@ func (a *Agent) recordSwap(current access) {
 }
 
 // resumeFallback brings the record up to date at a start.
-func (a *Agent) resumeFallback() {
-	stored, current := a.fallback.Get(), accessOf(a.server.Current())
-	registered := a.events.IsRegistered(a.registration(current.URL))
+func (c *Client) resumeFallback() {
+	stored, current := c.fallback.Get(), accessOf(c.server.Current())
+	registered := c.events.IsRegistered(c.registration(current.URL))
 	switch {
-	case a.config.ACS.FallbackAfter == 0:
-		a.unsaved(a.fallback.Record(func(s *storedFallback) { *s = storedFallback{} }))
-	case stored.Trial != nil && stored.Trial.SwapTo.URL != "" && stored.Trial.BootReported == a.events.BootReported():
-		a.restoreAccess(stored.Trial.SwapTo)
-		a.beginTrial(current)
-	case stored.Other == current, registered && a.mayHaveWorked(current):
-		a.recordWorking(current, false)
+	case c.config.ACS.FallbackAfter == 0:
+		c.logSaveError(c.fallback.Record(func(s *storedFallback) { *s = storedFallback{} }))
+	case stored.Trial != nil && stored.Trial.SwapTo.URL != "" && stored.Trial.BootReported == c.events.BootReported():
+		c.restoreAccess(stored.Trial.SwapTo)
+		c.beginTrial(current)
+	case stored.Other == current, registered && c.mayHaveWorked(current):
+		c.recordWorking(current, false)
 	case stored.Other.URL != "" && stored.Trial == nil:
-		fresh := a.newTrial()
-		a.unsaved(a.fallback.Record(func(s *storedFallback) {
+		fresh := c.newTrial()
+		c.logSaveError(c.fallback.Record(func(s *storedFallback) {
 			s.Worked = true
 			s.Trial = fresh
 		}))
@@ -111,22 +111,22 @@ func (a *Agent) resumeFallback() {
 
 // mayHaveWorked reports whether the settings in force, whose URL has accepted an
 // Inform, may have completed a session that the record does not show.
-func (a *Agent) mayHaveWorked(current access) bool {
-	stored := a.fallback.Get()
+func (c *Client) mayHaveWorked(current access) bool {
+	stored := c.fallback.Get()
 	switch {
 	case stored.Other.URL == "":
 		return true
 	case stored.Trial != nil:
 		tried := stored.Trial.Failed > 0 || !stored.FailingSince.IsZero() || stored.Other.URL != current.URL
-		lastSessionCompleted := a.events.RetryCount() == 0
-		return tried && lastSessionCompleted || stored.Trial.BootReported != a.events.BootReported()
+		lastSessionCompleted := c.events.RetryCount() == 0
+		return tried && lastSessionCompleted || stored.Trial.BootReported != c.events.BootReported()
 	case !stored.Worked || !stored.FailingSince.IsZero():
 		return false // An earlier release has been keeping the record.
 	}
 	// The settings changed and no trial began. Unless the file has new
 	// credentials, that was under a release that kept no record.
-	_, usernameStored := a.model.Stored(management.UsernamePath)
-	_, passwordStored := a.model.Stored(management.PasswordPath)
+	_, usernameStored := c.model.Stored(management.UsernamePath)
+	_, passwordStored := c.model.Stored(management.PasswordPath)
 	newInFile := !usernameStored && current.Username != stored.Other.Username ||
 		!passwordStored && current.Password != stored.Other.Password
 	return !newInFile

@@ -1,0 +1,222 @@
+// Package cwmp is the box's side of TR-069: when a session opens, what its Inform
+// carries, and how the ACS's requests become calls on the agent's services.
+package cwmp
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/management"
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/power"
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/transfer"
+	"github.com/stbagent/stbagent/cwmpclient"
+	"github.com/stbagent/stbagent/internal/schedule"
+	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/platform"
+)
+
+// Deps is what a Client works with. Trace, OnSession and OnIdle may be nil.
+type Deps struct {
+	Config             *management.Config
+	ConnectionRequests connectionrequest.Config
+	// PollInterval applies only while the ACS has turned on active notification.
+	PollInterval time.Duration
+	// InformParameters go in every Inform that has room for them.
+	InformParameters []string
+
+	Serial, BootID string
+	// Seed is mixed with the box's identity to draw its delays.
+	Seed uint64
+	Box  platform.Box
+	Log  *slog.Logger
+
+	Store *state.Store
+	Model *datamodel.Model
+	// WriteLock is held by the loop whenever it is awake, and so for each whole session.
+	WriteLock *semaphore.Weighted
+	Transfers *transfer.Manager
+	Power     *power.Service
+
+	Dial         platform.DialFunc
+	Listen       platform.ListenFunc
+	ListenPacket func(ctx context.Context, network, address string) (net.PacketConn, error)
+	Resolver     *net.Resolver
+	// ResolveGuarded finds a server that the ACS has chosen.
+	ResolveGuarded platform.LookupFunc
+	TLS            func(host string) *tls.Config
+	Trace          func(direction, text string)
+
+	// OnSession is called after each session, and OnIdle before the loop sleeps.
+	OnSession func(SessionReport)
+	OnIdle    func()
+	// OnWrite is called with what the ACS has changed.
+	OnWrite func([]datamodel.Change)
+	// OnReconfigure is called when settings may have changed, and no session is open.
+	OnReconfigure func()
+}
+
+// Client is the CWMP endpoint of one box. Its exported methods are safe for
+// concurrent use, but the caller of Start, Reconfigure and Close holds WriteLock.
+type Client struct {
+	deps   Deps
+	config *management.Config
+	log    *slog.Logger
+	// identity is OUI, product class and serial in one string.
+	identity string
+	random   *rand.Rand
+	acs      *cwmpclient.Affinity
+
+	model      *datamodel.Model
+	server     management.Server
+	events     *event.Queue
+	requests   *connectionrequest.Service
+	transfers  *transfer.Manager
+	fallback   *state.Section[storedFallback]
+	discovered *state.Section[storedDiscovery]
+
+	signals atomic.Uint32
+	wake    chan struct{}
+
+	mu     sync.Mutex
+	shared snapshot
+
+	// WriteLock guards these.
+	loopState
+	saveErrorLogged bool
+}
+
+// snapshot is what the loop shares with other goroutines.
+type snapshot struct {
+	// peer is the ACS's address, and address the box's own on the route to it.
+	peer, address        netip.Addr
+	inSession, connected bool
+	problem              string
+	last                 *SessionReport
+	next                 schedule.Moment
+	retryCount           uint32
+	lease                *lease
+}
+
+// New returns a Client that does nothing until Start.
+func New(deps Deps) *Client {
+	device := &deps.Config.Device
+	c := &Client{
+		deps: deps, config: deps.Config, log: deps.Log, model: deps.Model, transfers: deps.Transfers,
+		identity:   cwmpclient.DefaultUsername(string(device.OUI), device.ProductClass, deps.Serial),
+		events:     event.NewQueue(deps.Store),
+		fallback:   state.SectionOf[storedFallback](deps.Store, "fallback"),
+		discovered: state.SectionOf[storedDiscovery](deps.Store, "dhcp"),
+		wake:       make(chan struct{}, 1),
+		shared:     snapshot{next: schedule.Moment{At: schedule.Never}},
+	}
+	c.random = jitter.NewSource(c.identity, deps.Seed)
+	c.acs = cwmpclient.NewAffinity(deps.Dial, deps.Resolver.LookupNetIP, c.random.Uint64())
+	c.server = management.Server{Config: deps.Config, Model: deps.Model, DefaultUsername: c.identity}
+	c.requests = connectionrequest.New(deps.ConnectionRequests, connectionrequest.Deps{
+		Store: deps.Store, Model: deps.Model, Root: deps.Config.DataModel.Root, Clock: deps.Box, Log: deps.Log,
+		Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolve: deps.ResolveGuarded,
+		Random: c.random, Jitter: c.Jitter,
+		Requested: c.sender(connectionRequested), Changed: c.sender(addressChanged),
+	})
+	return c
+}
+
+// Declare adds Device.ManagementServer. to the data model.
+func (c *Client) Declare(device *datamodel.Object) {
+	c.server.Declare(device)
+	c.requests.Declare(device)
+}
+
+// Jitter returns the delays in force, which the ACS can retune.
+func (c *Client) Jitter() jitter.Policy { return c.server.Jitter() }
+
+// ACSAddress is invalid until the ACS has been found.
+func (c *Client) ACSAddress() netip.Addr { return c.snapshot().peer }
+
+// Address is the box's own on its route to the ACS, and invalid until that is known.
+func (c *Client) Address() netip.Addr { return c.snapshot().address }
+
+// BootIsReported reports whether an ACS has had the Inform of this boot.
+func (c *Client) BootIsReported() bool { return c.events.BootReported() == c.deps.BootID }
+
+// InformNow opens a session, unless the ACS has asked the box to stay away.
+// No standard event says "a person asked", so it carries a vendor's.
+func (c *Client) InformNow() error {
+	if settings := c.server.Current(); !settings.Enabled || settings.URL == "" {
+		return errors.New(whyOff(settings))
+	}
+	c.events.Raise(event.Code("X " + string(c.config.Device.OUI) + " Inform"))
+	c.send(informRequested)
+	return nil
+}
+
+// RaiseVendorEvent durably queues an event.
+func (c *Client) RaiseVendorEvent(code string) error {
+	if err := c.events.RaiseDurably(event.Code(code)); err != nil {
+		return err
+	}
+	c.send(eventRaised)
+	return nil
+}
+
+// DiagnosticsCompleted raises "8 DIAGNOSTICS COMPLETE".
+func (c *Client) DiagnosticsCompleted() {
+	c.events.Raise(event.DiagnosticsComplete)
+	c.send(eventRaised)
+}
+
+// TransferCompleted says that a transfer has a report for the ACS.
+func (c *Client) TransferCompleted() { c.send(eventRaised) }
+
+// ValuesChanged has watched parameters among paths read before the next poll.
+func (c *Client) ValuesChanged(paths []string) {
+	if slices.ContainsFunc(paths, c.model.IsWatched) {
+		c.send(valuesChanged)
+	}
+}
+
+// BoxChanged takes the platform's news.
+func (c *Client) BoxChanged(change platform.Change) {
+	if change == platform.NetworkChanged {
+		c.send(networkChanged)
+	} else {
+		c.send(clockChanged)
+	}
+}
+
+func (c *Client) snapshot() snapshot {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.shared
+}
+
+func (c *Client) updateSnapshot(change func(*snapshot)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.shared)
+}
+
+func (c *Client) now() time.Duration { return c.deps.Box.Uptime() }
+
+// logSaveError logs a failed write once, not at every session of a box whose flash is full.
+func (c *Client) logSaveError(err error) {
+	if err != nil && !c.saveErrorLogged {
+		c.log.Warn("carrying on from memory", "error", err)
+	}
+	c.saveErrorLogged = c.deps.Store.Err() != nil
+}

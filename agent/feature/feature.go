@@ -1,0 +1,83 @@
+// Package feature is what the agent and its optional parts know of each other.
+// The agent imports no feature, so a build holds only those that its main names.
+package feature
+
+import (
+	"context"
+	"crypto/tls"
+	"io/fs"
+	"log/slog"
+	"net"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/objects"
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/platform"
+)
+
+// Feature is an optional part of one agent. Its methods are called concurrently.
+// While it has nothing to do, it holds no goroutine or timer.
+type Feature interface {
+	// Declare adds the feature's objects to the data model. It is a datamodel.Part.
+	Declare(device *datamodel.Object)
+	// Handle tells the feature of an event. ctx lasts until the agent stops.
+	Handle(ctx context.Context, event Event)
+	// Close ends the feature's work, within 400 ms.
+	Close()
+}
+
+// Constructor makes a feature for one agent, and starts nothing.
+type Constructor func(host *Host) (Feature, error)
+
+// Event is something that has happened to the agent or the box.
+type Event uint8
+
+// The events. Handle must return at once, except for Standby and Reboot.
+const (
+	// ApplySettings comes at the start, and after each session, local write and
+	// factory reset. No session is open, so what was written can take effect.
+	ApplySettings Event = iota + 1
+	// ClockOrNetworkChanged follows a clock step, a resume, or a change of links or addresses.
+	ClockOrNetworkChanged
+	// ValuesPublished says that the box's software has supplied new values.
+	ValuesPublished
+	// Standby and Reboot come before the box goes offline. It waits for Handle, which may take 3 s.
+	Standby
+	Reboot
+	// Online follows a standby, or a reboot that did not happen.
+	Online
+	// FactoryReset says that the stored state is gone. Forget what is in memory too.
+	FactoryReset
+)
+
+// Host is what the agent offers to a feature. A feature only reads it.
+type Host struct {
+	Model *datamodel.Model
+	Root  objects.Root
+	Store *state.Store
+	Log   *slog.Logger
+
+	OUI, ProductClass, Serial string
+
+	Box platform.Box
+	// System is nil on a box without readings.
+	System platform.System
+	// Files is the box's root folder.
+	Files fs.FS
+
+	// HTTP reaches the servers that the ACS chooses, and refuses addresses on the box itself.
+	HTTP *httpclient.Client
+	// Dial reaches the servers that the configuration chooses.
+	Dial     platform.DialFunc
+	Resolver *net.Resolver
+	TLS      func(host string) *tls.Config
+
+	// Jitter returns the delays in force, and Seed is for drawing them.
+	Jitter func() jitter.Policy
+	Seed   uint64
+
+	// DiagnosticsComplete tells the ACS that a test which it requested has ended.
+	DiagnosticsComplete func()
+}
