@@ -82,7 +82,7 @@ func TestScriptUnderUdhcpc(t *testing.T) {
 	folder := t.TempDir()
 	for name, content := range map[string]string{
 		"udhcpd.conf": fmt.Sprintf("interface lan\nstart 10.0.0.2\nend 10.0.0.9\nmax_leases 8\nlease_file %[1]s/leases\npidfile %[1]s/pid\noption 43 %s\noption 125 %s\n", folder, option43, option125),
-		"stbagent":    "#!/bin/sh\nmkdir \"$0.tried.$2\" && exit 1\necho \"$*\" >>\"$0.calls\"\n",
+		"stbagent":    "#!/bin/sh\nmkdir \"$0.tried.$2\" && exit 3\necho \"$*\" >>\"$0.calls\"\n",
 	} {
 		if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o700); err != nil {
 			t.Fatal(err)
