@@ -12,7 +12,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/stbagent/stbagent/internal/http1"
 	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
@@ -22,10 +21,10 @@ const slowestUplink = 8 << 10
 // connection is one HTTP/1.1 connection to the ACS.
 type connection struct {
 	socket  net.Conn
-	stream  net.Conn // socket, or TLS over it
+	conn    net.Conn // socket, or TLS over it
 	timeout time.Duration
 	secrets *secrets
-	http    *http1.Stream
+	http    *stream
 	unwatch func() bool
 	used    bool
 	spent   bool // can carry no more requests
@@ -39,17 +38,17 @@ func dial(ctx context.Context, options *Options, target *url.URL, secrets *secre
 	if err != nil {
 		return nil, ioFailure(KindConnect, "connecting to "+address, err)
 	}
-	c := &connection{socket: socket, stream: socket, timeout: options.Timeout, secrets: secrets}
+	c := &connection{socket: socket, conn: socket, timeout: options.Timeout, secrets: secrets}
 	if target.Scheme == "https" {
 		secured := tls.Client(socket, options.TLS(target.Hostname()))
 		if err := secured.HandshakeContext(dialing); err != nil {
 			socket.Close()
 			return nil, ioFailure(KindTLS, "TLS handshake with "+address, err)
 		}
-		c.stream = secured
+		c.conn = secured
 	}
 	c.unwatch = context.AfterFunc(ctx, func() { socket.Close() })
-	c.http = http1.NewStream(c.stream)
+	c.http = newStream(c.conn)
 	return c, nil
 }
 
@@ -60,7 +59,7 @@ func (c *connection) peer() netip.Addr {
 
 func (c *connection) close() {
 	if !c.spent {
-		c.stream.Close() // TLS says goodbye to a peer that is still listening
+		c.conn.Close() // TLS says goodbye to a peer that is still listening
 	}
 	c.socket.Close()
 	c.unwatch()
@@ -77,7 +76,7 @@ func (c *connection) usable() bool {
 		deadline = time.Now().Add(50 * time.Millisecond) // it may be a TLS record that holds no data
 	}
 	_ = c.socket.SetReadDeadline(deadline) // a dead socket fails the read as well
-	_, err := c.http.Await()
+	_, err := c.http.peek()
 	c.spent = !errors.Is(err, os.ErrDeadlineExceeded)
 	return !c.spent
 }
@@ -89,7 +88,7 @@ func (c *connection) extendDeadline(extra time.Duration) {
 func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 	c.used, c.spent = true, true
 	c.extendDeadline(time.Duration(request.ContentLength/slowestUplink) * time.Second)
-	sendErr := c.http.Send(request)
+	sendErr := c.http.send(request)
 	if sendErr == nil {
 		c.extendDeadline(0)
 	}
@@ -104,7 +103,7 @@ func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 
 	c.extendDeadline(0)
 	limit := bodyLimit(head.StatusCode)
-	c.http.Allow(2 * int64(limit)) // room for chunk headers
+	c.http.setReadLimit(2 * int64(limit)) // room for chunk headers
 	body, bodyErr := readBody(head, limit)
 	if bodyErr != nil && head.StatusCode < http.StatusMultipleChoices {
 		return nil, c.readFailure("reading the body of the ACS's response", bodyErr)
@@ -115,10 +114,10 @@ func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 
 func (c *connection) readHead(request *http.Request) (*http.Response, *Error) {
 	const tlsAlert = 0x15
-	if first, _ := c.http.Await(); first == tlsAlert {
+	if first, _ := c.http.peek(); first == tlsAlert {
 		return nil, failure(KindHTTP, "the ACS speaks TLS on this port: its URL must begin with https://")
 	}
-	head, err := c.http.ReadHead(request)
+	head, err := c.http.readHead(request)
 	if err != nil {
 		return nil, c.readFailure("waiting for the ACS's response", err)
 	}
@@ -126,7 +125,7 @@ func (c *connection) readHead(request *http.Request) (*http.Response, *Error) {
 }
 
 func (c *connection) readFailure(doing string, err error) *Error {
-	cause := c.http.Cause()
+	cause := c.http.readError()
 	if cause == nil || errors.Is(cause, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return c.malformed(doing, err)
 	}
@@ -142,7 +141,7 @@ func (c *connection) readFailure(doing string, err error) *Error {
 // malformed explains a response that could not be read although it arrived.
 // net/http's errors quote the line that they refuse, so they count as the ACS's text.
 func (c *connection) malformed(doing string, err error) *Error {
-	if _, ok := errors.AsType[http1.TooLarge](err); ok {
+	if _, ok := errors.AsType[tooLarge](err); ok {
 		return ioFailure(KindLimit, doing, err)
 	}
 	return failure(KindHTTP, "%s: %s", doing, c.secrets.excerpt(err.Error()))

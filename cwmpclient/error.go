@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net"
 	"time"
-
-	"github.com/stbagent/stbagent/internal/http1"
 )
 
 // Kind classes the cause of a failed session.
@@ -58,7 +56,7 @@ func failure(kind Kind, format string, args ...any) *Error {
 func ioFailure(kind Kind, doing string, err error) *Error {
 	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		kind = KindTimeout
-	} else if _, ok := errors.AsType[http1.TooLarge](err); ok {
+	} else if _, ok := errors.AsType[tooLarge](err); ok {
 		kind = KindLimit
 	}
 	return failure(kind, "%s: %w", doing, err)

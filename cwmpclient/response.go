@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/internal/http1"
 	"github.com/stbagent/stbagent/internal/retryafter"
 )
 
@@ -39,7 +38,7 @@ func readBody(head *http.Response, limit int) ([]byte, error) {
 		return nil, nil
 	}
 	if head.ContentLength > int64(limit) {
-		return nil, http1.TooLarge(limit)
+		return nil, tooLarge(limit)
 	}
 	body, err := readAtMost(head.Body, limit)
 	if err != nil || len(body) == 0 {
@@ -65,7 +64,7 @@ func readBody(head *http.Response, limit int) ([]byte, error) {
 func readAtMost(source io.Reader, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(source, int64(limit)+1))
 	if len(data) > limit {
-		err = http1.TooLarge(limit)
+		err = tooLarge(limit)
 	}
 	return data, err
 }

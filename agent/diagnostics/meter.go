@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/stbagent/stbagent/platform"
@@ -23,13 +24,14 @@ type transfer struct {
 
 type traffic struct{ received, sent uint64 }
 
-// meter times and counts a transfer. outbound.Client calls it from one goroutine.
+// meter times and counts a transfer. net/http calls it from several goroutines.
 type meter struct {
 	files  fs.FS
 	device string
 	// Times are reckoned from one reading of the wall clock, which may step.
 	wall, started time.Time
 
+	mu      sync.Mutex
 	figures transfer
 	source  netip.Addr
 }
@@ -46,20 +48,39 @@ func (m *meter) dial(ctx context.Context, dialer *net.Dialer, network, address s
 	if err != nil {
 		return nil, err
 	}
-	m.figures.dialed, m.figures.connected = dialed, m.now()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.figures.dialed = dialed
+	m.figures.connected = m.now()
 	return meteredConn{conn, m}, nil
 }
 
 func (m *meter) request(info httptrace.GotConnInfo) {
 	local, _ := netip.ParseAddrPort(info.Conn.LocalAddr().String())
-	m.figures.requested, m.figures.test, m.source = m.now(), traffic{}, local.Addr()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.figures.requested = m.now()
+	m.figures.test = traffic{}
+	m.source = local.Addr()
 }
 
 func (m *meter) begin() {
-	m.figures.began, m.figures.total = m.now(), m.interfaceTraffic()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.figures.began = m.now()
+	m.figures.total = m.interfaceTraffic()
+}
+
+func (m *meter) count(more traffic) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.figures.test.received += more.received
+	m.figures.test.sent += more.sent
 }
 
 func (m *meter) end() (transfer, netip.Addr) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	t := m.figures
 	t.ended = m.now()
 	after := m.interfaceTraffic()
@@ -95,12 +116,12 @@ type meteredConn struct {
 
 func (c meteredConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.meter.figures.test.received += uint64(n)
+	c.meter.count(traffic{received: uint64(n)})
 	return n, err
 }
 
+// Write counts first, since the response may end the test before it returns.
 func (c meteredConn) Write(p []byte) (int, error) {
-	n, err := c.Conn.Write(p)
-	c.meter.figures.test.sent += uint64(n)
-	return n, err
+	c.meter.count(traffic{sent: uint64(len(p))})
+	return c.Conn.Write(p)
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"io"
+	"log"
 	"os"
 
 	"github.com/stbagent/stbagent/agent"
@@ -15,6 +17,9 @@ const simulatedSerial = "SIM0000001"
 
 // boxDeps wires up the platform that the file names.
 func boxDeps(file *configs.File) (deps agent.Deps, err error) {
+	// Only net/http uses the standard logger. It prints whatever a server sends
+	// outside a response, which may echo a token.
+	log.SetOutput(io.Discard)
 	host := linux.New(file.Linux(), hook.Exec{})
 	deps = agent.Deps{
 		Dial: host.Dial, Listen: host.Listen, ListenPacket: host.ListenPacket, Resolver: host.Resolver(),

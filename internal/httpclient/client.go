@@ -20,6 +20,9 @@ const (
 	maxRedirects = 5
 	// One answer, and one more if the server calls its nonce stale.
 	maxAnswers = 2
+	// A longer body of a 401 or a redirect costs its connection instead.
+	maxDiscarded = 64 << 10
+	defaultStall = time.Minute
 )
 
 // Client makes HTTP and HTTPS requests through a Guard. It uses no proxy, sends
@@ -33,6 +36,8 @@ type Client struct {
 	// Stall is how long a connection may move no data; a minute if zero.
 	Stall time.Duration
 }
+
+func (c *Client) stall() time.Duration { return cmp.Or(c.Stall, defaultStall) }
 
 // Request is one thing to fetch or send.
 type Request struct {
@@ -66,15 +71,15 @@ func ParseURL(text string) (*url.URL, error) {
 // status; only a 401 becomes an error, ErrAuth. A redirect keeps the method and
 // body, so a 303 is followed only for GET. The caller must close the body.
 func (c *Client) Do(ctx context.Context, request Request) (*http.Response, error) {
-	t := &transport{client: c, ctx: ctx}
-	response, err := request.follow(t)
-	if err != nil {
-		t.Close()
-	}
-	return response, err
+	transport := c.newTransport(ctx)
+	// This also has the transport close the response's connection when its body ends.
+	defer transport.CloseIdleConnections()
+	return request.follow(ctx, transport)
 }
 
-func (r Request) follow(t *transport) (*http.Response, error) {
+// follow does the work of http.Client, which would turn a redirected PUT into a
+// GET, send credentials to other ports, and quote URLs in Referer and in errors.
+func (r Request) follow(ctx context.Context, transport *http.Transport) (*http.Response, error) {
 	target, err := ParseURL(r.URL)
 	if err != nil {
 		return nil, err
@@ -82,11 +87,11 @@ func (r Request) follow(t *transport) (*http.Response, error) {
 	r.Method = cmp.Or(r.Method, http.MethodGet)
 	r.Header = r.Header.Clone()
 	for range maxRedirects + 1 {
-		response, err := r.authenticate(t, target)
+		response, err := r.authenticate(ctx, transport, target)
 		if err != nil || !r.isRedirected(response) {
 			return response, err
 		}
-		t.discard(response)
+		discard(response)
 		next, err := redirectTarget(target, response.Header.Get("Location"))
 		if err != nil {
 			return nil, err
@@ -95,6 +100,9 @@ func (r Request) follow(t *transport) (*http.Response, error) {
 			r.Credentials = digest.Credentials{}
 			r.Header.Del("Authorization")
 			r.Header.Del("Cookie")
+		}
+		if !httpurl.SameOrigin(target, next) {
+			transport.CloseIdleConnections()
 		}
 		target = next
 	}
@@ -128,14 +136,14 @@ func sameServer(from, to *url.URL) bool {
 	return strings.EqualFold(from.Hostname(), to.Hostname()) && (from.Scheme != to.Scheme || httpurl.Port(from) == httpurl.Port(to))
 }
 
-func (r Request) authenticate(t *transport, target *url.URL) (*http.Response, error) {
+func (r Request) authenticate(ctx context.Context, transport *http.Transport, target *url.URL) (*http.Response, error) {
 	var authorizer *digest.Authorizer
 	for answers := 0; ; answers++ {
-		response, err := r.send(t, target, authorizer)
+		response, err := r.send(ctx, transport, target, authorizer)
 		if err != nil || response.StatusCode != http.StatusUnauthorized {
 			return response, err
 		}
-		t.discard(response)
+		discard(response)
 		if r.Credentials == (digest.Credentials{}) {
 			return nil, fmt.Errorf("%w: there are no credentials for %s", ErrAuth, target.Host)
 		}
@@ -149,11 +157,7 @@ func (r Request) authenticate(t *transport, target *url.URL) (*http.Response, er
 	}
 }
 
-func (r Request) send(t *transport, target *url.URL, authorizer *digest.Authorizer) (*http.Response, error) {
-	kept, err := t.connect(target)
-	if err != nil {
-		return nil, err
-	}
+func (r Request) send(ctx context.Context, transport *http.Transport, target *url.URL, authorizer *digest.Authorizer) (*http.Response, error) {
 	request := &http.Request{Method: r.Method, URL: target, Header: http.Header{
 		"User-Agent":      {"stbagent"},
 		"Accept-Encoding": {"identity"}, // Without it a server may use any coding (RFC 9110 12.5.3).
@@ -169,12 +173,21 @@ func (r Request) send(t *transport, target *url.URL, authorizer *digest.Authoriz
 		if err != nil {
 			return nil, err
 		}
-		request.Body, request.ContentLength = body, r.Length
+		request.Body = body
+		request.ContentLength = r.Length
 	}
-	response, err := t.roundTrip(request)
-	if kept && errors.Is(err, errHungUp) { // It may close after a response without saying so.
-		t.Close()
-		return r.send(t, target, authorizer)
+	response, mayRepeat, err := roundTrip(transport, request.WithContext(ctx))
+	if mayRepeat {
+		return r.send(ctx, transport, target, authorizer)
 	}
 	return response, err
+}
+
+// discard reads a body to its end, since some servers accept the answer to a
+// challenge only on the same connection.
+func discard(response *http.Response) {
+	if !response.Close {
+		_, _ = io.CopyN(io.Discard, response.Body, maxDiscarded) // A failure only costs the connection.
+	}
+	response.Body.Close()
 }

@@ -1,4 +1,4 @@
-// Package httpclient is the one way to an address that the ACS chose, for
+// Package httpclient makes the requests to addresses that the ACS chose: those of
 // transfers, diagnostics and bulk data. It keeps them away from services that
 // trust the box itself.
 package httpclient

@@ -11,9 +11,11 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"net/netip"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -153,11 +155,11 @@ func TestClosingTheBodyEndsARead(t *testing.T) {
 
 type countingConn struct {
 	net.Conn
-	writes *int
+	writes *atomic.Int64
 }
 
 func (c countingConn) Write(p []byte) (int, error) {
-	*c.writes++
+	c.writes.Add(1)
 	return c.Conn.Write(p)
 }
 
@@ -167,22 +169,24 @@ func TestWritesOfAnUpload(t *testing.T) {
 		fmt.Fprint(conn, "HTTP/1.1 204 OK\r\n\r\n")
 		return true
 	}, func(t *testing.T, l loopback) {
-		writes, dial := 0, l.Guard.Dial
+		var writes atomic.Int64
+		dial := l.Guard.Dial
 		l.Guard.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := dial(ctx, network, address)
 			return countingConn{conn, &writes}, err
 		}
 		request := l.large()
-		response, err := l.Do(t.Context(), request)
+		var before atomic.Int64
+		trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { before.Store(writes.Load()) }}
+		response, err := l.Do(httptrace.WithClientTrace(t.Context(), trace), request)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if size := request.Length / int64(writes); size < 12<<10 {
+		if size := request.Length / writes.Load(); size < 12<<10 {
 			t.Errorf("%d bytes a write would make an upload test measure the CPU", size)
 		}
-		before := writes
 		response.Body.Close()
-		if notified := writes > before; notified != (l.tls != nil) {
+		if notified := writes.Load() > before.Load(); notified != (l.tls != nil) {
 			t.Errorf("close_notify sent: %t", notified)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	"github.com/stbagent/stbagent/internal/digest"
@@ -93,7 +94,7 @@ func TestUnreadableUpload(t *testing.T) {
 	withServers(t, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.ReadAll(r.Body) }, func(t *testing.T, client *Client) {
 		began := time.Now()
 		_, err := fetch(t, client, upload(func() io.Reader { return iotest.ErrReader(errors.New("bad block")) }, 9))
-		if err == nil || !strings.Contains(err.Error(), "bad block") || time.Since(began) > lastWord {
+		if err == nil || !strings.Contains(err.Error(), "bad block") || time.Since(began) > closeTimeout {
 			t.Errorf("got %v after %v", err, time.Since(began))
 		}
 	})
@@ -141,4 +142,50 @@ func TestContextEndsARequest(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestUploadGoesOnAfterAnEarlySuccess(t *testing.T) {
+	const size = 8 << 20
+	var received int64
+	withServers(t, func(w http.ResponseWriter, _ *http.Request) {
+		conn, stream, _ := w.(http.Hijacker).Hijack()
+		defer conn.Close()
+		_, _ = io.WriteString(conn, "HTTP/1.1 204 Fine\r\n\r\n")
+		time.Sleep(defaultStall / 2)
+		received, _ = io.Copy(io.Discard, stream)
+	}, func(t *testing.T, client *Client) {
+		_, err := fetch(t, client, upload(func() io.Reader { return strings.NewReader(strings.Repeat("x", size)) }, size))
+		synctest.Wait()
+		if err != nil || received != size {
+			t.Errorf("%d bytes arrived: %v", received, err)
+		}
+	})
+}
+
+func TestUploadThatIsNotReadStalls(t *testing.T) {
+	const size = 8 << 20
+	withServers(t, func(http.ResponseWriter, *http.Request) { time.Sleep(10 * defaultStall) }, func(t *testing.T, client *Client) {
+		began := time.Now()
+		_, err := fetch(t, client, upload(func() io.Reader { return strings.NewReader(strings.Repeat("x", size)) }, size))
+		if !errors.Is(err, ErrStalled) || time.Since(began) > defaultStall+closeTimeout {
+			t.Errorf("got %v after %v", err, time.Since(began))
+		}
+	})
+}
+
+func TestErrorsDoNotQuoteTheServer(t *testing.T) {
+	const ok = "HTTP/1.1 200 OK\r\n"
+	for _, response := range []string{
+		"s3cret\r\n\r\n",
+		ok + "s3cret\r\n\r\n",
+		ok + "Content-Length: s3cret\r\n\r\n",
+		ok + "Transfer-Encoding: chunked\r\n\r\n0\r\ns3cret\r\n\r\n",
+		"HTTP/1.1 302 Found\r\nLocation: http://a:s3cret/\r\n\r\n",
+	} {
+		withServers(t, func(w http.ResponseWriter, _ *http.Request) { answerRaw(w, response) }, func(t *testing.T, client *Client) {
+			if _, err := fetch(t, client, Request{URL: "http://example.com/"}); err == nil || strings.Contains(err.Error(), "s3cret") {
+				t.Errorf("%q: %v", response, err)
+			}
+		})
+	}
 }

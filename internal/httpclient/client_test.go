@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/digest"
-	"github.com/stbagent/stbagent/internal/http1"
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
 )
 
@@ -184,10 +183,10 @@ func TestSlowUploadIsNoStall(t *testing.T) {
 
 func TestHeaderLimit(t *testing.T) {
 	handler := func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Big", strings.Repeat("x", 2*http1.MaxHeaderBytes))
+		w.Header().Set("Big", strings.Repeat("x", 2*maxHeaderBytes))
 	}
 	withServers(t, handler, func(t *testing.T, client *Client) {
-		if _, err := fetch(t, client, Request{URL: "http://example.com/"}); err == nil || !errors.Is(err, http1.TooLarge(http1.MaxHeaderBytes)) {
+		if _, err := fetch(t, client, Request{URL: "http://example.com/"}); !errors.Is(err, errBadHeaders) {
 			t.Error(err)
 		}
 	})
