@@ -20,7 +20,7 @@ const attemptDelay = 2 * time.Second
 
 // Affinity chooses among the addresses of an ACS as TR-069 3.1 asks: at random,
 // then the same one for as long as it works and the set is unchanged. Keep one
-// for the life of the agent and pass its Dial as Options.Dial.
+// for as long as the agent runs, and pass its Dial as Options.Dial.
 type Affinity struct {
 	dial   platform.DialFunc
 	lookup platform.LookupFunc
@@ -39,7 +39,7 @@ func NewAffinity(dial platform.DialFunc, lookup platform.LookupFunc, seed uint64
 // Dial is a platform.DialFunc. It looks the name up every time, so no answer outlives its TTL.
 func (a *Affinity) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)
-	if _, notLiteral := netip.ParseAddr(host); err != nil || notLiteral == nil {
+	if _, parseErr := netip.ParseAddr(host); err != nil || parseErr == nil {
 		return a.dial(ctx, network, address)
 	}
 	found, err := a.lookup(ctx, "ip", host)
@@ -47,7 +47,7 @@ func (a *Affinity) Dial(ctx context.Context, network, address string) (net.Conn,
 		return nil, err
 	}
 	candidates := a.order(found)
-	conn, index, err := race(ctx, len(candidates), func(ctx context.Context, i int) (net.Conn, error) {
+	conn, index, err := dialFirst(ctx, len(candidates), func(ctx context.Context, i int) (net.Conn, error) {
 		return a.dial(ctx, network, net.JoinHostPort(candidates[i].Unmap().String(), port))
 	})
 	if err == nil {
@@ -69,7 +69,7 @@ func (a *Affinity) MoveOn() {
 }
 
 // order puts the preferred address first and the others in random order, so
-// that the boxes of a server that fails do not all go to the same neighbour.
+// that the boxes of a server that fails do not all go to the same other one.
 func (a *Affinity) order(found []netip.Addr) []netip.Addr {
 	if len(found) == 0 {
 		return nil
@@ -79,7 +79,8 @@ func (a *Affinity) order(found []netip.Addr) []netip.Addr {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !slices.Equal(found, a.addresses) {
-		a.addresses, a.preferred = slices.Clone(found), a.random.IntN(len(found))
+		a.addresses = slices.Clone(found)
+		a.preferred = a.random.IntN(len(found))
 	}
 	found[0], found[a.preferred] = found[a.preferred], found[0]
 	others := found[1:]
@@ -87,10 +88,10 @@ func (a *Affinity) order(found []netip.Addr) []netip.Addr {
 	return found
 }
 
-// race starts each attempt when one fails or the last has had attemptDelay, and
-// returns the first connection. An attempt is not cut short for being slow,
+// dialFirst returns the first connection that succeeds. It starts the next attempt
+// when one fails, or after attemptDelay. A slow attempt is not cut short,
 // since a busy ACS gets the whole time-out (TR-069 3.4.2).
-func race(ctx context.Context, count int, attempt func(context.Context, int) (net.Conn, error)) (winner net.Conn, index int, err error) {
+func dialFirst(ctx context.Context, count int, attempt func(context.Context, int) (net.Conn, error)) (winner net.Conn, index int, err error) {
 	type outcome struct {
 		conn  net.Conn
 		index int

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// cluster is a name with three addresses, which DNS gives in turning order.
+// cluster is a name with three addresses, which DNS gives in rotating order.
 type cluster struct {
 	addresses []netip.Addr
 	delays    map[string]time.Duration // negative refuses
@@ -49,7 +49,7 @@ func (c *cluster) dial(ctx context.Context, _, address string) (net.Conn, error)
 	}
 }
 
-func reached(t *testing.T, a *Affinity) string {
+func dialed(t *testing.T, a *Affinity) string {
 	return must(a.Dial(t.Context(), "tcp", "acs.test:80")).(labelled).address
 }
 
@@ -57,8 +57,8 @@ func TestBoxesSpreadOverAddressesAndStay(t *testing.T) {
 	c, counts := newCluster(), map[string]int{}
 	for seed := range uint64(300) {
 		a := NewAffinity(c.dial, c.lookup, seed)
-		first := reached(t, a)
-		if second := reached(t, a); second != first {
+		first := dialed(t, a)
+		if second := dialed(t, a); second != first {
 			t.Fatalf("moved from %s to %s", first, second)
 		}
 		counts[first]++
@@ -73,12 +73,12 @@ func TestAffinityMovesOnFailure(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			c := newCluster()
 			a := NewAffinity(c.dial, c.lookup, 1)
-			first, start := reached(t, a), time.Now()
+			first, start := dialed(t, a), time.Now()
 			c.delays[first] = delay
-			second := reached(t, a)
+			second := dialed(t, a)
 			clear(c.delays)
-			if third := reached(t, a); second == first || third != second || time.Since(start) != want {
-				t.Errorf("reached %s, %s, %s in %v", first, second, third, time.Since(start))
+			if third := dialed(t, a); second == first || third != second || time.Since(start) != want {
+				t.Errorf("dialed %s, %s, %s in %v", first, second, third, time.Since(start))
 			}
 		})
 	}
@@ -89,9 +89,9 @@ func TestMoveOnLeavesAnAddressThatConnects(t *testing.T) {
 	a := NewAffinity(c.dial, c.lookup, 1)
 	a.MoveOn() // before any address is known
 	for range 20 {
-		before := reached(t, a)
+		before := dialed(t, a)
 		a.MoveOn()
-		if after := reached(t, a); after == before {
+		if after := dialed(t, a); after == before {
 			t.Fatalf("stayed at %s", before)
 		}
 	}
@@ -102,8 +102,8 @@ func TestAffinityWaitsForSlowServersAndReportsFailure(t *testing.T) {
 		c := newCluster()
 		a := NewAffinity(c.dial, c.lookup, 1)
 		c.delays = map[string]time.Duration{"192.0.2.1:80": -1, "192.0.2.2:80": 20 * time.Second, "[2001:db8::3]:80": -1}
-		if got := reached(t, a); got != "192.0.2.2:80" {
-			t.Errorf("reached %s", got)
+		if got := dialed(t, a); got != "192.0.2.2:80" {
+			t.Errorf("dialed %s", got)
 		}
 		c.delays["192.0.2.2:80"] = -1
 		if _, err := a.Dial(t.Context(), "tcp", "acs.test:80"); !errors.Is(err, syscall.ECONNREFUSED) {

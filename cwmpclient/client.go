@@ -103,7 +103,7 @@ type Result struct {
 	// TryVersion10 means that the failure suggests an ACS that knows only CWMP 1.0.
 	TryVersion10 bool
 
-	// Warning is the last violation of the protocol that was let pass.
+	// Warning is the last violation of the protocol that was tolerated.
 	Warning string
 }
 

@@ -20,14 +20,14 @@ const slowestUplink = 8 << 10
 
 // connection is one HTTP/1.1 connection to the ACS.
 type connection struct {
-	socket  net.Conn
-	conn    net.Conn // socket, or TLS over it
-	timeout time.Duration
-	secrets *secrets
-	http    *stream
-	unwatch func() bool
-	used    bool
-	spent   bool // can carry no more requests
+	socket       net.Conn
+	conn         net.Conn // socket, or TLS over it
+	timeout      time.Duration
+	secrets      *secrets
+	http         *stream
+	stopWatching func() bool // keeps the context's end from closing the socket
+	used         bool
+	finished     bool // can carry no more requests
 }
 
 func dial(ctx context.Context, options *Options, target *url.URL, secrets *secrets) (*connection, *Error) {
@@ -47,7 +47,7 @@ func dial(ctx context.Context, options *Options, target *url.URL, secrets *secre
 		}
 		c.conn = secured
 	}
-	c.unwatch = context.AfterFunc(ctx, func() { socket.Close() })
+	c.stopWatching = context.AfterFunc(ctx, func() { socket.Close() })
 	c.http = newStream(c.conn)
 	return c, nil
 }
@@ -58,35 +58,36 @@ func (c *connection) peer() netip.Addr {
 }
 
 func (c *connection) close() {
-	if !c.spent {
-		c.conn.Close() // TLS says goodbye to a peer that is still listening
+	if !c.finished {
+		c.conn.Close() // This sends TLS's close_notify.
 	}
 	c.socket.Close()
-	c.unwatch()
+	c.stopWatching()
 }
 
 // usable finds out whether the ACS has closed the connection since its last
 // response. That must be known before the next request, which is sent only once.
 func (c *connection) usable() bool {
-	if !c.used || c.spent {
-		return !c.spent
+	if !c.used || c.finished {
+		return !c.finished
 	}
 	deadline := time.Unix(1, 0) // look only at what is buffered
 	if hasInput(c.socket) {
 		deadline = time.Now().Add(50 * time.Millisecond) // it may be a TLS record that holds no data
 	}
-	_ = c.socket.SetReadDeadline(deadline) // a dead socket fails the read as well
+	_ = c.socket.SetReadDeadline(deadline) // It fails only if the read will too.
 	_, err := c.http.peek()
-	c.spent = !errors.Is(err, os.ErrDeadlineExceeded)
-	return !c.spent
+	c.finished = !errors.Is(err, os.ErrDeadlineExceeded)
+	return !c.finished
 }
 
 func (c *connection) extendDeadline(extra time.Duration) {
-	_ = c.socket.SetDeadline(time.Now().Add(c.timeout + extra)) // a dead socket fails the next call as well
+	_ = c.socket.SetDeadline(time.Now().Add(c.timeout + extra)) // It fails only if the next read or write will too.
 }
 
 func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
-	c.used, c.spent = true, true
+	c.used = true
+	c.finished = true // until the response has been read whole
 	c.extendDeadline(time.Duration(request.ContentLength/slowestUplink) * time.Second)
 	sendErr := c.http.send(request)
 	if sendErr == nil {
@@ -108,7 +109,7 @@ func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 	if bodyErr != nil && head.StatusCode < http.StatusMultipleChoices {
 		return nil, c.readFailure("reading the body of the ACS's response", bodyErr)
 	}
-	c.spent = head.Close || sendErr != nil || bodyErr != nil
+	c.finished = head.Close || sendErr != nil || bodyErr != nil
 	return &response{status: head.StatusCode, header: head.Header, body: body}, nil
 }
 

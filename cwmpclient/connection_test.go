@@ -65,7 +65,7 @@ func endless(head, piece string, pause time.Duration) step {
 	}
 }
 
-func TestUnrulyACS(t *testing.T) {
+func TestMisbehavingACS(t *testing.T) {
 	const ok, chunked = "HTTP/1.1 200 OK\r\n", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 	filler := strings.Repeat("x", 4096)
 	slow := func(w net.Conn, p post) {
@@ -120,17 +120,17 @@ func TestUnrulyACS(t *testing.T) {
 }
 
 func TestEveryWaitEndsByTimeoutOrCancellation(t *testing.T) {
-	deaf := func(context.Context, string, string) (net.Conn, error) {
+	silent := func(context.Context, string, string) (net.Conn, error) {
 		near, _ := net.Pipe()
 		return near, nil
 	}
 	for _, c := range []struct{ url, doing string }{
-		{"http://unanswered.test", "connecting"}, {"https://deaf.test", "TLS handshake"}, {"http://deaf.test", "sending"},
+		{"http://unanswered.test", "connecting"}, {"https://silent.test", "TLS handshake"}, {"http://silent.test", "sending"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var network memnet.Network
 			_, _ = network.Listen(t.Context(), "tcp", "unanswered.test:80")
-			options := Options{URL: c.url, Dial: deaf}
+			options := Options{URL: c.url, Dial: silent}
 			if c.doing == "connecting" {
 				options.Dial = network.Dial
 			}

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Kind classes the cause of a failed session.
+// Kind classifies the cause of a failed session.
 type Kind uint8
 
 // The causes of failure.
@@ -52,7 +52,7 @@ func failure(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Err: fmt.Errorf(format, args...)}
 }
 
-// ioFailure is of the given kind unless err is a time-out or a passed limit.
+// ioFailure is of the given kind unless err is a time-out or an exceeded limit.
 func ioFailure(kind Kind, doing string, err error) *Error {
 	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		kind = KindTimeout

@@ -24,9 +24,9 @@ const (
 
 // excerpt returns the start of a text from the ACS, fit for an error or the trace.
 //
-// A server may echo a password in any encoding, so there is no search for those.
-// Instead only plain words and codes are shown, which an encoded secret is not,
-// and of them only those that resemble no secret of the session.
+// A server may echo a password in any encoding, so searching for it would not do.
+// Instead only plain words and codes are shown, since an encoded secret is neither.
+// A word that resembles a secret of the session is hidden too.
 func (s *secrets) excerpt(text string) string {
 	plainWord := regexp.MustCompile(plainWordPattern)
 	text = regexp.MustCompile(markupPattern).ReplaceAllString(text[:min(len(text), maxErrorBody)], " ")

@@ -25,7 +25,8 @@ func newPayload(envelope soap.Envelope) (p payload) {
 		if p.size == 0 {
 			p.whole = piece
 		} else {
-			p.whole, p.pieces = nil, pieces
+			p.whole = nil
+			p.pieces = pieces
 		}
 		p.size += int64(len(piece))
 	}

@@ -6,8 +6,8 @@ import (
 	"syscall"
 )
 
-// hasInput reports whether a read would return at once. Go's deadlines cannot
-// ask that: one that has passed fails the read without trying it.
+// hasInput reports whether a read would return at once. A deadline cannot
+// find that out, because Go does not even try a read whose deadline is past.
 func hasInput(socket net.Conn) (ready bool) {
 	file, ok := socket.(syscall.Conn)
 	if !ok {

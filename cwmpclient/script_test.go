@@ -79,11 +79,11 @@ func (s *script) serve(listener net.Listener) {
 		if err != nil {
 			return
 		}
-		go s.converse(conn, n)
+		go s.serveConn(conn, n)
 	}
 }
 
-func (s *script) converse(conn net.Conn, n int) {
+func (s *script) serveConn(conn net.Conn, n int) {
 	defer conn.Close()
 	var raw bytes.Buffer
 	for reader := bufio.NewReader(io.TeeReader(conn, &raw)); ; raw.Reset() {

@@ -23,7 +23,7 @@ type session struct {
 	transport *transport
 	secrets   secrets
 	result    Result
-	requests  int  // of the CPE so far; numbers their IDs
+	requests  int  // how many the CPE has sent, which gives each its ID
 	exchanges int  // not counting repeats for authentication and redirects
 	held      bool // the ACS's latest response had HoldRequests
 }
@@ -46,7 +46,8 @@ func (r *received) String() string {
 }
 
 func (s *session) run(ctx context.Context) (err *Error) {
-	if s.transport, err = newTransport(s.options, &s.secrets); err != nil {
+	s.transport, err = newTransport(s.options, &s.secrets)
+	if err != nil {
 		return err
 	}
 	defer s.transport.disconnect()
@@ -61,7 +62,7 @@ func (s *session) run(ctx context.Context) (err *Error) {
 				}
 				continue
 			}
-			done = true // only an empty POST that is not held says so
+			done = true // The next empty POST tells the ACS that the CPE has no more requests.
 		}
 		if err := s.serve(ctx); err != nil {
 			return err
@@ -96,7 +97,7 @@ func (s *session) inform(ctx context.Context) *Error {
 	if reply.UseVersion > offered {
 		return failure(KindProtocol, "the ACS chose a CWMP version (%v) that was not offered", reply.UseVersion)
 	}
-	// A namespace cannot say more than 1.2 (TR-069 Table 6).
+	// Versions 1.3 and 1.4 use the namespace of 1.2 (TR-069 Table 6).
 	s.result.Version = cmp.Or(reply.UseVersion, min(offered, soap.V12, cmp.Or(reply.Version, offered)))
 	s.result.Informed = true
 	s.result.InformLatency = time.Since(start)
@@ -208,7 +209,8 @@ func (s *session) answer(ctx context.Context, request *received) soap.Message {
 
 // exchange posts an envelope, or nothing, and decodes the answer.
 func (s *session) exchange(ctx context.Context, data payload) (received, *Error) {
-	if s.exchanges++; s.exchanges > s.options.MaxExchanges {
+	s.exchanges++
+	if s.exchanges > s.options.MaxExchanges {
 		return received{}, failure(KindLimit, "the session passed its limit of %d exchanges", s.options.MaxExchanges)
 	}
 	response, err := s.transport.post(ctx, data)

@@ -14,7 +14,7 @@ import (
 
 const (
 	maxRedirects = 10 // in a row; TR-069 3.4.2 asks for 5
-	maxAnswers   = 3  // to challenges for one POST, if all but the first say stale
+	maxAnswers   = 3  // to the challenges for one POST; all but the first must say "stale"
 )
 
 // transport delivers the POSTs of one session, through redirects and
@@ -81,7 +81,8 @@ func (t *transport) post(ctx context.Context, body payload) (*response, *Error) 
 			answers++
 		case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 			err = t.redirect(response, redirects)
-			redirects, answers = redirects+1, 0
+			redirects++
+			answers = 0
 		default:
 			err = response.refusal(t.secrets)
 		}
@@ -116,7 +117,8 @@ func (t *transport) newRequest(body payload) *http.Request {
 		Header: http.Header{"User-Agent": {t.options.UserAgent}},
 	}
 	if body.size > 0 { // an empty POST has neither header (TR-069 3.4.1)
-		request.Body, request.ContentLength = body.open(), body.size
+		request.Body = body.open()
+		request.ContentLength = body.size
 		request.Header["Content-Type"] = []string{soap.ContentType}
 		request.Header["SOAPAction"] = []string{""}
 	}
@@ -129,7 +131,7 @@ func (t *transport) newRequest(body payload) *http.Request {
 	return request
 }
 
-// authenticate takes up a challenge. answers counts those already answered for this POST.
+// authenticate prepares the answer to a challenge. answers counts those already answered for this POST.
 func (t *transport) authenticate(response *response, answers int) *Error {
 	if t.options.Username == "" {
 		return failure(KindAuth, "the ACS asks for a user name and password, and none is set")

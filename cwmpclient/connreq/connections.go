@@ -21,7 +21,7 @@ type connection struct {
 	challenged bool
 }
 
-func (c *connections) serve(conn net.Conn, converse func(conn net.Conn, challenged func())) {
+func (c *connections) serve(conn net.Conn, serveConn func(conn net.Conn, challenged func())) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.byAge) == maxConnections {
@@ -31,7 +31,7 @@ func (c *connections) serve(conn net.Conn, converse func(conn net.Conn, challeng
 	added := &connection{Conn: conn, host: host}
 	c.byAge = append(c.byAge, added)
 	c.serving.Go(func() {
-		converse(conn, func() {
+		serveConn(conn, func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			added.challenged = true
@@ -42,9 +42,9 @@ func (c *connections) serve(conn net.Conn, converse func(conn net.Conn, challeng
 	})
 }
 
-// leastLikelyACS chooses the connection to close. The ACS has only a few, so
-// the choice falls where the crowd is: on the challenged connections or on the
-// others, whichever are more, and there on the oldest of the host that has most.
+// leastLikelyACS chooses the connection to close. The ACS opens only a few, so
+// this takes the larger of two groups: the challenged connections, or the others.
+// In that group it takes the oldest connection of the host that has most.
 func (c *connections) leastLikelyACS() *connection {
 	var challenged, others []*connection
 	for _, conn := range c.byAge {
@@ -54,16 +54,16 @@ func (c *connections) leastLikelyACS() *connection {
 			others = append(others, conn)
 		}
 	}
-	crowd := others
+	candidates := others
 	if len(challenged) > len(others) {
-		crowd = challenged
+		candidates = challenged
 	}
 	perHost := map[string]int{}
-	for _, conn := range crowd {
+	for _, conn := range candidates {
 		perHost[conn.host]++
 	}
 	// Among equals MaxFunc returns the first, which is the oldest.
-	return slices.MaxFunc(crowd, func(a, b *connection) int { return perHost[a.host] - perHost[b.host] })
+	return slices.MaxFunc(candidates, func(a, b *connection) int { return perHost[a.host] - perHost[b.host] })
 }
 
 func (c *connections) close(conn *connection) {

@@ -55,7 +55,7 @@ func TestStreamOfConnectionsDoesNotEvictTheACS(t *testing.T) {
 				b, listener := newBox("acs", "secret"), &hostListener{accepted: make(chan net.Conn)}
 				defer close(listener.accepted)
 				go b.Serve(listener)
-				crowd := func() {
+				flood := func() {
 					for n := range byte(100) {
 						conn := listener.dialFrom(stream.host(n))
 						if stream.asks {
@@ -63,13 +63,13 @@ func TestStreamOfConnectionsDoesNotEvictTheACS(t *testing.T) {
 						}
 					}
 				}
-				crowd()
+				flood()
 				acs := listener.dialFrom(acsHost)
 				if stream.early {
-					crowd()
+					flood()
 				}
 				_, challenges := exchange(t, acs, unauthorized)
-				crowd()
+				flood()
 				authorizer, err := digest.Choose(challenges, b.user)
 				if err != nil {
 					t.Fatal(err)

@@ -122,7 +122,7 @@ func TestEmptyPasswordIsNotOpen(t *testing.T) {
 	})
 }
 
-func TestOnlyTheACSUsesUpTheAllowance(t *testing.T) {
+func TestOnlyTheACSCountsTowardsTheRateLimit(t *testing.T) {
 	serving(t, "secret", func(t *testing.T, b *box) {
 		var got []int
 		for password := range strings.FieldsSeq("a b c secret secret secret secret wait secret secret") {
@@ -235,7 +235,7 @@ func FuzzHTTP(f *testing.F) {
 	f.Add("GET /path HTTP/1.1\r\nAuthorization: Digest username=acs, nc=1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\nGET / HTTP/1.0\r\n\r\n")
 	f.Fuzz(func(t *testing.T, input string) {
 		b := newBox("acs", "secret")
-		if b.converse(recording{input: strings.NewReader(input)}, func() {}); b.requests.Load() != 0 {
+		if b.serveConn(recording{input: strings.NewReader(input)}, func() {}); b.requests.Load() != 0 {
 			t.Error("accepted without the password")
 		}
 	})

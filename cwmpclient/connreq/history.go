@@ -23,8 +23,8 @@ type History struct {
 	Overruled string `json:"overruled,omitempty"`
 }
 
-// advance adds a request to the history, unless it may be a replay.
-func (r *Receiver) advance(request datagram) bool {
+// record adds a request to the history, unless it may be a replay.
+func (r *Receiver) record(request datagram) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	last := r.history
@@ -33,22 +33,22 @@ func (r *Receiver) advance(request datagram) bool {
 	}
 	next := History{Milliseconds: request.milliseconds, ID: request.id, Signature: request.signature, Overruled: last.Overruled}
 	if request.milliseconds <= last.Milliseconds {
-		if !r.overrules(request) {
+		if !r.acceptsEarlier(request) {
 			return false
 		}
 		next.Overruled = last.Signature
 	}
 	r.history = next
 	r.refusingSince = nil
-	if r.saves.spend(r.options.Uptime(), maxSaves, savePeriod) {
+	if r.saves.take(r.options.Uptime(), maxSaves, savePeriod) {
 		r.save()
 	}
 	return true
 }
 
-// overrules reports whether a request counts although it is no later than the
+// acceptsEarlier reports whether a request counts although it is no later than the
 // last one. An ACS whose clock jumped ahead and was corrected sends such requests.
-func (r *Receiver) overrules(request datagram) bool {
+func (r *Receiver) acceptsEarlier(request datagram) bool {
 	now := r.options.Now()
 	if time.UnixMilli(r.history.Milliseconds).Sub(now) <= clockMargin {
 		return false

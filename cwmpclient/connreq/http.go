@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Anyone who can reach the port can use this much, and no more.
+// These limit the resources that an unauthenticated peer can use.
 const (
 	maxConnections     = 16
 	maxRequests        = 8
@@ -33,12 +33,12 @@ func (r *Receiver) Serve(listener net.Listener) {
 			time.Sleep(time.Second)
 			continue
 		}
-		open.serve(conn, r.converse)
+		open.serve(conn, r.serveConn)
 	}
 }
 
-// converse answers one connection's requests. It calls challenged before it sends a 401.
-func (r *Receiver) converse(conn net.Conn, challenged func()) {
+// serveConn answers one connection's requests. It calls challenged before it sends a 401.
+func (r *Receiver) serveConn(conn net.Conn, challenged func()) {
 	_ = conn.SetDeadline(time.Now().Add(connectionLifetime)) // It fails only if reading will too.
 	limited := &io.LimitedReader{R: conn}
 	reader := bufio.NewReaderSize(limited, 1024)
@@ -58,7 +58,7 @@ func (r *Receiver) converse(conn net.Conn, challenged func()) {
 		}
 		// A payload is ignored (TR-069 3.2.2.2); one past the limit ends the connection.
 		_, unread := io.Copy(io.Discard, request.Body)
-		status, header := r.judge(request, conn.RemoteAddr())
+		status, header := r.checkRequest(request, conn.RemoteAddr())
 		last := status != http.StatusUnauthorized || request.Close || unread != nil || left == 1
 		if status == http.StatusUnauthorized {
 			challenged()
@@ -73,8 +73,8 @@ func (r *Receiver) converse(conn net.Conn, challenged func()) {
 	}
 }
 
-// judge returns the response's status and any header line that goes with it.
-func (r *Receiver) judge(request *http.Request, peer net.Addr) (status int, header string) {
+// checkRequest returns the response's status and any header line that goes with it.
+func (r *Receiver) checkRequest(request *http.Request, peer net.Addr) (status int, header string) {
 	if request.URL.Path != r.options.Path() {
 		return http.StatusNotFound, ""
 	}
@@ -89,7 +89,7 @@ func (r *Receiver) judge(request *http.Request, peer net.Addr) (status int, head
 		r.options.Log.Debug("connection request challenged", "peer", peer, "reason", err)
 		return http.StatusUnauthorized, "WWW-Authenticate: " + r.digest.Challenge(err) + "\r\n"
 	}
-	if !r.admit() {
+	if !r.withinRateLimit() {
 		r.options.Log.Debug("connection request refused", "peer", peer, "reason", errTooMany)
 		return http.StatusServiceUnavailable, ""
 	}

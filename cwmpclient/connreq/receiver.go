@@ -15,7 +15,7 @@ var errTooMany = errors.New("too many connection requests")
 
 // Options set up a Receiver. Only Algorithm, PerMinute and History may be left out.
 type Options struct {
-	// Credentials and Path are asked for each request. With an empty password
+	// Credentials and Path are called for each request. With an empty password
 	// every request is refused.
 	Credentials func() digest.Credentials
 	Path        func() string
@@ -33,14 +33,14 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// Receiver authenticates and rations connection requests. It is safe for
+// Receiver authenticates and rate-limits connection requests. It is safe for
 // concurrent use.
 type Receiver struct {
 	options Options
 	digest  *digest.Server
 
 	mu              sync.Mutex
-	requests, saves allowance
+	requests, saves rateLimit
 	history, saved  History
 	// refusingSince is the uptime at which the history first refused a request
 	// that the box's clock could not judge. It is nil if none since the last accepted one.
@@ -54,29 +54,29 @@ func NewReceiver(options Options) *Receiver {
 	})}
 }
 
-// admit spends one request of the allowance. Only authenticated requests get
+// withinRateLimit counts one request. Only authenticated requests get
 // here, so a stranger cannot lock the ACS out.
-func (r *Receiver) admit() bool {
+func (r *Receiver) withinRateLimit() bool {
 	if r.options.PerMinute <= 0 {
 		return true
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.requests.spend(r.options.Uptime(), r.options.PerMinute, time.Minute)
+	return r.requests.take(r.options.Uptime(), r.options.PerMinute, time.Minute)
 }
 
-// allowance limits how often something happens.
-type allowance struct {
-	// wholeAt is the uptime at which all that was spent has come back.
-	wholeAt time.Duration
+// rateLimit is a token bucket.
+type rateLimit struct {
+	// fullAt is the uptime at which the bucket is full again.
+	fullAt time.Duration
 }
 
-// spend takes one of count uses, which come back evenly over period.
-func (a *allowance) spend(now time.Duration, count int, period time.Duration) bool {
-	wholeAt := max(a.wholeAt, now) + period/time.Duration(count)
-	if wholeAt > now+period {
+// take removes a token, if there is one. The bucket holds count tokens, and refills over period.
+func (a *rateLimit) take(now time.Duration, count int, period time.Duration) bool {
+	fullAt := max(a.fullAt, now) + period/time.Duration(count)
+	if fullAt > now+period {
 		return false
 	}
-	a.wholeAt = wholeAt
+	a.fullAt = fullAt
 	return true
 }

@@ -31,9 +31,9 @@ func (r *Receiver) Datagram(packet []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case !r.advance(request):
+	case !r.record(request):
 		return errReplayed
-	case !r.admit():
+	case !r.withinRateLimit():
 		return errTooMany
 	}
 	r.options.Requested()
@@ -66,8 +66,8 @@ func authenticate(packet string, user digest.Credentials) (datagram, error) {
 
 // parseTimestamp takes seconds, or the 13 digits of milliseconds that FreeACS
 // sends. The signature does not mark where ts ends and id begins, so any other
-// length could be an overheard request with digits moved across, whose far
-// future time would then bar every real one.
+// length could be a captured request with digits moved from id to ts. Its time,
+// far in the future, would then block every real request.
 func parseTimestamp(text string) (milliseconds uint64, ok bool) {
 	n, err := strconv.ParseUint(text, 10, 64)
 	if len(text) <= 10 {

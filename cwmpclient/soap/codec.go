@@ -10,13 +10,14 @@ import (
 	"github.com/beevik/etree"
 )
 
-// A codec moves arguments between a message and its element, in either
-// direction, so that each message describes its arguments once.
+// A codec either reads a message from its element or writes it there, so
+// that each message describes its arguments once.
 type codec struct {
 	writing bool
+	out     *output // only when writing
 	version Version
 	element *etree.Element // whose children are being described
-	written int            // children of element written so far; later ones await reuse
+	written int            // how many children are written; any others are left from the previous list member
 	problem string         // the first argument that could not be read
 }
 
@@ -63,10 +64,13 @@ func (c *codec) child(name string, need presence) *etree.Element {
 
 // enter describes the children of element.
 func (c *codec) enter(element *etree.Element, describe func()) {
-	outer, written := c.element, c.written
-	c.element, c.written = element, 0
+	outer := c.element
+	written := c.written
+	c.element = element
+	c.written = 0
 	describe()
-	c.element, c.written = outer, written
+	c.element = outer
+	c.written = written
 }
 
 func (c *codec) structure(name string, describe func()) {
@@ -75,12 +79,13 @@ func (c *codec) structure(name string, describe func()) {
 	}
 }
 
-// content moves the text of an element.
+// content reads or writes the text of an element.
 func (c *codec) content(element *etree.Element, value *string) {
 	switch {
 	case !c.writing:
 		var plain bool
-		if *value, plain = textOf(element); !plain {
+		*value, plain = textOf(element)
+		if !plain {
 			c.reject(element.Tag, "holds elements instead of text")
 		}
 	case len(element.Child) == 0:
@@ -209,7 +214,8 @@ func (c *codec) utcTime(name string, value *time.Time) {
 	c.dateTime(name, value)
 }
 
-// firstChild ignores prefixes: some servers qualify arguments.
+// firstChild returns the first child element of that name, or of any name if it
+// is empty. It ignores prefixes, since some servers qualify arguments.
 func firstChild(parent *etree.Element, name string) *etree.Element {
 	if parent == nil {
 		return nil

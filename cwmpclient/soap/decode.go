@@ -23,7 +23,7 @@ type BareFault struct {
 
 func (*BareFault) Error() string { return "SOAP fault without a CWMP fault in it" }
 
-// ArgumentError reports a sound envelope whose arguments break the schema. A
+// ArgumentError reports a well-formed envelope whose arguments break the schema. A
 // request like that is answered with a fault, and the session goes on.
 type ArgumentError struct {
 	Method  string
@@ -54,7 +54,8 @@ func Decode(data []byte, limits Limits) (Envelope, error) {
 	switch namespace := element.NamespaceURI(); {
 	case element.Tag == "Fault":
 		reason, _ := textOf(firstChild(element, "faultstring"))
-		if element = firstChild(firstChild(element, "detail"), "Fault"); element == nil {
+		element = firstChild(firstChild(element, "detail"), "Fault")
+		if element == nil {
 			return Envelope{}, &BareFault{Reason: reason}
 		}
 		e.Body = &Fault{}

@@ -41,14 +41,14 @@ func Encode(e Envelope) (whole []byte) {
 	return whole
 }
 
-// Pieces yields what Encode returns, cut after the first list member that makes
-// a piece size bytes long. Each piece but the last is overwritten by the next.
+// Pieces yields what Encode returns, in pieces. A piece ends with the list member
+// that brings it to size bytes. Each piece but the last is overwritten by the next.
 func Pieces(e Envelope, size int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		out := &output{pieceSize: size, yield: yield}
 		out.Grow(2048)
 		out.WriteString(`<?xml version="1.0" encoding="UTF-8"?>` + "\n")
-		e.tree().WriteTo(out, &etree.WriteSettings{CanonicalText: true}) // or a CR would not survive
+		e.tree(out).WriteTo(out, &etree.WriteSettings{CanonicalText: true}) // It escapes CR, which parsers would drop.
 		out.flush()
 	}
 }
@@ -62,11 +62,14 @@ type output struct {
 }
 
 func (o *output) flush() {
-	o.stopped = o.stopped || !o.yield(toASCII(o.Bytes()))
+	if !o.stopped {
+		o.stopped = !o.yield(toASCII(o.Bytes()))
+	}
 	o.Reset()
 }
 
-func (e *Envelope) tree() *etree.Element {
+// tree returns the envelope as elements, which must be written to out.
+func (e *Envelope) tree(out *output) *etree.Element {
 	root := etree.NewElement("soapenv:Envelope")
 	root.Attr = []etree.Attr{
 		{Key: "xmlns:soapenv", Value: envelopeNamespace},
@@ -80,7 +83,7 @@ func (e *Envelope) tree() *etree.Element {
 	if fault, ok := e.Body.(*Fault); ok {
 		parent = fault.wrap(parent)
 	}
-	e.Body.describe(&codec{writing: true, version: e.Version, element: parent.CreateElement("cwmp:" + e.Body.Method())})
+	e.Body.describe(&codec{writing: true, out: out, version: e.Version, element: parent.CreateElement("cwmp:" + e.Body.Method())})
 	return root
 }
 
@@ -128,6 +131,8 @@ func toASCII(document []byte) []byte {
 	return escaped
 }
 
+// isASCII looks at eight bytes at a time. Byte by byte it takes over a tenth of
+// the time of encoding.
 func isASCII(data []byte) bool {
 	var all uint64
 	for ; len(data) >= 8; data = data[8:] {

@@ -120,7 +120,7 @@ func TestSpelling(t *testing.T) {
 	}
 }
 
-func TestFaultListsEveryOffenderUnlessBuiltToSwell(t *testing.T) {
+func TestFaultListsEveryParameterUpToASizeLimit(t *testing.T) {
 	fault := func(name string) []byte {
 		f := Faultf(InvalidArguments, "bad")
 		for range 5000 {
@@ -179,5 +179,21 @@ func BenchmarkDecodeValues(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/parameter")
 		})
+	}
+}
+
+// lazyMembers relies on etree calling the WriteTo of a token that is not its own.
+func TestListsAreWrittenMemberByMember(t *testing.T) {
+	const pieceSize, longestMember = 4 << 10, 256
+	want := &GetParameterValuesResponse{ParameterList: manyValues(1000)}
+	var whole []byte
+	for piece := range Pieces(Envelope{Version: V12, Body: want}, pieceSize) {
+		if len(piece) > pieceSize+longestMember {
+			t.Fatalf("a piece has %d bytes", len(piece))
+		}
+		whole = append(whole, piece...)
+	}
+	if got, err := Decode(whole, ACSLimits()); err != nil || !reflect.DeepEqual(got.Body, want) {
+		t.Errorf("the pieces do not add up to the list: %v", err)
 	}
 }

@@ -80,7 +80,7 @@ func (f *Fault) describe(c *codec) {
 	c.fault(&f.Code, &f.String)
 	parameters := &f.Parameters
 	if c.writing {
-		parameters = new(affordable(f.Parameters))
+		parameters = new(limitFaults(f.Parameters))
 	}
 	repeated(c, "SetParameterValuesFault", parameters, func(p *ParameterFault, c *codec) {
 		c.text("ParameterName", &p.Name, unlimited, optional)
@@ -88,19 +88,20 @@ func (f *Fault) describe(c *codec) {
 	})
 }
 
-// affordable drops the faults past about 2 MB of text. They echo a request, and
-// escaping makes one that is built for it several times larger.
-func affordable(faults []ParameterFault) []ParameterFault {
+// limitFaults drops the faults past about 2 MB of text. They echo names from a
+// request, which escaping can make several times larger.
+func limitFaults(faults []ParameterFault) []ParameterFault {
 	budget := 2 << 20
 	for i, fault := range faults {
-		if budget -= escapedSize(fault.Name) + escapedSize(clip(fault.String, maxFaultString)); budget < 0 {
+		budget -= escapedSize(fault.Name) + escapedSize(clip(fault.String, maxFaultString))
+		if budget < 0 {
 			return faults[:i]
 		}
 	}
 	return faults
 }
 
-// escapedSize errs on the high side.
+// escapedSize is an upper bound on the size of text in XML.
 func escapedSize(text string) int {
 	size := len(text)
 	for _, r := range text {
@@ -113,14 +114,14 @@ func escapedSize(text string) int {
 
 // wrap adds the SOAP fault to body and returns the parent of the CWMP fault (TR-069 3.5).
 func (f *Fault) wrap(body *etree.Element) *etree.Element {
-	culprit := "Server"
+	faultcode := "Server"
 	switch f.Code {
 	case ACSInvalidArguments, InvalidArguments, InvalidParameterName, InvalidParameterType,
 		InvalidParameterValue, NonWritableParameter, TimeWindowsMissed, CancelNotPermitted:
-		culprit = "Client"
+		faultcode = "Client"
 	}
 	fault := body.CreateElement("soapenv:Fault")
-	fault.CreateElement("faultcode").SetText(culprit)
+	fault.CreateElement("faultcode").SetText(faultcode)
 	fault.CreateElement("faultstring").SetText("CWMP fault")
 	return fault.CreateElement("detail")
 }

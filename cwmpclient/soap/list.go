@@ -80,7 +80,8 @@ func (c *codec) writeMembers(parent *etree.Element, name string, items slice) {
 }
 
 // lazyMembers is a token that writes a whole list by refilling one element, so
-// that a long list is never a tree in memory.
+// that a long list is never a tree in memory. etree does not document tokens of
+// other packages; TestListsAreWrittenMemberByMember fails if it stops taking them.
 type lazyMembers struct {
 	*etree.CharData // supplies the unexported methods of etree.Token
 	codec           *codec
@@ -89,17 +90,18 @@ type lazyMembers struct {
 }
 
 // WriteTo implements etree.Token.
-func (l *lazyMembers) WriteTo(w etree.Writer, settings *etree.WriteSettings) {
+func (l *lazyMembers) WriteTo(_ etree.Writer, settings *etree.WriteSettings) {
 	const sample = 32 // members from which the size of the rest is estimated
-	out := w.(*output)
-	start, member := out.Len(), etree.NewElement(l.name)
+	out := l.codec.out
+	start := out.Len()
+	member := etree.NewElement(l.name)
 	for i := 0; i < l.items.length && !out.stopped; i++ {
 		if i == sample && out.Len() > start {
 			typical := min((out.Len()-start)/sample, 256)
 			out.Grow(min((typical+typical/4)*(l.items.length-sample), out.pieceSize))
 		}
 		l.codec.enter(member, func() { l.items.describe(i, l.codec) })
-		member.WriteTo(w, settings)
+		member.WriteTo(out, settings)
 		if out.Len() >= out.pieceSize {
 			out.flush()
 		}

@@ -37,7 +37,8 @@ var ErrLimit = errors.New("envelope exceeds the limit")
 // maxTagAttributes keeps etree and encoding/xml from regrowing one long list.
 const maxTagAttributes = 64
 
-// check counts from above, before anything is allocated: etree has no such limits.
+// check applies the limits before parsing allocates anything, since etree has
+// none of them. Its counts may be too high, never too low.
 func (l Limits) check(data []byte) error {
 	if len(data) > l.Bytes {
 		return fmt.Errorf("%w of %d bytes", ErrLimit, l.Bytes)
@@ -48,7 +49,8 @@ func (l Limits) check(data []byte) error {
 			continue
 		}
 		count := countAttributes(tag)
-		elements, attributes = elements+1, attributes+count
+		elements++
+		attributes += count
 		switch {
 		case elements > l.Elements:
 			return fmt.Errorf("%w of %d elements", ErrLimit, l.Elements)
@@ -95,7 +97,7 @@ func parse(data []byte, limits Limits) (*etree.Element, error) {
 	document.ReadSettings = etree.ReadSettings{
 		MaxDepth:               limits.Depth,
 		CharsetReader:          charsetReader(data, limits.Bytes),
-		PreserveDuplicateAttrs: true, // spares a map
+		PreserveDuplicateAttrs: true, // This saves a map for each element.
 	}
 	switch err := document.ReadFromBytes(data); {
 	case errors.Is(err, etree.ErrMaxDepth):
@@ -146,7 +148,7 @@ func withoutQuotation(message string) string {
 	return message
 }
 
-// charsetReader serves one reading of data.
+// charsetReader returns an xml.Decoder.CharsetReader for one pass over data.
 func charsetReader(data []byte, limit int) func(string, io.Reader) (io.Reader, error) {
 	declared := false
 	return func(charset string, input io.Reader) (io.Reader, error) {
@@ -171,7 +173,7 @@ func charsetReader(data []byte, limit int) func(string, io.Reader) (io.Reader, e
 	}
 }
 
-// fromLatin1 relies on its bytes being the first 256 code points. x/text's
+// fromLatin1 converts to UTF-8. ISO-8859-1 is the first 256 code points. x/text's
 // charmap would add 90 kB of tables to the agent.
 func fromLatin1(input io.Reader, size int) io.Reader {
 	text, latin1 := make([]byte, 0, size), bufio.NewReader(input)
@@ -181,7 +183,7 @@ func fromLatin1(input io.Reader, size int) io.Reader {
 	return bytes.NewReader(text)
 }
 
-// repair mends two mistakes of real servers: GenieACS's name for the fault
+// repair corrects two mistakes of real servers: GenieACS's name for the fault
 // element, and an ampersand that was not escaped. It gives up once past limit.
 func repair(data []byte, limit int) []byte {
 	if wrong := []byte("soap-env:Body:Fault>"); bytes.Contains(data, append([]byte("<soap-env:Body><"), wrong...)) {
@@ -190,22 +192,22 @@ func repair(data []byte, limit int) []byte {
 	if bytes.IndexByte(data, '&') < 0 {
 		return data
 	}
-	var mended []byte
+	var repaired []byte
 	copied := 0
-	for i := 0; i < len(data) && len(mended) <= limit; i++ {
+	for i := 0; i < len(data) && len(repaired) <= limit; i++ {
 		switch rest := data[i:]; {
 		case rest[0] == '<' && bytes.HasPrefix(rest, []byte("<![CDATA[")):
 			section, _, _ := bytes.Cut(rest, []byte("]]>"))
 			i += len(section)
 		case rest[0] == '&' && !isReference(rest):
-			mended = append(append(mended, data[copied:i]...), "&amp;"...)
+			repaired = append(append(repaired, data[copied:i]...), "&amp;"...)
 			copied = i + 1
 		}
 	}
-	if mended == nil {
+	if repaired == nil {
 		return data
 	}
-	return append(mended, data[copied:]...)
+	return append(repaired, data[copied:]...)
 }
 
 func isReference(text []byte) bool {

@@ -53,35 +53,38 @@ type Client struct {
 
 // Run keeps the binding until ctx ends.
 func (c *Client) Run(ctx context.Context) {
-	pace := newPace(c.MinPeriod, c.MaxPeriod)
+	period := newPeriodSearch(c.MinPeriod, c.MaxPeriod)
 	// Where the bounds leave boxes no room to drift apart, the first keep-alive
 	// comes at a random point of the period.
-	stagger := c.Spread > 0 && !pace.hasRoom()
+	stagger := c.Spread > 0 && !period.canSearch()
 	// The search for the time-out loses bindings, and a new one can cost the ACS a
-	// session. So it follows the fleet's boot sessions, and far more thinly.
+	// session. So it starts after the fleet's boot sessions, spread over a longer time.
 	searchFrom := time.Now().Add(jitter.Window{Min: c.Spread, Max: 10 * c.Spread}.Draw(c.Random))
-	// A lost probe says something of the NAT only if a fresh binding gets one
-	// through: many servers ignore RESPONSE-ADDRESS.
+	// Many servers ignore RESPONSE-ADDRESS. So a failed probe means a lost binding
+	// only if a probe of a fresh binding has succeeded.
 	var probesWork, probesTried bool
 	for ctx.Err() == nil {
 		started := time.Now()
 		bound := c.keepAlive(ctx)
 		if !bound {
-			probesWork, probesTried = false, false
-		} else if !probesTried && pace.hasRoom() && !started.Before(searchFrom) {
-			probesWork, probesTried = c.probe(ctx), true
+			probesWork = false
+			probesTried = false
+		} else if !probesTried && period.canSearch() && !started.Before(searchFrom) {
+			probesWork = c.probe(ctx)
+			probesTried = true
 		}
-		wait, probe := pace.steady(c.Random), false
+		wait, probe := period.safeWait(c.Random), false
 		if probesWork {
-			wait, probe = pace.next(c.Random)
+			wait, probe = period.next(c.Random)
 		} else if stagger {
-			wait, stagger = jitter.Window{Max: wait}.Draw(c.Random), false
+			wait = jitter.Window{Max: wait}.Draw(c.Random)
+			stagger = false
 		}
 		if !sleep(ctx, wait-time.Since(started)) {
 			return
 		}
 		if probe {
-			pace.learn(wait, c.probe(ctx))
+			period.recordProbe(wait, c.probe(ctx))
 		}
 	}
 }
@@ -106,11 +109,13 @@ func (c *Client) keepAlive(ctx context.Context) bool {
 
 func (c *Client) bind(ctx context.Context) (err error) {
 	if c.failing || !c.server.IsValid() {
-		if c.server, err = c.Resolve(ctx); err != nil {
+		c.server, err = c.Resolve(ctx)
+		if err != nil {
 			return err
 		}
 	}
-	marker, sends := attribute{attrRequestBinding, []byte(requestBinding)}, allSends
+	marker := attribute{attrRequestBinding, []byte(requestBinding)}
+	sends := allSends
 	if c.failing {
 		sends = outageSends
 	}
@@ -153,7 +158,7 @@ func Read(conn net.PacketConn, handle func(packet []byte)) {
 			return
 		}
 		if err != nil {
-			// A passing error, such as a shortage of memory, must not leave the port deaf.
+			// A temporary error, such as a shortage of memory, must not end the reading.
 			time.Sleep(readPause)
 			continue
 		}

@@ -98,7 +98,7 @@ func parse(packet []byte) (message, error) {
 		m.attributes = append(m.attributes, attribute{kind, rest[4 : 4+length]})
 		if kind == attrIntegrity {
 			m.signed = packet[:len(packet)-len(rest)]
-			break // Nothing vouches for what follows.
+			break // What follows is not signed.
 		}
 		rest = rest[min(len(rest), 4+(length+3)&^3):]
 	}

@@ -16,9 +16,9 @@ import (
 	"time"
 )
 
-// world is a NAT and a STUN server in front of one client. It acts within the
+// fakeNAT is a NAT and a STUN server in front of one client. It acts within the
 // client's writes, so it needs no lock.
-type world struct {
+type fakeNAT struct {
 	t      *testing.T
 	client Client
 
@@ -37,8 +37,8 @@ type world struct {
 
 type socket struct {
 	net.PacketConn
-	world *world
-	inbox chan []byte // nil for the primary port
+	fakeNAT *fakeNAT
+	inbox   chan []byte // nil for the primary port
 }
 
 func (s *socket) Close() error { close(s.inbox); return nil }
@@ -51,7 +51,7 @@ func (s *socket) ReadFrom(p []byte) (int, net.Addr, error) {
 }
 
 func (s *socket) WriteTo(packet []byte, _ net.Addr) (int, error) {
-	w, primary := s.world, s.inbox == nil
+	w, primary := s.fakeNAT, s.inbox == nil
 	request, err := parse(packet)
 	if err != nil || len(packet)%4 != 0 || primary != (string(request.find(0xC001)) == "dslforum.org/TR-111 ") ||
 		primary && w.client.Username != "" && string(request.find(attrUsername)) != "box-1   " {
@@ -92,12 +92,12 @@ func (s *socket) WriteTo(packet []byte, _ net.Addr) (int, error) {
 	return len(packet), nil
 }
 
-func newWorld(t *testing.T, seed uint64, timeout, shortest, longest time.Duration) *world {
-	w := &world{t: t, timeout: timeout}
+func newFakeNAT(t *testing.T, seed uint64, timeout, shortest, longest time.Duration) *fakeNAT {
+	w := &fakeNAT{t: t, timeout: timeout}
 	w.client = Client{
-		Conn: &socket{world: w},
+		Conn: &socket{fakeNAT: w},
 		ListenProbe: func(context.Context) (net.PacketConn, error) {
-			return &socket{world: w, inbox: make(chan []byte, 9)}, nil
+			return &socket{fakeNAT: w, inbox: make(chan []byte, 9)}, nil
 		},
 		Resolve:   func(context.Context) (netip.AddrPort, error) { return netip.MustParseAddrPort("192.0.2.1:3478"), nil },
 		MinPeriod: shortest, MaxPeriod: longest,
@@ -108,7 +108,7 @@ func newWorld(t *testing.T, seed uint64, timeout, shortest, longest time.Duratio
 }
 
 // run returns the times between keep-alives.
-func (w *world) run(length time.Duration) (gaps []time.Duration) {
+func (w *fakeNAT) run(length time.Duration) (gaps []time.Duration) {
 	ctx, cancel := context.WithTimeout(w.t.Context(), length)
 	defer cancel()
 	w.client.Run(ctx)
@@ -133,7 +133,7 @@ func TestKeepAlivesFindTheTimeoutWithinTheBounds(t *testing.T) {
 	} {
 		for seed := range uint64(5) {
 			synctest.Test(t, func(t *testing.T) {
-				w := newWorld(t, seed, c.timeout, c.min, c.max)
+				w := newFakeNAT(t, seed, c.timeout, c.min, c.max)
 				w.ignoresProbes = c.ignoresProbes
 				gaps := w.run(3 * time.Hour)
 				if slices.Min(gaps) < c.min || c.max > 0 && slices.Max(gaps) > c.max {
@@ -152,7 +152,7 @@ func TestKeepAlivesFindTheTimeoutWithinTheBounds(t *testing.T) {
 
 func TestAShorterTimeoutIsFoundAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w, start := newWorld(t, 1, time.Hour, 20*time.Second, 5*time.Minute), time.Now()
+		w, start := newFakeNAT(t, 1, time.Hour, 20*time.Second, 5*time.Minute), time.Now()
 		w.down = func() bool {
 			if time.Since(start) > time.Hour {
 				w.timeout = 40 * time.Second
@@ -165,14 +165,14 @@ func TestAShorterTimeoutIsFoundAgain(t *testing.T) {
 	})
 }
 
-func TestAFleetDoesNotKeepStep(t *testing.T) {
-	// Equal bounds would keep even a short boot window's echo for ever.
+func TestAFleetsKeepAlivesSpreadOut(t *testing.T) {
+	// With equal bounds, boxes that booted together would send together for ever.
 	for longest, spread := range map[time.Duration]time.Duration{20 * time.Second: time.Second, 2 * time.Minute: 10 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
-			var fleet [200]*world
+			var fleet [200]*fakeNAT
 			var running sync.WaitGroup
 			for i := range fleet {
-				fleet[i] = newWorld(t, uint64(i), time.Hour, 20*time.Second, longest)
+				fleet[i] = newFakeNAT(t, uint64(i), time.Hour, 20*time.Second, longest)
 				fleet[i].client.Spread = spread
 				running.Go(func() {
 					start := time.Now()
@@ -200,7 +200,7 @@ func TestNoBindingIsLostWhileAFleetBoots(t *testing.T) {
 	perSpread := map[time.Duration]int{}
 	for seed := range uint64(fleet) {
 		synctest.Test(t, func(t *testing.T) {
-			w, start := newWorld(t, seed, 30*time.Second, 20*time.Second, 2*time.Minute), time.Now()
+			w, start := newFakeNAT(t, seed, 30*time.Second, 20*time.Second, 2*time.Minute), time.Now()
 			w.client.Spread = spread
 			w.client.Mapped = func(netip.AddrPort) { perSpread[time.Since(start)/spread]++ }
 			w.run(time.Hour)
@@ -219,7 +219,7 @@ func TestNoBindingIsLostWhileAFleetBoots(t *testing.T) {
 func TestIntegrityOnDemand(t *testing.T) {
 	for signsWith, believed := range map[string]bool{"secret": true, "forged": false} {
 		synctest.Test(t, func(t *testing.T) {
-			w := newWorld(t, 1, time.Hour, 20*time.Second, 2*time.Minute)
+			w := newFakeNAT(t, 1, time.Hour, 20*time.Second, 2*time.Minute)
 			w.client.Username, w.client.Password, w.password, w.signsWith = "box-1", "secret", "secret", signsWith
 			gaps := w.run(30 * time.Minute)
 			if (len(w.mapped) == 1) != believed || (slices.Max(gaps) > time.Minute) != believed {
@@ -231,7 +231,7 @@ func TestIntegrityOnDemand(t *testing.T) {
 
 func TestRetransmissionAndRecovery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w, start := newWorld(t, 1, time.Hour, 20*time.Second, 20*time.Second), time.Now()
+		w, start := newFakeNAT(t, 1, time.Hour, 20*time.Second, 20*time.Second), time.Now()
 		w.down = func() bool { return time.Since(start) < 25*time.Second }
 		w.run(50 * time.Second)
 		var sent []int64

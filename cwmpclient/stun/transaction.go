@@ -18,8 +18,8 @@ const (
 	lastInterval  = 1600 * time.Millisecond
 )
 
-// outageSends follows a request that failed. With allSends half of a fleet would be
-// retransmitting, and reach the server together, when the network comes back.
+// outageSends applies after a request has failed. With allSends, half of a fleet
+// would be retransmitting at the moment when the network comes back.
 const outageSends = 2
 
 var errNoResponse = errors.New("no response")

@@ -27,8 +27,8 @@ var (
 // ServerConfig sets up a Server.
 type ServerConfig struct {
 	Realm string
-	// Algorithm is the one that is offered and accepted; MD5 if empty. Clients
-	// that merge several challenges into one are why there is no list.
+	// Algorithm is the one that is offered and accepted; MD5 if empty. There is
+	// no list, because some clients merge several challenges into one.
 	Algorithm Algorithm
 	// Lifetime is that of a nonce; five minutes if zero.
 	Lifetime time.Duration
@@ -101,14 +101,14 @@ func (s *Server) Verify(authorization, method, uri string, password func(usernam
 	if !hmac.Equal([]byte(expected), []byte(strings.ToLower(params["response"]))) || !known {
 		return "", ErrDenied
 	}
-	if serial, fresh := s.open(e.nonce); !fresh || !s.spend(serial, uint32(count)) {
+	if serial, fresh := s.parseNonce(e.nonce); !fresh || !s.recordUse(serial, uint32(count)) {
 		return "", ErrStale
 	}
 	return params["username"], nil
 }
 
-// open returns the serial of a nonce that this server issued not too long ago.
-func (s *Server) open(nonce string) (serial uint64, fresh bool) {
+// parseNonce returns the serial of a nonce, and whether this server issued it within Lifetime.
+func (s *Server) parseNonce(nonce string) (serial uint64, fresh bool) {
 	raw, err := hex.DecodeString(nonce)
 	if err != nil || len(raw) < 16 {
 		return 0, false
@@ -117,8 +117,8 @@ func (s *Server) open(nonce string) (serial uint64, fresh bool) {
 	return serial, hmac.Equal([]byte(nonce), []byte(s.nonce(serial, issued))) && s.config.Uptime()-issued <= s.config.Lifetime
 }
 
-// spend records a use of a nonce, unless it could be a replay.
-func (s *Server) spend(serial uint64, count uint32) bool {
+// recordUse records a use of a nonce, unless it could be a replay.
+func (s *Server) recordUse(serial uint64, count uint32) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	highest := max(s.recent[serial], s.older[serial])
@@ -129,7 +129,8 @@ func (s *Server) spend(serial uint64, count uint32) bool {
 		for dropped := range s.older {
 			s.forgotten = max(s.forgotten, dropped)
 		}
-		s.older, s.recent = s.recent, map[uint64]uint32{}
+		s.older = s.recent
+		s.recent = map[uint64]uint32{}
 	}
 	s.recent[serial] = count
 	return true

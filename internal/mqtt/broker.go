@@ -27,11 +27,12 @@ func (b *Broker) UnmarshalText(text []byte) error {
 		u.User != nil || u.Path != "" && u.Path != "/" || u.RawQuery != "" || u.Fragment != "" {
 		return errors.New("expected mqtt://host:port or mqtts://host:port, without credentials or a path")
 	}
-	secure, usual := u.Scheme == "mqtts", "1883"
+	secure := u.Scheme == "mqtts"
+	defaultPort := "1883"
 	if secure {
-		usual = "8883"
+		defaultPort = "8883"
 	}
-	port, err := strconv.ParseUint(cmp.Or(u.Port(), usual), 10, 16)
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPort), 10, 16)
 	if err != nil || port == 0 {
 		return errors.New("expected a port from 1 to 65535")
 	}
@@ -39,7 +40,7 @@ func (b *Broker) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Address is host:port. It alone decides which boxes are at home on the broker.
+// Address is host:port. Choose hashes nothing else of a broker.
 func (b Broker) Address() string { return net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))) }
 
 func (b Broker) String() string {
@@ -61,7 +62,7 @@ func CheckDistinct(brokers []Broker) error {
 	return nil
 }
 
-// Choose returns a box's home and, if there is another broker, its second
+// Choose returns a box's home broker and, if there is another broker, its second
 // choice. Rendezvous hashing makes that independent of the list's order, and
 // moves only a broker's own boxes when it is added or removed.
 func Choose(brokers []Broker, box string) []Broker {

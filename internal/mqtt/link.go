@@ -15,7 +15,7 @@ import (
 // exchangeTimeout bounds connecting, and each request after that.
 const exchangeTimeout = 10 * time.Second
 
-// Dialer says how to reach brokers and log in.
+// Dialer says how to connect to brokers and log in.
 type Dialer struct {
 	Dial platform.DialFunc
 	// TLS is required for mqtts brokers.
@@ -42,7 +42,8 @@ func (d *Dialer) Connect(ctx context.Context, broker Broker, will *Message, rece
 	if err != nil {
 		return nil, err
 	}
-	l, conn := &Link{socket: socket}, socket
+	l := &Link{socket: socket}
+	conn := socket
 	if broker.TLS {
 		secure := tls.Client(socket, d.TLS(broker.Host))
 		if err := secure.HandshakeContext(ctx); err != nil {
@@ -51,8 +52,8 @@ func (d *Dialer) Connect(ctx context.Context, broker Broker, will *Message, rece
 		}
 		conn = secure
 	}
-	l.client = paho.NewClient(paho.ClientConfig{Conn: &wire{Conn: conn, receive: receive, writing: make(chan struct{}, 1)}, AuthHandler: noAuth{}})
-	hello := &paho.Connect{
+	l.client = paho.NewClient(paho.ClientConfig{Conn: &packetConn{Conn: conn, receive: receive, writing: make(chan struct{}, 1)}, AuthHandler: noAuth{}})
+	connect := &paho.Connect{
 		ClientID: d.ClientID, CleanStart: true, KeepAlive: uint16(d.KeepAlive / time.Second),
 		Username: d.Username, UsernameFlag: d.Username != "",
 		Password: []byte(d.Password), PasswordFlag: d.Password != "",
@@ -60,11 +61,11 @@ func (d *Dialer) Connect(ctx context.Context, broker Broker, will *Message, rece
 		Properties: &paho.ConnectProperties{ReceiveMaximum: new(uint16(1)), MaximumPacketSize: new(uint32(MaxPacket)), RequestProblemInfo: true},
 	}
 	if will != nil {
-		hello.WillMessage = &paho.WillMessage{Topic: topic(will.Box, will.Group), Payload: will.Payload, QoS: 1, Retain: true}
-		hello.WillProperties = &paho.WillProperties{MessageExpiry: new(lifetime), User: will.properties()}
+		connect.WillMessage = &paho.WillMessage{Topic: topic(will.Box, will.Group), Payload: will.Payload, QoS: 1, Retain: true}
+		connect.WillProperties = &paho.WillProperties{MessageExpiry: new(messageExpiry), User: will.properties()}
 	}
 	err = l.exchange(ctx, func(ctx context.Context) error {
-		answer, err := l.client.Connect(ctx, hello)
+		answer, err := l.client.Connect(ctx, connect)
 		if err != nil && answer != nil && (answer.ReasonCode == 0x86 || answer.ReasonCode == 0x87) {
 			return fmt.Errorf("the broker refused the user name or password: %w", err)
 		}
@@ -87,7 +88,8 @@ func (l *Link) exchange(ctx context.Context, request func(context.Context) error
 	defer cancel()
 	stop := context.AfterFunc(ctx, l.Abort)
 	err := request(ctx)
-	if stop(); err != nil && ctx.Err() != nil {
+	stop()
+	if err != nil && ctx.Err() != nil {
 		l.Abort()
 	}
 	return err
@@ -98,7 +100,7 @@ func (l *Link) Publish(ctx context.Context, m Message) error {
 	return l.exchange(ctx, func(ctx context.Context) error {
 		_, err := l.client.Publish(ctx, &paho.Publish{
 			Topic: topic(m.Box, m.Group), Payload: m.Payload, QoS: 1, Retain: true,
-			Properties: &paho.PublishProperties{MessageExpiry: new(lifetime), User: m.properties()},
+			Properties: &paho.PublishProperties{MessageExpiry: new(messageExpiry), User: m.properties()},
 		})
 		return err
 	})
@@ -126,7 +128,7 @@ func (l *Link) Unfollow(ctx context.Context, box string) error {
 	return l.exchange(ctx, func(ctx context.Context) error {
 		answer, err := l.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{topic(box, "+")}})
 		if answer != nil {
-			return nil // An access list may refuse Probe's, which still proves the round trip.
+			return nil // An access list may refuse Probe's topic, but the answer still shows that the link works.
 		}
 		return err
 	})
@@ -138,7 +140,7 @@ func (l *Link) Probe(ctx context.Context) error { return l.Unfollow(ctx, "%") }
 // Done is closed when the link has ended.
 func (l *Link) Done() <-chan struct{} { return l.client.Done() }
 
-// Close says goodbye, so that the broker discards the will.
+// Close sends DISCONNECT, so that the broker discards the will.
 func (l *Link) Close(ctx context.Context) {
 	_ = l.exchange(ctx, func(context.Context) error { return l.client.Disconnect(&paho.Disconnect{}) })
 }

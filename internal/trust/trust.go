@@ -89,7 +89,7 @@ func (t *Trust) Config(host string) *tls.Config {
 
 // SignedDownloadConfig is Config for a download whose signature the caller
 // checks, and so also trusts the system's roots. They are loaded only when the
-// CA does not vouch for a server. Such a server is not shown the client
+// server's chain does not lead to the CA. Such a server is not shown the client
 // certificate, which names the box and is meant for the operator.
 func (t *Trust) SignedDownloadConfig(host string) *tls.Config {
 	if len(t.roots) == 0 {
@@ -164,8 +164,8 @@ func (t *Trust) verifyWithOwnRoots(chain []*x509.Certificate, dates dateCheck) e
 	return verifyAt(dates.now, chain, dates.pool(t.roots), dates)
 }
 
-// verifyWithSystemRoots cannot take the dates off the roots, which cannot be
-// listed. It looks for a possible time at which the root is valid.
+// verifyWithSystemRoots cannot ignore the dates of the roots, since Go does not
+// list them. Instead it tries other times that the clock does not rule out.
 func verifyWithSystemRoots(chain []*x509.Certificate, dates dateCheck) error {
 	// Unlike Verify with no roots, this reads the files again after a failure.
 	roots, err := x509.SystemCertPool()

@@ -18,10 +18,10 @@ const (
 	// MaxPacket bounds what a broker may send.
 	MaxPacket = 128 << 10
 
-	// lifetime is every message's expiry interval, in seconds. A broker passes on
+	// messageExpiry is every message's expiry interval, in seconds. A broker passes on
 	// what is left of it (MQTT 5 3.3.2.3.3), which tells a message's age even if
 	// the box's clock says 1970.
-	lifetime uint32 = 10 * 365 * 24 * 3600
+	messageExpiry uint32 = 10 * 365 * 24 * 3600
 )
 
 func (m Message) properties() (user paho.UserProperties) {
@@ -34,7 +34,7 @@ func (m Message) properties() (user paho.UserProperties) {
 	return user
 }
 
-// decode gives a message without a readable stamp the oldest one.
+// decode reads a PUBLISH packet. A missing or malformed stamp counts as the oldest.
 func decode(p *packets.Publish) (m Message, ok bool) {
 	rest, isOurs := strings.CutPrefix(p.Topic, topicRoot)
 	m.Box, m.Group, ok = strings.Cut(rest, "/")
@@ -55,16 +55,16 @@ func decode(p *packets.Publish) (m Message, ok bool) {
 			m.Reason = property.Value
 		}
 	}
-	if left := p.Properties.MessageExpiry; left != nil && *left < lifetime {
-		m.Age = time.Duration(lifetime-*left) * time.Second
+	if left := p.Properties.MessageExpiry; left != nil && *left < messageExpiry {
+		m.Age = time.Duration(messageExpiry-*left) * time.Second
 	}
 	return m, ok && isOurs
 }
 
-// wire stands between paho and the network. Left alone, paho allocates the
+// packetConn stands between paho and the network. Left alone, paho allocates the
 // 256 MB that a packet may claim, writes a packet in a dozen pieces, and hands
 // over messages out of order with the acknowledgements that follow them.
-type wire struct {
+type packetConn struct {
 	net.Conn
 	receive func(Message)
 	unread  []byte
@@ -75,7 +75,7 @@ type wire struct {
 }
 
 // Read delivers messages itself, and passes the other packets on.
-func (w *wire) Read(into []byte) (int, error) {
+func (w *packetConn) Read(into []byte) (int, error) {
 	for len(w.unread) == 0 {
 		frame, err := readFrame(w.Conn)
 		if err != nil {
@@ -100,7 +100,7 @@ func (w *wire) Read(into []byte) (int, error) {
 
 // readFrame reads one packet (MQTT 5 2.1.1).
 func readFrame(from io.Reader) ([]byte, error) {
-	var header [4]byte // Three bytes of length reach well past MaxPacket.
+	var header [4]byte // Three bytes of length are more than MaxPacket needs.
 	_, err := io.ReadFull(from, header[:2])
 	used := 2
 	for ; err == nil && header[used-1] >= 0x80 && used < len(header); used++ {
@@ -119,15 +119,15 @@ func readFrame(from io.Reader) ([]byte, error) {
 	return frame, err
 }
 
-func (w *wire) Lock() { w.writing <- struct{}{} }
+func (w *packetConn) Lock() { w.writing <- struct{}{} }
 
-func (w *wire) Write(piece []byte) (int, error) {
+func (w *packetConn) Write(piece []byte) (int, error) {
 	w.unsent = append(w.unsent, piece...)
 	return len(piece), nil
 }
 
 // Unlock sends the packet. A failure closes the connection, which the reader reports.
-func (w *wire) Unlock() {
+func (w *packetConn) Unlock() {
 	if _, err := w.Conn.Write(w.unsent); err != nil {
 		w.Close()
 	}

@@ -72,7 +72,7 @@ func (r replay) Read(into []byte) (int, error) { return r.Reader.Read(into) }
 func samplePackets() []byte {
 	var stream bytes.Buffer
 	_, _ = (&packets.Publish{Topic: "stb/x/g", Payload: bytes.Repeat([]byte("p"), 20000), Properties: &packets.Properties{
-		MessageExpiry: new(lifetime - 90), User: []packets.User{{Key: "boot", Value: "3"}, {Key: "seq", Value: "4"}, {Key: "reason", Value: "r"}},
+		MessageExpiry: new(messageExpiry - 90), User: []packets.User{{Key: "boot", Value: "3"}, {Key: "seq", Value: "4"}, {Key: "reason", Value: "r"}},
 	}}).WriteTo(&stream)
 	_, _ = (&packets.Pingresp{}).WriteTo(&stream)
 	return stream.Bytes()
@@ -80,7 +80,7 @@ func samplePackets() []byte {
 
 func TestMessagesAreDeliveredBeforeWhatFollowsThem(t *testing.T) {
 	var got Message
-	packet, err := packets.ReadPacket(&wire{Conn: replay{Reader: bytes.NewReader(samplePackets())}, receive: func(m Message) { got = m }})
+	packet, err := packets.ReadPacket(&packetConn{Conn: replay{Reader: bytes.NewReader(samplePackets())}, receive: func(m Message) { got = m }})
 	if err != nil || packet.Type != packets.PINGRESP {
 		t.Fatal(packet, err)
 	}
@@ -89,7 +89,7 @@ func TestMessagesAreDeliveredBeforeWhatFollowsThem(t *testing.T) {
 	}
 }
 
-func FuzzWire(f *testing.F) {
+func FuzzPacketConn(f *testing.F) {
 	f.Add(bytes.Replace(samplePackets(), []byte("stb"), []byte("xyz"), 1)[:200])
 	f.Add([]byte("\x30\xff\xff\xff\x7f"))
 	f.Add([]byte("\x30\x0b\x00\x07stb/x/g\x00p\x20\x07\x00\x00\x04\x15\x00\x01x\x90\x04\x00\x01\x00\x00"))
@@ -97,7 +97,7 @@ func FuzzWire(f *testing.F) {
 		if frame, _ := readFrame(bytes.NewReader(stream)); len(frame) > MaxPacket+4 {
 			t.Fatalf("%d bytes were allocated", len(frame))
 		}
-		w := &wire{Conn: replay{Reader: bytes.NewReader(stream)}, receive: func(Message) {}}
+		w := &packetConn{Conn: replay{Reader: bytes.NewReader(stream)}, receive: func(Message) {}}
 		for err := error(nil); err == nil; {
 			_, err = packets.ReadPacket(w)
 		}
