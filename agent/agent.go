@@ -66,6 +66,9 @@ type Agent struct {
 // agent. Nothing is sent before Run. The agent keeps config and only reads it.
 func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	deps = deps.withDefaults()
+	if err := deps.loadTLS(config); err != nil {
+		return nil, err
+	}
 	serial, err := identify(ctx, config, &deps)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,6 @@ import (
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
-	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/platform"
 	"github.com/stbagent/stbagent/platform/hook"
 )
@@ -40,9 +39,11 @@ type Deps struct {
 	Resolver     *net.Resolver
 	Runner       platform.Runner
 	Installer    platform.Installer
-	// TLS defaults to the system's roots.
+	// TLS defaults to the policy of acs.ca_file, acs.cert_file, acs.key_file and
+	// acs.legacy_tls. Many agents can share one from Config.ACS.LoadTrust.
 	TLS func(host string) *tls.Config
-	// SignedDownloadTLS serves downloads whose signature the agent checks. It defaults to TLS.
+	// SignedDownloadTLS serves downloads whose signature the agent checks. It defaults
+	// to the TLS given here, or else to that policy with the system's roots added.
 	SignedDownloadTLS func(host string) *tls.Config
 
 	// Seed is mixed with the box's identity to draw its delays.
@@ -77,13 +78,6 @@ func (d Deps) withDefaults() Deps {
 	if d.Resolver == nil {
 		d.Resolver = net.DefaultResolver
 	}
-	if d.TLS == nil {
-		policy, _ := trust.New(trust.Options{Clock: d.Box}) // Only certificates can be refused.
-		d.TLS = policy.Config
-	}
-	if d.SignedDownloadTLS == nil {
-		d.SignedDownloadTLS = d.TLS
-	}
 	if d.Files == nil {
 		d.Files = os.DirFS("/")
 	}
@@ -97,4 +91,21 @@ func (d Deps) withDefaults() Deps {
 		d.Log = slog.New(slog.DiscardHandler)
 	}
 	return d
+}
+
+// loadTLS fills in the TLS settings that the caller left out.
+func (d *Deps) loadTLS(config *Config) error {
+	signedDownloadTLS := d.TLS
+	if d.TLS == nil {
+		trust, err := config.ACS.LoadTrust(d.Box)
+		if err != nil {
+			return err
+		}
+		d.TLS = trust.Config
+		signedDownloadTLS = trust.SignedDownloadConfig
+	}
+	if d.SignedDownloadTLS == nil {
+		d.SignedDownloadTLS = signedDownloadTLS
+	}
+	return nil
 }

@@ -16,26 +16,24 @@ import (
 const simulatedSerial = "SIM0000001"
 
 // boxDeps wires up the platform that the file names.
-func boxDeps(file *configs.File) (deps agent.Deps, err error) {
+func boxDeps(file *configs.File) agent.Deps {
 	// Only net/http uses the standard logger. It prints whatever a server sends
 	// outside a response, which may echo a token.
 	log.SetOutput(io.Discard)
 	host := linux.New(file.Linux(), hook.Exec{})
-	deps = agent.Deps{
+	deps := agent.Deps{
 		Dial: host.Dial, Listen: host.Listen, ListenPacket: host.ListenPacket, Resolver: host.Resolver(),
 		Files: os.DirFS(file.Platform.Linux.Root.Path("/")), Version: version,
 	}
 	if file.Platform.Kind == configs.KindSimulated {
 		box := sim.New(cmp.Or(file.Agent.Device.Serial, simulatedSerial))
-		deps.Box, deps.System, deps.Media = box, sim.NewSystem(box), box.Media()
+		deps.Box = box
+		deps.System = sim.NewSystem(box)
+		deps.Media = box.Media()
 	} else {
-		deps.Box, deps.System, deps.Media = host, linux.NewSystem(host), linux.NewMedia(file.Platform.Linux.Root)
+		deps.Box = host
+		deps.System = linux.NewSystem(host)
+		deps.Media = linux.NewMedia(file.Platform.Linux.Root)
 	}
-	trust, err := file.Agent.ACS.LoadTrust(deps.Box)
-	if err != nil {
-		return deps, err
-	}
-	deps.TLS = trust.Config
-	deps.SignedDownloadTLS = trust.SignedDownloadConfig
-	return deps, nil
+	return deps
 }

@@ -74,10 +74,8 @@ func (r *checkReport) Write(line []byte) (int, error) {
 
 func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
 	r.warnOfCleartext("acs.url", file.Agent.ACS.URL, file.Agent.ACS.AllowCleartextBasic)
-	deps, err := boxDeps(file)
-	if err != nil {
-		return err
-	}
+	deps := boxDeps(file)
+	var err error
 	if deps.Store, err = state.Peek(file.StateDir); err != nil {
 		return fmt.Errorf("state_dir: %w", err)
 	}

@@ -34,10 +34,7 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	deps, err := boxDeps(file)
-	if err != nil {
-		return err
-	}
+	deps := boxDeps(file)
 	log, recent, flushLog := newLog(file.Log, os.Stderr)
 	defer flushLog()
 	log.Info("stbagent starting", "version", version)
