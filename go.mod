@@ -6,6 +6,7 @@ require (
 	aead.dev/minisign v0.3.0
 	github.com/beevik/etree v1.8.1
 	github.com/eclipse/paho.golang v0.24.0
+	github.com/go-viper/mapstructure/v2 v2.4.0
 	github.com/moby/sys/mountinfo v0.8.0
 	github.com/pelletier/go-toml/v2 v2.2.4
 	github.com/spf13/viper v1.21.0
@@ -21,7 +22,6 @@ require (
 require (
 	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/fsnotify/fsnotify v1.9.0 // indirect
-	github.com/go-viper/mapstructure/v2 v2.4.0 // indirect
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/mattn/go-isatty v0.0.24 // indirect
 	github.com/ncruces/go-strftime v1.1.0 // indirect

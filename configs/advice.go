@@ -10,7 +10,7 @@ import (
 	"github.com/stbagent/stbagent/internal/redact"
 )
 
-// nearest returns the candidate that name is probably a slip for, if there is one.
+// nearest returns the candidate that name is probably a typo of, if there is one.
 func nearest(name string, candidates []string) (best string) {
 	limit := min(1+len(name)/4, 3)
 	for _, candidate := range candidates {
@@ -46,20 +46,36 @@ func editDistance(a, b string) int {
 	return previous[len(b)]
 }
 
-// findKey looks one section down for a key that lost its indentation or was written with dots.
-func findKey(s slot, name string) string {
-	var homes []string
-	for _, section := range s.namedFields() {
-		if !hasKeys(section.value.Type()) {
-			continue
-		}
-		for _, field := range section.namedFields() {
-			if name == field.name || name == section.name+"."+field.name {
-				homes = append(homes, field.key)
+// keyAdvice says what an unknown key was probably meant to be, if it can tell.
+// It also returns the part of the key that is safe to show.
+func keyAdvice(name string, fields []entry) (shown, advice string) {
+	// In "password:hunter2" the value has become part of the key.
+	if end := strings.IndexAny(name, ":= "); end >= 0 {
+		return name[:end] + "...", "expected a colon and a space between key and value"
+	}
+	if near := nearest(name, namesOf(fields)); near != "" {
+		return name, "did you mean " + near + "?"
+	}
+	// The key may have lost its indentation, or be written with dots.
+	var keys []string
+	for _, section := range fields {
+		for _, field := range section.Fields {
+			if section.isSection() && (name == field.Name || name == section.Name+"."+field.Name) {
+				keys = append(keys, section.key+"."+field.Name)
 			}
 		}
 	}
-	return strings.Join(homes, " or ")
+	if keys == nil {
+		return name, ""
+	}
+	return name, "did you mean " + strings.Join(keys, " or ") + ", inside its section?"
+}
+
+func namesOf(fields []entry) (names []string) {
+	for _, field := range fields {
+		names = append(names, field.Name)
+	}
+	return names
 }
 
 func commandAdvice(line string, secret bool) string {

@@ -58,6 +58,27 @@ func sampleDefaults() sampleFile {
 	}
 }
 
+// SetEnvironment sets NAME=VALUE variables until its result is called, so that
+// the cases of one test do not see each other's.
+func SetEnvironment(t *testing.T, environ ...string) (unset func()) {
+	var names []string
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+		names = append(names, name)
+	}
+	return func() {
+		for _, name := range names {
+			t.Setenv(name, "")
+		}
+	}
+}
+
+func decodeWith(t *testing.T, path string, environ []string, target *sampleFile) ([]Setting, error) {
+	defer SetEnvironment(t, environ...)()
+	return (&loader{path: path, variables: variablesSet()}).load(target)
+}
+
 // decodeSample decodes text as the file agent.EXTENSION, which errors name without its folder.
 func decodeSample(t *testing.T, extension, text string, environ ...string) (sampleFile, []Setting, error) {
 	t.Helper()
@@ -67,7 +88,7 @@ func decodeSample(t *testing.T, extension, text string, environ ...string) (samp
 	}
 	file := sampleDefaults()
 	file.Device.OUI = "00AB12"
-	settings, err := Decode(folder+"agent."+extension, environ, &file)
+	settings, err := decodeWith(t, folder+"agent."+extension, environ, &file)
 	if err != nil {
 		err = errors.New(strings.ReplaceAll(err.Error(), folder, ""))
 	}
@@ -166,6 +187,7 @@ func TestSpellingsOfValues(t *testing.T) {
 		"acs: {url: 'h/?t=hunter2&u=http://b'}":     {"acs.url", "h/?[hidden]", FromFile},
 		"hooks: {reboot: [wget, 'h/a?t=hunter2']}":  {"hooks.reboot", `["wget", "h/a?[hidden]"]`, FromFile},
 		"values: {a: '“4K”'}":                       {"values.a", "“4K”", FromFile},
+		"identity:\n  sources:\n  -\n  - file: /f":  {"identity.sources[0].file", "/f", FromFile},
 		"values: {A.b: 1}":                          {"values.A.b", "1", FromFile},
 		"x-a: &a {url: a}\nacs: {<<: *a}":           {"acs.url", "a", FromFile},
 		"acs: &a {url: a}\nproxy: *a":               {"proxy.url", "a", FromFile},
@@ -211,7 +233,7 @@ func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 		{"yaml", "port: 1\n---\nport: 2", "expected one document"},
 		{"yaml", "x-a: &a [*a]", "nested more than 32 deep"},
 		{"yaml", "x-a: &a [1,1,1,1,1,1,1,1,1,1]\nx-b: &b [" + strings.Repeat("*a,", 99) + "]\nx-c: [" + strings.Repeat("*b,", 99) + "]", "aliases expanded"},
-		{"json", strings.Repeat("[", 100), "nested more than 32 deep"},
+		{"json", strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested more than 32 deep"},
 		{"toml", "a = " + strings.Repeat("[", 40) + strings.Repeat("]", 40), "nested more than 32 deep"},
 		{"yaml", strings.Repeat("#\n", maxDocumentSize), "larger than 256 kB"},
 		{"yaml", "brokers: [" + strings.Repeat("[],", 60) + "]", "and 10 more"},
@@ -274,7 +296,7 @@ func TestEnvironmentOverridesTheFile(t *testing.T) {
 		"STBAGENT_DEVICE_MODEL_NAME=[null]":      {"device.model_name", "[null]", FromEnvironment},
 		"STBAGENT_JITTER_BOOT_MAX=2.5\r":         {"jitter.boot_max", "2.5s", FromEnvironment},
 		"STBAGENT_JITTER_WAKEUP_MAX=3":           {"jitter.wakeup_max", "3s", FromEnvironment},
-		"STBAGENT_PROXY_URL=p":                   {"proxy.url", "p", FromEnvironment},
+		"STBAGENT_PROXY={url: p}":                {"proxy.url", "p", FromEnvironment},
 		"STBAGENT_BROKERS=mqtt://a, mqtt://b":    {"brokers", `["mqtt://a", "mqtt://b"]`, FromEnvironment},
 		`STBAGENT_HOOKS_REBOOT=[a, "b,c", 007]`:  {"hooks.reboot", `["a", "b,c", "007"]`, FromEnvironment},
 		"STBAGENT_HOOKS_REBOOT=[]":               {"hooks.reboot", "[]", FromEnvironment},
@@ -305,7 +327,7 @@ func TestEnvironmentAloneLeavesSharedDefaultsAlone(t *testing.T) {
 	shared := time.Minute
 	file := sampleDefaults()
 	file.Jitter.NetworkMax = &shared
-	if _, err := Decode("", []string{"STBAGENT_DEVICE_OUI=001122", "STBAGENT_JITTER_NETWORK_MAX=1"}, &file); err != nil {
+	if _, err := decodeWith(t, "", []string{"STBAGENT_DEVICE_OUI=001122", "STBAGENT_JITTER_NETWORK_MAX=1"}, &file); err != nil {
 		t.Fatal(err)
 	}
 	if file.Device.OUI != "001122" || *file.Jitter.NetworkMax != time.Second || shared != time.Minute || file.Proxy != nil {
@@ -314,7 +336,7 @@ func TestEnvironmentAloneLeavesSharedDefaultsAlone(t *testing.T) {
 }
 
 func TestAbsentFileIsErrNotExist(t *testing.T) {
-	if _, err := Decode(filepath.Join(t.TempDir(), "agent.yaml"), nil, new(sampleFile)); !errors.Is(err, os.ErrNotExist) {
+	if _, err := decodeWith(t, filepath.Join(t.TempDir(), "agent.yaml"), nil, new(sampleFile)); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -325,12 +347,10 @@ func FuzzDecode(f *testing.F) {
 		f.Add(uint8(i), readSample(f, extension), "[mac, {file: a}]")
 	}
 	f.Fuzz(func(t *testing.T, format uint8, text, sources string) {
-		document, err := parseDocument(strings.NewReader(text), extensions[format%3])
-		if err != nil {
-			return
+		if strings.Contains(sources, "\x00") {
+			return // No variable can hold it.
 		}
-		file := sampleDefaults()
-		settings, err := decodeDocument(document, "agent", []string{"STBAGENT_IDENTITY_SOURCES=" + sources}, &file, nil, nil)
+		file, settings, err := decodeSample(t, extensions[format%3], text, "STBAGENT_IDENTITY_SOURCES="+sources)
 		if err == nil && (file.Device.OUI == "" || file.Interval < time.Second || file.Port == 0) {
 			t.Errorf("accepted %+v", file)
 		}
@@ -347,7 +367,7 @@ func BenchmarkDecode(b *testing.B) {
 		b.Run(extension, func(b *testing.B) {
 			for b.Loop() {
 				file := sampleDefaults()
-				if _, err := Decode("testdata/sample."+extension, nil, &file); err != nil {
+				if _, err := (&loader{path: "testdata/sample." + extension}).load(&file); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -4,84 +4,42 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/spf13/viper"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"go.yaml.in/yaml/v3"
 )
 
 const maxDocumentSize = 256 << 10
 
-func readDocument(path string) (*node, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	document, err := parseDocument(file, strings.TrimPrefix(filepath.Ext(path), "."))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return document, nil
-}
-
-func parseDocument(file io.Reader, extension string) (*node, error) {
-	var codec documentCodec
-	if _, err := codec.Decoder(extension); err != nil {
-		return nil, err
-	}
-	reader := viper.NewWithOptions(viper.WithDecoderRegistry(&codec))
-	reader.SetConfigType(extension)
-	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	err := reader.ReadConfig(io.LimitReader(text, maxDocumentSize+1))
-	return codec.document, errors.Unwrap(err)
-}
-
-// documentCodec replaces viper's decoders, which turn 001122 into 594 and 1.10
-// into 1.1. It keeps the result itself, because viper's own map folds the case
-// of keys, and reading it back would link 130 kB of conversions.
-type documentCodec struct {
-	parse    func(text []byte) (*node, error)
-	document *node
-}
-
-func (c *documentCodec) Decoder(extension string) (viper.Decoder, error) {
-	switch strings.ToLower(extension) {
-	case "yaml", "yml":
-		c.parse = parseYAML
-	case "json":
-		c.parse = parseJSON
-	case "toml":
-		c.parse = parseTOML
-	default:
-		return nil, errors.New("expected a name that ends in .yaml, .yml, .json or .toml")
-	}
-	return c, nil
-}
-
-func (c *documentCodec) Decode(text []byte, _ map[string]any) (err error) {
+// parseDocument reads any of the formats into YAML's syntax tree. That keeps
+// each value's line and spelling, whereas viper's own decoders turn 001122 into
+// 594 and 1.10 into 1.1.
+func parseDocument(text []byte, extension string) (document *yaml.Node, err error) {
 	if len(text) > maxDocumentSize {
-		return fmt.Errorf("the file is larger than %d kB", maxDocumentSize>>10)
+		return nil, fmt.Errorf("the file is larger than %d kB", maxDocumentSize>>10)
 	}
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if !utf8.Valid(line) {
-			return fmt.Errorf("line %d: expected UTF-8", i+1)
+			return nil, fmt.Errorf("line %d: expected UTF-8", i+1)
 		}
 	}
-	if c.document, err = c.parse(text); err != nil {
-		return fmt.Errorf("%w%s", err, syntaxAdvice(string(text)))
+	switch extension {
+	case "json":
+		document, err = parseJSON(quoteIdentifiers(text))
+	case "toml":
+		document, err = parseTOML(quoteIdentifiers(text))
+	default:
+		document, err = parseYAML(text)
 	}
-	return nil
+	if err != nil {
+		return nil, errors.New(err.Error() + syntaxAdvice(string(text)))
+	}
+	return document, new(expander).expand(document, 0)
 }
 
-// quoteIdentifiers puts bare words that begin with a digit in quotes. JSON and
-// TOML refuse 001122 and 00AB12, and to a node a number is text anyway.
+// quoteIdentifiers puts bare words that begin with a digit in quotes, because
+// JSON and TOML refuse 001122 and 00AB12.
 func quoteIdentifiers(text []byte) []byte {
 	const stringsAndComments = `"""(?s:\\.|[^\\])*?"{3,5}|'''(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?|#.*`
 	return regexp.MustCompile(stringsAndComments+`|[\w.+-][\w.+:-]*`).ReplaceAllFunc(text, func(token []byte) []byte {
@@ -92,18 +50,23 @@ func quoteIdentifiers(text []byte) []byte {
 	})
 }
 
-// lineCounter turns offsets into line numbers, in linear time if they ascend.
-type lineCounter struct {
-	text           []byte
-	offset, breaks int
+// textNode is a scalar to which none of YAML's rules for bare words apply.
+func textNode(text string, line int) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text, Line: line}
 }
 
-func (c *lineCounter) lineAt(offset int) int {
-	if offset = min(offset, len(c.text)); offset < c.offset {
-		c.breaks -= bytes.Count(c.text[offset:c.offset], []byte("\n"))
-	} else {
-		c.breaks += bytes.Count(c.text[c.offset:offset], []byte("\n"))
+func isNull(n *yaml.Node) bool { return n.Tag == "!!null" }
+
+func isEmpty(n *yaml.Node) bool { return isNull(n) || n.Value == "" && len(n.Content) == 0 }
+
+// lineNumbers gives the line of each offset in text, and of its end.
+func lineNumbers(text []byte) []int32 {
+	lines := append(make([]int32, 0, len(text)+1), 1)
+	for i, char := range text {
+		lines = append(lines, lines[i])
+		if char == '\n' {
+			lines[i+1]++
+		}
 	}
-	c.offset = offset
-	return c.breaks + 1
+	return lines
 }

@@ -1,9 +1,12 @@
 package configs
 
 import (
+	"os"
 	"reflect"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -11,98 +14,68 @@ const (
 	testPrefix     = variablePrefix + "TEST_"
 )
 
-// environment holds the STBAGENT_ variables, and learns from the decoder which
-// names mean something.
-type environment struct {
-	values   map[string]string
-	settings []string
-	sections []string
+func variableOf(key string) string {
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 }
 
-// newEnvironment takes an empty variable for an unset one, as init scripts that
-// pass "$URL" along do.
-func newEnvironment(environ []string) *environment {
-	e := &environment{values: map[string]string{}}
-	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		value = strings.TrimSuffix(value, "\r") // From a file with CRLF, sourced by a shell.
-		if strings.HasPrefix(name, variablePrefix) && !strings.HasPrefix(name, testPrefix) && value != "" {
-			e.values[name] = value
+// variablesSet takes an empty variable for an unset one, as init scripts that
+// pass "$URL" along do. A shell that sources a file with CRLF leaves the CR.
+func variablesSet() (names []string) {
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, variablePrefix) && !strings.HasPrefix(name, testPrefix) && value != "" && value != "\r" {
+			names = append(names, name)
 		}
 	}
-	return e
+	slices.Sort(names)
+	return names
 }
 
-// reaches reports whether some variable names a key inside section.
-func (e *environment) reaches(section string) bool {
-	for name := range e.values {
-		if section != "" && strings.HasPrefix(name, section+"_") {
-			return true
+// convertVariable is convert for the text of a variable.
+func (l *loader) convertVariable(e entry, text string, target reflect.Value) any {
+	text = strings.TrimSuffix(text, "\r")
+	e.node = textNode(text, 0)
+	switch trimmed := strings.TrimSpace(text); {
+	case e.Element == nil && e.Fields == nil:
+	case strings.IndexAny(trimmed, "[{") == 0:
+		var err error
+		if e.node, err = parseDocument([]byte(trimmed), "yaml"); err != nil {
+			l.fail(e, `expected a list such as ["a", "b"] or a map such as {a: "b"}`)
+			return nil
 		}
-	}
-	return false
-}
-
-// override returns what the environment says for s, or else fromFile.
-func (d *decoder) override(s slot, fromFile *node) *node {
-	e, kind := d.environment, withoutPointer(s.value.Type())
-	if s.variable == "" || s.key == "" || len(e.values) == 0 {
-		return fromFile
-	}
-	if hasKeys(kind) {
-		e.sections = append(e.sections, s.variable+"_")
-		return fromFile
-	}
-	e.settings = append(e.settings, s.variable)
-	text, set := e.values[s.variable]
-	if !set {
-		return fromFile
-	}
-	n := variableNode(text, kind)
-	n.setVariable(s.variable)
-	return n
-}
-
-func variableNode(text string, kind reflect.Type) *node {
-	trimmed := strings.TrimSpace(text)
-	switch {
-	case isScalar(kind):
-	case strings.HasPrefix(trimmed, "[") || strings.HasPrefix(trimmed, "{"):
-		n, err := parseYAML([]byte(trimmed))
-		if err != nil {
-			return &node{mistake: `expected a list such as ["a", "b"] or a map such as {a: "b"}`}
-		}
-		return n
-	case kind.Kind() == reflect.Slice && !isCommand(kind):
-		list := &node{kind: listNode}
+	case e.Type.Kind() == reflect.Slice && !isCommand(e):
+		e.node = &yaml.Node{Kind: yaml.SequenceNode}
 		for item := range strings.SplitSeq(text, ",") {
 			if item = strings.TrimSpace(item); item != "" {
-				list.items = append(list.items, &node{kind: scalarNode, text: item})
+				e.node.Content = append(e.node.Content, textNode(item, 0))
 			}
 		}
-		return list
 	}
-	return &node{kind: scalarNode, text: text}
+	return l.convert(e, target)
 }
 
-// misspelt complains of the unknown variables that were meant as settings: those
+// checkVariables reports the unknown variables that were meant as settings: those
 // in a known section or near a known name. Others, such as the STBAGENT_PORT
 // that a container platform adds, must not stop the agent.
-func (e *environment) misspelt() (complaints []string) {
-	var names []string
-	for _, setting := range e.settings {
-		names = append(names, strings.TrimPrefix(setting, variablePrefix))
+func (l *loader) checkVariables(all []entry) {
+	var known []string
+	for _, setting := range all {
+		known = append(known, strings.TrimPrefix(variableOf(setting.key), variablePrefix))
 	}
-	for variable := range e.values {
-		if slices.Contains(e.settings, variable) {
+	for _, variable := range l.variables {
+		name := strings.TrimPrefix(variable, variablePrefix)
+		if slices.Contains(known, name) {
 			continue
 		}
-		if near := nearest(strings.TrimPrefix(variable, variablePrefix), names); near != "" {
-			complaints = append(complaints, variable+": unknown variable; did you mean "+variablePrefix+near+"?")
-		} else if slices.ContainsFunc(e.sections, func(section string) bool { return strings.HasPrefix(variable, section) }) {
-			complaints = append(complaints, variable+": unknown variable; its section has no such key")
+		liesIn := func(section string) bool { return strings.HasPrefix(variable, variableOf(section)+"_") }
+		leftOut := slices.IndexFunc(l.sections, func(s Section) bool { return s.config == nil && liesIn(s.key) })
+		switch near := nearest(name, known); {
+		case leftOut >= 0:
+			l.fail(entry{key: l.sections[leftOut].key, variable: variable}, notInThisBuild)
+		case near != "":
+			l.fail(entry{variable: variable}, "unknown variable; did you mean "+variablePrefix+near+"?")
+		case slices.ContainsFunc(l.top, func(e entry) bool { return e.isSection() && liesIn(e.key) }):
+			l.fail(entry{variable: variable}, "unknown variable; its section has no such key")
 		}
 	}
-	slices.Sort(complaints)
-	return complaints
 }

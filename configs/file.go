@@ -74,29 +74,35 @@ func Default() File {
 	}
 }
 
-// Load reads the file at path and then environ. An empty path means
-// DefaultPath, which need not exist if environ says enough.
-func Load(path string, environ []string, sections ...Section) (*File, []Setting, error) {
-	return load(path, environ, sections, nil)
+// Load reads the file at path and then the environment. An empty path means
+// DefaultPath, which need not exist if the environment says enough.
+func Load(path string, sections ...Section) (*File, []Setting, error) {
+	return load(&loader{path: path, sections: sections, variables: variablesSet()})
 }
 
 // LoadOnly is Load for a program that needs few top-level keys. The others are
 // neither read nor checked, so it does not depend on the box's other files, the
 // agent's own environment or the features of the agent's build.
-func LoadOnly(path string, environ []string, keys ...string) (*File, error) {
-	file, _, err := load(path, environ, nil, keys)
+func LoadOnly(path string, keys ...string) (*File, error) {
+	file, _, err := load(&loader{path: path, only: keys, variables: variablesSet()})
 	return file, err
 }
 
-func load(path string, environ []string, sections []Section, only []string) (*File, []Setting, error) {
-	if path == "" {
+// LoadOnlyFromFile is LoadOnly without the environment, for a program that does not run on the box.
+func LoadOnlyFromFile(path string, keys ...string) (*File, error) {
+	file, _, err := load(&loader{path: path, only: keys})
+	return file, err
+}
+
+func load(l *loader) (*File, []Setting, error) {
+	if l.path == "" {
 		if _, err := os.Stat(DefaultPath); !errors.Is(err, fs.ErrNotExist) {
-			path = DefaultPath
+			l.path = DefaultPath
 		}
 	}
 	file := Default()
-	settings, err := decodeFile(path, environ, &file, sections, only)
-	if err != nil && path == "" {
+	settings, err := l.load(&file)
+	if err != nil && l.path == "" {
 		err = fmt.Errorf("%s does not exist, and --config names no other file\n%w", DefaultPath, err)
 	}
 	if err != nil {

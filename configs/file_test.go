@@ -2,7 +2,6 @@ package configs_test
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,11 +12,8 @@ import (
 
 func loadText(t *testing.T, text string, environ ...string) (*configs.File, []configs.Setting, error) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "agent.yaml")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return configs.Load(path, environ)
+	defer configs.SetEnvironment(t, environ...)()
+	return configs.Load(writeYAML(t, text))
 }
 
 func TestAnnotatedFileShowsEveryDefault(t *testing.T) {

@@ -5,79 +5,56 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
-type jsonParser struct {
-	tokens *json.Decoder
-	lines  lineCounter
-}
-
-func parseJSON(text []byte) (*node, error) {
+func parseJSON(text []byte) (*yaml.Node, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
-		return &node{}, nil
+		return &yaml.Node{Tag: "!!null"}, nil
 	}
-	text = quoteIdentifiers(text)
-	p := jsonParser{json.NewDecoder(bytes.NewReader(text)), lineCounter{text: text}}
-	p.tokens.UseNumber()
-	document, err := p.value(0)
-	if err == nil {
-		if _, err = p.tokens.Token(); errors.Is(err, io.EOF) {
-			return document, nil
+	lines := lineNumbers(text)
+	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("line %d: %s", lines[max(bad.Offset-1, 0)], describeJSONError(bad))
+	}
+	tokens := json.NewDecoder(bytes.NewReader(text))
+	tokens.UseNumber()
+	open := []*yaml.Node{{}}
+	for {
+		parent := open[len(open)-1]
+		token, err := tokens.Token()
+		if err != nil { // The syntax is right, so this is the end.
+			return parent.Content[0], nil
 		}
-		err = errors.New("expected the file to end after its last brace")
-	}
-	message := err.Error()
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		message = "the file ends before its last quote or brace"
-	} else if _, context, quotes := strings.Cut(message, "' "); quotes {
-		message = "invalid character " + context // The character may be part of a secret.
-	}
-	return nil, fmt.Errorf("line %d: %s", p.line(), message)
-}
-
-func (p *jsonParser) line() int { return p.lines.lineAt(int(p.tokens.InputOffset())) }
-
-func (p *jsonParser) value(depth int) (*node, error) {
-	if depth > maxNesting {
-		return nil, errTooDeep
-	}
-	token, err := p.tokens.Token()
-	if err != nil {
-		return nil, err
-	}
-	n := &node{line: p.line()}
-	switch token {
-	case nil:
-	case json.Delim('['):
-		n.kind = listNode
-		return n, p.children(n, depth+1)
-	case json.Delim('{'):
-		n.kind = sectionNode
-		return n, p.children(n, depth+1)
-	default:
-		n.kind, n.text = scalarNode, fmt.Sprint(token)
-	}
-	return n, nil
-}
-
-func (p *jsonParser) children(parent *node, depth int) error {
-	for p.tokens.More() {
-		first, err := p.value(depth)
-		if err != nil {
-			return err
-		}
-		if parent.kind == listNode {
-			parent.items = append(parent.items, first)
+		n := textNode("", int(lines[tokens.InputOffset()]))
+		switch token {
+		case json.Delim(']'), json.Delim('}'):
+			open = open[:len(open)-1]
 			continue
+		case json.Delim('['):
+			n.Kind = yaml.SequenceNode
+			open = append(open, n)
+		case json.Delim('{'):
+			n.Kind = yaml.MappingNode
+			open = append(open, n)
+		case nil:
+			n.Tag = "!!null"
+		default:
+			n.Value = fmt.Sprint(token)
 		}
-		value, err := p.value(depth)
-		if err != nil {
-			return err
-		}
-		parent.add(first.text, value)
+		parent.Content = append(parent.Content, n)
 	}
-	_, err := p.tokens.Token()
-	return err
+}
+
+// describeJSONError leaves out the wrong character, which may be part of a secret.
+func describeJSONError(err error) string {
+	switch _, context, hasCharacter := strings.Cut(err.Error(), "' "); {
+	case !hasCharacter:
+		return "the file ends before its last quote or brace"
+	case context == "after top-level value":
+		return "expected the file to end after its last brace"
+	default:
+		return "invalid character " + context
+	}
 }

@@ -3,115 +3,108 @@ package configs
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+	"go.yaml.in/yaml/v3"
 )
 
 // tomlParser uses go-toml's syntax tree, the only form that keeps a number's spelling.
 type tomlParser struct {
-	syntax unstable.Parser
-	lines  lineCounter
-	// headed holds the tables that have had their [header].
-	headed map[*node]bool
+	lines []int32
+	// hasHeader holds the tables whose [header] has been read.
+	hasHeader map[*yaml.Node]bool
 }
 
-func parseTOML(text []byte) (*node, error) {
-	text = quoteIdentifiers(text)
-	p := tomlParser{lines: lineCounter{text: text}, headed: map[*node]bool{}}
-	p.syntax.Reset(text)
-	document := &node{kind: sectionNode}
-	for table := document; p.syntax.NextExpression(); {
-		var err error
-		if expression := p.syntax.Expression(); expression.Kind == unstable.KeyValue {
-			err = p.assign(table, expression, 0)
+func parseTOML(text []byte) (*yaml.Node, error) {
+	p := tomlParser{lines: lineNumbers(text), hasHeader: map[*yaml.Node]bool{}}
+	var syntax unstable.Parser
+	syntax.Reset(text)
+	document := &yaml.Node{Kind: yaml.MappingNode}
+	for table := document; syntax.NextExpression(); {
+		if expression := syntax.Expression(); expression.Kind == unstable.KeyValue {
+			p.assign(table, expression)
 		} else {
-			table, err = p.open(document, expression)
-		}
-		if err != nil {
-			return nil, err
+			table = p.open(document, expression)
 		}
 	}
-	if bad, ok := errors.AsType[*unstable.ParserError](p.syntax.Error()); ok {
+	if bad, ok := errors.AsType[*unstable.ParserError](syntax.Error()); ok {
 		// The highlight is a slice of text, so its capacity tells where it starts.
-		line := p.lines.lineAt(max(cap(text)-cap(bad.Highlight), 0))
+		offset := min(max(cap(text)-cap(bad.Highlight), 0), len(text))
 		message, _, _ := strings.Cut(bad.Message, " U+") // The character may be part of a secret.
-		return nil, fmt.Errorf("line %d: %s; check its quotes and commas", line, strings.TrimSuffix(strings.TrimSuffix(message, " but got"), ":"))
+		message = strings.TrimSuffix(strings.TrimSuffix(message, " but got"), ":")
+		return nil, fmt.Errorf("line %d: %s; check its quotes and commas", p.lines[offset], message)
 	}
-	return document, p.syntax.Error()
+	return document, syntax.Error()
 }
 
 // descend follows all but the last part of a dotted key, making tables on the way.
-func (p *tomlParser) descend(table *node, expression *unstable.Node) (parent *node, key string, line int, err error) {
-	parts := expression.Key()
-	for depth := 0; parts.Next() && depth <= maxNesting; depth++ {
-		key, line = string(parts.Node().Data), p.lines.lineAt(int(parts.Node().Raw.Offset))
+func (p *tomlParser) descend(table *yaml.Node, expression *unstable.Node) (parent, lastPart *yaml.Node) {
+	for parts := expression.Key(); ; {
+		parts.Next()
+		key := textNode(string(parts.Node().Data), int(p.lines[parts.Node().Raw.Offset]))
 		if parts.IsLast() {
-			return table, key, line, nil
+			return table, key
 		}
-		next := table.member(key)
-		if next != nil && len(next.items) > 0 {
-			next = next.items[len(next.items)-1]
+		next := valueOf(table, key.Value)
+		if next.Kind == yaml.SequenceNode && len(next.Content) > 0 {
+			next = next.Content[len(next.Content)-1]
 		}
-		if next == nil || next.kind != sectionNode {
-			next = &node{kind: sectionNode, line: line}
-			table.add(key, next)
+		if next.Kind != yaml.MappingNode {
+			next = &yaml.Node{Kind: yaml.MappingNode}
+			table.Content = append(table.Content, key, next)
 		}
 		table = next
 	}
-	return nil, "", 0, errTooDeep
 }
 
-func (p *tomlParser) open(document *node, header *unstable.Node) (*node, error) {
-	parent, key, line, err := p.descend(document, header)
-	if err != nil {
-		return nil, err
-	}
-	table, existing := &node{kind: sectionNode, line: line}, parent.member(key)
-	switch {
-	case header.Kind == unstable.ArrayTable && existing != nil && existing.kind == listNode:
-		existing.items = append(existing.items, table)
+// open returns the table that a [header] or a [[header]] begins.
+func (p *tomlParser) open(document *yaml.Node, header *unstable.Node) *yaml.Node {
+	parent, key := p.descend(document, header)
+	table := &yaml.Node{Kind: yaml.MappingNode, Line: key.Line}
+	switch existing := valueOf(parent, key.Value); {
+	case header.Kind == unstable.ArrayTable && existing.Kind == yaml.SequenceNode:
+		existing.Content = append(existing.Content, table)
 	case header.Kind == unstable.ArrayTable:
-		parent.add(key, &node{kind: listNode, line: line, items: []*node{table}})
-	case existing != nil && existing.kind == sectionNode && !p.headed[existing]:
+		parent.Content = append(parent.Content, key, &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{table}})
+	case existing.Kind == yaml.MappingNode && !p.hasHeader[existing]:
 		table = existing
 	default:
-		parent.add(key, table)
+		parent.Content = append(parent.Content, key, table)
 	}
-	p.headed[table] = true
-	return table, nil
+	p.hasHeader[table] = true
+	return table
 }
 
-func (p *tomlParser) assign(table *node, pair *unstable.Node, depth int) error {
-	parent, key, line, err := p.descend(table, pair)
-	if err != nil {
-		return err
-	}
-	value, err := p.value(pair.Value(), line, depth+1)
-	if err == nil {
-		parent.add(key, value)
-	}
-	return err
+func (p *tomlParser) assign(table *yaml.Node, pair *unstable.Node) {
+	parent, key := p.descend(table, pair)
+	parent.Content = append(parent.Content, key, p.value(pair.Value(), key.Line))
 }
 
-func (p *tomlParser) value(source *unstable.Node, line, depth int) (n *node, err error) {
-	switch children := source.Children(); {
-	case depth > maxNesting:
-		err = errTooDeep
-	case source.Kind == unstable.Array:
-		n = &node{kind: listNode, line: line}
-		for err == nil && children.Next() {
-			var item *node
-			item, err = p.value(children.Node(), line, depth+1)
-			n.items = append(n.items, item)
+func (p *tomlParser) value(source *unstable.Node, line int) *yaml.Node {
+	n := textNode(string(source.Data), line)
+	switch children := source.Children(); source.Kind {
+	case unstable.Array:
+		n.Kind = yaml.SequenceNode
+		for children.Next() {
+			n.Content = append(n.Content, p.value(children.Node(), line))
 		}
-	case source.Kind == unstable.InlineTable:
-		n = &node{kind: sectionNode, line: line}
-		for err == nil && children.Next() {
-			err = p.assign(n, children.Node(), depth)
+	case unstable.InlineTable:
+		n.Kind = yaml.MappingNode
+		for children.Next() {
+			p.assign(n, children.Node())
 		}
-	default:
-		n = &node{kind: scalarNode, line: line, text: string(source.Data)}
 	}
-	return n, err
+	return n
+}
+
+// valueOf returns the value of a key in a section, or a node of no kind.
+func valueOf(section *yaml.Node, key string) *yaml.Node {
+	for pair := range slices.Chunk(section.Content, 2) {
+		if pair[0].Value == key {
+			return pair[1]
+		}
+	}
+	return &yaml.Node{}
 }

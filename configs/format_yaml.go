@@ -5,19 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// maxYAMLNodes stops aliases from multiplying a small file.
-const maxYAMLNodes = 50_000
+const (
+	// maxNodes stops aliases from multiplying a small file.
+	maxNodes = 100_000
+	// maxNesting is far deeper than any setting lies.
+	maxNesting = 32
+)
 
-func parseYAML(text []byte) (*node, error) {
-	document := &node{}
+func parseYAML(text []byte) (*yaml.Node, error) {
+	document := &yaml.Node{Tag: "!!null"}
 	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var source yaml.Node
-		switch err := stream.Decode(&source); {
+		var next yaml.Node
+		switch err := stream.Decode(&next); {
 		case errors.Is(err, io.EOF):
 			return document, nil
 		case err != nil && strings.Contains(err.Error(), "unknown anchor"):
@@ -25,87 +30,73 @@ func parseYAML(text []byte) (*node, error) {
 			return nil, errors.New("an alias names no anchor; a value that begins with * must be in quotes")
 		case err != nil:
 			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		next, err := new(yamlConverter).convert(source.Content[0], 0)
-		switch {
-		case err != nil:
-			return nil, err
-		case document.kind == nullNode:
-			document = next
-		case next.kind != nullNode:
-			return nil, fmt.Errorf("line %d: expected one document; remove the ---", source.Line)
+		case isNull(document):
+			document = next.Content[0]
+		case !isNull(next.Content[0]):
+			return nil, fmt.Errorf("line %d: expected one document; remove the ---", next.Line)
 		}
 	}
 }
 
-type yamlConverter struct{ nodes int }
+// expander replaces aliases and << keys by what they name, and limits a document's size.
+type expander struct{ nodes int }
 
-func (c *yamlConverter) convert(source *yaml.Node, depth int) (*node, error) {
-	if c.nodes++; c.nodes > maxYAMLNodes {
-		return nil, fmt.Errorf("more than %d values, with aliases expanded", maxYAMLNodes)
+func (e *expander) expand(n *yaml.Node, depth int) error {
+	e.nodes++
+	if e.nodes > maxNodes {
+		return fmt.Errorf("more than %d keys and values, with aliases expanded", maxNodes)
 	}
 	if depth > maxNesting {
-		return nil, errTooDeep
+		return fmt.Errorf("sections and lists are nested more than %d deep", maxNesting)
 	}
-	n := &node{line: source.Line, text: source.Value}
-	if source.Style&yaml.TaggedStyle != 0 && source.Tag != "!!str" && source.Tag != "!!int" && source.Tag != "!!bool" {
-		n.mistake = "a value that begins with ! must be in quotes"
+	if n.Kind == yaml.AliasNode {
+		*n = *n.Alias
+		n.Anchor = ""
+		n.LineComment = ""
 	}
-	if source.Style == 0 && strings.IndexAny(source.Value, "“”‘’„") == 0 {
-		n.mistake = `a value begins with a typographic quote; use " or '`
-	}
-	switch {
-	case source.Kind == yaml.AliasNode:
-		return c.convert(source.Alias, depth+1)
-	case source.Kind == yaml.MappingNode:
-		n.kind = sectionNode
-		return n, c.addMembers(n, source.Content, depth+1)
-	case source.Kind == yaml.SequenceNode:
-		n.kind = listNode
-		for _, child := range source.Content {
-			item, err := c.convert(child, depth+1)
-			if err != nil {
-				return nil, err
-			}
-			n.items = append(n.items, item)
+	for _, child := range n.Content {
+		if err := e.expand(child, depth+1); err != nil {
+			return err
 		}
-	case source.Tag != "!!null":
-		n.kind = scalarNode
 	}
-	return n, nil
+	if n.Kind != yaml.MappingNode {
+		return nil
+	}
+	return mergeSections(n)
 }
 
-func (c *yamlConverter) addMembers(section *node, pairs []*yaml.Node, depth int) error {
-	var merged []*node
-	for ; len(pairs) >= 2; pairs = pairs[2:] {
-		key, source := pairs[0], pairs[1]
-		value, err := c.convert(source, depth)
-		switch {
-		case err != nil:
-			return err
+// mergeSections adds the keys of the sections that << names, unless they are there already.
+func mergeSections(section *yaml.Node) error {
+	var content, bases []*yaml.Node
+	present := map[string]bool{}
+	for pair := range slices.Chunk(section.Content, 2) {
+		switch key, value := pair[0], pair[1]; {
 		case key.Kind != yaml.ScalarNode:
 			return fmt.Errorf("line %d: expected a plain key; a value that begins with { must be in quotes", key.Line)
-		case key.Tag == "!!merge" && value.kind == listNode:
-			merged = append(merged, value.items...)
-		case key.Tag == "!!merge":
-			merged = append(merged, value)
+		case key.Tag != "!!merge":
+			content = append(content, pair...)
+			present[key.Value] = true
+		case value.Kind == yaml.SequenceNode:
+			bases = append(bases, value.Content...)
 		default:
-			comment := key.LineComment + source.LineComment
-			value.swallowed = value.kind == nullNode && value.text == "" &&
-				(source.Anchor != "" || len(comment) > 1 && comment[1] != ' ')
-			value.line = key.Line
-			section.add(key.Value, value)
+			bases = append(bases, value)
 		}
 	}
-	for _, base := range merged {
-		if base.kind != sectionNode {
-			return fmt.Errorf("line %d: expected << to name sections", section.line)
+	for _, base := range bases {
+		if base.Kind != yaml.MappingNode {
+			return fmt.Errorf("line %d: expected << to name sections", section.Line)
 		}
-		for _, member := range base.members {
-			if section.member(member.key) == nil {
-				section.add(member.key, member.value)
+		ownKeys := len(content)
+		for pair := range slices.Chunk(base.Content, 2) {
+			if !present[pair[0].Value] {
+				content = append(content, pair...)
 			}
 		}
+		// Marked afterwards, so that a key which a base repeats is still reported.
+		for pair := range slices.Chunk(content[ownKeys:], 2) {
+			present[pair[0].Value] = true
+		}
 	}
+	section.Content = content
 	return nil
 }

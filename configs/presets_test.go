@@ -22,7 +22,8 @@ func TestPresetsLoad(t *testing.T) {
 	key, _, _ := minisign.GenerateKey(nil) // The QEMU image has it in a file.
 	for _, preset := range presets {
 		t.Run(filepath.Base(preset), func(t *testing.T) {
-			file, _, err := Load(preset, []string{"STBAGENT_FIRMWARE_PUBLIC_KEY=" + key.String()})
+			t.Setenv("STBAGENT_FIRMWARE_PUBLIC_KEY", key.String())
+			file, _, err := Load(preset)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -77,7 +78,8 @@ func TestPresetsIdentifyTheirBoxes(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			file, _, err := Load("presets/"+board.preset+".yaml", []string{"STBAGENT_PLATFORM_ROOT=" + root})
+			t.Setenv("STBAGENT_PLATFORM_ROOT", root)
+			file, _, err := Load("presets/" + board.preset + ".yaml")
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -11,111 +10,85 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/stbagent/stbagent/agent/objects/declared"
+	"github.com/stbagent/stbagent/internal/configschema"
 	"github.com/stbagent/stbagent/internal/redact"
 )
 
-func (d *decoder) decodeScalar(s slot, n *node) {
-	if n.kind != scalarNode {
-		d.fail(s.key, n, "expected a single value; one that has brackets, braces or a colon and a space must be in quotes")
-		return
-	}
-	if s.secret && strings.HasSuffix(n.text, "\n") {
-		// Nothing would ever show why the login fails.
-		d.fail(s.key, n, "the value ends in a line break; write it on one line, without | or >")
-		return
-	}
-	err := setScalar(s, n.text)
-	switch {
+// scalarValue returns nil after a mistake.
+func (l *loader) scalarValue(e entry) any {
+	text := e.node.Value
+	switch value, err := parseScalar(e.Field, text); {
+	case e.node.Kind != yaml.ScalarNode:
+		l.fail(e, "expected a single value; one that has brackets, braces or a colon and a space must be in quotes")
+	case e.secret && strings.HasSuffix(text, "\n"): // Nothing would ever show why the login fails.
+		l.fail(e, "the value ends in a line break; write it on one line, without | or >")
 	case err == nil:
-	case !s.secret:
-		d.fail(s.key, n, fmt.Sprintf("%.100q: %s", redact.URL(n.text), explain(err)))
-	case isText(s.value.Type()):
-		d.fail(s.key, n, "the value is not valid") // Another package's error may quote it.
+		return value
+	case !e.secret:
+		l.fail(e, fmt.Sprintf("%.100q: %s", redact.URL(text), explain(err)))
+	case e.IsText:
+		l.fail(e, "the value is not valid") // Another package's error may quote it.
 	default:
-		d.fail(s.key, n, err.Error())
+		l.fail(e, err.Error())
 	}
+	return nil
 }
 
-func setScalar(s slot, text string) error {
-	if tag := s.tag.Get("oneof"); tag != "" {
-		choices := strings.Split(tag, ",")
-		chosen := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, strings.TrimSpace(text)) })
+func parseScalar(field *configschema.Field, text string) (any, error) {
+	if field.Choices != nil {
+		chosen := slices.IndexFunc(field.Choices, func(choice string) bool { return strings.EqualFold(choice, strings.TrimSpace(text)) })
 		if chosen < 0 {
-			return errors.New("expected one of " + strings.Join(choices, ", "))
+			return nil, field.NotAChoice()
 		}
-		text = choices[chosen]
+		text = field.Choices[chosen]
 	}
-	value := s.value
 	switch {
-	case isText(value.Type()):
-		value.Set(newValue(value.Type())) // The default may share a slice or a map.
-		return value.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
-	case value.Kind() == reflect.String:
-		value.SetString(text)
-		return nil
-	case value.Kind() == reflect.Bool:
-		truth, err := declared.ParseBool(text)
-		value.SetBool(truth)
-		return err
-	case value.Type() == reflect.TypeFor[time.Duration]():
-		return setDuration(s, text)
-	case value.CanInt():
-		top := int64(1)<<(value.Type().Bits()-1) - 1
-		number, err := parseWithin(s, text, strconv.ParseInt, -top-1, top)
-		value.SetInt(number)
-		return err
-	case value.CanUint():
-		number, err := parseWithin(s, text, strconv.ParseUint, 0, ^uint64(0)>>(64-value.Type().Bits()))
-		value.SetUint(number)
-		return err
+	case field.IsText:
+		value := reflect.New(field.Type)
+		err := value.Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
+		return value.Elem().Interface(), err
+	case field.Type.Kind() == reflect.String:
+		return text, nil
+	case field.Type.Kind() == reflect.Bool:
+		return declared.ParseBool(text)
+	case field.IsDuration():
+		duration, err := parseDuration(text)
+		if err != nil {
+			return nil, errors.New("expected seconds, or a duration such as 500ms, 90s, 15m or 1h30m")
+		}
+		return duration, field.CheckNumber(int64(duration))
 	}
-	return fmt.Errorf("a setting cannot have the type %s", value.Type())
+	number, err := parseWholeNumber(text)
+	if err != nil {
+		return nil, field.NotInRange()
+	}
+	return number, field.CheckNumber(number)
 }
 
-// parseWithin reads a whole number between the limits of its tags or else of its
-// type. A leading zero does not make it octal.
-func parseWithin[N int64 | uint64](s slot, text string, parse func(string, int, int) (N, error), low, high N) (N, error) {
-	if limit, err := parse(s.tag.Get("min"), 10, 64); err == nil {
-		low = limit
-	}
-	if limit, err := parse(s.tag.Get("max"), 10, 64); err == nil {
-		high = limit
-	}
-	digits, base := strings.TrimPrefix(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), "+"), 10
+// parseWholeNumber takes 0x50, but a leading zero does not make a number octal.
+func parseWholeNumber(text string) (int64, error) {
+	digits := strings.TrimPrefix(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), "+")
+	digits = strings.TrimSuffix(digits, ".0") // As programs that write JSON may spell it.
 	if len(digits) > 2 && digits[0] == '0' && digits[1] > '9' {
-		base = 0
+		return strconv.ParseInt(digits, 0, 64)
 	}
-	number, err := parse(strings.TrimSuffix(digits, ".0"), base, 64) // As programs that write JSON may spell it.
-	if err != nil || number < low || number > high {
-		return 0, fmt.Errorf("expected a whole number from %d to %d", low, high)
-	}
-	return number, nil
+	return strconv.ParseInt(digits, 10, 64)
 }
 
-func setDuration(s slot, text string) error {
-	spelt := strings.TrimSpace(text)
-	if strings.Trim(spelt, "0123456789._+-") == "" {
-		spelt = strings.ReplaceAll(spelt, "_", "") + "s"
+func parseDuration(text string) (time.Duration, error) {
+	text = strings.TrimSpace(text)
+	if strings.Trim(text, "0123456789._+-") == "" {
+		text = strings.ReplaceAll(text, "_", "") + "s"
 	}
 	// Spaces may stand around a unit, but "1 30s" is not 130 seconds.
-	words := strings.Fields(spelt)
-	duration, err := time.ParseDuration(strings.Join(words, ""))
+	words := strings.Fields(text)
 	for i := 1; i < len(words); i++ {
 		if before := words[i-1]; before[len(before)-1] <= '9' && words[i][0] <= '9' {
-			err = strconv.ErrSyntax
+			return 0, strconv.ErrSyntax
 		}
 	}
-	if err != nil {
-		return errors.New("expected seconds, or a duration such as 500ms, 90s, 15m or 1h30m")
-	}
-	low, high := cmp.Or(s.tag.Get("min"), "0s"), s.tag.Get("max")
-	if limit, _ := time.ParseDuration(low); duration < limit {
-		return errors.New("expected at least " + low)
-	}
-	if limit, err := time.ParseDuration(high); err == nil && duration > limit {
-		return errors.New("expected at most " + high)
-	}
-	s.value.SetInt(int64(duration))
-	return nil
+	return time.ParseDuration(strings.Join(words, ""))
 }

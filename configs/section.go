@@ -1,5 +1,7 @@
 package configs
 
+const notInThisBuild = "not in this build"
+
 // Section is a top-level section that belongs to an optional feature. The
 // program passes it to Load, so that this package imports no feature.
 type Section struct {

@@ -29,7 +29,8 @@ func writeYAML(t *testing.T, text string) string {
 func TestOptionalSectionIsReadLikeAnyOther(t *testing.T) {
 	fan := fanConfig{Mode: "auto", Interval: time.Minute}
 	path := writeYAML(t, minimal+"fan: {password: 1.10}")
-	_, settings, err := configs.Load(path, []string{"STBAGENT_FAN_MODE=Quiet"}, configs.Optional("fan", &fan))
+	t.Setenv("STBAGENT_FAN_MODE", "Quiet")
+	_, settings, err := configs.Load(path, configs.Optional("fan", &fan))
 	if want := (fanConfig{Mode: "quiet", Interval: time.Minute, Password: "1.10"}); err != nil || fan != want {
 		t.Fatalf("got %+v, %v", fan, err)
 	}
@@ -37,20 +38,22 @@ func TestOptionalSectionIsReadLikeAnyOther(t *testing.T) {
 		t.Errorf("got %v", settings)
 	}
 
-	_, _, err = configs.Load(writeYAML(t, minimal+"fan: {interval: 0}"), nil, configs.Optional("fan", &fan))
+	_, _, err = configs.Load(writeYAML(t, minimal+"fan: {interval: 0}"), configs.Optional("fan", &fan))
 	if err == nil || !strings.Contains(err.Error(), "agent.yaml:3: fan.interval: ") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestLeftOutSectionMustBeEmpty(t *testing.T) {
+	t.Setenv("STBAGENT_FAN_MODE", "")
 	for _, text := range []string{"", "fan:", "fan: {}", "fan:\n  #mode: auto"} {
-		if _, _, err := configs.Load(writeYAML(t, minimal+text), []string{"STBAGENT_FAN_MODE="}, configs.LeftOut("fan")); err != nil {
+		if _, _, err := configs.Load(writeYAML(t, minimal+text), configs.LeftOut("fan")); err != nil {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
 	path := writeYAML(t, minimal+"fan: {mode: auto}")
-	_, _, err := configs.Load(path, []string{"STBAGENT_FAN_PASSWORD=hunter2"}, configs.LeftOut("fan"))
+	t.Setenv("STBAGENT_FAN_PASSWORD", "hunter2")
+	_, _, err := configs.Load(path, configs.LeftOut("fan"))
 	if want := path + ":3: fan: not in this build\nSTBAGENT_FAN_PASSWORD: fan: not in this build"; err == nil || err.Error() != want {
 		t.Errorf("got %v\nwant %s", err, want)
 	}
@@ -58,16 +61,22 @@ func TestLeftOutSectionMustBeEmpty(t *testing.T) {
 
 func TestLoadOnlyIgnoresOtherKeysButNotTypos(t *testing.T) {
 	path := writeYAML(t, "acs: {url: nonsense, colour: red}\nfan: {mode: auto}\njitter: {boot_max: 90}")
-	file, err := configs.LoadOnly(path, []string{"STBAGENT_ACS_TIMEOUT=never", "STBAGENT_STATE_DIR=/data"}, "jitter", "state_dir")
+	t.Setenv("STBAGENT_ACS_TIMEOUT", "never")
+	t.Setenv("STBAGENT_STATE_DIR", "/data")
+	file, err := configs.LoadOnly(path, "jitter", "state_dir")
 	if err != nil || file.Agent.Jitter.BootMax != 90*time.Second || file.StateDir != "/data" {
 		t.Fatalf("got %+v, %v", file, err)
 	}
+	if file, err := configs.LoadOnlyFromFile(path, "state_dir"); err != nil || file.StateDir == "/data" {
+		t.Errorf("got %+v, %v", file, err)
+	}
 	for text, want := range map[string]string{
+		"boot_max: 90":             "did you mean jitter.boot_max",
 		"jiter: {boot_max: 90}":    "did you mean jitter?",
 		"jitter: {boot_max: 25h}":  "jitter.boot_max",
 		"jitter: {boot_maxx: 25s}": "did you mean boot_max?",
 	} {
-		if _, err := configs.LoadOnly(writeYAML(t, text), nil, "jitter"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := configs.LoadOnly(writeYAML(t, text), "jitter"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}

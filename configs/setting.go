@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/stbagent/stbagent/internal/configschema"
 	"github.com/stbagent/stbagent/internal/redact"
 )
 
@@ -31,88 +34,79 @@ type Setting struct {
 	Origin Origin `json:"origin"`
 }
 
-// list appends the settings under s. Inside a list or a map, where most fields
+func (l *loader) listAll(list []Setting, entries []entry, brief bool) []Setting {
+	for _, e := range entries {
+		if e.SecretIf != "" {
+			e.secret = e.secret || slices.ContainsFunc(entries, func(other entry) bool { return other.Name == e.SecretIf && other.value.Bool() })
+		}
+		list = l.list(list, e, brief)
+	}
+	return list
+}
+
+// list appends the settings under e. Inside a list or a map, where most fields
 // are unused, it is brief: it leaves out what is zero and was not given.
-func (d *decoder) list(settings []Setting, s slot, brief bool) []Setting {
-	given := d.given[s.key]
-	if brief && given == nil && s.value.IsZero() {
-		return settings
+func (l *loader) list(list []Setting, e entry, brief bool) []Setting {
+	given := l.given[e.key]
+	if brief && given.node == nil && e.value.IsZero() {
+		return list
 	}
-	if s.value.Kind() == reflect.Pointer && !s.value.IsNil() {
-		s.value = s.value.Elem()
-	}
-	value, kind := s.value, s.value.Type()
+	setting := Setting{Key: e.key, Origin: given.origin()}
+	e.value = reflect.Indirect(e.value)
 	switch {
-	case hasKeys(kind) && !showsAsText(s, given):
-		for _, field := range s.namedFields() {
-			settings = d.list(settings, field, brief)
+	case !e.value.IsValid():
+	case e.Fields != nil && !showsAsText(e, given):
+		return l.listAll(list, e.fields(), brief)
+	case e.Element == nil:
+		setting.Value = formatScalar(e.value)
+	case e.value.Len() == 0 && e.Type.Kind() == reflect.Map:
+		setting.Value = "{}"
+	case e.value.Len() == 0 || e.Type.Kind() == reflect.Slice && e.Element.Fields == nil && e.Element.Element == nil:
+		var items []string
+		for _, element := range configschema.Elements(e.value) {
+			items = append(items, formatScalar(element.Value))
 		}
-		return settings
-	case isScalar(kind):
-	case kind.Kind() == reflect.Map && value.Len() > 0:
-		var names []string
-		for _, name := range value.MapKeys() {
-			names = append(names, name.String())
+		setting.Value = formatList(items)
+	default:
+		for _, element := range configschema.Elements(e.value) {
+			inner := e.inner(e.Element, element.Suffix)
+			inner.value = element.Value
+			list = l.list(list, inner, true)
 		}
-		slices.Sort(names)
-		for _, name := range names {
-			entry := reflect.New(kind.Elem()).Elem() // Addressable, for pointer methods.
-			entry.Set(value.MapIndex(reflect.ValueOf(name).Convert(kind.Key())))
-			settings = d.list(settings, s.entry(name, entry), true)
-		}
-		return settings
-	case value.Len() > 0 && (hasKeys(withoutPointer(kind.Elem())) || !isScalar(kind.Elem())):
-		for i := range value.Len() {
-			settings = d.list(settings, s.element(i, value.Index(i)), true)
-		}
-		return settings
+		return list
 	}
-	setting := Setting{Key: s.key, Value: formatValue(value), Origin: given.origin()}
-	if s.secret && setting.Value != "" && (isScalar(kind) || value.Len() > 0) {
+	if e.secret && setting.Value != "" && (e.Element == nil || e.value.Len() > 0) {
 		setting.Value = hiddenText
 	}
-	return append(settings, setting)
+	return append(list, setting)
+}
+
+func (e entry) origin() Origin {
+	switch {
+	case e.node == nil:
+		return FromDefault
+	case e.variable != "":
+		return FromEnvironment
+	}
+	return FromFile
 }
 
 // showsAsText reports whether a struct with keys is better shown in its short
 // form, which is so unless it was given as a section or would reveal a secret.
-func showsAsText(s slot, given *node) bool {
-	if !isText(s.value.Type()) || given != nil && given.kind != scalarNode {
-		return false
-	}
-	_, has := textOf(s.value)
-	return has && !slices.ContainsFunc(s.namedFields(), func(field slot) bool { return field.secret })
+func showsAsText(e, given entry) bool {
+	return e.IsText && (given.node == nil || given.node.Kind == yaml.ScalarNode) &&
+		!slices.ContainsFunc(e.fields(), func(field entry) bool { return field.secret })
 }
 
-func textOf(value reflect.Value) (text string, has bool) {
+func formatScalar(value reflect.Value) string {
 	switch v := value.Addr().Interface().(type) {
 	case encoding.TextMarshaler:
-		text, err := v.MarshalText()
-		return string(text), err == nil
+		text, _ := v.MarshalText()
+		return redact.URL(string(text))
 	case fmt.Stringer:
-		return v.String(), true
+		return redact.URL(v.String())
 	}
-	return "", false
-}
-
-func formatValue(value reflect.Value) string {
-	if value = reflect.Indirect(value); !value.IsValid() {
-		return ""
-	}
-	if text, has := textOf(value); has {
-		return redact.URL(text)
-	}
-	switch {
-	case isScalar(value.Type()):
-		return redact.URL(fmt.Sprint(value.Interface()))
-	case value.Kind() == reflect.Map:
-		return "{}"
-	}
-	items := make([]string, value.Len())
-	for i := range items {
-		items[i] = formatValue(value.Index(i))
-	}
-	return formatList(items)
+	return redact.URL(fmt.Sprint(value))
 }
 
 func formatList(items []string) string {

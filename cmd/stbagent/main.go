@@ -84,11 +84,11 @@ func load(flags *flag.FlagSet, args []string) (*configs.File, []configs.Setting,
 	case flags.NArg() > 0:
 		return nil, nil, clientUsageError(fmt.Sprintf("unexpected argument %q; name a file with --config", flags.Arg(0)))
 	}
-	return configs.Load(*path, os.Environ())
+	return configs.Load(*path)
 }
 
 func socketPath(configFile string) (string, error) {
-	file, err := configs.LoadOnly(configFile, os.Environ(), "state_dir", "run_dir")
+	file, err := configs.LoadOnly(configFile, "state_dir", "run_dir")
 	if errors.Is(err, fs.ErrPermission) {
 		return "", fmt.Errorf("%w; name the control socket with --socket instead", err)
 	}

@@ -75,7 +75,7 @@ func settingsSource(settings []configs.Setting) transfer.Source {
 }
 
 func resetOffline(configFile string) error {
-	file, err := configs.LoadOnly(configFile, os.Environ(), "state_dir", "state_mount")
+	file, err := configs.LoadOnly(configFile, "state_dir", "state_mount")
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
 		return err
 	}
 	if *file != "" {
-		loaded, err := configs.LoadOnly(*file, nil, "jitter", "retry", "periodic")
+		loaded, err := configs.LoadOnlyFromFile(*file, "jitter", "retry", "periodic")
 		if err != nil {
 			return err
 		}
