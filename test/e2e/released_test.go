@@ -4,12 +4,15 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
@@ -98,37 +101,74 @@ func TestBenchDatabaseOutlastsUpgradeAndRollback(t *testing.T) {
 func TestReleasedConfigurationFilesGiveTheSameValues(t *testing.T) {
 	t.Parallel()
 	released, current := releasedProgram(t, "stbagent"), program(t, "stbagent")
-	// The address keeps `check` from asking DNS, and the platform from reading this machine.
-	environment := []string{"STBAGENT_ACS_URL=https://127.0.0.1/cwmp", "STBAGENT_PLATFORM_KIND=sim", "STBAGENT_STATE_DIR=" + t.TempDir(),
-		"STBAGENT_FIRMWARE_PUBLIC_KEY=" + publishImage(t, filepath.Join(t.TempDir(), "image"), 1)}
-	settings := func(binary, file string) map[string]string {
-		check := exec.Command(binary, "check", "--json", "--config", file)
-		check.Env = environment
-		output, _ := check.Output() // It fails for the hooks that this machine lacks.
-		return settingsIn(t, output)
+	// The platform keeps `check` from reading this machine, and the addresses from asking DNS.
+	common := []string{"STBAGENT_PLATFORM_KIND=sim", "STBAGENT_STATE_DIR=" + t.TempDir()}
+	compare := func(file string, variables ...string) {
+		environment := slices.Concat(common, variables)
+		before, _ := checkedSettings(t, released, file, environment)
+		after, problems := checkedSettings(t, current, file, environment)
+		if len(before) == 0 || len(after) == 0 {
+			t.Fatalf("%s gave %d settings before and %d after: %q", file, len(before), len(after), problems)
+		}
+		if before["acs.fallback_after"].Origin == "default" {
+			delete(before, "acs.fallback_after") // Its default has changed.
+		}
+		for key, setting := range before {
+			expectEqual(t, filepath.Base(file)+": "+key, after[key], setting)
+		}
 	}
-	files, err := filepath.Glob(filepath.Join(releasedSource(t), "configs", "presets", "*.yaml"))
+
+	presets, err := filepath.Glob(filepath.Join(releasedSource(t), "configs", "presets", "*.yaml"))
 	must(t, err)
-	for _, file := range append(files, filepath.Join(releasedSource(t), "configs", "agent.yaml")) {
-		before, after := settings(released, file), settings(current, file)
-		if len(before) == 0 {
-			t.Errorf("%s gave no settings", file)
-		}
-		delete(before, "acs.fallback_after") // Its default has changed.
-		for key, value := range before {
-			expectEqual(t, filepath.Base(file)+": "+key, after[key], value)
+	publicKey := publishImage(t, filepath.Join(t.TempDir(), "image"), 1)
+	for _, file := range append(presets, filepath.Join(releasedSource(t), "configs", "agent.yaml")) {
+		compare(file, "STBAGENT_ACS_URL=https://127.0.0.1/cwmp", "STBAGENT_FIRMWARE_PUBLIC_KEY="+publicKey)
+	}
+
+	variables := strings.Split(readSpellings(t, "env"), "\n")
+	for _, format := range []string{"yaml", "json", "toml"} {
+		text := readSpellings(t, format)
+		utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		must(t, err)
+		for name, content := range map[string]string{
+			"plain." + format:                    text,
+			"windows." + strings.ToUpper(format): "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
+			"utf16." + format:                    utf16,
+		} {
+			file := filepath.Join(t.TempDir(), name)
+			writeFile(t, file, content)
+			compare(file)
+			compare(file, variables...)
 		}
 	}
+
+	// A shell that sources a file with CRLF leaves a CR in each variable.
+	empty := filepath.Join(t.TempDir(), "empty.yaml")
+	writeFile(t, empty, "")
+	compare(empty, strings.Split(strings.ReplaceAll(readSpellings(t, "env"), "\n", "\r\n"), "\n")...)
 }
 
-func settingsIn(t *testing.T, report []byte) map[string]string {
-	var parsed struct {
-		Settings []struct{ Key, Value, Origin string }
+// readSpellings returns a configuration whose values are spelt in unusual ways.
+func readSpellings(t *testing.T, format string) string {
+	text, err := os.ReadFile(filepath.Join("testdata", "spellings."+format))
+	must(t, err)
+	return string(text)
+}
+
+type checkedSetting struct{ Key, Value, Origin string }
+
+func checkedSettings(t *testing.T, binary, file string, environment []string) (settings map[string]checkedSetting, problems []string) {
+	check := exec.Command(binary, "check", "--json", "--config", file)
+	check.Env = environment
+	output, _ := check.Output() // It fails for the hooks that this machine lacks.
+	var report struct {
+		Settings []checkedSetting
+		Problems []string
 	}
-	must(t, json.Unmarshal(report, &parsed))
-	settings := map[string]string{}
-	for _, setting := range parsed.Settings {
-		settings[setting.Key] = setting.Value
+	must(t, json.Unmarshal(output, &report))
+	settings = map[string]checkedSetting{}
+	for _, setting := range report.Settings {
+		settings[setting.Key] = setting
 	}
-	return settings
+	return settings, report.Problems
 }
