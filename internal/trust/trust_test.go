@@ -156,6 +156,7 @@ func (c plausibleClock) ClockSet() bool { return c.set }
 
 // handshake returns the client's verdict, and the certificates that the server was shown.
 func handshake(t *testing.T, client, server *tls.Config) ([]*x509.Certificate, error) {
+	t.Helper()
 	listener := tls.NewListener(must(net.Listen("tcp", "127.0.0.1:0")), server)
 	defer listener.Close()
 	shown := make(chan []*x509.Certificate, 1)
