@@ -136,15 +136,17 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		Model: a.model, Root: config.DataModel.Root, Store: deps.Store, Log: deps.Log,
 		OUI: string(config.Device.OUI), ProductClass: config.Device.ProductClass, Serial: a.serial,
 		Box: deps.Box, System: deps.System, Files: deps.Files,
-		HTTP: client, Dial: deps.Dial, Resolver: deps.Resolver, TLS: deps.TLS,
+		HTTP: client, Dial: deps.Dial, Resolver: deps.Resolver,
 		Jitter: a.cwmp.Jitter, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
 	}
-	for _, construct := range append(builtInFeatures(config), deps.Features...) {
+	for _, construct := range deps.Features {
 		made, err := construct(host)
 		if err != nil {
 			return err
 		}
-		a.features = append(a.features, made)
+		if made != nil {
+			a.features = append(a.features, made)
+		}
 	}
 	return nil
 }
@@ -161,7 +163,7 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 	case deps.System == nil:
 	case root == objects.Device1:
 		a.model.Add(tr106.New(readings, a.cwmp.Address, tr106.Summary{
-			Profiles: []string{"UDPConnReq:1", "IPPing:1", "TraceRoute:1"},
+			Profiles: a.device1Profiles(),
 			Services: func(ctx context.Context) string { return tr135.Summary(ctx, a.model) },
 		}))
 	default:
@@ -177,4 +179,14 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 		return fmt.Errorf("vendor.%w", err)
 	}
 	return nil
+}
+
+func (a *Agent) device1Profiles() []string {
+	profiles := []string{"UDPConnReq:1"}
+	for _, each := range a.features {
+		if claimer, ok := each.(feature.ProfileClaimer); ok {
+			profiles = append(profiles, claimer.Profiles()...)
+		}
+	}
+	return profiles
 }

@@ -13,6 +13,9 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/bulkdata"
+	"github.com/stbagent/stbagent/agent/diagnostics"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/lab/acstest"
@@ -83,6 +86,7 @@ func TestABoxLeavesAServerThatConnectsButIsBroken(t *testing.T) {
 	var outcomes []error
 	box, err := agent.New(ctx, &config, agent.Deps{
 		Box: sim.New("SN1"), Store: store, Dial: dial, Listen: network.Listen, Resolver: resolver,
+		Features: []feature.Constructor{diagnostics.New, bulkdata.New},
 		OnSession: func(report agent.SessionReport) {
 			outcomes = append(outcomes, report.Err)
 			if len(outcomes) == 2 {

@@ -7,7 +7,6 @@ import (
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/agent/objects/tr135"
-	"github.com/stbagent/stbagent/agent/telemetry"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/platform"
 )
@@ -23,7 +22,6 @@ type Config struct {
 	Notifications      Notifications            `key:"notifications"`
 	STBService         tr135.Config             `key:"stb_service"`
 	Vendor             declared.Config          `key:"vendor"`
-	Status             telemetry.Config         `key:"status"`
 	DownloadDir        string                   `key:"download_dir"`
 }
 
@@ -40,7 +38,6 @@ func DefaultConfig() Config {
 		ConnectionRequests: connectionrequest.DefaultConfig(),
 		Transfers:          transfer.DefaultConfig(),
 		Vendor:             declared.DefaultConfig(),
-		Status:             telemetry.DefaultConfig(),
 		Notifications:      Notifications{PollInterval: 10 * time.Second},
 	}
 }

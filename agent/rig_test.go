@@ -13,7 +13,10 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/bulkdata"
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/diagnostics"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
@@ -114,7 +117,8 @@ func (r *rig) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	r.Agent, err = agent.New(ctx, new(r.config), agent.Deps{
 		Box: r.box, System: sim.NewSystem(r.box), Media: r.box.Media(), Store: store, Parts: r.parts,
-		Dial: r.dial, Listen: r.network.Listen, Runner: hookRecorder{r}, Installer: r.installer, Seed: r.seed,
+		Features: []feature.Constructor{diagnostics.New, bulkdata.New},
+		Dial:     r.dial, Listen: r.network.Listen, Runner: hookRecorder{r}, Installer: r.installer, Seed: r.seed,
 		Log:       slog.New(slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 		OnSession: func(report agent.SessionReport) { r.locked(func() { r.reports = append(r.reports, report) }) },
 	})

@@ -9,9 +9,6 @@ import (
 	"github.com/stbagent/stbagent/platform"
 )
 
-// bootCountSection is where MQTT status counts boots, in the builds that have it.
-const bootCountSection = "status"
-
 // Run manages the box until ctx ends. It can be called once.
 func (a *Agent) Run(ctx context.Context) {
 	a.lifetime.Store(&ctx)
@@ -62,7 +59,7 @@ func (a *Agent) reset(ctx context.Context) error {
 
 // Wipe drops all that the ACS has set or ordered. The serial number and
 // the boot counter stay.
-func Wipe(store *state.Store) error { return store.Reset(identitySection, bootCountSection) }
+func Wipe(store *state.Store) error { return store.Reset(identitySection, feature.BootCountSection) }
 
 // betweenSessions does work under the write lock. ctx bounds only the wait for
 // it: the work gets Run's context, so that a caller who leaves undoes nothing.

@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/bulkdata"
+	"github.com/stbagent/stbagent/agent/diagnostics"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -61,7 +64,10 @@ func (v *slowVendor) start(r *rig) {
 	store, err := state.New(r.flash, r)
 	r.must(err)
 	ctx, cancel := context.WithCancel(context.Background())
-	r.Agent, err = agent.New(ctx, new(r.config), agent.Deps{Box: r.box, Store: store, Dial: r.dial, Runner: v})
+	r.Agent, err = agent.New(ctx, new(r.config), agent.Deps{
+		Box: r.box, Store: store, Dial: r.dial, Runner: v,
+		Features: []feature.Constructor{diagnostics.New, bulkdata.New},
+	})
 	r.must(err)
 	var running sync.WaitGroup
 	running.Go(func() { r.Run(ctx) })

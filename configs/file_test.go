@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stbagent/stbagent/agent/mqttstatus"
 	"github.com/stbagent/stbagent/configs"
 )
 
 func loadText(t *testing.T, text string, environ ...string) (*configs.File, []configs.Setting, error) {
 	t.Helper()
 	defer configs.SetEnvironment(t, environ...)()
-	return configs.Load(writeYAML(t, text))
+	return configs.Load(writeYAML(t, text), configs.Optional("status", new(mqttstatus.DefaultConfig())))
 }
 
 func TestAnnotatedFileShowsEveryDefault(t *testing.T) {

@@ -4,18 +4,16 @@ package bulkdata
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/internal/sample"
-	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
-	"github.com/stbagent/stbagent/platform"
 )
 
 const (
@@ -24,17 +22,9 @@ const (
 	maxRetained = 100
 )
 
-// Reporter runs the enabled profiles, each in a goroutine of its own. Set its
-// fields and leave them. Its methods are safe for concurrent use and never wait.
+// Reporter runs the enabled profiles, each in a goroutine of its own. Its methods never wait.
 type Reporter struct {
-	Model             *datamodel.Model
-	Clock             platform.Clock
-	Client            *httpclient.Client
-	OUI, ProductClass string
-	Serial            func() string
-	Jitter            func() jitter.Policy
-	Seed              uint64
-	Log               *slog.Logger
+	*feature.Host
 
 	mu      sync.Mutex
 	runners []*runner
@@ -53,8 +43,26 @@ type runner struct {
 	troubled atomic.Bool
 }
 
-// Sync puts the stored profiles into effect. They run until ctx ends or Close.
-func (r *Reporter) Sync(ctx context.Context) {
+// New is the feature.Constructor. Device:1.2 has no bulk data.
+func New(host *feature.Host) (feature.Feature, error) {
+	if host.Root == objects.Device1 {
+		return nil, nil
+	}
+	return &Reporter{Host: host}, nil
+}
+
+// Handle follows the settings and the clock.
+func (r *Reporter) Handle(ctx context.Context, event feature.Event) {
+	switch event {
+	case feature.ApplySettings:
+		r.applySettings(ctx)
+	case feature.ClockOrNetworkChanged:
+		r.clockChanged()
+	}
+}
+
+// applySettings puts the stored profiles into effect. They run until ctx ends or Close.
+func (r *Reporter) applySettings(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var wanted []string
@@ -85,8 +93,7 @@ func (r *Reporter) Sync(ctx context.Context) {
 	r.runners = kept
 }
 
-// Recheck looks at the clock again, after a step or a resume.
-func (r *Reporter) Recheck() {
+func (r *Reporter) clockChanged() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, run := range r.runners {
@@ -100,7 +107,7 @@ func (r *Reporter) Close() {
 	r.mu.Lock()
 	r.closed = true
 	r.mu.Unlock()
-	r.Sync(context.Background())
+	r.applySettings(context.Background())
 }
 
 func (r *Reporter) status() string {
@@ -125,7 +132,7 @@ func (run *runner) nudge() {
 }
 
 func (r *Reporter) serve(ctx context.Context, run *runner) {
-	identity := r.OUI + "-" + r.ProductClass + "-" + r.Serial()
+	identity := r.OUI + "-" + r.ProductClass + "-" + r.Serial
 	slots := schedule.Recurrence{Identity: identity, Purpose: run.row}
 	random := jitter.NewSource(identity+run.row, r.Seed)
 	var (
@@ -143,21 +150,21 @@ func (r *Reporter) serve(ctx context.Context, run *runner) {
 			sendAt = schedule.Never
 		}
 		stepped := run.stepped.Swap(false)
-		if slots.Advance(p.rhythm(), r.Clock) > 0 {
+		if slots.Advance(p.rhythm(), r.Box) > 0 {
 			unsent = retain(unsent, r.collect(ctx, p, slots.Next()), p.number(retained))
-			failures, sendAt = 0, r.Clock.Uptime()
+			failures, sendAt = 0, r.Box.Uptime()
 			// What a clock step or a resume makes due, it makes due on many boxes.
 			if spread := r.Jitter().Window(jitter.ClockStep).Draw(random); stepped && sendAt+spread < slots.Next() {
 				sendAt += spread
 			}
 		}
-		if r.Clock.Uptime() < sendAt {
-			run.sleep(ctx, min(sendAt, slots.Next())-r.Clock.Uptime())
+		if r.Box.Uptime() < sendAt {
+			run.sleep(ctx, min(sendAt, slots.Next())-r.Box.Uptime())
 			continue
 		}
 
 		// An attempt lasts until the next report is due at most (N.2.2.1).
-		attempt, cancel := context.WithTimeout(ctx, max(slots.Next()-r.Clock.Uptime(), time.Second))
+		attempt, cancel := context.WithTimeout(ctx, max(slots.Next()-r.Box.Uptime(), time.Second))
 		retryAfter, err := r.send(attempt, p, unsent)
 		cancel()
 		truncated := unsent[len(unsent)-1].Truncated
@@ -168,15 +175,15 @@ func (r *Reporter) serve(ctx context.Context, run *runner) {
 			unsent, sendAt = nil, schedule.Never
 		} else {
 			failures++
-			sendAt = r.Clock.Uptime() + p.retry().Wait(failures, retryAfter, r.Jitter().RetryAfterMax, random)
+			sendAt = r.Box.Uptime() + p.retry().Wait(failures, retryAfter, r.Jitter().RetryAfterMax, random)
 		}
 	}
 }
 
 func (r *Reporter) collect(ctx context.Context, p *profile, until time.Duration) *report {
-	current := &report{uptime: r.Clock.Uptime()}
-	if r.Clock.ClockTrusted() {
-		current.time = r.Clock.Now()
+	current := &report{uptime: r.Box.Uptime()}
+	if r.Box.ClockTrusted() {
+		current.time = r.Box.Now()
 	}
 	ctx, cancel := context.WithTimeout(ctx, max(until-current.uptime, time.Second))
 	defer cancel()

@@ -26,7 +26,7 @@ func (r *Reporter) send(ctx context.Context, p *profile, reports []*report) (ret
 		return 0, err
 	}
 	body, header := r.pack(p, reports)
-	response, err := r.Client.Do(ctx, httpclient.Request{
+	response, err := r.HTTP.Do(ctx, httpclient.Request{
 		Method: p.text[method], URL: target, Header: header,
 		Credentials: digest.Credentials{Username: p.text[username], Password: p.text[password]},
 		Body:        func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil },
@@ -48,7 +48,7 @@ func (r *Reporter) target(ctx context.Context, p *profile) (string, error) {
 	if _, err := httpclient.ParseURL(address); err != nil {
 		return "", err
 	}
-	values := append([]sample.Value{{Name: "oui", Text: r.OUI}, {Name: "pc", Text: r.ProductClass}, {Name: "sn", Text: r.Serial()}},
+	values := append([]sample.Value{{Name: "oui", Text: r.OUI}, {Name: "pc", Text: r.ProductClass}, {Name: "sn", Text: r.Serial}},
 		sample.Collect(ctx, r.Model, p.query, maxQueryBytes).Values...)
 	pairs := make([]string, 0, len(values)+1)
 	address, own, _ := strings.Cut(address, "?")
@@ -66,10 +66,10 @@ func (r *Reporter) pack(p *profile, reports []*report) ([]byte, http.Header) {
 	// A compressor takes a megabyte, and profiles often fall due together.
 	r.packing.Lock()
 	defer r.packing.Unlock()
-	body, contentType, format := p.encode(reports, r.Clock)
+	body, contentType, format := p.encode(reports, r.Box)
 	header := http.Header{"Content-Type": {contentType}, "BBF-Report-Format": {format}}
-	if p.is(useDate) && r.Clock.ClockTrusted() {
-		header.Set("Date", r.Clock.Now().UTC().Format(http.TimeFormat))
+	if p.is(useDate) && r.Box.ClockTrusted() {
+		header.Set("Date", r.Box.Now().UTC().Format(http.TimeFormat))
 	}
 	if p.text[compression] == none {
 		return body, header

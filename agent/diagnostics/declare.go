@@ -16,7 +16,7 @@ const transports = "HTTP"
 
 // Declare is the datamodel.Part for every diagnostic of the root in use.
 func (s *Service) Declare(device *datamodel.Object) {
-	if s.deps.Root == objects.Device1 {
+	if s.host.Root == objects.Device1 {
 		device.Object("LAN", func(lan *datamodel.Object) {
 			lan.Object("IPPingDiagnostics", s.declarePing)
 			lan.Object("TraceRouteDiagnostics", s.declareTraceRoute)
@@ -50,15 +50,15 @@ func (s *Service) Declare(device *datamodel.Object) {
 // Device:1 lacks the newer ones. It returns the results that go with them.
 func (s *Service) declareInputs(o *datamodel.Object, k kind, names []string, newer ...string) result {
 	t, writer := s.current(k), s.writer(k)
-	o.Live(paramState, s.spec(o, k, paramState), string(t.result.state.in(s.deps.Root, k)), writer)
+	o.Live(paramState, s.spec(k, paramState), string(t.result.state.in(s.host.Root, k)), writer)
 	names = append([]string{k.target()}, names...)
-	if s.deps.Root == objects.Device2 {
+	if s.host.Root == objects.Device2 {
 		names = append(names, newer...)
 	}
 	for _, name := range names {
-		o.Live(name, s.spec(o, k, name), t.inputs.text(k, name), writer)
+		o.Live(name, s.spec(k, name), t.inputs.text(k, name), writer)
 	}
-	if s.deps.Root == objects.Device2 && k != nsLookup {
+	if s.host.Root == objects.Device2 && k != nsLookup {
 		o.String("IPAddressUsed", addressText(t.result.source))
 	}
 	return t.result
@@ -77,7 +77,7 @@ func (s *Service) declarePing(o *datamodel.Object) {
 	o.Uint("FailureCount", e.failures)
 	responseTime := func(name string, value time.Duration) {
 		o.Uint(name, uint32(value.Round(time.Millisecond).Milliseconds()))
-		if s.deps.Root == objects.Device2 {
+		if s.host.Root == objects.Device2 {
 			o.Uint(name+"Detailed", uint32(value.Microseconds()))
 		}
 	}
@@ -90,7 +90,7 @@ func (s *Service) declareTraceRoute(o *datamodel.Object) {
 	r := s.declareInputs(o, traceRoute, []string{paramTimeout, paramBlockSize, paramMaxHops, paramDSCP}, paramTries, paramInterface, paramProtocol)
 	hops := r.route.hops
 	o.Uint("ResponseTime", milliseconds(r.route.responseTime))
-	if s.deps.Root == objects.Device2 {
+	if s.host.Root == objects.Device2 {
 		o.Uint("RouteHopsNumberOfEntries", uint32(len(hops)))
 	} else {
 		if r.state != stateComplete {
@@ -110,7 +110,7 @@ func (s *Service) declareHop(o *datamodel.Object, h hop) {
 	if h.name != "" {
 		host, address = h.name, host
 	}
-	if s.deps.Root == objects.Device1 {
+	if s.host.Root == objects.Device1 {
 		o.String("HopHost", host)
 		return
 	}
@@ -150,7 +150,7 @@ func (s *Service) declareTransfers(parent *datamodel.Object) {
 	})
 	parent.Object("UploadDiagnostics", func(o *datamodel.Object) {
 		t := s.declareTransfer(o, upload, "UploadTransports", paramFileLength)
-		if s.deps.Root == objects.Device2 {
+		if s.host.Root == objects.Device2 {
 			o.Uint64("TestBytesSent", t.test.sent)
 		}
 		s.declareBytes(o, "TotalBytesSent", t.total.sent)
@@ -159,7 +159,7 @@ func (s *Service) declareTransfers(parent *datamodel.Object) {
 
 func (s *Service) declareTransfer(o *datamodel.Object, k kind, transportsName string, more ...string) transfer {
 	t := s.declareInputs(o, k, append(more, paramInterface, paramDSCP, paramPriority), paramProtocol).transfer
-	if s.deps.Root == objects.Device2 {
+	if s.host.Root == objects.Device2 {
 		o.String(transportsName, transports)
 	}
 	declareInstant(o, "TCPOpenRequestTime", t.dialed)
@@ -180,7 +180,7 @@ func declareInstant(o *datamodel.Object, name string, instant time.Time) {
 }
 
 func (s *Service) declareBytes(o *datamodel.Object, name string, count uint64) {
-	if s.deps.Root == objects.Device1 {
+	if s.host.Root == objects.Device1 {
 		o.Uint(name, uint32(min(count, math.MaxUint32)))
 	} else {
 		o.Uint64(name, count)

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects"
 	storage "github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/internal/httpclient"
@@ -44,18 +45,17 @@ type box struct {
 // Device.IP.Interface.NAME is NAME.
 func newBox(t *testing.T, root objects.Root) *box {
 	b := &box{t: t, acs: netip.MustParseAddr("127.0.0.1"), completed: make(chan struct{}, 9)}
-	b.Service = New(Deps{
-		Root: root, Clock: sim.New("1"), Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
-		Guard: httpclient.Guard{
+	made, _ := New(&feature.Host{
+		Root: root, Box: sim.New("1"), Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		HTTP: &httpclient.Client{Guard: httpclient.Guard{
 			ACS:    func() netip.Addr { return b.acs },
 			Lookup: func(context.Context, string, string) ([]netip.Addr, error) { return nil, errors.New("no such host") },
-		},
-		Interface: func(_ context.Context, reference string) (string, bool) {
-			return strings.CutPrefix(reference, "Device.IP.Interface.")
-		},
-		Files:     fstest.MapFS{"etc/resolv.conf": {Data: []byte("# from DHCP\ndomain old\nsearch test other\nnameserver 127.0.0.1\nnameserver 192.0.2.9\n")}},
-		Completed: func() { b.completed <- struct{}{} },
+		}},
+		Files:               fstest.MapFS{"etc/resolv.conf": {Data: []byte("# from DHCP\ndomain old\nsearch test other\nnameserver 127.0.0.1\nnameserver 192.0.2.9\n")}},
+		DiagnosticsComplete: func() { b.completed <- struct{}{} },
 	})
+	b.Service = made.(*Service)
+	b.linuxName = func(reference string) (string, bool) { return strings.CutPrefix(reference, "Device.IP.Interface.") }
 	b.model = datamodel.New(storage.InMemory(), b.Declare)
 	t.Cleanup(b.Close)
 	return b
@@ -82,7 +82,7 @@ func (b *box) set(object, assignments string) {
 func (b *box) diagnose(object, assignments string) {
 	b.t.Helper()
 	b.set(object, "DiagnosticsState=Requested "+assignments)
-	b.StartRequested(b.t.Context())
+	b.startRequested(b.t.Context())
 	<-b.completed
 }
 
@@ -159,13 +159,13 @@ func TestWritesStopAndRestartATest(t *testing.T) {
 	b := newBox(t, objects.Device2)
 	for write, want := range map[string]state{"DSCP=1": stateNone, "DiagnosticsState=Canceled": stateNone, "DiagnosticsState=Requested DownloadURL=" + server.URL + "/short": stateComplete} {
 		b.set(downloadPath, "DiagnosticsState=Requested DownloadURL="+server.URL+"/endless")
-		b.StartRequested(t.Context())
-		b.StartRequested(t.Context())
+		b.startRequested(t.Context())
+		b.startRequested(t.Context())
 		<-arrived
 		b.expect(downloadPath, "DiagnosticsState=Requested")
 		b.set(downloadPath, write)
 		<-left
-		if b.StartRequested(t.Context()); want == stateComplete {
+		if b.startRequested(t.Context()); want == stateComplete {
 			<-arrived
 			<-b.completed
 		}

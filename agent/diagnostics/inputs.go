@@ -94,8 +94,8 @@ func limited(k kind, most uint64) datamodel.Spec {
 	return spec
 }
 
-func (s *Service) spec(o *datamodel.Object, k kind, name string) datamodel.Spec {
-	device1 := s.deps.Root == objects.Device1
+func (s *Service) spec(k kind, name string) datamodel.Spec {
+	device1 := s.host.Root == objects.Device1
 	text := datamodel.Spec{MaxLength: 256}
 	switch name {
 	case paramState:
@@ -106,12 +106,11 @@ func (s *Service) spec(o *datamodel.Object, k kind, name string) datamodel.Spec 
 			return errors.New("only Requested, and in Device:2 Canceled, can be written")
 		}}
 	case paramInterface:
-		ctx := o.Context()
 		text.Check = func(reference string) error {
 			if reference == "" {
 				return nil
 			}
-			if _, ok := s.deps.Interface(ctx, reference); !ok {
+			if _, ok := s.linuxName(reference); !ok {
 				return errors.New("no such interface")
 			}
 			return nil

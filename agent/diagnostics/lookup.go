@@ -60,7 +60,7 @@ func successes(answers []answer) (count uint32) {
 // lookUp asks the server itself. net.Resolver would consult /etc/hosts, hide
 // lost packets behind retries, and not tell whether an answer is authoritative.
 func (j *job) lookUp(ctx context.Context) {
-	ownServer, domain := readResolvConf(j.deps.Files)
+	ownServer, domain := readResolvConf(j.host.Files)
 	host := j.inputs[nsLookup.target()]
 	if !strings.Contains(host, ".") {
 		host += "." + domain
@@ -94,7 +94,7 @@ func (j *job) lookUp(ctx context.Context) {
 // the ACS did not choose it.
 func (j *job) nameServer(ctx context.Context, own string) (netip.Addr, error) {
 	if chosen := j.inputs[paramDNSServer]; chosen != "" {
-		found, err := j.deps.Guard.Resolve(ctx, "ip", chosen)
+		found, err := j.host.HTTP.Guard.Resolve(ctx, "ip", chosen)
 		if err != nil {
 			return netip.Addr{}, err
 		}

@@ -35,7 +35,7 @@ type hop struct {
 }
 
 func (j *job) resolveHost(ctx context.Context, k kind) (target netip.Addr, ok bool) {
-	found, err := j.deps.Guard.Resolve(ctx, "ip"+j.family(), j.inputs[k.target()])
+	found, err := j.host.HTTP.Guard.Resolve(ctx, "ip"+j.family(), j.inputs[k.target()])
 	if err != nil {
 		j.fail(stateOf(err, errorOther), err)
 		return netip.Addr{}, false
@@ -114,10 +114,10 @@ func (j *job) traceHop(ctx context.Context, target netip.Addr, distance int) (h 
 		}
 	}
 	h.address, h.code = last.from, last.code
-	if h.address.IsValid() && j.deps.Names != nil {
+	if h.address.IsValid() {
 		ctx, cancel := context.WithTimeout(ctx, namingTimeout)
 		defer cancel()
-		if names, _ := j.deps.Names(ctx, h.address.String()); len(names) > 0 {
+		if names, _ := j.lookupAddr(ctx, h.address.String()); len(names) > 0 {
 			h.name = printableName(names[0])
 		}
 	}

@@ -27,7 +27,7 @@ func TestPingAndTraceRoute(t *testing.T) {
 				nft 'table inet test { chain through { type filter hook forward priority 0;
 					ip daddr 192.0.2.2 ip dscp != 46 drop; ip daddr 192.0.2.3 reject with icmp type admin-prohibited; }; }'`)
 			b := newBox(t, objects.Device2)
-			b.deps.Names = func(_ context.Context, address string) ([]string, error) {
+			b.lookupAddr = func(_ context.Context, address string) ([]string, error) {
 				return map[string][]string{"10.0.0.1": {"router.test."}}[address], nil
 			}
 			check := func(k kind, object, inputs, want string) {

@@ -1,7 +1,7 @@
 package diagnostics
 
-// Reset cancels every test and forgets its inputs and results.
-func (s *Service) Reset() {
+// reset cancels every test and forgets its inputs and results.
+func (s *Service) reset() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for k, t := range s.tests {

@@ -108,7 +108,7 @@ func (s *Service) run(ctx context.Context, k kind, in inputs) result {
 	j.socket = socketOptions{dscp: int(in.number(k, paramDSCP)), priority: int(in.number(k, paramPriority))}
 	known := true
 	if reference := in[paramInterface]; reference != "" {
-		j.socket.device, known = s.deps.Interface(ctx, reference)
+		j.socket.device, known = s.linuxName(reference)
 	}
 	switch {
 	case !known:
@@ -124,11 +124,11 @@ func (s *Service) run(ctx context.Context, k kind, in inputs) result {
 	}
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
-		s.deps.Log.Info("diagnostic canceled", "test", k)
+		s.host.Log.Info("diagnostic canceled", "test", k)
 	case j.cause != nil:
-		s.deps.Log.Warn("diagnostic failed", "test", k, "state", j.state, "error", j.cause)
+		s.host.Log.Warn("diagnostic failed", "test", k, "state", j.state, "error", j.cause)
 	default:
-		s.deps.Log.Info("diagnostic complete", "test", k)
+		s.host.Log.Info("diagnostic complete", "test", k)
 	}
 	return j.result
 }

@@ -5,45 +5,23 @@ package diagnostics
 
 import (
 	"context"
-	"crypto/tls"
-	"io/fs"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/objects"
-	"github.com/stbagent/stbagent/internal/httpclient"
-	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/agent/feature"
+	"github.com/stbagent/stbagent/agent/objects/tr181"
 )
-
-// Deps is what a Service works with. TLS and Names may be nil.
-type Deps struct {
-	Root objects.Root
-	// Guard vets every target. Its Dial is not used: a test measures the real
-	// network, on sockets with options of its own.
-	Guard httpclient.Guard
-	// TLS is as in httpclient.Client.
-	TLS func(host string) *tls.Config
-	// Names has the contract of net.Resolver.LookupAddr, and names a route's hops.
-	Names func(ctx context.Context, address string) ([]string, error)
-	// Interface turns a reference such as Device.IP.Interface.1 into a Linux name.
-	// It is called within a write to the model, so it may only read that.
-	Interface func(ctx context.Context, reference string) (linuxName string, ok bool)
-	// Files is the box's root folder, for etc/resolv.conf and sys/class/net.
-	Files fs.FS
-	Clock platform.Clock
-	Log   *slog.Logger
-	// Completed is called when a test has ended, well or badly, but not when it
-	// was canceled: raise "8 DIAGNOSTICS COMPLETE". It must not block.
-	Completed func()
-}
 
 // Service is safe for concurrent use. It has a goroutine only while a test runs.
 type Service struct {
-	deps    Deps
-	dnsPort uint16
+	host *feature.Host
+	// linuxName turns a reference such as Device.IP.Interface.1 into an interface's name.
+	linuxName func(reference string) (name string, ok bool)
+	// lookupAddr names a route's hops.
+	lookupAddr func(ctx context.Context, address string) ([]string, error)
+	dnsPort    uint16
 
 	mu      sync.Mutex
 	tests   [kinds]*test // nil until written to
@@ -63,8 +41,29 @@ type test struct {
 	cancel context.CancelFunc
 }
 
-// New returns a Service in which no test has been asked for.
-func New(deps Deps) *Service { return &Service{deps: deps, dnsPort: 53} }
+// New is the feature.Constructor.
+func New(host *feature.Host) (feature.Feature, error) {
+	linuxName := func(reference string) (string, bool) {
+		if host.System == nil {
+			return "", false
+		}
+		return tr181.InterfaceName(host.System, reference)
+	}
+	return &Service{host: host, linuxName: linuxName, lookupAddr: host.Resolver.LookupAddr, dnsPort: 53}, nil
+}
+
+// Profiles makes the service a feature.ProfileClaimer.
+func (s *Service) Profiles() []string { return []string{"IPPing:1", "TraceRoute:1"} }
+
+// Handle starts the tests that were requested, or forgets all at a factory reset.
+func (s *Service) Handle(ctx context.Context, event feature.Event) {
+	switch event {
+	case feature.ApplySettings:
+		s.startRequested(ctx)
+	case feature.FactoryReset:
+		s.reset()
+	}
+}
 
 func (s *Service) current(k kind) test {
 	s.mu.Lock()
@@ -116,10 +115,10 @@ func (t *test) stop() {
 	}
 }
 
-// StartRequested starts the tests that have been asked for, and returns at once.
-// Call it after each session and each local write. They run one after another,
+// startRequested starts the tests that have been asked for, and returns at once.
+// They run one after another,
 // so that none disturbs another's figures, and end early if ctx does.
-func (s *Service) StartRequested(ctx context.Context) {
+func (s *Service) startRequested(ctx context.Context) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, t := range s.tests {
@@ -149,7 +148,7 @@ func (s *Service) work() {
 		t.cancel()
 		s.mu.Unlock()
 		if !canceled {
-			s.deps.Completed()
+			s.host.DiagnosticsComplete()
 		}
 	}
 }

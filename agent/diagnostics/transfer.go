@@ -23,7 +23,7 @@ const (
 
 // measure runs a download or upload test (TR-143 Annex A) on one connection.
 func (j *job) measure(ctx context.Context, k kind) {
-	m := newMeter(j.deps.Clock, j.deps.Files, j.socket.device)
+	m := newMeter(j.host.Box, j.host.Files, j.socket.device)
 	request := httpclient.Request{URL: j.inputs[k.target()]}
 	trace := &httptrace.ClientTrace{GotConn: m.request, GotFirstResponseByte: m.begin}
 	if k == upload {
@@ -45,7 +45,7 @@ func (j *job) measure(ctx context.Context, k kind) {
 	switch {
 	case err == nil:
 		j.transfer, j.source = m.end()
-		if j.deps.Root == objects.Device1 && j.socket.device == "" {
+		if j.host.Root == objects.Device1 && j.socket.device == "" {
 			j.transfer.total = j.transfer.test // Device:1 has no other count of an upload.
 		}
 	case k == upload:
@@ -60,14 +60,14 @@ func (j *job) measure(ctx context.Context, k kind) {
 }
 
 func (j *job) client(m *meter) *httpclient.Client {
-	guard := j.deps.Guard
+	guard := j.host.HTTP.Guard
 	guard.Lookup = func(ctx context.Context, _, host string) ([]netip.Addr, error) {
-		return j.deps.Guard.Lookup(ctx, "ip"+j.family(), host)
+		return j.host.HTTP.Guard.Lookup(ctx, "ip"+j.family(), host)
 	}
 	guard.Dial = func(ctx context.Context, _, address string) (net.Conn, error) {
 		return m.dial(ctx, j.socket.dialer(), "tcp"+j.family(), address)
 	}
-	return &httpclient.Client{Guard: guard, TLS: j.deps.TLS, Stall: transferStall}
+	return &httpclient.Client{Guard: guard, TLS: j.host.HTTP.TLS, Stall: transferStall}
 }
 
 func requestState(err error) state {

@@ -4,7 +4,6 @@ package feature
 
 import (
 	"context"
-	"crypto/tls"
 	"io/fs"
 	"log/slog"
 	"net"
@@ -28,7 +27,18 @@ type Feature interface {
 	Close()
 }
 
-// Constructor makes a feature for one agent, and starts nothing.
+// ProfileClaimer is a Feature that adds to Device:1's DeviceSummary.
+type ProfileClaimer interface {
+	// Profiles returns names such as "IPPing:1".
+	Profiles() []string
+}
+
+// BootCountSection is the stored section in which MQTT status counts boots. It
+// outlasts a factory reset, also in a build without that feature.
+const BootCountSection = "status"
+
+// Constructor makes a feature for one agent, and starts nothing. It returns nil
+// if the configuration or the root data model gives the feature nothing to do.
 type Constructor func(host *Host) (Feature, error)
 
 // Event is something that has happened to the agent or the box.
@@ -67,12 +77,11 @@ type Host struct {
 	// Files is the box's root folder.
 	Files fs.FS
 
-	// HTTP reaches the servers that the ACS chooses, and refuses addresses on the box itself.
+	// HTTP is for the servers that the ACS chooses, and refuses addresses on the box itself.
 	HTTP *httpclient.Client
-	// Dial reaches the servers that the configuration chooses.
+	// Dial is for the servers that the configuration chooses.
 	Dial     platform.DialFunc
 	Resolver *net.Resolver
-	TLS      func(host string) *tls.Config
 
 	// Jitter returns the delays in force, and Seed is for drawing them.
 	Jitter func() jitter.Policy

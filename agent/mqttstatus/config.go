@@ -1,10 +1,13 @@
 package mqttstatus
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/internal/sample"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/internal/mqtt"
@@ -63,6 +66,17 @@ func (c Config) Validate() error {
 		}
 	}
 	return nil
+}
+
+// WarnOfAbsentPaths logs each configured path that model lacks.
+func (c *Config) WarnOfAbsentPaths(ctx context.Context, model *datamodel.Model, log *slog.Logger) {
+	for group, paths := range c.Groups {
+		for _, path := range paths {
+			if err := model.Describe(ctx, []string{path}, func(*datamodel.Param) {}); err != nil {
+				log.Warn("a status group names what this box lacks at present", "group", group, "error", err)
+			}
+		}
+	}
 }
 
 func isGroupName(name string) bool {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/internal/sample"
 	"github.com/stbagent/stbagent/internal/mqtt"
@@ -17,6 +16,10 @@ const (
 	// maxGroupBytes leaves room in a packet for JSON's escapes.
 	maxGroupBytes = 48 << 10
 	maxPayload    = mqtt.MaxPacket - 4<<10
+
+	// connectionRequestURLPath is never published, since the URL's random path
+	// is what keeps strangers from the connection request port.
+	connectionRequestURLPath = datamodel.RootPath + "ManagementServer.ConnectionRequestURL"
 )
 
 // group is one topic.
@@ -31,8 +34,7 @@ type group struct {
 }
 
 func newGroup(name string, paths []string) *group {
-	// The URL's random path is what keeps strangers from the connection request port.
-	g := &group{name: name, references: []sample.Reference{{Path: management.ConnectionRequestURLPath, Exclude: true}}}
+	g := &group{name: name, references: []sample.Reference{{Path: connectionRequestURLPath, Exclude: true}}}
 	for _, path := range paths {
 		g.references = append(g.references, sample.Reference{Path: path})
 	}
@@ -40,7 +42,7 @@ func newGroup(name string, paths []string) *group {
 }
 
 // read keeps the last reading of a group whose sources do not answer within limit.
-func (p *Publisher) read(ctx context.Context, limit time.Duration) {
+func (p *publisher) read(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	type reading struct {
@@ -76,7 +78,7 @@ func (g *group) take(found sample.Sample) {
 	}
 }
 
-func (p *Publisher) groupMessage(g *group, reason Reason) mqtt.Message {
+func (p *publisher) groupMessage(g *group, reason Reason) mqtt.Message {
 	m := mqtt.Message{Box: p.id, Group: g.name, Stamp: p.stamp(), Reason: string(reason)}
 	out := fmt.Appendf(nil, `{"boot":%d,"seq":%d`, m.Stamp.Boot, m.Stamp.Seq)
 	if p.Box.ClockTrusted() {
@@ -94,7 +96,7 @@ func (p *Publisher) groupMessage(g *group, reason Reason) mqtt.Message {
 }
 
 // onlineMessage says "true" if there is no reason to be offline.
-func (p *Publisher) onlineMessage(reason Reason) mqtt.Message {
+func (p *publisher) onlineMessage(reason Reason) mqtt.Message {
 	payload := "true"
 	if reason != "" {
 		payload = "false"

@@ -11,7 +11,7 @@ import (
 
 // sayFarewell leaves the same snapshot on both brokers, side by side, so that a
 // dead one does not cost the other its copy.
-func (p *Publisher) sayFarewell(ctx context.Context, reason Reason, readLimit time.Duration) {
+func (p *publisher) sayFarewell(ctx context.Context, reason Reason, readLimit time.Duration) {
 	p.read(ctx, readLimit)
 	var snapshot []mqtt.Message
 	for _, g := range p.groups {

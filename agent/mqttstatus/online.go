@@ -30,14 +30,14 @@ type attempt struct {
 }
 
 // book spreads the attempt over the fleet's window, after a backoff if it has failed before.
-func (p *Publisher) book(a *attempt) {
+func (p *publisher) book(a *attempt) {
 	a.at = p.Box.Uptime() + p.Jitter().Window(jitter.BrokerConnect).Draw(p.random)
 	if a.failures > 0 {
 		a.at += jitter.Retry{MinimumWait: time.Second, Multiplier: 2000}.Window(min(a.failures, lastBackoffRow)).Draw(p.random)
 	}
 }
 
-func (p *Publisher) fail(ctx context.Context, a *attempt, broker mqtt.Broker, err error) {
+func (p *publisher) fail(ctx context.Context, a *attempt, broker mqtt.Broker, err error) {
 	if a.failures++; a.failures == 1 && ctx.Err() == nil {
 		p.Log.Warn("no connection to a status broker; retrying", "broker", broker.String(), "error", err)
 	}
@@ -45,7 +45,7 @@ func (p *Publisher) fail(ctx context.Context, a *attempt, broker mqtt.Broker, er
 }
 
 // hasten cuts a backoff short, since its cause may have gone.
-func (p *Publisher) hasten(a *attempt) {
+func (p *publisher) hasten(a *attempt) {
 	if a.failures > 0 && a.at != schedule.Never {
 		sooner := attempt{failures: 1}
 		p.book(&sooner)
@@ -56,7 +56,7 @@ func (p *Publisher) hasten(a *attempt) {
 // stayOnline keeps the home broker up to date and withdraws the second copy. While
 // the home is out of reach, the second choice stands in. It leaves its connection
 // for sayFarewell.
-func (p *Publisher) stayOnline(ctx context.Context) {
+func (p *publisher) stayOnline(ctx context.Context) {
 	var connect attempt
 	p.book(&connect)
 	withdraw := attempt{at: schedule.Never}
@@ -143,7 +143,7 @@ func (p *Publisher) stayOnline(ctx context.Context) {
 }
 
 // settle joins the home, or else the second choice, and returns why the home failed.
-func (p *Publisher) settle(ctx context.Context) error {
+func (p *publisher) settle(ctx context.Context) error {
 	standIn := p.link
 	if standIn != nil {
 		// Joining leaves a will, which would beat the stand-in's "true" if it failed halfway.
@@ -167,7 +167,7 @@ func (p *Publisher) settle(ctx context.Context) error {
 }
 
 // changes reads the groups and returns those that the linked broker lacks.
-func (p *Publisher) changes(ctx context.Context) (messages []mqtt.Message) {
+func (p *publisher) changes(ctx context.Context) (messages []mqtt.Message) {
 	p.read(ctx, readTimeout)
 	for _, g := range p.groups {
 		if !g.sent && g.values != nil {
@@ -178,7 +178,7 @@ func (p *Publisher) changes(ctx context.Context) (messages []mqtt.Message) {
 }
 
 // join links to one of the box's brokers and publishes everything, since the broker may have lost it.
-func (p *Publisher) join(ctx context.Context, choice int) error {
+func (p *publisher) join(ctx context.Context, choice int) error {
 	p.link = nil
 	// The will is fixed now, and must beat this connection's "true" but not the next one's.
 	online, will := p.onlineMessage(""), p.onlineMessage(lost)
@@ -205,7 +205,7 @@ func (p *Publisher) join(ctx context.Context, choice int) error {
 }
 
 // withdraw clears the box's topics from its second choice.
-func (p *Publisher) withdraw(ctx context.Context) (overtaken bool, err error) {
+func (p *publisher) withdraw(ctx context.Context) (overtaken bool, err error) {
 	link, found, err := p.visit(ctx, p.brokers[1], nil)
 	if err != nil {
 		return false, err
@@ -218,7 +218,7 @@ func (p *Publisher) withdraw(ctx context.Context) (overtaken bool, err error) {
 	return overtaken, leave(ctx, link, p.withdrawals(topics))
 }
 
-func (p *Publisher) withdrawals(groups []string) (messages []mqtt.Message) {
+func (p *publisher) withdrawals(groups []string) (messages []mqtt.Message) {
 	for _, name := range groups {
 		messages = append(messages, mqtt.Message{Box: p.id, Group: name})
 	}
@@ -233,7 +233,7 @@ type remains struct {
 }
 
 // visit connects and reads the box's own topics back.
-func (p *Publisher) visit(ctx context.Context, broker mqtt.Broker, will *mqtt.Message) (*mqtt.Link, remains, error) {
+func (p *publisher) visit(ctx context.Context, broker mqtt.Broker, will *mqtt.Message) (*mqtt.Link, remains, error) {
 	var mu sync.Mutex
 	var found remains
 	link, err := p.dialer.Connect(ctx, broker, will, func(m mqtt.Message) {

@@ -6,18 +6,17 @@ package mqttstatus
 import (
 	"cmp"
 	"context"
-	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/internal/mqtt"
 	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/jitter"
-	"github.com/stbagent/stbagent/platform"
 )
 
 // Reason says why a box is offline.
@@ -38,28 +37,14 @@ const (
 	closeTimeout    = 350 * time.Millisecond
 )
 
-// Deps is what a Publisher touches. Every field is required.
-type Deps struct {
-	Model  *datamodel.Model
-	Store  *state.Store
-	Box    platform.Box
-	Dial   platform.DialFunc
-	OUI    string
-	Serial func() string
-	Jitter func() jitter.Policy
-	Seed   uint64
-	Log    *slog.Logger
-}
-
-// Publisher speaks for one box. Its methods are safe for concurrent use, and
-// only Close waits.
-type Publisher struct {
-	Deps
+// publisher is the feature for one box.
+type publisher struct {
+	*feature.Host
 	config           *Config
 	changed, recheck chan struct{}
 
 	mu sync.Mutex
-	// ctx is nil before Start.
+	// ctx is nil before start.
 	ctx context.Context
 	// reason is empty while the box is online.
 	reason Reason
@@ -82,54 +67,77 @@ type Publisher struct {
 	linked int
 }
 
-// New reads the TLS files. It keeps config, which must have a broker.
-func New(config *Config, deps Deps) (*Publisher, error) {
-	files := trust.Files{Section: "status", CA: config.CAFile, Certificate: config.CertFile, Key: config.KeyFile}
-	policy, err := trust.Load(files, trust.Options{Clock: deps.Box})
-	if err != nil {
-		return nil, err
+// New returns the feature's constructor, which fails only over the TLS files.
+// It keeps config and only reads it, so a fleet can share one.
+func New(config *Config) feature.Constructor {
+	return func(host *feature.Host) (feature.Feature, error) {
+		if len(config.Brokers) == 0 {
+			return nil, nil
+		}
+		files := trust.Files{Section: "status", CA: config.CAFile, Certificate: config.CertFile, Key: config.KeyFile}
+		policy, err := trust.Load(files, trust.Options{Clock: host.Box})
+		if err != nil {
+			return nil, err
+		}
+		return newPublisher(config, host, policy), nil
 	}
-	p := &Publisher{
-		Deps: deps, config: config,
+}
+
+func newPublisher(config *Config, host *feature.Host, policy *trust.Trust) *publisher {
+	id := mqtt.BoxID(host.OUI + "-" + host.Serial)
+	p := &publisher{
+		Host: host, config: config, id: id,
+		brokers: mqtt.Choose(config.Brokers, id),
+		dialer: mqtt.Dialer{
+			Dial: host.Dial, TLS: policy.Config, ClientID: id,
+			Username: config.Username, Password: config.Password, KeepAlive: config.KeepAlive,
+		},
+		random:  jitter.NewSource(id+" status", host.Seed),
 		changed: make(chan struct{}, 1), recheck: make(chan struct{}, 1),
 		endPhase: func() {}, phaseDone: make(chan struct{}),
-		dialer: mqtt.Dialer{Dial: deps.Dial, TLS: policy.Config, Username: config.Username, Password: config.Password, KeepAlive: config.KeepAlive},
 	}
 	close(p.phaseDone)
-	return p, nil
-}
-
-// Start goes online, unless it has been called before. When ctx ends, the
-// connection is left for Close to use.
-func (p *Publisher) Start(ctx context.Context) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.ctx != nil || p.closed {
-		return
+	if config.Password != "" {
+		p.dialer.Username = cmp.Or(config.Username, id)
 	}
-	p.ctx, p.id = ctx, mqtt.BoxID(p.OUI+"-"+p.Serial())
-	p.brokers, p.random = mqtt.Choose(p.config.Brokers, p.id), jitter.NewSource(p.id+" status", p.Seed)
-	p.dialer.ClientID = p.id
-	if p.config.Password != "" {
-		p.dialer.Username = cmp.Or(p.config.Username, p.id)
-	}
-	groups := p.config.groups(p.OUI)
-	var names []string
-	for name := range groups {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	for _, name := range names {
+	groups := config.groups(host.OUI)
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		p.groups = append(p.groups, newGroup(name, groups[name]))
 	}
-	p.enter(p.reason, farewellTimeout)
+	return p
 }
 
-// Changed says that values may have changed.
-func (p *Publisher) Changed() { signal(p.changed) }
+// Declare adds nothing, since only the configuration file controls this feature.
+func (p *publisher) Declare(*datamodel.Object) {}
 
-// Recheck tests the connection, or cuts a long wait for the next attempt short.
-func (p *Publisher) Recheck() { signal(p.recheck) }
+func (p *publisher) Handle(ctx context.Context, event feature.Event) {
+	switch event {
+	case feature.ApplySettings:
+		p.start(ctx)
+		signal(p.changed)
+	case feature.ValuesPublished:
+		signal(p.changed)
+	case feature.ClockOrNetworkChanged:
+		signal(p.recheck)
+	case feature.Standby:
+		<-p.goOffline(Standby)
+	case feature.Reboot:
+		<-p.goOffline(Reboot)
+	case feature.Online:
+		p.goOnline()
+	}
+}
+
+// start enters the first phase, unless it has been called before. When ctx
+// ends, the connection is left for Close to use.
+func (p *publisher) start(ctx context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx == nil && !p.closed {
+		p.ctx = ctx
+		p.enter(p.reason, farewellTimeout)
+	}
+}
 
 func signal(to chan<- struct{}) {
 	select {
@@ -138,9 +146,9 @@ func signal(to chan<- struct{}) {
 	}
 }
 
-// GoOffline leaves a snapshot on two brokers and disconnects. The channel is
+// goOffline leaves a snapshot on two brokers and disconnects. The channel is
 // closed when that is done or has been given up.
-func (p *Publisher) GoOffline(reason Reason) <-chan struct{} {
+func (p *publisher) goOffline(reason Reason) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.closed && p.reason != reason {
@@ -149,8 +157,7 @@ func (p *Publisher) GoOffline(reason Reason) <-chan struct{} {
 	return p.phaseDone
 }
 
-// GoOnline undoes GoOffline.
-func (p *Publisher) GoOnline() {
+func (p *publisher) goOnline() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.closed && p.reason != "" {
@@ -159,7 +166,7 @@ func (p *Publisher) GoOnline() {
 }
 
 // Close goes offline for good. The shutdown that is part of a reboot leaves that reason standing.
-func (p *Publisher) Close() {
+func (p *publisher) Close() {
 	p.mu.Lock()
 	if !p.closed && p.reason != Reboot {
 		p.enter(Shutdown, closeTimeout)
@@ -178,7 +185,7 @@ func (p *Publisher) Close() {
 }
 
 // enter ends the present phase and starts the next. limit bounds going offline.
-func (p *Publisher) enter(reason Reason, limit time.Duration) {
+func (p *publisher) enter(reason Reason, limit time.Duration) {
 	p.reason = reason
 	if p.ctx == nil {
 		return

@@ -1,12 +1,10 @@
 package mqttstatus
 
 import (
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/internal/mqtt"
 )
-
-// StateSection holds the boot counter, which should outlast a factory reset.
-const StateSection = "status"
 
 // maxOvertakes keeps two boxes that share a serial number from wearing out each other's flash.
 const maxOvertakes = 3
@@ -19,9 +17,9 @@ type storedBoot struct {
 // stamp returns one that is newer than any before. Its sequence number is the
 // uptime in microseconds, so it also rises over a restart of the daemon without
 // being stored.
-func (p *Publisher) stamp() mqtt.Stamp {
+func (p *publisher) stamp() mqtt.Stamp {
 	if p.last.Boot == 0 {
-		stored := *state.SectionOf[storedBoot](p.Store, StateSection).Get()
+		stored := *state.SectionOf[storedBoot](p.Store, feature.BootCountSection).Get()
 		if id := p.Box.BootID(); id == "" || id != stored.ID || stored.Count == 0 {
 			stored.Count++
 		}
@@ -31,9 +29,9 @@ func (p *Publisher) stamp() mqtt.Stamp {
 	return p.last
 }
 
-func (p *Publisher) setBoot(count uint32) {
+func (p *publisher) setBoot(count uint32) {
 	p.last.Boot = count
-	err := state.SectionOf[storedBoot](p.Store, StateSection).Record(func(b *storedBoot) { *b = storedBoot{p.Box.BootID(), count} })
+	err := state.SectionOf[storedBoot](p.Store, feature.BootCountSection).Record(func(b *storedBoot) { *b = storedBoot{p.Box.BootID(), count} })
 	if err != nil {
 		p.Log.Warn("cannot save the boot counter", "error", err)
 	}
@@ -41,7 +39,7 @@ func (p *Publisher) setBoot(count uint32) {
 
 // overtake raises the boot counter if a broker holds a message that own would
 // not beat, which happens when the state was wiped or cannot be saved.
-func (p *Publisher) overtake(seen, own mqtt.Stamp) bool {
+func (p *publisher) overtake(seen, own mqtt.Stamp) bool {
 	if seen.Before(own) || p.overtakes == maxOvertakes {
 		return false
 	}

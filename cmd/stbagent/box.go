@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"io"
 	"log"
 	"os"
@@ -10,30 +9,28 @@ import (
 	"github.com/stbagent/stbagent/configs"
 	"github.com/stbagent/stbagent/platform/hook"
 	"github.com/stbagent/stbagent/platform/linux"
-	"github.com/stbagent/stbagent/platform/sim"
 )
 
-const simulatedSerial = "SIM0000001"
-
-// boxDeps wires up the platform that the file names.
-func boxDeps(file *configs.File) agent.Deps {
+// boxDeps wires up the platform that the file names, and the features.
+func boxDeps(file *configs.File, wirings []wiring) (deps agent.Deps, err error) {
 	// Only net/http uses the standard logger. It prints whatever a server sends
 	// outside a response, which may echo a token.
 	log.SetOutput(io.Discard)
 	host := linux.New(file.Linux(), hook.Exec{})
-	deps := agent.Deps{
+	deps = agent.Deps{
+		Box: host, System: linux.NewSystem(host), Media: linux.NewMedia(file.Platform.Linux.Root),
 		Dial: host.Dial, Listen: host.Listen, ListenPacket: host.ListenPacket, Resolver: host.Resolver(),
 		Files: os.DirFS(file.Platform.Linux.Root.Path("/")), Version: version,
 	}
-	if file.Platform.Kind == configs.KindSimulated {
-		box := sim.New(cmp.Or(file.Agent.Device.Serial, simulatedSerial))
-		deps.Box = box
-		deps.System = sim.NewSystem(box)
-		deps.Media = box.Media()
-	} else {
-		deps.Box = host
-		deps.System = linux.NewSystem(host)
-		deps.Media = linux.NewMedia(file.Platform.Linux.Root)
+	for _, each := range wirings {
+		if each.construct != nil {
+			deps.Features = append(deps.Features, each.construct)
+		}
+		if each.replaceBox != nil {
+			if err := each.replaceBox(file, &deps); err != nil {
+				return deps, err
+			}
+		}
 	}
-	return deps
+	return deps, nil
 }

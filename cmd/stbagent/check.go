@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
-	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/status"
 	"github.com/stbagent/stbagent/configs"
@@ -44,12 +43,13 @@ func check(args []string, out io.Writer) error {
 	asJSON := flags.Bool("json", false, "")
 	none := []configs.Setting{}
 	report := checkReport{Settings: none, Detected: none, Stored: none}
-	file, settings, problems := load(flags, args)
+	wirings := features()
+	file, settings, problems := load(flags, args, wirings)
 	if problems == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
 		defer cancel()
 		report.Settings = settings
-		problems = errors.Join(report.inspect(ctx, file), report.checkInstallation(file))
+		problems = errors.Join(report.inspect(ctx, file, wirings), report.checkInstallation(file))
 	}
 	if *asJSON && !errors.Is(problems, flag.ErrHelp) {
 		report.Warnings, report.Problems = append([]string{}, report.Warnings...), []string{}
@@ -72,10 +72,12 @@ func (r *checkReport) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
+func (r *checkReport) inspect(ctx context.Context, file *configs.File, wirings []wiring) error {
 	r.warnOfCleartext("acs.url", file.Agent.ACS.URL, file.Agent.ACS.AllowCleartextBasic)
-	deps := boxDeps(file)
-	var err error
+	deps, err := boxDeps(file, wirings)
+	if err != nil {
+		return err
+	}
 	if deps.Store, err = state.Peek(file.StateDir); err != nil {
 		return fmt.Errorf("state_dir: %w", err)
 	}
@@ -93,11 +95,9 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File) error {
 	if current := box.Status(); current.ACSSource != status.FromFile {
 		r.warnOfCleartext("the stored ACS URL", current.ACSURL, config.ACS.AllowCleartextBasic)
 	}
-	for group, paths := range config.Status.Groups {
-		for _, path := range paths {
-			if err := box.Model().Describe(ctx, []string{path}, func(*datamodel.Param) {}); err != nil {
-				deps.Log.Warn("a status group names what this box lacks at present", "group", group, "error", err)
-			}
+	for _, each := range wirings {
+		if each.check != nil {
+			each.check(ctx, box.Model(), deps.Log)
 		}
 	}
 

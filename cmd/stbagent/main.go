@@ -56,6 +56,7 @@ func dispatch(args []string) error {
 		err = check(args, os.Stdout)
 	case "version", "--version":
 		fmt.Printf("stbagent %s %s/%s %s\n", version, runtime.GOOS, runtime.GOARCH, runtime.Version())
+		fmt.Println("features:", featureNames())
 	case "help", "-h", "-help", "--help":
 		err = flag.ErrHelp
 	case hook.SuperviseCommand:
@@ -73,7 +74,7 @@ func dispatch(args []string) error {
 }
 
 // load parses a command line that has only flags, and reads the file that it names.
-func load(flags *flag.FlagSet, args []string) (*configs.File, []configs.Setting, error) {
+func load(flags *flag.FlagSet, args []string, wirings []wiring) (*configs.File, []configs.Setting, error) {
 	path := flags.String("config", "", "")
 	flags.SetOutput(io.Discard)
 	switch err := flags.Parse(args); {
@@ -84,7 +85,11 @@ func load(flags *flag.FlagSet, args []string) (*configs.File, []configs.Setting,
 	case flags.NArg() > 0:
 		return nil, nil, clientUsageError(fmt.Sprintf("unexpected argument %q; name a file with --config", flags.Arg(0)))
 	}
-	return configs.Load(*path)
+	var sections []configs.Section
+	for _, each := range wirings {
+		sections = append(sections, each.sections...)
+	}
+	return configs.Load(*path, sections...)
 }
 
 func socketPath(configFile string) (string, error) {

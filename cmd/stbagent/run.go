@@ -30,11 +30,15 @@ func run(args []string) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 
 	memory := newHousekeeper()
-	file, settings, err := load(flag.NewFlagSet("run", flag.ContinueOnError), args)
+	wirings := features()
+	file, settings, err := load(flag.NewFlagSet("run", flag.ContinueOnError), args, wirings)
 	if err != nil {
 		return err
 	}
-	deps := boxDeps(file)
+	deps, err := boxDeps(file, wirings)
+	if err != nil {
+		return err
+	}
 	log, recent, flushLog := newLog(file.Log, os.Stderr)
 	defer flushLog()
 	log.Info("stbagent starting", "version", version)

@@ -17,7 +17,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/bulkdata"
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/diagnostics"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
@@ -88,7 +91,8 @@ func simulatedAgent(t *testing.T, root objects.Root) *agent.Agent {
 	offline := func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") }
 	a, err := agent.New(t.Context(), &config, agent.Deps{
 		Box: box, System: sim.NewSystem(box), Media: box.Media(), Store: state.InMemory(), Logs: files, Configs: files,
-		Dial: offline, Resolver: &net.Resolver{PreferGo: true, Dial: offline},
+		Features: []feature.Constructor{diagnostics.New, bulkdata.New},
+		Dial:     offline, Resolver: &net.Resolver{PreferGo: true, Dial: offline},
 	})
 	if err != nil {
 		t.Fatal(err)

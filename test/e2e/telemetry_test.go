@@ -18,6 +18,10 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/bulkdata"
+	"github.com/stbagent/stbagent/agent/diagnostics"
+	"github.com/stbagent/stbagent/agent/feature"
+	"github.com/stbagent/stbagent/agent/mqttstatus"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/mqtt"
@@ -148,7 +152,10 @@ func startStatusFleet(t *testing.T, cluster brokertest.Cluster, size int) (fleet
 	// With no ACS URL there is never a session.
 	config := agent.DefaultConfig()
 	config.Device.Manufacturer, config.Device.OUI, config.Device.ProductClass = "Acme", "00AB12", "Box"
-	config.Jitter.BootMax, config.Status.Brokers, config.DownloadDir = 2*time.Second, cluster.Brokers(), t.TempDir()
+	config.Jitter.BootMax = 2 * time.Second
+	config.DownloadDir = t.TempDir()
+	status := mqttstatus.DefaultConfig()
+	status.Brokers = cluster.Brokers()
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	for i := range size {
@@ -157,6 +164,7 @@ func startStatusFleet(t *testing.T, cluster brokertest.Cluster, size int) (fleet
 		var err error
 		b.Agent, err = agent.New(t.Context(), &config, agent.Deps{
 			Box: hardware, Store: state.InMemory(), System: sim.NewSystem(hardware), Media: hardware.Media(),
+			Features: []feature.Constructor{diagnostics.New, bulkdata.New, mqttstatus.New(&status)},
 			Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
 				conn, err := cluster.Dial(ctx, network, address)
 				b.mu.Lock()

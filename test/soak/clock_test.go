@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/bulkdata"
+	"github.com/stbagent/stbagent/agent/diagnostics"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
@@ -35,7 +38,10 @@ func onVirtualTime(t *testing.T, start time.Time, test func(t *testing.T, acs *a
 			stop()
 			box.Reboot()
 			ctx, cancel := context.WithCancel(t.Context())
-			a, err := agent.New(ctx, config, agent.Deps{Box: box, Store: store, Dial: network.Dial, Listen: network.Listen})
+			a, err := agent.New(ctx, config, agent.Deps{
+				Box: box, Store: store, Dial: network.Dial, Listen: network.Listen,
+				Features: []feature.Constructor{diagnostics.New, bulkdata.New},
+			})
 			must(t, err)
 			var running sync.WaitGroup
 			running.Go(func() { a.Run(ctx) })

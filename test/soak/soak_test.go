@@ -24,6 +24,9 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/bulkdata"
+	"github.com/stbagent/stbagent/agent/diagnostics"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -243,7 +246,8 @@ func startSoak(t *testing.T) (*soak, *agent.Config, agent.Deps) {
 	box := linux.New(linux.DefaultConfig(), hook.Exec{})
 	return s, config, agent.Deps{
 		Box: box, System: linux.NewSystem(box), Store: store, Dial: s.dial, Log: logger,
-		TLS: func(host string) *tls.Config { return &tls.Config{ServerName: host, RootCAs: roots} },
+		Features: []feature.Constructor{diagnostics.New, bulkdata.New},
+		TLS:      func(host string) *tls.Config { return &tls.Config{ServerName: host, RootCAs: roots} },
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/mqttstatus"
 	"github.com/stbagent/stbagent/internal/testkit/brokertest"
 	"github.com/stbagent/stbagent/lab/relay"
@@ -68,7 +69,7 @@ func measure(ctx context.Context, program string, with strategy) (r result, err 
 	}
 	for i := 0; i < boxes; i += standbyEvery {
 		for _, publisher := range s.boxes[i].publishers {
-			<-publisher.GoOffline(mqttstatus.Standby)
+			publisher.Handle(ctx, feature.Standby)
 		}
 	}
 	if r.copies, err = s.settle(ctx); err != nil {
@@ -128,7 +129,7 @@ func (s *site) load(ctx context.Context, r *result) error {
 					b := s.boxes[changing[i/changeEvery%boxes]]
 					b.strength.Add(-1)
 					for _, publisher := range b.publishers {
-						publisher.Changed()
+						publisher.Handle(ctx, feature.ValuesPublished)
 					}
 				}
 				start := time.Now()

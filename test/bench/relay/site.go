@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/mqttstatus"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/internal/mqtt"
@@ -38,7 +39,7 @@ type site struct {
 type box struct {
 	id         string
 	strength   atomic.Int32
-	publishers []*mqttstatus.Publisher
+	publishers []feature.Feature
 }
 
 func (b *box) declare(device *datamodel.Object) {
@@ -89,15 +90,15 @@ func (s *site) startBoxes(ctx context.Context) error {
 		for _, brokers := range lists {
 			store := state.InMemory()
 			config := &mqttstatus.Config{Brokers: brokers, Groups: map[string][]string{"signal": {"Device.Tuner."}}, Interval: time.Hour, KeepAlive: time.Hour}
-			publisher, err := mqttstatus.New(config, mqttstatus.Deps{
+			publisher, err := mqttstatus.New(config)(&feature.Host{
 				Model: datamodel.New(store, b.declare), Store: store, Box: sim.New(serial), Dial: s.dial,
-				OUI: oui, Serial: func() string { return serial }, Log: slog.New(slog.DiscardHandler),
+				OUI: oui, Serial: serial, Log: slog.New(slog.DiscardHandler),
 				Jitter: func() jitter.Policy { return jitter.Policy{BootMax: time.Second} },
 			})
 			if err != nil {
 				return err
 			}
-			publisher.Start(ctx)
+			publisher.Handle(ctx, feature.ApplySettings)
 			b.publishers = append(b.publishers, publisher)
 		}
 	}

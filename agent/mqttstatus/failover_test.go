@@ -1,4 +1,6 @@
-package telemetry_test
+//go:build !omit_mqttstatus
+
+package mqttstatus
 
 import (
 	"context"
@@ -7,7 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/stbagent/stbagent/agent/telemetry"
+	"github.com/stbagent/stbagent/agent/feature"
+	"github.com/stbagent/stbagent/agent/internal/featuretest"
 	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
@@ -17,8 +20,8 @@ func TestSecondChoiceStandsInUntilTheHomeIsBack(t *testing.T) {
 	home.Stop()
 	r.start()
 	away := elsewhere.await(up)
-	r.level.Store(7)
-	r.Published()
+	r.Level.Store(7)
+	r.Tell(feature.ValuesPublished)
 	if m := elsewhere.next(); !strings.Contains(string(m.Payload), `"Device.Test.Level":7`) {
 		t.Errorf("a change arrived as %s", m.Payload)
 	}
@@ -26,7 +29,7 @@ func TestSecondChoiceStandsInUntilTheHomeIsBack(t *testing.T) {
 	if err := home.Start(); err != nil {
 		t.Fatal(err)
 	}
-	r.Recheck()
+	r.Tell(feature.ClockOrNetworkChanged)
 	atHome := r.spyOn(home)
 	expectOrder(t, away, atHome.await(up))
 	if payload := string(atHome.topics["test"].Payload); !strings.Contains(payload, `"Device.Test.Level":7`) {
@@ -37,13 +40,13 @@ func TestSecondChoiceStandsInUntilTheHomeIsBack(t *testing.T) {
 			t.Errorf("going home left the reason %q", m.Reason)
 		}
 	}
-	expect(t, "flash writes", r.flash.writes.Load(), 1)
+	featuretest.Expect(t, "flash writes", r.FlashWrites.Load(), 1)
 }
 
 func TestStandInHoldsTheWillAndTheFarewell(t *testing.T) {
 	r, home, second := statusRig(t, "1")
-	elsewhere, conns, dial := r.spyOn(second), make(chan net.Conn, 100), r.dial
-	r.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+	elsewhere, conns, dial := r.spyOn(second), make(chan net.Conn, 100), r.Dial
+	r.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		if address == home.Broker.Address() {
 			return nil, net.ErrClosed
 		}
@@ -56,7 +59,7 @@ func TestStandInHoldsTheWillAndTheFarewell(t *testing.T) {
 	(<-conns).Close()
 	will := elsewhere.await("online=false/lost test")
 	again := elsewhere.await(up)
-	<-r.GoingOffline(telemetry.Standby)
+	r.Tell(feature.Standby)
 	expectOrder(t, first, will, again, elsewhere.await(standby))
 }
 
@@ -72,9 +75,9 @@ func (c dropsPublications) Write(packet []byte) (int, error) {
 
 func TestWillOfAFailedReturnDoesNotStand(t *testing.T) {
 	r, home, second := statusRig(t, "1")
-	atHome, elsewhere, dial := r.spyOn(home), r.spyOn(second), r.dial
+	atHome, elsewhere, dial := r.spyOn(home), r.spyOn(second), r.Dial
 	var reachable atomic.Bool
-	r.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+	r.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		if address != home.Broker.Address() {
 			return dial(ctx, network, address)
 		}

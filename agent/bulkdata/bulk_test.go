@@ -1,4 +1,6 @@
-package telemetry_test
+//go:build !omit_bulkdata
+
+package bulkdata_test
 
 import (
 	"compress/gzip"
@@ -14,6 +16,8 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/feature"
+	"github.com/stbagent/stbagent/agent/internal/featuretest"
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/test/conformance"
 )
@@ -100,44 +104,44 @@ func (r *rig) order(reference string, settings ...string) (row string) {
 func bulkTest(t *testing.T, test func(*testing.T, *rig, *collector)) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCollector(t)
-		test(t, newRig(t, "S&1", c.Dial).start(), c)
+		test(t, startRig(t, "S&1", c.Dial), c)
 	})
 }
 
 func TestBulkDataMatchesTheStandard(t *testing.T) {
 	standard := conformance.Load(t, conformance.Device2)
-	r := newRig(t, "1", nil).start()
+	r := startRig(t, "1", nil)
 	row := r.addRow(profiles)
 	r.addRow(row + "Parameter.")
 	r.addRow(row + "HTTP.RequestURIParameter.")
-	alone := datamodel.New(r.store, r.Declare)
+	alone := datamodel.New(r.Store, r.Feature.Declare)
 	standard.ExpectMatch(t, alone)
 	standard.ExpectClaimable(t, alone, "BulkDataColl:1", "BulkDataReports:1", "BulkDataJSONEncoding:1", "BulkDataCSVEncoding:1", "BulkDataHTTP:1")
 }
 
 func TestOffCostsNothing(t *testing.T) {
 	bulkTest(t, func(t *testing.T, r *rig, c *collector) {
-		before := goroutines()
-		other := newRig(t, "2", c.Dial).start()
-		other.Recheck()
-		other.Published()
-		<-other.GoingOffline("standby")
-		other.BackOnline()
-		expect(t, "flash writes", other.flash.writes.Load(), 0)
+		before := featuretest.Goroutines()
+		other := startRig(t, "2", c.Dial)
+		other.Tell(feature.ClockOrNetworkChanged)
+		other.Tell(feature.ValuesPublished)
+		other.Tell(feature.Standby)
+		other.Tell(feature.Online)
+		featuretest.Expect(t, "flash writes", other.FlashWrites.Load(), 0)
 
 		row := r.order("Device.Test.")
-		expect(t, "status", r.get(bulkData+"Status"), "Enabled")
+		featuretest.Expect(t, "status", r.get(bulkData+"Status"), "Enabled")
 		r.set(bulkData, "Enable", "false")
-		expect(t, "requests while disabled", len(c.during(time.Hour)), 0)
-		expect(t, "status", r.get(bulkData+"Status"), "Disabled")
+		featuretest.Expect(t, "requests while disabled", len(c.during(time.Hour)), 0)
+		featuretest.Expect(t, "status", r.get(bulkData+"Status"), "Disabled")
 		r.set(bulkData, "Enable", "true")
 		c.one(t, time.Minute)
-		if err := r.model.DeleteRow(t.Context(), row, datamodel.Author{}); err != nil {
+		if err := r.Model.DeleteRow(t.Context(), row, datamodel.Author{}); err != nil {
 			t.Fatal(err)
 		}
-		r.Sync(t.Context())
-		expect(t, "requests after deletion", len(c.during(time.Hour)), 0)
-		if after := goroutines(); after > before {
+		r.Tell(feature.ApplySettings)
+		featuretest.Expect(t, "requests after deletion", len(c.during(time.Hour)), 0)
+		if after := featuretest.Goroutines(); after > before {
 			t.Errorf("%d goroutines are left of %d", after, before)
 		}
 	})
@@ -157,17 +161,17 @@ func TestReportFormats(t *testing.T) {
 			"ParameterName;ParameterValue;ParameterType\nDevice.Test.Level;-7;int\nDevice.Test.Label;a \"b\", c;string\nUp.1;true;boolean\nUp.2;false;boolean\n"},
 	} {
 		bulkTest(t, func(t *testing.T, r *rig, collector *collector) {
-			r.level.Store(-7)
+			r.Level.Store(-7)
 			row := r.order("Device.Test.Level", strings.Fields(c.settings)...)
 			for _, path := range []string{"Device.Test.Label", "Device.Test.Key", "Device.Absent.", "", row + "HTTP.Password"} {
 				r.addRow(row+"Parameter.", "Reference", path)
 			}
 			r.addRow(row+"Parameter.", "Reference", "Device.Test.Port.*.Up", "Name", "Up")
 			got := collector.one(t, time.Minute)
-			expect(t, "body", got.body, c.body)
-			expect(t, "Content-Type", got.Header.Get("Content-Type"), c.contentType)
-			expect(t, "BBF-Report-Format", got.Header.Get("BBF-Report-Format"), c.format)
-			expect(t, "gzip", got.Header.Get("Content-Encoding") == "gzip", strings.Contains(c.settings, "GZIP"))
+			featuretest.Expect(t, "body", got.body, c.body)
+			featuretest.Expect(t, "Content-Type", got.Header.Get("Content-Type"), c.contentType)
+			featuretest.Expect(t, "BBF-Report-Format", got.Header.Get("BBF-Report-Format"), c.format)
+			featuretest.Expect(t, "gzip", got.Header.Get("Content-Encoding") == "gzip", strings.Contains(c.settings, "GZIP"))
 		})
 	}
 }
@@ -185,24 +189,24 @@ func TestRequestLineDateAndCredentials(t *testing.T) {
 		r.addRow(row+"HTTP.RequestURIParameter.", "Reference", "Device.Test.Key")
 		r.addRow(row+"HTTP.RequestURIParameter.", "Reference", "Device.Test.Level")
 		got := c.during(time.Minute)[1]
-		expect(t, "request", got.Method+" "+got.RequestURI, "PUT /in?k=v&oui=00AB12&pc=Box%201&sn=S%261&l%26=a%20%22b%22%2C%20c&Device.Test.Level=0")
-		expect(t, "Date", got.Header.Get("Date"), "Sat, 01 Jan 2000 00:01:00 GMT")
-		expect(t, "status", r.get(bulkData+"Status"), "Enabled")
-		expect(t, "password", r.get(row+"HTTP.Password"), "")
+		featuretest.Expect(t, "request", got.Method+" "+got.RequestURI, "PUT /in?k=v&oui=00AB12&pc=Box%201&sn=S%261&l%26=a%20%22b%22%2C%20c&Device.Test.Level=0")
+		featuretest.Expect(t, "Date", got.Header.Get("Date"), "Sat, 01 Jan 2000 00:01:00 GMT")
+		featuretest.Expect(t, "status", r.get(bulkData+"Status"), "Enabled")
+		featuretest.Expect(t, "password", r.get(row+"HTTP.Password"), "")
 	})
 }
 
 func TestBoxesKeepTheirOwnPhase(t *testing.T) {
 	bulkTest(t, func(t *testing.T, _ *rig, c *collector) {
 		for i := range 60 {
-			newRig(t, fmt.Sprint(i), c.Dial).start().order("Device.Test.Level", "TimeReference", datamodel.UnknownTime)
+			startRig(t, fmt.Sprint(i), c.Dial).order("Device.Test.Level", "TimeReference", datamodel.UnknownTime)
 		}
 		first, second := c.during(time.Minute), c.during(time.Minute)
-		expect(t, "reports", len(first)+len(second), 120)
+		featuretest.Expect(t, "reports", len(first)+len(second), 120)
 		var tenSeconds [6]int
 		for i, p := range first {
 			tenSeconds[p.at.Second()/10]++
-			expect(t, "interval", second[i].at.Sub(p.at), time.Minute)
+			featuretest.Expect(t, "interval", second[i].at.Sub(p.at), time.Minute)
 		}
 		if slices.Max(tenSeconds[:]) > 20 {
 			t.Errorf("reports in each 10 s: %v", tenSeconds)
@@ -234,13 +238,13 @@ func TestFailedReportsPrecedeTheCurrentOne(t *testing.T) {
 			c.answerWith(fail)
 			for range 4 {
 				c.one(t, time.Minute)
-				r.level.Add(1)
+				r.Level.Add(1)
 			}
-			expect(t, "status", r.get(bulkData+"Status"), "Error")
+			featuretest.Expect(t, "status", r.get(bulkData+"Status"), "Error")
 			c.answerWith(nil)
-			expect(t, "levels", levels(t, c.one(t, time.Minute)), want)
-			expect(t, "levels after a success", levels(t, c.one(t, time.Minute)), "[4]")
-			expect(t, "status", r.get(bulkData+"Status"), "Enabled")
+			featuretest.Expect(t, "levels", levels(t, c.one(t, time.Minute)), want)
+			featuretest.Expect(t, "levels after a success", levels(t, c.one(t, time.Minute)), "[4]")
+			featuretest.Expect(t, "status", r.get(bulkData+"Status"), "Enabled")
 		})
 	}
 }
@@ -249,12 +253,12 @@ func TestChangedEncodingDropsFailedReportsAndColumnsAreShared(t *testing.T) {
 	bulkTest(t, func(t *testing.T, r *rig, c *collector) {
 		row := r.order("Device.Test.Port.", "NumberOfRetainedFailedReports", "5")
 		c.answerWith(fail)
-		r.ports.Store(1)
+		r.Ports.Store(1)
 		c.one(t, time.Minute)
 		r.set(row, "EncodingType", "CSV")
 		c.one(t, time.Minute)
-		r.ports.Store(2)
-		expect(t, "body", c.one(t, time.Minute).body,
+		r.Ports.Store(2)
+		featuretest.Expect(t, "body", c.one(t, time.Minute).body,
 			"ReportTimestamp,Device.Test.Port.1.Up,Device.Test.Port.2.Up\r\n946684920,true,\r\n946684980,true,false\r\n")
 	})
 }
@@ -289,49 +293,49 @@ func TestRetriesFollowTheTableUntilTheNextReport(t *testing.T) {
 func TestSilentCollectorHoldsBoundedMemoryAndDelaysNothing(t *testing.T) {
 	for _, ports := range []int32{1, 1000, 10000} {
 		bulkTest(t, func(t *testing.T, r *rig, c *collector) {
-			r.ports.Store(ports)
+			r.Ports.Store(ports)
 			r.order("Device.Test.", "NumberOfRetainedFailedReports", "-1")
 			c.answerWith(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 			minutes := max(6, 120/int(ports))
 			posts := c.during(time.Duration(minutes) * time.Minute)
-			expect(t, "attempts", len(posts), minutes)
+			featuretest.Expect(t, "attempts", len(posts), minutes)
 			last := posts[minutes-1].body
-			expect(t, "reports", strings.Count(last, "CollectionTime"), map[int32]int{1: 101, 1000: 3, 10000: 1}[ports])
+			featuretest.Expect(t, "reports", strings.Count(last, "CollectionTime"), map[int32]int{1: 101, 1000: 3, 10000: 1}[ports])
 			if len(last) > 256<<10 {
 				t.Errorf("%d bytes were held", len(last))
 			}
 			start := time.Now()
-			r.Sync(t.Context())
-			r.Close()
-			expect(t, "delay", time.Since(start), 0)
+			r.Tell(feature.ApplySettings)
+			r.Feature.Close()
+			featuretest.Expect(t, "delay", time.Since(start), 0)
 		})
 	}
 }
 
 func TestReportFromBeforeTheClockWasSetIsDatedLater(t *testing.T) {
 	bulkTest(t, func(t *testing.T, r *rig, c *collector) {
-		r.box.SetClock(time.Unix(0, 0), false)
+		r.Sim.SetClock(time.Unix(0, 0), false)
 		r.order("Device.Absent", "NumberOfRetainedFailedReports", "1", "JSONEncoding.ReportTimestamp", "ISO-8601")
 		c.answerWith(fail)
 		first := c.one(t, time.Minute)
-		expect(t, "Date", first.Header.Get("Date"), "")
+		featuretest.Expect(t, "Date", first.Header.Get("Date"), "")
 		if !strings.Contains(first.body, `"0001-01-01T00:00:`) {
 			t.Errorf("not relative to boot: %s", first.body)
 		}
-		r.box.SetClock(time.Now(), true)
-		r.Recheck()
-		expect(t, "body", c.one(t, time.Minute).body,
+		r.Sim.SetClock(time.Now(), true)
+		r.Tell(feature.ClockOrNetworkChanged)
+		featuretest.Expect(t, "body", c.one(t, time.Minute).body,
 			`{"Report":[{"CollectionTime":"`+datamodel.FormatTime(first.at)+`"},{"CollectionTime":"2000-01-01T00:02:00Z"}]}`)
 	})
 }
 
 func TestReportMissedInSuspendIsSpread(t *testing.T) {
 	bulkTest(t, func(t *testing.T, r *rig, c *collector) {
-		r.policy.BootMax = 10 * time.Second
+		r.Policy.BootMax = 10 * time.Second
 		r.order("Device.Test.Level")
-		r.box.Suspend(time.Hour)
-		r.Recheck()
-		expect(t, "requests at once", len(c.during(0)), 0)
+		r.Sim.Suspend(time.Hour)
+		r.Tell(feature.ClockOrNetworkChanged)
+		featuretest.Expect(t, "requests at once", len(c.during(0)), 0)
 		c.one(t, 10*time.Second)
 	})
 }
@@ -343,12 +347,12 @@ func TestCollectorOnTheBoxItselfIsRefused(t *testing.T) {
 		defer listener.Close()
 		r.order("Device.Test.Level", "HTTP.URL", "http://127.0.0.1/")
 		c.during(time.Minute)
-		expect(t, "status", r.get(bulkData+"Status"), "Error")
+		featuretest.Expect(t, "status", r.get(bulkData+"Status"), "Error")
 	})
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {
-	r := newRig(t, "1", nil).start()
+	r := startRig(t, "1", nil)
 	r.addRow(profiles, "Alias", "first")
 	row := r.addRow(profiles)
 	r.addRow(row + "Parameter.")

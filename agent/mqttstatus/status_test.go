@@ -1,4 +1,6 @@
-package telemetry_test
+//go:build !omit_mqttstatus
+
+package mqttstatus
 
 import (
 	"context"
@@ -22,13 +24,37 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/mqttstatus"
-	"github.com/stbagent/stbagent/agent/telemetry"
+	"github.com/stbagent/stbagent/agent/feature"
+	"github.com/stbagent/stbagent/agent/internal/featuretest"
 	"github.com/stbagent/stbagent/internal/mqtt"
 	"github.com/stbagent/stbagent/internal/testkit/brokertest"
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/internal/testkit/reference"
+	"github.com/stbagent/stbagent/platform"
 )
+
+type rig struct {
+	*featuretest.Rig
+	config Config
+}
+
+func newRig(t *testing.T, serial string, dial platform.DialFunc) *rig {
+	r := &rig{Rig: featuretest.New(t, serial, dial), config: DefaultConfig()}
+	r.config.Groups = map[string][]string{"test": {"Device.Test."}}
+	return r
+}
+
+func (r *rig) start() *rig {
+	r.T.Helper()
+	r.Start(New(&r.config))
+	return r
+}
+
+func TestWithoutBrokersThereIsNoFeature(t *testing.T) {
+	if made, err := New(new(DefaultConfig()))(&feature.Host{}); made != nil || err != nil {
+		t.Errorf("got %v, %v", made, err)
+	}
+}
 
 // spy follows one box on one broker.
 type spy struct {
@@ -38,16 +64,16 @@ type spy struct {
 }
 
 func (r *rig) spyOn(server *brokertest.Server) *spy {
-	r.t.Helper()
-	s := &spy{t: r.t, messages: make(chan mqtt.Message, 1000), topics: map[string]mqtt.Message{}}
+	r.T.Helper()
+	s := &spy{t: r.T, messages: make(chan mqtt.Message, 1000), topics: map[string]mqtt.Message{}}
 	dialer := mqtt.Dialer{Dial: brokertest.Cluster{server}.Dial}
-	link, err := dialer.Connect(r.t.Context(), server.Broker, nil, func(m mqtt.Message) { s.messages <- m })
+	link, err := dialer.Connect(r.T.Context(), server.Broker, nil, func(m mqtt.Message) { s.messages <- m })
 	if err == nil {
-		r.t.Cleanup(link.Abort)
-		err = link.Fetch(r.t.Context(), mqtt.BoxID(oui+"-"+r.serial), true)
+		r.T.Cleanup(link.Abort)
+		err = link.Fetch(r.T.Context(), mqtt.BoxID(featuretest.OUI+"-"+r.Serial), true)
 	}
 	if err != nil {
-		r.t.Fatal(err)
+		r.T.Fatal(err)
 	}
 	return s
 }
@@ -99,14 +125,14 @@ func statusRig(t *testing.T, serial string) (r *rig, home, second *brokertest.Se
 	cluster := brokertest.ForTest(t, 2, brokertest.Open)
 	r = newRig(t, serial, cluster.Dial)
 	r.config.Brokers, r.config.MinInterval = cluster.Brokers(), 0
-	chosen := cluster.Choose(oui + "-" + serial)
+	chosen := cluster.Choose(featuretest.OUI + "-" + serial)
 	return r, chosen[0], chosen[1]
 }
 
 // stop is Close, with all the time that a busy machine may need.
 func (r *rig) stop() {
-	<-r.GoingOffline(mqttstatus.Shutdown)
-	r.Close()
+	<-r.Feature.(*publisher).goOffline(Shutdown)
+	r.Feature.Close()
 }
 
 func expectOrder(t *testing.T, stamps ...mqtt.Stamp) {
@@ -121,27 +147,27 @@ func expectOrder(t *testing.T, stamps ...mqtt.Stamp) {
 func TestStatusIsSentOnlyOnChange(t *testing.T) {
 	r, home, _ := statusRig(t, "a/+# %")
 	s := r.spyOn(home)
-	r.box.SetClock(time.Unix(0, 0), false)
+	r.Sim.SetClock(time.Unix(0, 0), false)
 	r.start()
 	s.await(up)
 	m := s.topics["test"]
-	expect(t, "topic level", m.Box, "00AB12-a%2F%2B%23%20%25")
-	expect(t, "payload", string(m.Payload), fmt.Sprintf(`{"boot":1,"seq":%d,"values":{"Device.Test.Level":0,"Device.Test.Label":"a \"b\", c",`+
+	featuretest.Expect(t, "topic level", m.Box, "00AB12-a%2F%2B%23%20%25")
+	featuretest.Expect(t, "payload", string(m.Payload), fmt.Sprintf(`{"boot":1,"seq":%d,"values":{"Device.Test.Level":0,"Device.Test.Label":"a \"b\", c",`+
 		`"Device.Test.Port.1.Up":true,"Device.Test.Port.2.Up":false}}`, m.Stamp.Seq))
 
 	for level := range 20 {
-		r.Published()
-		r.Recheck()
+		r.Tell(feature.ValuesPublished)
+		r.Tell(feature.ClockOrNetworkChanged)
 		runtime.Gosched()
-		r.level.Store(int32(level + 1))
-		r.Published()
+		r.Level.Store(int32(level + 1))
+		r.Tell(feature.ValuesPublished)
 		var payload struct{ Values map[string]any }
 		if err := json.Unmarshal(s.next().Payload, &payload); err != nil {
 			t.Fatal(err)
 		}
-		expect(t, "level", payload.Values["Device.Test.Level"], any(float64(level+1)))
+		featuretest.Expect(t, "level", payload.Values["Device.Test.Level"], any(float64(level+1)))
 	}
-	expect(t, "flash writes", r.flash.writes.Load(), 1)
+	featuretest.Expect(t, "flash writes", r.FlashWrites.Load(), 1)
 }
 
 func TestSecondCopyExistsOnlyWhileAway(t *testing.T) {
@@ -149,17 +175,17 @@ func TestSecondCopyExistsOnlyWhileAway(t *testing.T) {
 	atHome, elsewhere := r.spyOn(home), r.spyOn(second)
 	r.start()
 	first := atHome.await(up)
-	<-r.GoingOffline(telemetry.Standby)
+	r.Tell(feature.Standby)
 	away := atHome.await(standby)
-	expect(t, "stamp of the second copy", elsewhere.await(standby), away)
-	r.BackOnline()
+	featuretest.Expect(t, "stamp of the second copy", elsewhere.await(standby), away)
+	r.Tell(feature.Online)
 	elsewhere.await("")
 	expectOrder(t, first, away, atHome.await(up))
 
-	<-r.GoingOffline(telemetry.Reboot)
-	r.Close()
+	r.Tell(feature.Reboot)
+	r.Feature.Close()
 	r.spyOn(second).await("online=false/reboot test/reboot")
-	expect(t, "flash writes", r.flash.writes.Load(), 1)
+	featuretest.Expect(t, "flash writes", r.FlashWrites.Load(), 1)
 }
 
 func TestBrokersThatWereDownCatchUp(t *testing.T) {
@@ -167,10 +193,10 @@ func TestBrokersThatWereDownCatchUp(t *testing.T) {
 	r.start()
 	r.spyOn(home).await(up)
 	home.Stop()
-	<-r.GoingOffline(telemetry.Standby)
+	r.Tell(feature.Standby)
 	r.spyOn(second).await(standby)
 	second.Stop()
-	r.BackOnline()
+	r.Tell(feature.Online)
 	for _, server := range []*brokertest.Server{home, second} {
 		if err := server.Start(); err != nil {
 			t.Fatal(err)
@@ -186,9 +212,9 @@ func TestBrokersThatWereDownCatchUp(t *testing.T) {
 
 func TestLastWillBeatsItsOwnConnectionOnly(t *testing.T) {
 	r, home, _ := statusRig(t, "1")
-	conns, dial := make(chan net.Conn, 10), r.dial
+	conns, dial := make(chan net.Conn, 10), r.Dial
 	r.config.Brokers = []mqtt.Broker{home.Broker}
-	r.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+	r.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
 		conns <- conn
 		return conn, err
@@ -209,9 +235,9 @@ func TestOrderSurvivesRestartRebootAndWipe(t *testing.T) {
 	for _, between := range []func(){
 		func() {},
 		func() {},
-		r.box.Reboot,
-		func() { _ = r.store.Reset(telemetry.StateSection); r.box.Reboot() },
-		func() { r.wipe(); r.box.Reboot() },
+		r.Sim.Reboot,
+		func() { _ = r.Store.Reset(feature.BootCountSection); r.Sim.Reboot() },
+		func() { r.Wipe(); r.Sim.Reboot() },
 	} {
 		between()
 		r.start()
@@ -220,7 +246,7 @@ func TestOrderSurvivesRestartRebootAndWipe(t *testing.T) {
 		stamps, boots = append(stamps, online, s.await(stopped)), append(boots, online.Boot)
 	}
 	expectOrder(t, stamps...)
-	expect(t, "boots", fmt.Sprint(boots), "[1 1 2 3 4]")
+	featuretest.Expect(t, "boots", fmt.Sprint(boots), "[1 1 2 3 4]")
 }
 
 func TestGroupThatIsNoLongerConfiguredIsWithdrawn(t *testing.T) {
@@ -238,9 +264,9 @@ func TestSnapshotDoesNotWaitForAStuckSource(t *testing.T) {
 	r, home, second := statusRig(t, "1")
 	r.start()
 	r.spyOn(home).await(up)
-	r.stall.Lock()
-	defer r.stall.Unlock()
-	<-r.GoingOffline(telemetry.Standby)
+	r.Stall.Lock()
+	defer r.Stall.Unlock()
+	r.Tell(feature.Standby)
 	r.spyOn(second).await(standby)
 }
 
@@ -280,9 +306,9 @@ func TestTLSAndCredentials(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		expect(t, "error", link.Fetch(t.Context(), "00AB12-1", false), nil)
+		featuretest.Expect(t, "error", link.Fetch(t.Context(), "00AB12-1", false), nil)
 		link.Abort()
-		expect(t, fmt.Sprint("topics with ", c), found, c.want)
+		featuretest.Expect(t, fmt.Sprint("topics with ", c), found, c.want)
 	}
 }
 
@@ -341,10 +367,10 @@ func TestDeadBrokersDelayNothingAndAreRetriedSlowly(t *testing.T) {
 						}()
 					}
 				}
-				before := goroutines()
+				before := featuretest.Goroutines()
 				r.start()
 				time.Sleep(6 * time.Hour)
-				if more := goroutines() - before; more > 12 {
+				if more := featuretest.Goroutines() - before; more > 12 {
 					t.Errorf("%d goroutines have piled up", more)
 				}
 				mu.Lock()
@@ -354,17 +380,17 @@ func TestDeadBrokersDelayNothingAndAreRetriedSlowly(t *testing.T) {
 				mu.Unlock()
 
 				start := time.Now()
-				r.Sync(t.Context())
-				r.Recheck()
-				done := r.GoingOffline(telemetry.Standby)
-				expect(t, "delay", time.Since(start), 0)
+				r.Tell(feature.ApplySettings)
+				r.Tell(feature.ClockOrNetworkChanged)
+				done := r.Feature.(*publisher).goOffline(Standby)
+				featuretest.Expect(t, "delay", time.Since(start), 0)
 				if <-done; time.Since(start) > 3*time.Second {
 					t.Errorf("going offline took %v", time.Since(start))
 				}
-				r.BackOnline()
+				r.Tell(feature.Online)
 				time.Sleep(time.Second)
 				start = time.Now()
-				if r.Close(); time.Since(start) > 400*time.Millisecond {
+				if r.Feature.Close(); time.Since(start) > 400*time.Millisecond {
 					t.Errorf("Close took %v", time.Since(start))
 				}
 			})
@@ -382,7 +408,7 @@ func TestConnectionsAreSpreadAndRecheckEndsABackoff(t *testing.T) {
 				dialed <- time.Now()
 				return network.Dial(ctx, kind, address)
 			})
-			r.config.Brokers, r.policy.BrokerMax = []mqtt.Broker{{Host: "a.test", Port: 1883}}, new(10*time.Second)
+			r.config.Brokers, r.Policy.BrokerMax = []mqtt.Broker{{Host: "a.test", Port: 1883}}, new(10*time.Second)
 			rigs = append(rigs, r.start())
 		}
 		count := func(period time.Duration) (n int) {
@@ -397,7 +423,7 @@ func TestConnectionsAreSpreadAndRecheckEndsABackoff(t *testing.T) {
 		}
 		count(time.Hour)
 		for _, r := range rigs {
-			r.Recheck()
+			r.Tell(feature.ClockOrNetworkChanged)
 		}
 		if early, all := count(time.Second), count(11*time.Second); early > 10 || early+all < 100 {
 			t.Errorf("after a network change, %d attempts at once and %d within the window", early, all)
@@ -407,7 +433,7 @@ func TestConnectionsAreSpreadAndRecheckEndsABackoff(t *testing.T) {
 
 func TestBadStatusConfiguration(t *testing.T) {
 	broker := mqtt.Broker{Host: "a.test", Port: 1}
-	for want, config := range map[string]telemetry.Config{
+	for want, config := range map[string]Config{
 		"brokers: a.test:1 is listed twice": {Brokers: []mqtt.Broker{broker, broker}},
 		"cert_file and key_file":            {CertFile: "x"},
 		`groups: "a/b" cannot`:              {Groups: map[string][]string{"a/b": {"Device."}}},
@@ -419,8 +445,8 @@ func TestBadStatusConfiguration(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	missing := telemetry.Config{Brokers: []mqtt.Broker{broker}, CAFile: filepath.Join(t.TempDir(), "absent")}
-	if _, err := telemetry.New(&missing, telemetry.Deps{}); err == nil || !strings.HasPrefix(err.Error(), "status.ca_file: ") {
+	missing := Config{Brokers: []mqtt.Broker{broker}, CAFile: filepath.Join(t.TempDir(), "absent")}
+	if _, err := New(&missing)(&feature.Host{}); err == nil || !strings.HasPrefix(err.Error(), "status.ca_file: ") {
 		t.Errorf("a missing CA file gave %v", err)
 	}
 }
