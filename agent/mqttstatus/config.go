@@ -83,7 +83,8 @@ func isGroupName(name string) bool {
 	return name != "" && name != mqtt.Online && len(name) <= 64 && name == mqtt.BoxID(name)
 }
 
-// groups suit both root data models, since a path that is absent is passed over.
+// groups returns the configured groups or the default ones. Those suit both root
+// data models, since a path that is absent is skipped.
 func (c *Config) groups(oui string) map[string][]string {
 	if len(c.Groups) > 0 {
 		return c.Groups

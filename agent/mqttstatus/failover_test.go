@@ -14,7 +14,7 @@ import (
 	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
-func TestSecondChoiceStandsInUntilTheHomeIsBack(t *testing.T) {
+func TestSecondBrokerIsUsedUntilTheHomeIsBack(t *testing.T) {
 	r, home, second := statusRig(t, "1")
 	elsewhere := r.spyOn(second)
 	home.Stop()
@@ -43,7 +43,7 @@ func TestSecondChoiceStandsInUntilTheHomeIsBack(t *testing.T) {
 	featuretest.Expect(t, "flash writes", r.FlashWrites.Load(), 1)
 }
 
-func TestStandInHoldsTheWillAndTheFarewell(t *testing.T) {
+func TestSecondBrokerHoldsTheWillAndTheSnapshot(t *testing.T) {
 	r, home, second := statusRig(t, "1")
 	elsewhere, conns, dial := r.spyOn(second), make(chan net.Conn, 100), r.Dial
 	r.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {

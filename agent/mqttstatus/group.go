@@ -46,7 +46,7 @@ func (p *publisher) read(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	type reading struct {
-		of    *group
+		group *group
 		found sample.Sample
 	}
 	readings := make(chan reading, len(p.groups))
@@ -60,21 +60,24 @@ func (p *publisher) read(ctx context.Context, limit time.Duration) {
 	for range p.groups {
 		select {
 		case r := <-readings:
-			r.of.take(r.found)
+			r.group.update(r.found)
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (g *group) take(found sample.Sample) {
+func (g *group) update(found sample.Sample) {
 	values := sample.AppendFlat(nil, found.Values)
 	for len(values) > maxPayload {
-		found.Values, found.Truncated = found.Values[:len(found.Values)/2], true
+		found.Values = found.Values[:len(found.Values)/2]
+		found.Truncated = true
 		values = sample.AppendFlat(nil, found.Values)
 	}
 	if !slices.Equal(values, g.values) || found.Truncated != g.truncated {
-		g.values, g.truncated, g.sent = values, found.Truncated, false
+		g.values = values
+		g.truncated = found.Truncated
+		g.sent = false
 	}
 }
 

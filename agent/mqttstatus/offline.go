@@ -9,9 +9,9 @@ import (
 	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
-// sayFarewell leaves the same snapshot on both brokers, side by side, so that a
-// dead one does not cost the other its copy.
-func (p *publisher) sayFarewell(ctx context.Context, reason Reason, readLimit time.Duration) {
+// publishSnapshot leaves the same snapshot on both brokers. It does so
+// concurrently, so that a dead one does not cost the other its copy.
+func (p *publisher) publishSnapshot(ctx context.Context, reason Reason, readLimit time.Duration) {
 	p.read(ctx, readLimit)
 	var snapshot []mqtt.Message
 	for _, g := range p.groups {
@@ -22,16 +22,17 @@ func (p *publisher) sayFarewell(ctx context.Context, reason Reason, readLimit ti
 	snapshot = append(snapshot, p.onlineMessage(reason))
 
 	var links [2]*mqtt.Link
-	links[p.linked], p.link = p.link, nil
+	links[p.linked] = p.link
+	p.link = nil
 	var all sync.WaitGroup
 	for i, broker := range p.brokers {
 		all.Go(func() {
-			if links[i] != nil && leave(ctx, links[i], snapshot) == nil {
+			if links[i] != nil && publishAndClose(ctx, links[i], snapshot) == nil {
 				return
 			}
 			link, err := p.dialer.Connect(ctx, broker, nil, func(mqtt.Message) {})
 			if err == nil {
-				err = leave(ctx, link, snapshot)
+				err = publishAndClose(ctx, link, snapshot)
 			}
 			if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 				p.Log.Warn("cannot leave the status with a broker", "broker", broker.String(), "error", err)
@@ -41,8 +42,8 @@ func (p *publisher) sayFarewell(ctx context.Context, reason Reason, readLimit ti
 	all.Wait()
 }
 
-// leave publishes messages and ends the link. If that fails, the will stands.
-func leave(ctx context.Context, link *mqtt.Link, messages []mqtt.Message) error {
+// publishAndClose ends the link either way. After a failure the broker publishes the last will.
+func publishAndClose(ctx context.Context, link *mqtt.Link, messages []mqtt.Message) error {
 	defer link.Abort()
 	err := publish(ctx, link, messages)
 	if err == nil {

@@ -3,8 +3,6 @@ package mqttstatus
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/stbagent/stbagent/internal/mqtt"
@@ -13,249 +11,179 @@ import (
 )
 
 const (
-	readTimeout = 10 * time.Second
-	// A connection that lasts this long forgives earlier failures.
-	steadyAfter = time.Minute
+	// A connection that lasts this long resets the backoff.
+	stableAfter = time.Minute
 	// lastBackoffRow waits 128 to 256 s.
 	lastBackoffRow = 8
-	maxStrays      = 2 * maxGroups
 )
 
-var errOvertaken = errors.New("the boot counter was raised")
+// onlinePhase is a publisher while its box is up. Its instants are uptimes, or schedule.Never.
+type onlinePhase struct {
+	*publisher
+	// connection is the next attempt to connect to the home broker.
+	connection attempt
+	// withdrawal is the next attempt to clear the box's topics from the second broker.
+	withdrawal attempt
+	// withdrawalNeeded is set if a withdrawal must follow the next connection to the home broker.
+	withdrawalNeeded bool
 
-// attempt is the next try to reach one broker. Its instants are uptimes.
+	connectedAt, lastRead, nextRead time.Duration
+}
+
 type attempt struct {
 	at       time.Duration
 	failures int
 }
 
-// book spreads the attempt over the fleet's window, after a backoff if it has failed before.
-func (p *publisher) book(a *attempt) {
-	a.at = p.Box.Uptime() + p.Jitter().Window(jitter.BrokerConnect).Draw(p.random)
-	if a.failures > 0 {
-		a.at += jitter.Retry{MinimumWait: time.Second, Multiplier: 2000}.Window(min(a.failures, lastBackoffRow)).Draw(p.random)
-	}
-}
-
-func (p *publisher) fail(ctx context.Context, a *attempt, broker mqtt.Broker, err error) {
-	if a.failures++; a.failures == 1 && ctx.Err() == nil {
-		p.Log.Warn("no connection to a status broker; retrying", "broker", broker.String(), "error", err)
-	}
-	p.book(a)
-}
-
-// hasten cuts a backoff short, since its cause may have gone.
-func (p *publisher) hasten(a *attempt) {
-	if a.failures > 0 && a.at != schedule.Never {
-		sooner := attempt{failures: 1}
-		p.book(&sooner)
-		a.at = min(a.at, sooner.at)
-	}
-}
-
-// stayOnline keeps the home broker up to date and withdraws the second copy. While
-// the home is out of reach, the second choice stands in. It leaves its connection
-// for sayFarewell.
+// stayOnline keeps the home broker up to date and withdraws the second copy.
+// While the home broker is unreachable, it publishes to the second one. It
+// leaves its connection open for publishSnapshot.
 func (p *publisher) stayOnline(ctx context.Context) {
-	var connect attempt
-	p.book(&connect)
-	withdraw := attempt{at: schedule.Never}
-	// Whether a second copy was left is not stored, which would cost a flash write at each standby.
-	secondCopy := len(p.brokers) > 1
-	var connectedAt, readAt time.Duration
-	nextRead := schedule.Never
-	lose := func(err error) {
-		if p.link != nil {
-			p.link.Abort()
-			if p.Box.Uptime()-connectedAt >= steadyAfter {
-				connect.failures = 0
-			}
-		}
-		p.link, nextRead = nil, schedule.Never
-		if errors.Is(err, errOvertaken) {
-			connect.at = 0
-		} else {
-			p.fail(ctx, &connect, p.brokers[p.linked], err)
-		}
+	o := &onlinePhase{
+		publisher:  p,
+		connection: attempt{at: p.attemptTime(0)},
+		withdrawal: attempt{at: schedule.Never},
+		// To store whether a second copy was left would cost a flash write at each standby.
+		withdrawalNeeded: p.hasSecondBroker(),
+		nextRead:         schedule.Never,
 	}
-
 	for ctx.Err() == nil {
-		var err error
-		switch now := p.Box.Uptime(); {
-		case now >= connect.at:
-			before := p.link
-			failure := p.settle(ctx)
-			if p.link != nil && p.link != before {
-				p.Log.Info("publishing status", "broker", p.brokers[p.linked].String())
-				connectedAt, readAt, nextRead = now, now, now+p.config.Interval
-			} else if p.link == nil {
-				nextRead = schedule.Never
-			}
-			switch {
-			case errors.Is(failure, errOvertaken):
-			case failure != nil:
-				secondCopy, withdraw.at = len(p.brokers) > 1, schedule.Never
-				p.fail(ctx, &connect, p.brokers[0], failure)
-			case secondCopy:
-				connect.at, withdraw.at, secondCopy = schedule.Never, now, false
-			default:
-				connect.at = schedule.Never
-			}
-		case now >= nextRead:
-			readAt, nextRead = now, now+p.config.Interval
-			err = publish(ctx, p.link, p.changes(ctx))
-		case now >= withdraw.at:
-			withdraw.at = schedule.Never
-			overtaken, failure := p.withdraw(ctx)
-			if overtaken {
-				err = errOvertaken
-			}
-			if failure != nil {
-				p.fail(ctx, &withdraw, p.brokers[1], failure)
-			}
-		default:
-			var ended, changed <-chan struct{}
-			if p.link != nil {
-				ended, changed = p.link.Done(), p.changed
-			}
-			timer := time.NewTimer(min(connect.at, nextRead, withdraw.at) - now)
-			select {
-			case <-ctx.Done():
-			case <-timer.C:
-			case <-ended:
-				err = errors.New("the connection ended")
-			case <-changed:
-				nextRead = min(nextRead, readAt+p.config.MinInterval)
-			case <-p.recheck:
-				p.hasten(&connect)
-				p.hasten(&withdraw)
-				if p.link != nil {
-					nextRead = min(nextRead, readAt+p.config.MinInterval)
-					err = p.link.Probe(ctx)
-				}
-			}
-			timer.Stop()
-		}
-		if err != nil {
-			lose(err)
+		if err := o.step(ctx); err != nil {
+			o.dropLink(ctx, err)
 		}
 	}
 }
 
-// settle joins the home, or else the second choice, and returns why the home failed.
-func (p *publisher) settle(ctx context.Context) error {
-	standIn := p.link
-	if standIn != nil {
-		// Joining leaves a will, which would beat the stand-in's "true" if it failed halfway.
-		trial, err := p.dialer.Connect(ctx, p.brokers[0], nil, func(mqtt.Message) {})
-		if err != nil {
-			return err
-		}
-		trial.Close(ctx)
-		defer standIn.Abort()
+// step does one thing that is due, or waits. After an error the link is unusable.
+func (o *onlinePhase) step(ctx context.Context) error {
+	switch now := o.Box.Uptime(); {
+	case now >= o.connection.at:
+		o.tryToConnect(ctx, now)
+		return nil
+	case now >= o.nextRead:
+		o.noteRead(now)
+		return publish(ctx, o.link, o.changes(ctx))
+	case now >= o.withdrawal.at:
+		return o.tryToWithdraw(ctx)
+	default:
+		return o.wait(ctx, min(o.connection.at, o.nextRead, o.withdrawal.at)-now)
 	}
-	err := p.join(ctx, 0)
+}
+
+func (o *onlinePhase) tryToConnect(ctx context.Context, now time.Duration) {
+	before := o.link
+	err := o.connectToEither(ctx)
+	if o.link == nil {
+		o.nextRead = schedule.Never
+	} else if o.link != before {
+		o.Log.Info("publishing status", "broker", o.brokers[o.linked].String())
+		o.connectedAt = now
+		o.noteRead(now)
+	}
+
 	switch {
-	case err == nil && standIn != nil:
-		standIn.Close(ctx)
-	case err != nil && !errors.Is(err, errOvertaken) && len(p.brokers) > 1:
-		if failure := p.join(ctx, 1); errors.Is(failure, errOvertaken) {
-			return failure
+	case errors.Is(err, errBootCountRaised):
+		// The attempt stays due, and is repeated with the new count.
+	case err != nil:
+		o.withdrawalNeeded = o.hasSecondBroker()
+		o.withdrawal.at = schedule.Never
+		o.retryLater(ctx, &o.connection, o.brokers[homeBroker], err)
+	default:
+		o.connection.at = schedule.Never
+		if o.withdrawalNeeded {
+			o.withdrawalNeeded = false
+			o.withdrawal.at = now
 		}
 	}
-	return err
 }
 
-// changes reads the groups and returns those that the linked broker lacks.
-func (p *publisher) changes(ctx context.Context) (messages []mqtt.Message) {
-	p.read(ctx, readTimeout)
-	for _, g := range p.groups {
-		if !g.sent && g.values != nil {
-			g.sent, messages = true, append(messages, p.groupMessage(g, ""))
-		}
-	}
-	return messages
-}
-
-// join links to one of the box's brokers and publishes everything, since the broker may have lost it.
-func (p *publisher) join(ctx context.Context, choice int) error {
-	p.link = nil
-	// The will is fixed now, and must beat this connection's "true" but not the next one's.
-	online, will := p.onlineMessage(""), p.onlineMessage(lost)
-	link, found, err := p.visit(ctx, p.brokers[choice], &will)
+// tryToWithdraw returns errBootCountRaised if the home broker needs new stamps.
+func (o *onlinePhase) tryToWithdraw(ctx context.Context) error {
+	o.withdrawal.at = schedule.Never
+	raised, err := o.withdrawSecondCopy(ctx)
 	if err != nil {
-		return err
+		o.retryLater(ctx, &o.withdrawal, o.brokers[secondBroker], err)
 	}
-	if p.overtake(found.newest, online.Stamp) {
-		link.Close(ctx)
-		return errOvertaken
+	if raised {
+		return errBootCountRaised
 	}
-	for _, g := range p.groups {
-		g.sent = false
-	}
-	if err = publish(ctx, link, append(p.changes(ctx), p.withdrawals(found.strays)...)); err == nil {
-		err = link.Publish(ctx, online)
-	}
-	if err != nil {
-		link.Abort()
-		return err
-	}
-	p.link, p.linked = link, choice
 	return nil
 }
 
-// withdraw clears the box's topics from its second choice.
-func (p *publisher) withdraw(ctx context.Context) (overtaken bool, err error) {
-	link, found, err := p.visit(ctx, p.brokers[1], nil)
-	if err != nil {
-		return false, err
+func (o *onlinePhase) wait(ctx context.Context, limit time.Duration) error {
+	var linkEnded, valuesChanged <-chan struct{}
+	if o.link != nil {
+		linkEnded = o.link.Done()
+		valuesChanged = o.changed
 	}
-	overtaken = p.overtake(found.newest, p.stamp())
-	topics := append([]string{mqtt.Online}, found.strays...)
-	for _, g := range p.groups {
-		topics = append(topics, g.name)
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-timer.C:
+	case <-linkEnded:
+		return errors.New("the connection ended")
+	case <-valuesChanged:
+		o.readSoon()
+	case <-o.recheck:
+		o.shortenBackoff(&o.connection)
+		o.shortenBackoff(&o.withdrawal)
+		if o.link != nil {
+			o.readSoon()
+			return o.link.Probe(ctx)
+		}
 	}
-	return overtaken, leave(ctx, link, p.withdrawals(topics))
+	return nil
 }
 
-func (p *publisher) withdrawals(groups []string) (messages []mqtt.Message) {
-	for _, name := range groups {
-		messages = append(messages, mqtt.Message{Box: p.id, Group: name})
-	}
-	return messages
+func (o *onlinePhase) noteRead(now time.Duration) {
+	o.lastRead = now
+	o.nextRead = now + o.config.Interval
 }
 
-// remains is what a broker held of this box.
-type remains struct {
-	newest mqtt.Stamp
-	// strays are groups that are no longer configured.
-	strays []string
+func (o *onlinePhase) readSoon() {
+	o.nextRead = min(o.nextRead, o.lastRead+o.config.MinInterval)
 }
 
-// visit connects and reads the box's own topics back.
-func (p *publisher) visit(ctx context.Context, broker mqtt.Broker, will *mqtt.Message) (*mqtt.Link, remains, error) {
-	var mu sync.Mutex
-	var found remains
-	link, err := p.dialer.Connect(ctx, broker, will, func(m mqtt.Message) {
-		mu.Lock()
-		defer mu.Unlock()
-		if m.Box != p.id {
-			return
+// dropLink ends the connection, and schedules the next one.
+func (o *onlinePhase) dropLink(ctx context.Context, cause error) {
+	if o.link != nil {
+		o.link.Abort()
+		o.link = nil
+		if o.Box.Uptime()-o.connectedAt >= stableAfter {
+			o.connection.failures = 0
 		}
-		if found.newest.Before(m.Stamp) {
-			found.newest = m.Stamp
-		}
-		known := slices.ContainsFunc(p.groups, func(g *group) bool { return g.name == m.Group })
-		if !known && isGroupName(m.Group) && len(found.strays) < maxStrays {
-			found.strays = append(found.strays, m.Group)
-		}
-	})
-	if err != nil {
-		return nil, remains{}, err
 	}
-	// A box that may only write still publishes, and a dead link shows at the next step.
-	_ = link.Fetch(ctx, p.id, false)
-	mu.Lock()
-	defer mu.Unlock()
-	return link, remains{found.newest, slices.Clone(found.strays)}, nil
+	o.nextRead = schedule.Never
+	if errors.Is(cause, errBootCountRaised) {
+		o.connection.at = 0
+	} else {
+		o.retryLater(ctx, &o.connection, o.brokers[o.linked], cause)
+	}
+}
+
+// retryLater logs only the first of a series of failures.
+func (p *publisher) retryLater(ctx context.Context, a *attempt, broker mqtt.Broker, cause error) {
+	if a.failures == 0 && ctx.Err() == nil {
+		p.Log.Warn("no connection to a status broker; retrying", "broker", broker.String(), "error", cause)
+	}
+	a.failures++
+	a.at = p.attemptTime(a.failures)
+}
+
+// shortenBackoff follows a network change, which may have removed the cause of the failures.
+func (p *publisher) shortenBackoff(a *attempt) {
+	if a.failures > 0 && a.at != schedule.Never {
+		a.at = min(a.at, p.attemptTime(1))
+	}
+}
+
+// attemptTime draws a delay that spreads the fleet's connections, and adds a backoff after failures.
+func (p *publisher) attemptTime(failures int) time.Duration {
+	at := p.Box.Uptime() + p.Jitter().Window(jitter.BrokerConnect).Draw(p.random)
+	if failures > 0 {
+		backoff := jitter.Retry{MinimumWait: time.Second, Multiplier: 2000}
+		at += backoff.Window(min(failures, lastBackoffRow)).Draw(p.random)
+	}
+	return at
 }

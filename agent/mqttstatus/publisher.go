@@ -1,6 +1,6 @@
 // Package mqttstatus keeps a box's state as retained MQTT messages: one copy on its
 // home broker while it is up, and a second one elsewhere while the box or
-// its home is away.
+// its home broker is offline.
 package mqttstatus
 
 import (
@@ -33,7 +33,7 @@ const (
 )
 
 const (
-	farewellTimeout = 3 * time.Second
+	snapshotTimeout = 3 * time.Second
 	closeTimeout    = 350 * time.Millisecond
 )
 
@@ -55,13 +55,13 @@ type publisher struct {
 
 	// The rest belongs to the running phase.
 	id string
-	// brokers are the home and perhaps a second choice.
-	brokers   []mqtt.Broker
-	dialer    mqtt.Dialer
-	groups    []*group
-	random    *rand.Rand
-	last      mqtt.Stamp
-	overtakes int
+	// brokers are the home broker and perhaps a second one.
+	brokers         []mqtt.Broker
+	dialer          mqtt.Dialer
+	groups          []*group
+	random          *rand.Rand
+	last            mqtt.Stamp
+	bootCountRaises int
 	// link, if there is one, leads to brokers[linked].
 	link   *mqtt.Link
 	linked int
@@ -135,7 +135,7 @@ func (p *publisher) start(ctx context.Context) {
 	defer p.mu.Unlock()
 	if p.ctx == nil && !p.closed {
 		p.ctx = ctx
-		p.enter(p.reason, farewellTimeout)
+		p.enterPhase(p.reason, snapshotTimeout)
 	}
 }
 
@@ -152,7 +152,7 @@ func (p *publisher) goOffline(reason Reason) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.closed && p.reason != reason {
-		p.enter(reason, farewellTimeout)
+		p.enterPhase(reason, snapshotTimeout)
 	}
 	return p.phaseDone
 }
@@ -161,15 +161,15 @@ func (p *publisher) goOnline() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.closed && p.reason != "" {
-		p.enter("", 0)
+		p.enterPhase("", 0)
 	}
 }
 
-// Close goes offline for good. The shutdown that is part of a reboot leaves that reason standing.
+// Close goes offline for good. During a reboot, the published reason stays "reboot".
 func (p *publisher) Close() {
 	p.mu.Lock()
 	if !p.closed && p.reason != Reboot {
-		p.enter(Shutdown, closeTimeout)
+		p.enterPhase(Shutdown, closeTimeout)
 	}
 	p.closed = true
 	done, end := p.phaseDone, p.endPhase
@@ -184,8 +184,8 @@ func (p *publisher) Close() {
 	}
 }
 
-// enter ends the present phase and starts the next. limit bounds going offline.
-func (p *publisher) enter(reason Reason, limit time.Duration) {
+// enterPhase ends the present phase and starts the next. limit bounds going offline.
+func (p *publisher) enterPhase(reason Reason, limit time.Duration) {
 	p.reason = reason
 	if p.ctx == nil {
 		return
@@ -198,8 +198,10 @@ func (p *publisher) enter(reason Reason, limit time.Duration) {
 	} else {
 		ctx, end = context.WithTimeout(context.WithoutCancel(p.ctx), limit)
 	}
-	previous, done := p.phaseDone, make(chan struct{})
-	p.endPhase, p.phaseDone = end, done
+	previous := p.phaseDone
+	done := make(chan struct{})
+	p.endPhase = end
+	p.phaseDone = done
 	go func() {
 		defer close(done)
 		defer end()
@@ -207,7 +209,7 @@ func (p *publisher) enter(reason Reason, limit time.Duration) {
 		if reason == "" {
 			p.stayOnline(ctx)
 		} else {
-			p.sayFarewell(ctx, reason, limit/3)
+			p.publishSnapshot(ctx, reason, limit/3)
 		}
 	}()
 }

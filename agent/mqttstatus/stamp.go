@@ -6,15 +6,15 @@ import (
 	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
-// maxOvertakes keeps two boxes that share a serial number from wearing out each other's flash.
-const maxOvertakes = 3
+// maxBootCountRaises keeps two boxes that share a serial number from wearing out each other's flash.
+const maxBootCountRaises = 3
 
 type storedBoot struct {
 	ID    string `json:"boot_id"`
 	Count uint32 `json:"boot_count"`
 }
 
-// stamp returns one that is newer than any before. Its sequence number is the
+// stamp returns a stamp that is newer than any before. Its sequence number is the
 // uptime in microseconds, so it also rises over a restart of the daemon without
 // being stored.
 func (p *publisher) stamp() mqtt.Stamp {
@@ -37,13 +37,13 @@ func (p *publisher) setBoot(count uint32) {
 	}
 }
 
-// overtake raises the boot counter if a broker holds a message that own would
-// not beat, which happens when the state was wiped or cannot be saved.
-func (p *publisher) overtake(seen, own mqtt.Stamp) bool {
-	if seen.Before(own) || p.overtakes == maxOvertakes {
+// raiseBootCount does so if a broker holds a stamp that is not older than the
+// box's own, which happens when the state was wiped or cannot be saved.
+func (p *publisher) raiseBootCount(seen, own mqtt.Stamp) bool {
+	if seen.Before(own) || p.bootCountRaises == maxBootCountRaises {
 		return false
 	}
-	p.overtakes++
+	p.bootCountRaises++
 	p.Log.Info("a broker remembers a later boot; counting on from there", "boot", seen.Boot+1)
 	p.setBoot(seen.Boot + 1)
 	return true

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"strings"
 
@@ -30,29 +29,6 @@ type wiring struct {
 func features() []wiring {
 	var b thisBuild
 	return []wiring{b.diagnostics(), b.bulkData(), b.mqttStatus(), b.simulator()}
-}
-
-// thisBuild has a method for each feature, in feature_NAME.go. Where the tag
-// omit_NAME leaves that file out, the method of leftOut takes its place.
-type thisBuild struct{ leftOut }
-
-type leftOut struct{}
-
-func (leftOut) diagnostics() wiring { return wiring{} }
-
-func (leftOut) bulkData() wiring { return wiring{} }
-
-func (leftOut) mqttStatus() wiring {
-	return wiring{sections: []configs.Section{configs.LeftOut("status")}}
-}
-
-func (leftOut) simulator() wiring {
-	return wiring{replaceBox: func(file *configs.File, _ *agent.Deps) error {
-		if file.Platform.Kind == configs.KindSimulated {
-			return errors.New("platform.kind: sim is not in this build")
-		}
-		return nil
-	}}
 }
 
 // featureNames is like "diagnostics bulkdata", or "none" for the core.
