@@ -103,10 +103,10 @@ data_model:
   #root: "Device:2"        # or "Device:1"
 
 stb_service:
-  #fixed: []               # NAME=VALUE; see docs/stb-service.md
+  #fixed: []               # NAME=VALUE; see docs/data-model.md
   #ignore_tuners: false
 
-# See docs/vendor-parameters.md.
+# See docs/box-software.md.
 vendor:
   #parameters: []
   #objects: []

@@ -1,4 +1,4 @@
-# The long runs of docs/reliability.md. `go test` holds short ones.
+# The long runs of docs/development.md. `go test` holds short ones.
 KILLS ?= 1000
 SEED ?= 1
 SESSIONS ?= 100000

@@ -1,5 +1,5 @@
 // Package control is the agent's Unix socket, through which the command line
-// and the box's own software talk to it. docs/control.md defines the protocol.
+// and the box's own software talk to it. docs/box-software.md defines the protocol.
 package control
 
 import (

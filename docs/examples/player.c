@@ -1,4 +1,4 @@
-/* A minimal player for stbagent's control socket; see docs/control.md.
+/* A minimal player for stbagent's control socket; see docs/box-software.md.
  * It publishes an audio output, takes the writes to it, and says that someone
  * is watching for as long as it runs.
  *

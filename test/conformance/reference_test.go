@@ -24,11 +24,11 @@ const (
 	referenceHead = "# Parameter reference\n\n" +
 		"Generated from the code by `" + updateCommand + "`; do not edit. It lists what the simulated box\n" +
 		"shows with a row in every table. A real box lacks what its hardware and software do not supply, and has its vendor's\n" +
-		"own parameters besides. [data-model.md](data-model.md) and [stb-service.md](stb-service.md) say where values come from;\n" +
+		"own parameters besides. [data-model.md](data-model.md) says where values come from;\n" +
 		"the Broadband Forum's data models say what they mean.\n\n" +
 		"| Column | Meaning |\n|---|---|\n" +
 		"| Write | `yes`: the ACS can set it. `claimed`: it can while the box's software has claimed it. Empty: read-only. |\n" +
-		"| Publish | `yes`: the box's software can supply the value over the [control socket](control.md). |\n" +
+		"| Publish | `yes`: the box's software can supply the value over the [control socket](box-software.md#the-control-socket). |\n" +
 		"| Notes | The limits on what is written or published, and any rule for notification. A secret reads as empty. |\n"
 )
 

@@ -66,7 +66,7 @@ func TestPortingGuide(t *testing.T) {
 // TestVendorReference runs the configuration and scripts that the reference shows.
 func TestVendorReference(t *testing.T) {
 	const (
-		page     = "vendor-parameters.md"
+		page     = "box-software.md"
 		x        = "Device.X_00AB12_"
 		language = "Device.Services.STBService.1.AVPlayers.PreferredAudioLanguage"
 	)

@@ -88,7 +88,7 @@ func TestValuesAreChecked(t *testing.T) {
 }
 
 func TestDocumentedConfigurationIsValid(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/stb-service.md")
+	page, err := os.ReadFile("../../../docs/data-model.md")
 	if err != nil {
 		t.Fatal(err)
 	}
