@@ -12,7 +12,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/netip"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -43,7 +42,7 @@ type Agent struct {
 	serial string
 
 	model     *datamodel.Model
-	feed      external.Feed
+	external  external.Values
 	declared  *declared.Vendor
 	transfers *transfer.Manager
 	power     *power.Service
@@ -57,9 +56,6 @@ type Agent struct {
 	// lifetime is Run's context, and nil before Run.
 	lifetime atomic.Pointer[context.Context]
 	busy     atomic.Bool
-
-	mu       sync.Mutex
-	watchers []*func([]datamodel.Change)
 }
 
 // New identifies the box, waiting for a source that errs, and assembles its
@@ -125,7 +121,6 @@ func (a *Agent) addServices(client *httpclient.Client) {
 		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Power: a.power,
 		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolver: deps.Resolver, ResolveGuarded: client.Guard.Resolve,
 		TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
-		OnWrite:       a.tellWatchers,
 		OnReconfigure: func() { a.tellFeatures(feature.ApplySettings) },
 	})
 }
@@ -158,22 +153,23 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 	for _, each := range a.features {
 		a.model.Add(each.Declare)
 	}
-	readings := tr181.Sources{System: deps.System, Clock: deps.Box, Feed: &a.feed}
+	readings := tr181.Sources{System: deps.System, Clock: deps.Box, External: &a.external}
+	service := tr135.Sources{Config: config.STBService, OUI: string(config.Device.OUI), Media: deps.Media, External: &a.external}
 	switch {
 	case deps.System == nil:
 	case root == objects.Device1:
 		a.model.Add(tr106.New(readings, a.cwmp.Address, tr106.Summary{
 			Profiles: a.device1Profiles(),
-			Services: func(ctx context.Context) string { return tr135.Summary(ctx, a.model) },
+			Services: service.Summary,
 		}))
 	default:
 		a.model.Add(tr181.New(readings))
 	}
-	a.model.Add(tr135.New(tr135.Sources{Config: config.STBService, OUI: string(config.Device.OUI), Media: deps.Media, Feed: &a.feed}))
+	a.model.Add(tr135.New(service))
 	a.model.Add(deps.Parts...)
 
 	a.declared, err = declared.Install(ctx, config.Vendor, declared.Env{
-		Model: a.model, Feed: &a.feed, Runner: deps.Runner, Log: deps.Log, OUI: string(config.Device.OUI),
+		Model: a.model, External: &a.external, Runner: deps.Runner, Log: deps.Log, OUI: string(config.Device.OUI),
 	})
 	if err != nil {
 		return fmt.Errorf("vendor.%w", err)

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"slices"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/external"
-	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -17,48 +15,23 @@ import (
 // Model is the box's parameter tree. Write to it through Set.
 func (a *Agent) Model() *datamodel.Model { return a.model }
 
-// Feed takes the values that software on the box supplies. Call Published afterwards.
-func (a *Agent) Feed() *external.Feed { return &a.feed }
+// External takes the values that software on the box supplies.
+func (a *Agent) External() *external.Values { return &a.external }
 
-// Published says that these parameters have new values, so that an active
-// notification need not wait for the next poll.
-func (a *Agent) Published(paths []string) {
-	a.tellFeatures(feature.ValuesPublished)
-	a.cwmp.ValuesChanged(paths)
+// Set writes as the box's owner. It waits for an open session to end.
+func (a *Agent) Set(ctx context.Context, requests []datamodel.Request) error {
+	return a.SetAs(ctx, datamodel.Owner, requests)
 }
 
-// Set writes as the subscriber. It waits for an open session to end.
-func (a *Agent) Set(ctx context.Context, requests []datamodel.Request) error {
+// SetAs is Set for any caller but the ACS.
+func (a *Agent) SetAs(ctx context.Context, caller datamodel.Caller, requests []datamodel.Request) error {
 	return a.betweenSessions(ctx, func(ctx context.Context) error {
-		if _, err := a.model.Set(ctx, requests, datamodel.Author{Subscriber: true}); err != nil {
+		if _, err := a.model.As(caller).Set(ctx, requests); err != nil {
 			return err
 		}
 		a.cwmp.Reconfigure(ctx)
 		return nil
 	})
-}
-
-// Watch calls notify, which must not block, with what the ACS changes.
-func (a *Agent) Watch(notify func([]datamodel.Change)) (stop func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.watchers = append(slices.Clip(a.watchers), &notify)
-	return func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.watchers = slices.DeleteFunc(slices.Clone(a.watchers), func(w *func([]datamodel.Change)) bool { return w == &notify })
-	}
-}
-
-func (a *Agent) tellWatchers(changes []datamodel.Change) {
-	a.mu.Lock()
-	watchers := a.watchers
-	a.mu.Unlock()
-	for _, notify := range watchers {
-		if len(changes) > 0 {
-			(*notify)(changes)
-		}
-	}
 }
 
 // Inform opens a session now, unless the ACS has asked the box to stay away.

@@ -25,7 +25,7 @@ func extras(device *datamodel.Object) {
 			row.Setting("Username", datamodel.Spec{}, "", nil)
 		})
 	})
-	device.Unreadable(errors.New("no answer"), func() { device.String("X_00AB12_Broken", "") })
+	device.Declare("X_00AB12_Broken", datamodel.Param{Err: errors.New("no answer")})
 }
 
 func get(paths ...string) *soap.GetParameterValues {

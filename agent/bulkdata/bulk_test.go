@@ -18,6 +18,7 @@ import (
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/internal/featuretest"
+	"github.com/stbagent/stbagent/internal/datetime"
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/test/conformance"
 )
@@ -124,7 +125,7 @@ func TestOffCostsNothing(t *testing.T) {
 		before := featuretest.Goroutines()
 		other := startRig(t, "2", c.Dial)
 		other.Tell(feature.ClockOrNetworkChanged)
-		other.Tell(feature.ValuesPublished)
+		other.Model.Announce([]string{"Device.Test.Level"})
 		other.Tell(feature.Standby)
 		other.Tell(feature.Online)
 		featuretest.Expect(t, "flash writes", other.FlashWrites.Load(), 0)
@@ -136,7 +137,7 @@ func TestOffCostsNothing(t *testing.T) {
 		featuretest.Expect(t, "status", r.get(bulkData+"Status"), "Disabled")
 		r.set(bulkData, "Enable", "true")
 		c.one(t, time.Minute)
-		if err := r.Model.DeleteRow(t.Context(), row, datamodel.Author{}); err != nil {
+		if err := r.Model.DeleteRow(t.Context(), row); err != nil {
 			t.Fatal(err)
 		}
 		r.Tell(feature.ApplySettings)
@@ -325,7 +326,7 @@ func TestReportFromBeforeTheClockWasSetIsDatedLater(t *testing.T) {
 		r.Sim.SetClock(time.Now(), true)
 		r.Tell(feature.ClockOrNetworkChanged)
 		featuretest.Expect(t, "body", c.one(t, time.Minute).body,
-			`{"Report":[{"CollectionTime":"`+datamodel.FormatTime(first.at)+`"},{"CollectionTime":"2000-01-01T00:02:00Z"}]}`)
+			`{"Report":[{"CollectionTime":"`+datetime.Format(first.at)+`"},{"CollectionTime":"2000-01-01T00:02:00Z"}]}`)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/internal/sample"
+	"github.com/stbagent/stbagent/internal/datetime"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -30,21 +31,21 @@ func (r *report) timestamp(format string, clock platform.Clock) sample.Value {
 	if instant.IsZero() {
 		instant = clock.Now().Add(r.uptime - clock.Uptime())
 		if format == iso8601 && !clock.ClockTrusted() {
-			instant = time.Time{}.Add(r.uptime) // relative to boot (TR-106 3.2.1)
+			instant = datetime.SinceBoot(r.uptime)
 		}
 	}
 	if format == iso8601 {
-		return sample.Value{Name: collectionTime, Text: datamodel.FormatTime(instant), Type: datamodel.DateTime}
+		return sample.Value{Name: collectionTime, Text: datetime.Format(instant), Type: datamodel.DateTime}
 	}
 	return sample.Value{Name: collectionTime, Text: strconv.FormatInt(instant.Unix(), 10), Type: datamodel.Long}
 }
 
 // encode returns the reports, oldest first, with their Content-Type and BBF-Report-Format.
 func (p *profile) encode(reports []*report, clock platform.Clock) (body []byte, contentType, format string) {
-	if p.text[encodingType] == "CSV" {
-		return p.encodeCSV(reports, clock), "text/csv; charset=UTF-8; header=present", p.text[csvFormat]
+	if encodingType.In(p) == "CSV" {
+		return p.encodeCSV(reports, clock), "text/csv; charset=UTF-8; header=present", csvFormat.In(p)
 	}
-	return p.encodeJSON(reports, clock), "application/json; charset=UTF-8", p.text[jsonFormat]
+	return p.encodeJSON(reports, clock), "application/json; charset=UTF-8", jsonFormat.In(p)
 }
 
 func (p *profile) encodeJSON(reports []*report, clock platform.Clock) []byte {
@@ -54,7 +55,7 @@ func (p *profile) encodeJSON(reports []*report, clock platform.Clock) []byte {
 			out = append(out, ',')
 		}
 		values := r.Values
-		if format := p.text[jsonTimestamp]; format != none {
+		if format := jsonTimestamp.In(p); format != none {
 			values = []sample.Value{r.timestamp(format, clock)}
 			for _, v := range r.Values {
 				if v.Name != collectionTime {
@@ -62,7 +63,7 @@ func (p *profile) encodeJSON(reports []*report, clock platform.Clock) []byte {
 				}
 			}
 		}
-		if p.text[jsonFormat] == hierarchy {
+		if jsonFormat.In(p) == hierarchy {
 			out = sample.AppendNested(out, values)
 		} else {
 			out = sample.AppendFlat(out, values)
@@ -73,13 +74,13 @@ func (p *profile) encodeJSON(reports []*report, clock platform.Clock) []byte {
 
 func (p *profile) encodeCSV(reports []*report, clock platform.Clock) (out []byte) {
 	dialect := sample.CSV{
-		FieldSeparator: unescape(p.text[fieldSeparator]),
-		RowSeparator:   unescape(p.text[rowSeparator]),
-		Quote:          unescape(p.text[escapeCharacter]),
+		FieldSeparator: unescape(fieldSeparator.In(p)),
+		RowSeparator:   unescape(rowSeparator.In(p)),
+		Quote:          unescape(escapeCharacter.In(p)),
 	}
 	// row writes the header if r is nil.
 	row := func(r *report, fields ...string) {
-		if format := p.text[csvTimestamp]; format != none {
+		if format := csvTimestamp.In(p); format != none {
 			first := "ReportTimestamp"
 			if r != nil {
 				first = r.timestamp(format, clock).Text
@@ -88,7 +89,7 @@ func (p *profile) encodeCSV(reports []*report, clock platform.Clock) (out []byte
 		}
 		out = dialect.AppendRow(out, fields...)
 	}
-	if p.text[csvFormat] == perRow {
+	if csvFormat.In(p) == perRow {
 		row(nil, "ParameterName", "ParameterValue", "ParameterType")
 		for _, r := range reports {
 			for _, v := range r.Values {

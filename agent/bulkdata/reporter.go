@@ -66,10 +66,10 @@ func (r *Reporter) applySettings(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var wanted []string
-	if !r.closed && r.stored(enablePath) == "true" {
-		for _, number := range r.Model.StoredRows(profilesPath) {
-			if row := rowPath(profilesPath, number); r.stored(row+"Enable") == "true" && r.stored(row+"HTTP.URL") != "" {
-				wanted = append(wanted, row)
+	if stored := r.Model.Snapshot(objectPath); !r.closed && enable.In(stored) {
+		for _, row := range stored.Rows("Profile.") {
+			if enable.In(row) && collectorURL.In(row) != "" {
+				wanted = append(wanted, row.Path())
 			}
 		}
 	}
@@ -111,7 +111,7 @@ func (r *Reporter) Close() {
 }
 
 func (r *Reporter) status() string {
-	if r.stored(enablePath) != "true" {
+	if !enable.In(r.Model.Snapshot(objectPath)) {
 		return "Disabled"
 	}
 	r.mu.Lock()
@@ -143,15 +143,15 @@ func (r *Reporter) serve(ctx context.Context, run *runner) {
 	)
 	for ctx.Err() == nil {
 		p := r.readProfile(run.row)
-		if p.text[encodingType] != encoding { // TR-069 N.3.3
-			encoding, unsent, sendAt = p.text[encodingType], nil, schedule.Never
+		if encodingType.In(p) != encoding { // TR-069 N.3.3
+			encoding, unsent, sendAt = encodingType.In(p), nil, schedule.Never
 		}
-		if failures > 0 && !p.is(retryEnable) {
+		if failures > 0 && !retryEnable.In(p) {
 			sendAt = schedule.Never
 		}
 		stepped := run.stepped.Swap(false)
 		if slots.Advance(p.rhythm(), r.Box) > 0 {
-			unsent = retain(unsent, r.collect(ctx, p, slots.Next()), p.number(retained))
+			unsent = retain(unsent, r.collect(ctx, p, slots.Next()), retained.In(p))
 			failures, sendAt = 0, r.Box.Uptime()
 			// What a clock step or a resume makes due, it makes due on many boxes.
 			if spread := r.Jitter().Window(jitter.ClockStep).Draw(random); stepped && sendAt+spread < slots.Next() {

@@ -26,7 +26,7 @@ func (r *rig) trySet(prefix string, pairs ...string) error {
 	for i := 0; i < len(pairs); i += 2 {
 		requests = append(requests, datamodel.Request{Change: datamodel.Change{Path: prefix + pairs[i], Value: pairs[i+1]}})
 	}
-	_, err := r.Model.Set(r.T.Context(), requests, datamodel.Author{})
+	_, err := r.Model.Set(r.T.Context(), requests)
 	r.Tell(feature.ApplySettings)
 	return err
 }
@@ -40,7 +40,7 @@ func (r *rig) set(prefix string, pairs ...string) {
 
 func (r *rig) addRow(table string, pairs ...string) (row string) {
 	r.T.Helper()
-	number, err := r.Model.AddRow(r.T.Context(), table, datamodel.Author{})
+	number, err := r.Model.AddRow(r.T.Context(), table)
 	if err != nil {
 		r.T.Fatal(err)
 	}

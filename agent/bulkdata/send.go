@@ -27,8 +27,8 @@ func (r *Reporter) send(ctx context.Context, p *profile, reports []*report) (ret
 	}
 	body, header := r.pack(p, reports)
 	response, err := r.HTTP.Do(ctx, httpclient.Request{
-		Method: p.text[method], URL: target, Header: header,
-		Credentials: digest.Credentials{Username: p.text[username], Password: p.text[password]},
+		Method: method.In(p), URL: target, Header: header,
+		Credentials: digest.Credentials{Username: username.In(p), Password: password.In(p)},
 		Body:        func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil },
 		Length:      int64(len(body)),
 	})
@@ -44,7 +44,7 @@ func (r *Reporter) send(ctx context.Context, p *profile, reports []*report) (ret
 
 // target adds the box's identity and then the chosen parameters to the URL (TR-069 N.2.1).
 func (r *Reporter) target(ctx context.Context, p *profile) (string, error) {
-	address, _, _ := strings.Cut(p.text[collectorURL], "#")
+	address, _, _ := strings.Cut(collectorURL.In(p), "#")
 	if _, err := httpclient.ParseURL(address); err != nil {
 		return "", err
 	}
@@ -68,10 +68,10 @@ func (r *Reporter) pack(p *profile, reports []*report) ([]byte, http.Header) {
 	defer r.packing.Unlock()
 	body, contentType, format := p.encode(reports, r.Box)
 	header := http.Header{"Content-Type": {contentType}, "BBF-Report-Format": {format}}
-	if p.is(useDate) && r.Box.ClockTrusted() {
+	if useDate.In(p) && r.Box.ClockTrusted() {
 		header.Set("Date", r.Box.Now().UTC().Format(http.TimeFormat))
 	}
-	if p.text[compression] == none {
+	if compression.In(p) == none {
 		return body, header
 	}
 	header.Set("Content-Encoding", "gzip")

@@ -10,24 +10,17 @@ import (
 	"github.com/stbagent/stbagent/agent/status"
 )
 
-// Backend is the running agent. Its methods are called concurrently. Only Set
+// Backend is the running agent. Its methods are called concurrently. Only SetAs
 // and Reset may wait for a session, since a session can be waiting for the
 // client that calls the others.
 type Backend interface {
-	// Model serves get, and Feed serves publish, withdraw and claim.
+	// Model serves get and watch, and External serves publish, withdraw and claim.
 	Model() *datamodel.Model
-	Feed() *external.Feed
+	External() *external.Values
 
 	Status() Status
-	// Set writes as the subscriber, and notifies the ACS where it has asked.
-	Set(ctx context.Context, requests []datamodel.Request) error
-	// Published says that the feed has changed or withdrawn these parameters.
-	// It may be called many times a second.
-	Published(paths []string)
-	// Watch calls notify, until stop, with what the ACS has set. A row that was
-	// added or deleted is a Change with the row's path. notify does not block,
-	// and removes the secrets itself.
-	Watch(notify func([]datamodel.Change)) (stop func())
+	// SetAs writes between sessions, and puts the values into effect.
+	SetAs(ctx context.Context, caller datamodel.Caller, requests []datamodel.Request) error
 
 	// Inform asks for a session and returns without waiting for it.
 	Inform() error

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/external"
 )
 
 var errRefused = errors.New("the box's software refused")
@@ -29,14 +30,17 @@ type pendingWrites struct {
 	replayDue bool
 }
 
-// open sends a write aside, so that a client that is not reading costs no more
-// than one that does not answer. An undoing never overtakes its write.
+// open sends a write from another goroutine, so that a client that is not reading
+// costs no more than one that does not answer. Writes go out in order, so the
+// old value that undoes a failed write cannot arrive before that write.
 func (w *pendingWrites) open(send func(id string)) (outcome <-chan error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.last++
 	w.outcome = make(chan error, 1)
-	id, previous, sent := strconv.FormatUint(w.last, 10), w.sent, make(chan struct{})
+	id := strconv.FormatUint(w.last, 10)
+	previous := w.sent
+	sent := make(chan struct{})
 	w.sent = sent
 	go func() {
 		defer close(sent)
@@ -65,11 +69,10 @@ func (w *pendingWrites) answer(ok bool, rest string) {
 }
 
 func (p *peer) claim(ctx context.Context, prefix string) error {
-	feed := p.backend.Feed()
-	if err := feed.CheckClaim(ctx, p.backend.Model(), prefix); err != nil {
+	if err := external.CheckClaim(ctx, p.model, prefix); err != nil {
 		return err
 	}
-	release, err := feed.Claim(prefix, p.write)
+	release, err := p.backend.External().Claim(prefix, p.write)
 	if err != nil {
 		return refuse(Denied, "%v", err)
 	}
@@ -78,8 +81,8 @@ func (p *peer) claim(ctx context.Context, prefix string) error {
 	return nil
 }
 
-// replay hands a new claimant the writes that a crash interrupted. It runs
-// aside, because this connection has to go on reading the answers.
+// replay hands a new claimant the writes that a crash interrupted. It runs on
+// another goroutine, because this connection has to go on reading the answers.
 func (p *peer) replay(ctx context.Context) {
 	if !p.writes.replayDue {
 		return
@@ -92,12 +95,12 @@ func (p *peer) replay(ctx context.Context) {
 	})
 }
 
-// write is the feed.Apply of this connection's claims.
+// write is the external.Apply of this connection's claims.
 func (p *peer) write(ctx context.Context, changes []datamodel.Change) error {
 	p.writes.turn.Lock()
 	defer p.writes.turn.Unlock()
 	err := p.awaitAnswer(ctx, changes)
-	if errors.Is(err, errRefused) && p.backend.Model().HoldsSecret(ctx, changes) {
+	if errors.Is(err, errRefused) && p.backend.Model().HasSecret(ctx, datamodel.PathsOf(changes)...) {
 		return errRefused // The claimant's words may repeat the secret.
 	}
 	return err

@@ -9,16 +9,21 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
 )
 
-// farewell is how long a stopping agent waits for its last replies to be read.
-const farewell = time.Second
+// shutdownGrace is how long a stopping agent waits for its last replies to be read.
+const shutdownGrace = time.Second
 
 // peer is one connection. Its requests are served one after another.
 type peer struct {
 	*server
 	conn  net.Conn
 	owner bool
+	// model is the tree as role sees it.
+	role  datamodel.Role
+	model *datamodel.Model
 	// gone is closed when the last request has been served.
 	gone chan struct{}
 
@@ -36,16 +41,23 @@ type peer struct {
 }
 
 func newPeer(s *server, conn net.Conn, owner bool) *peer {
-	return &peer{server: s, conn: conn, owner: owner, gone: make(chan struct{}), out: bufio.NewWriter(impatient{conn})}
+	role := datamodel.ControlGroup
+	if owner {
+		role = datamodel.Owner
+	}
+	return &peer{
+		server: s, conn: conn, owner: owner, role: role, model: s.backend.Model().As(role),
+		gone: make(chan struct{}), out: bufio.NewWriter(deadlineWriter{conn}),
+	}
 }
 
 func (p *peer) serve(ctx context.Context) {
-	defer p.leave()
+	defer p.release()
 	defer context.AfterFunc(ctx, func() {
 		_ = p.conn.SetReadDeadline(time.Now()) // It fails only if the connection is closed already.
 		select {
 		case <-p.gone:
-		case <-time.After(farewell):
+		case <-time.After(shutdownGrace):
 			p.conn.Close()
 		}
 	})()
@@ -98,8 +110,8 @@ func wholeLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	return bufio.ScanLines(data, false)
 }
 
-// leave gives up all that the connection held, so a dead player blocks nothing.
-func (p *peer) leave() {
+// release gives up all that the connection held, so a dead player blocks nothing.
+func (p *peer) release() {
 	for _, release := range p.claims {
 		release()
 	}
@@ -142,10 +154,10 @@ func (p *peer) send(lines []byte, flush bool) {
 	}
 }
 
-// impatient gives each write sendTimeout.
-type impatient struct{ net.Conn }
+// deadlineWriter gives each write sendTimeout.
+type deadlineWriter struct{ net.Conn }
 
-func (c impatient) Write(data []byte) (int, error) {
+func (c deadlineWriter) Write(data []byte) (int, error) {
 	if err := c.SetWriteDeadline(time.Now().Add(sendTimeout)); err != nil {
 		return 0, err
 	}

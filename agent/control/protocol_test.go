@@ -1,6 +1,7 @@
 package control
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -75,7 +76,7 @@ func TestGroupIsKeptFromTheACS(t *testing.T) {
 	}
 	w.hear("ok")
 	w.say("watch").hear("ok")
-	r.notify([]datamodel.Change{{Path: "Device.ManagementServer.URL", Value: acsURL}})
+	r.setAsACS("Device.ManagementServer.URL", acsURL)
 	w.hear("changed Device.ManagementServer.URL")
 }
 
@@ -84,24 +85,29 @@ func TestWatchTellsNoSecret(t *testing.T) {
 		r := newRig(t)
 		w := r.connect(true)
 		w.say("watch").hear("ok")
-		r.notify([]datamodel.Change{{Path: "Device.Note", Value: "a b"}, {Path: "Device.PIN", Value: "1234"}, {Path: "Device.Gone", Value: "x"}, {Path: "Device.List.3."}})
-		w.hear("changed Device.Note=a%20b", "changed Device.PIN", "changed Device.Gone", "changed Device.List.3.")
-		w.Close()
-		synctest.Wait()
-		r.expectCalls(t, "unwatch")
+		r.connect(true).say("set Device.Note=local").hear("ok")
+		r.setAsACS("Device.Note", "a b")
+		r.setAsACS("Device.PIN", "1234")
+		if _, err := r.model.As(datamodel.ACS).AddRow(t.Context(), "Device.List."); err != nil {
+			t.Fatal(err)
+		}
+		w.hear("changed Device.Note=a%20b", "changed Device.PIN", "changed Device.List.1.")
 	})
 }
 
 func TestStuckClientsAreDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
-		r.connect(true).say("watch").hear("ok")
+		watcher := r.connect(true)
+		watcher.say("watch").hear("ok")
 		start := time.Now()
 		for range 100 {
-			r.notify([]datamodel.Change{{Path: "Device.Note", Value: strings.Repeat("x", 10000)}})
+			r.setAsACS("Device.Note", strings.Repeat("x", 10000))
 		}
 		synctest.Wait()
-		r.expectCalls(t, "unwatch")
+		if _, err := watcher.in.ReadByte(); !errors.Is(err, io.EOF) {
+			t.Errorf("the watcher is still connected: %v", err)
+		}
 		if time.Since(start) != 0 {
 			t.Error("the watcher held up the session")
 		}
@@ -149,23 +155,23 @@ func TestClaim(t *testing.T) {
 		r.connect(true).say("claim Device.").hear("error denied Device.Mute is already claimed")
 		w.say("set Device.Note=x").hear("error usage *")
 
-		result := r.setAside("Device.Mute", "1")
+		result := r.setInBackground("Device.Mute", "1")
 		w.hear("write 1 Device.Mute=true")
 		w.say("publish Device.Mute=true").hear("ok")
 		w.say("ok 1").say("ok 1")
 		expect(result, "")
 
-		result = r.setAside("Device.Mute", "0")
+		result = r.setInBackground("Device.Mute", "0")
 		w.hear("write 2 Device.Mute=false")
 		w.say("ok 1").say("error 2 amplifier is off").hear("write 3 Device.Mute=true")
 		w.say("ok 3")
 		expect(result, "refused: amplifier is off")
 
-		result = r.setAside("Device.Mute", "0")
+		result = r.setInBackground("Device.Mute", "0")
 		w.hear("write 4 Device.Mute=false")
 		w.Close()
 		expect(result, "went away")
-		expect(r.setAside("Device.Mute", "0"), "read-only")
+		expect(r.setInBackground("Device.Mute", "0"), "read-only")
 	})
 }
 
@@ -178,7 +184,7 @@ func TestSilentClaimantCannotHoldAWrite(t *testing.T) {
 		synctest.Wait()
 		start := time.Now()
 		// The write and its undoing each wait once.
-		if err := <-r.setAside("Device.Mute", "1"); err == nil || time.Since(start) != 2*AnswerTimeout {
+		if err := <-r.setInBackground("Device.Mute", "1"); err == nil || time.Since(start) != 2*AnswerTimeout {
 			t.Fatalf("got %v after %v", err, time.Since(start))
 		}
 	})

@@ -20,14 +20,13 @@ import (
 
 const acsURL = "https://acs.example.net/cwmp"
 
-// fakeAgent has a real model and feed, and notes the other calls.
+// fakeAgent has a real model and published values, and notes the other calls.
 type fakeAgent struct {
-	model *datamodel.Model
-	feed  external.Feed
+	model    *datamodel.Model
+	external external.Values
 
-	mu     sync.Mutex
-	calls  []string
-	notify func([]datamodel.Change)
+	mu    sync.Mutex
+	calls []string
 }
 
 func newFakeAgent(store *state.Store) *fakeAgent {
@@ -35,13 +34,19 @@ func newFakeAgent(store *state.Store) *fakeAgent {
 	a.model = datamodel.New(store, func(device *datamodel.Object) {
 		device.Setting("Note", datamodel.Spec{}, "", nil)
 		device.Setting("PIN", datamodel.Spec{Secret: true}, "", nil)
-		a.feed.Writable(device, "Mute", datamodel.Spec{Type: datamodel.Boolean}, "false")
+		a.external.Writable(device, "Mute", datamodel.Spec{Type: datamodel.Boolean}, "false")
 		device.Object("BulkData", func(o *datamodel.Object) { o.Setting("URL", datamodel.Spec{}, "https://collector.example.net", nil) })
 		device.Object("ManagementServer", func(o *datamodel.Object) {
 			o.Setting("URL", datamodel.Spec{}, acsURL, nil)
 			o.Setting("Username", datamodel.Spec{}, "box", nil)
 			o.Setting("PeriodicInformInterval", datamodel.Spec{Type: datamodel.UnsignedInt}, "60", nil)
 		})
+		device.StoredTable("List", datamodel.TableSpec{MaxRows: 1}, func(*datamodel.Object, uint32) {})
+	})
+	a.model.Subscribe(func(update datamodel.Update) {
+		if update.Kind == datamodel.ValuesPublished {
+			_ = a.note("published", update.Paths())
+		}
 	})
 	return a
 }
@@ -64,8 +69,7 @@ func (a *fakeAgent) expectCalls(t *testing.T, want string) {
 }
 
 func (a *fakeAgent) Model() *datamodel.Model      { return a.model }
-func (a *fakeAgent) Feed() *external.Feed         { return &a.feed }
-func (a *fakeAgent) Published(paths []string)     { _ = a.note("published", paths) }
+func (a *fakeAgent) External() *external.Values   { return &a.external }
 func (a *fakeAgent) Inform() error                { return a.note("inform") }
 func (a *fakeAgent) RaiseEvent(code string) error { return a.note("event", code) }
 func (a *fakeAgent) Reset(context.Context) error  { return a.note("reset") }
@@ -83,14 +87,9 @@ func (a *fakeAgent) Status() Status {
 	}
 }
 
-func (a *fakeAgent) Set(ctx context.Context, requests []datamodel.Request) error {
-	_, err := a.model.Set(ctx, requests, datamodel.Author{Subscriber: true})
+func (a *fakeAgent) SetAs(ctx context.Context, caller datamodel.Caller, requests []datamodel.Request) error {
+	_, err := a.model.As(caller).Set(ctx, requests)
 	return err
-}
-
-func (a *fakeAgent) Watch(notify func([]datamodel.Change)) func() {
-	a.notify = notify
-	return func() { _ = a.note("unwatch") }
 }
 
 // rig serves unbuffered pipes, on which a client that stops reading blocks the
@@ -143,11 +142,11 @@ func (w wire) hear(lines ...string) {
 	}
 }
 
-// setAside writes as the ACS would, while the test plays the claimant.
-func (r *rig) setAside(path, value string) <-chan error {
+// setInBackground writes as the ACS would, while the test plays the claimant.
+func (r *rig) setInBackground(path, value string) <-chan error {
 	result := make(chan error, 1)
 	go func() {
-		result <- r.Set(r.t.Context(), []datamodel.Request{{Change: datamodel.Change{Path: path, Value: value}}})
+		result <- r.SetAs(r.t.Context(), datamodel.ACS, []datamodel.Request{{Change: datamodel.Change{Path: path, Value: value}}})
 	}()
 	return result
 }
@@ -163,3 +162,10 @@ func (s *scripted) Read(p []byte) (int, error)     { return s.Reader.Read(p) }
 func (s *scripted) Write(p []byte) (int, error)    { return s.output.Write(p) }
 func (*scripted) Close() error                     { return nil }
 func (*scripted) SetWriteDeadline(time.Time) error { return nil }
+
+func (r *rig) setAsACS(path, value string) {
+	r.t.Helper()
+	if err := <-r.setInBackground(path, value); err != nil {
+		r.t.Fatal(err)
+	}
+}

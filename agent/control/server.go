@@ -13,13 +13,13 @@ import (
 type server struct {
 	backend Backend
 	log     *slog.Logger
-	busy    busyness
+	busy    busyState
 	clients clients
 	running sync.WaitGroup
 }
 
 func newServer(backend Backend, log *slog.Logger) *server {
-	return &server{backend: backend, log: log, busy: busyness{report: backend.SetBusy}}
+	return &server{backend: backend, log: log, busy: busyState{report: backend.SetBusy}}
 }
 
 // Serve answers clients until ctx ends, and returns once they are all gone.
@@ -46,8 +46,8 @@ func (s *server) admit(ctx context.Context, conn net.Conn, owner bool) {
 	})
 }
 
-// busyness joins the connections that say "busy" and the one timed lease.
-type busyness struct {
+// busyState joins the connections that say "busy" and the one timed lease.
+type busyState struct {
 	report func(busy bool)
 
 	mu       sync.Mutex
@@ -56,7 +56,7 @@ type busyness struct {
 	reported bool
 }
 
-func (b *busyness) hold(delta int) {
+func (b *busyState) hold(delta int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.holders += delta
@@ -64,7 +64,7 @@ func (b *busyness) hold(delta int) {
 }
 
 // lease replaces the timed lease; zero ends it.
-func (b *busyness) lease(length time.Duration) {
+func (b *busyState) lease(length time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.timer != nil {
@@ -86,7 +86,7 @@ func (b *busyness) lease(length time.Duration) {
 	b.update()
 }
 
-func (b *busyness) update() {
+func (b *busyState) update() {
 	if busy := b.holders > 0 || b.timer != nil; busy != b.reported {
 		b.reported = busy
 		b.report(busy)

@@ -76,7 +76,7 @@ func TestClientInALongFolder(t *testing.T) {
 	}
 	mute := datamodel.Change{Path: "Device.Mute", Value: "true"}
 	result := make(chan error)
-	go func() { result <- agent.Set(ctx, []datamodel.Request{{Change: mute}}) }()
+	go func() { result <- agent.SetAs(ctx, datamodel.ACS, []datamodel.Request{{Change: mute}}) }()
 	notice, err := client.Next(ctx)
 	if err = errors.Join(err, client.Answer(notice.WriteID, nil), <-result); err != nil || !slices.Equal(notice.Changes, []datamodel.Change{mute}) {
 		t.Errorf("got %+v, %v", notice, err)

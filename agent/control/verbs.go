@@ -71,7 +71,7 @@ func (p *peer) perform(ctx context.Context, name, rest string) error {
 	case err != nil:
 		return err
 	case verb.ownerOnly && !p.owner:
-		return ownersAlone(name)
+		return refuse(Denied, "%s: only the agent's own user may do this", name)
 	case (name == "set" || name == "reset") && p.claims != nil:
 		// It could wait for a write that only this connection can answer.
 		return refuse(Usage, "a connection that has claimed cannot %s: open a second one", name)
@@ -102,7 +102,7 @@ func (p *peer) perform(ctx context.Context, name, rest string) error {
 		p.busy.lease(0)
 		return nil
 	case "watch":
-		p.watch(ctx)
+		p.watch()
 		return nil
 	case "claim":
 		return p.claim(ctx, args[0])
@@ -112,24 +112,6 @@ func (p *peer) perform(ctx context.Context, name, rest string) error {
 		return p.backend.Reset(ctx)
 	}
 	return refuse(Usage, "%s is not served", name)
-}
-
-func ownersAlone(what string) *Error {
-	return refuse(Denied, "%s: only the agent's own user may do this", what)
-}
-
-// isOperators reports whether path says how the box reports to its operator. Who
-// could write a bulk data profile could have its password, and any parameter,
-// sent to a collector of their own.
-func isOperators(path string) bool {
-	return strings.HasPrefix(path, datamodel.RootPath+"ManagementServer.") || strings.HasPrefix(path, datamodel.RootPath+"BulkData.")
-}
-
-// hides reports whether path says where a server is or who logs in, and this
-// peer may not know.
-func (p *peer) hides(path string) bool {
-	return !p.owner && isOperators(path) &&
-		(strings.HasSuffix(path, "URL") || strings.HasSuffix(path, "Username") || strings.HasSuffix(path, "Password"))
 }
 
 func (p *peer) status() error {
@@ -169,13 +151,8 @@ func hideACS(s *Status) {
 }
 
 func (p *peer) get(ctx context.Context, paths []string) error {
-	if at := slices.IndexFunc(paths, p.hides); at >= 0 {
-		return ownersAlone(paths[at])
-	}
-	err := p.backend.Model().Get(ctx, paths, func(param *datamodel.Param) {
-		if !p.hides(param.Path) {
-			p.send(formatLine("value", param.Type.String(), param.Path+"="+param.Value), false)
-		}
+	err := p.model.Get(ctx, paths, func(param *datamodel.Param) {
+		p.send(formatLine("value", param.Type.String(), param.Path+"="+param.Value), false)
 	})
 	var refusal *datamodel.Error
 	if errors.As(err, &refusal) && refusal.Reason == datamodel.UnknownPath {
@@ -186,7 +163,7 @@ func (p *peer) get(ctx context.Context, paths []string) error {
 
 // missingDot returns an error if path is an object's but for the final dot.
 func (p *peer) missingDot(ctx context.Context, path string) error {
-	if _, err := p.backend.Model().Names(ctx, path+".", true); err != nil || strings.Contains(path, "*") {
+	if datamodel.Path(path).HasWildcard() || p.model.Resolve(ctx, path+".") == nil {
 		return nil
 	}
 	return refuse(Unknown, "%s is an object, so its path ends in a dot", path)
@@ -199,12 +176,9 @@ func (p *peer) set(ctx context.Context, args []string) error {
 	}
 	requests := make([]datamodel.Request, len(changes))
 	for i, change := range changes {
-		if !p.owner && isOperators(change.Path) {
-			return ownersAlone(change.Path)
-		}
 		requests[i].Change = change
 	}
-	return p.backend.Set(ctx, requests)
+	return p.backend.SetAs(ctx, p.role, requests)
 }
 
 func (p *peer) publish(ctx context.Context, args []string) error {
@@ -213,22 +187,17 @@ func (p *peer) publish(ctx context.Context, args []string) error {
 		return err
 	}
 	p.published = true
-	changed, err := p.backend.Feed().Publish(ctx, p.backend.Model(), values)
-	if changed != nil {
-		p.backend.Published(changed)
-	}
+	_, err = p.backend.External().Publish(ctx, p.model, values)
 	return err
 }
 
 func (p *peer) withdraw(ctx context.Context, prefix string) error {
-	if !strings.HasPrefix(prefix, datamodel.RootPath) {
+	if !datamodel.Path(prefix).IsRooted() {
 		return refuse(Unknown, "expected a path that begins with %q", datamodel.RootPath)
 	}
-	removed := p.backend.Feed().Withdraw(prefix)
-	if removed == nil {
+	if p.backend.External().Withdraw(p.model, prefix) == nil {
 		return p.missingDot(ctx, prefix)
 	}
-	p.backend.Published(removed)
 	return nil
 }
 

@@ -1,8 +1,6 @@
 package control
 
 import (
-	"context"
-	"strings"
 	"sync"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -11,13 +9,13 @@ import (
 // noticeQueue stands between a session, which must not wait, and a watcher.
 type noticeQueue struct {
 	mu      sync.Mutex
-	changes []datamodel.Change
+	changes []datamodel.Changed
 	bytes   int
 }
 
 // add reports false if the watcher is too far behind. One transaction always
 // fits, however large.
-func (q *noticeQueue) add(changes []datamodel.Change) bool {
+func (q *noticeQueue) add(changes []datamodel.Changed) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.bytes > maxBacklog {
@@ -30,7 +28,7 @@ func (q *noticeQueue) add(changes []datamodel.Change) bool {
 	return true
 }
 
-func (q *noticeQueue) take() []datamodel.Change {
+func (q *noticeQueue) take() []datamodel.Changed {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	changes := q.changes
@@ -38,13 +36,17 @@ func (q *noticeQueue) take() []datamodel.Change {
 	return changes
 }
 
-func (p *peer) watch(ctx context.Context) {
+// watch tells the client of the values and rows that the ACS changes.
+func (p *peer) watch() {
 	if p.stopWatch != nil {
 		return
 	}
 	waiting := make(chan struct{}, 1)
-	p.stopWatch = p.backend.Watch(func(changes []datamodel.Change) {
-		if !p.notices.add(changes) {
+	p.stopWatch = p.model.Subscribe(func(update datamodel.Update) {
+		if update.By != datamodel.ACS || update.Kind == datamodel.AttributesSet {
+			return
+		}
+		if !p.notices.add(update.Changes) {
 			p.conn.Close()
 		}
 		select {
@@ -56,7 +58,7 @@ func (p *peer) watch(ctx context.Context) {
 		for {
 			select {
 			case <-waiting:
-				p.tell(ctx, p.notices.take())
+				p.tell(p.notices.take())
 			case <-p.gone:
 				return
 			}
@@ -64,22 +66,10 @@ func (p *peer) watch(ctx context.Context) {
 	})
 }
 
-// tell sends a value only where the model says that it is no secret.
-func (p *peer) tell(ctx context.Context, changes []datamodel.Change) {
-	var paths []string
-	for _, change := range changes {
-		if !strings.HasSuffix(change.Path, ".") {
-			paths = append(paths, change.Path)
-		}
-	}
-	public := make(map[string]bool, len(paths))
-	// A parameter that has gone since is told without its value.
-	_ = p.backend.Model().Describe(ctx, paths, func(param *datamodel.Param) {
-		public[param.Path] = !param.Secret && !p.hides(param.Path)
-	})
+func (p *peer) tell(changes []datamodel.Changed) {
 	for i, change := range changes {
 		word := change.Path
-		if public[word] {
+		if change.HasValue {
 			word += "=" + change.Value
 		}
 		p.send(formatLine("changed", word), i == len(changes)-1)

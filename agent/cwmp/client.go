@@ -64,8 +64,6 @@ type Deps struct {
 	// OnSession is called after each session, and OnIdle before the loop sleeps.
 	OnSession func(SessionReport)
 	OnIdle    func()
-	// OnWrite is called with what the ACS has changed.
-	OnWrite func([]datamodel.Change)
 	// OnReconfigure is called when settings may have changed, and no session is open.
 	OnReconfigure func()
 }
@@ -133,6 +131,7 @@ func New(deps Deps) *Client {
 		Random: c.random, Jitter: c.Jitter,
 		Requested: c.sender(connectionRequested), Changed: c.sender(addressChanged),
 	})
+	c.model.Subscribe(c.followUpdate) // The client lasts as long as the model.
 	return c
 }
 
@@ -183,9 +182,10 @@ func (c *Client) DiagnosticsCompleted() {
 // TransferCompleted says that a transfer has a report for the ACS.
 func (c *Client) TransferCompleted() { c.send(eventRaised) }
 
-// ValuesChanged has watched parameters among paths read before the next poll.
-func (c *Client) ValuesChanged(paths []string) {
-	if slices.ContainsFunc(paths, c.model.IsWatched) {
+// followUpdate has the watched parameters read before the next poll, if someone
+// other than the ACS has changed one.
+func (c *Client) followUpdate(update datamodel.Update) {
+	if update.By != datamodel.ACS && slices.ContainsFunc(update.Paths(), c.model.IsWatched) {
 		c.send(valuesChanged)
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
-	"github.com/stbagent/stbagent/agent/objects/declared"
+	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
 )
@@ -57,7 +57,7 @@ func (c *Client) handleSignals(ctx context.Context, signals signal) {
 		c.scan(ctx)
 	}
 	if signals.has(readingArrived) {
-		c.scan(declared.WithoutReading(ctx)) // To read again would bring the next late reading, without end.
+		c.scanWith(ctx, datamodel.Wait{Length: datamodel.NoWait}) // To read again would bring the next late reading, without end.
 	}
 	// A session that was open may have taken the event along already.
 	if signals.has(eventRaised) && c.hasEvents() {
@@ -74,6 +74,10 @@ func (c *Client) handleSignals(ctx context.Context, signals signal) {
 
 // scan looks for changed values, and reports whether one calls for a session.
 func (c *Client) scan(ctx context.Context) bool {
+	return c.scanWith(ctx, datamodel.Wait{Length: datamodel.BriefWait, Late: c.sender(readingArrived)})
+}
+
+func (c *Client) scanWith(ctx context.Context, wait datamodel.Wait) bool {
 	if c.events.IsPending(event.Bootstrap) {
 		return false // To an ACS that is new, nothing has changed.
 	}
@@ -85,7 +89,7 @@ func (c *Client) scan(ctx context.Context) bool {
 	}
 	// A VALUE CHANGE that is being retried is not a new event, and keeps to the table.
 	inRetry := c.agenda.RetryCount() > 0 && !s.inSession && len(c.watcher.Pending()) > 0
-	active := c.watcher.Scan(declared.Promptly(ctx, c.sender(readingArrived)), unsettled...) && !inRetry
+	active := c.watcher.Scan(ctx, wait, unsettled...) && !inRetry
 	if active {
 		c.agenda.Notify()
 	}

@@ -4,15 +4,14 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/cwmp/notify"
 	"github.com/stbagent/stbagent/agent/cwmp/rpc"
-	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/datetime"
 )
 
 // maxReportFailures is how many sessions may fail at a TransferComplete before
@@ -95,7 +94,7 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 		if slices.Contains(e.events, event.Event{Code: event.Bootstrap}) {
 			c.watcher.Forget() // To an ACS that is new, nothing has changed.
 		}
-		report = c.watcher.Report(declared.Promptly(e.ctx, nil), c.deps.InformParameters)
+		report = c.watcher.Report(e.ctx, c.deps.InformParameters)
 	}
 	e.parameters = report
 	if report.ValueChange {
@@ -107,11 +106,8 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 		DeviceID: soap.DeviceID{
 			Manufacturer: device.Manufacturer, OUI: string(device.OUI), ProductClass: device.ProductClass, SerialNumber: c.deps.Serial,
 		},
-		CurrentTime: c.deps.Box.Now(),
+		CurrentTime: datetime.Now(c.deps.Box),
 		RetryCount:  c.agenda.RetryCount(),
-	}
-	if !c.deps.Box.ClockTrusted() {
-		inform.CurrentTime = time.Time{}.Add(c.now()) // Time since boot (TR-069 A.2.1).
 	}
 	for _, each := range e.events {
 		inform.Event = append(inform.Event, soap.Event{Code: string(each.Code), CommandKey: each.CommandKey})

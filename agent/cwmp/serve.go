@@ -16,7 +16,7 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 	c := e.client
 	if e.methods == nil {
 		e.methods = slices.Concat(
-			rpc.Parameters{Model: c.model, Changed: e.changed}.Methods(),
+			rpc.Parameters{Model: c.model.As(datamodel.ACS)}.Methods(),
 			rpc.Power(c.deps.Power),
 			[]rpc.Method{rpc.ScheduleInform(c.events, c.deps.Box)},
 			rpc.Transfers(c.transfers),
@@ -78,24 +78,29 @@ func (e *exchange) changesAccess(p soap.ParameterValue) bool {
 	return false
 }
 
-// changed follows a write by the ACS.
-func (e *exchange) changed(ctx context.Context, changes []datamodel.Change) {
+// followACSWrite puts a write by the ACS into effect. It runs on the session's
+// goroutine, which is the only one that writes as the ACS.
+func (e *exchange) followACSWrite(update datamodel.Update) {
+	if update.By != datamodel.ACS {
+		return
+	}
 	c := e.client
 	// What follows from the ACS's own write is no news to it either.
-	written, reshaped := []string{management.ParameterKeyPath}, changes == nil
-	for _, change := range changes {
-		written = append(written, change.Path)
-		if row, isRow := strings.CutSuffix(change.Path, "."); isRow {
-			written, reshaped = append(written, row[:strings.LastIndexByte(row, '.')]+"NumberOfEntries"), true
-		} else if change.Path == management.HTTPConnectionRequestPath {
-			written = append(written, management.ConnectionRequestURLPath)
-		}
+	written := []string{management.ParameterKeyPath}
+	switch update.Kind {
+	case datamodel.RowAdded, datamodel.RowDeleted:
+		table, _ := datamodel.Path(update.Changes[0].Path).Split()
+		written = append(written, strings.TrimSuffix(table, ".")+datamodel.CountSuffix)
+	case datamodel.ValuesSet:
+		written = append(written, update.Paths()...)
 	}
-	c.syncPorts(ctx)
-	c.watcher.Accept(ctx, written)
-	if reshaped {
+	if slices.Contains(written, management.HTTPConnectionRequestPath) {
+		written = append(written, management.ConnectionRequestURLPath)
+	}
+	c.syncPorts(e.ctx)
+	c.watcher.Accept(e.ctx, written)
+	if update.Kind != datamodel.ValuesSet {
 		c.watcher.DropUnwatched()
-		c.scan(ctx) // What is watched from now on needs a first reading.
+		c.scan(e.ctx) // What is watched from now on needs a first reading.
 	}
-	c.deps.OnWrite(changes)
 }

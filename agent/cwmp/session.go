@@ -3,13 +3,11 @@ package cwmp
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/objects/declared"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
@@ -46,9 +44,11 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 		AllowCleartextBasic: c.config.ACS.AllowCleartextBasic,
 
 		Dial: c.acs.Dial, TLS: c.deps.TLS, Trace: c.deps.Trace, UserAgent: "stbagent",
-		IsSecret: c.isSecretFunc(declared.Promptly(ctx, nil)),
+		IsSecret: c.isSecretFunc(ctx),
 	}
+	stopFollowing := c.model.Subscribe(e.followACSWrite)
 	report.Result, report.Err = cwmpclient.Run(ctx, options, e)
+	stopFollowing()
 	report.Events = e.events
 	report.Duration = c.now() - began
 	if !report.Informed && !e.heartbeat {
@@ -152,18 +152,14 @@ func eventNames(events []event.Event) []string {
 }
 
 // isSecretFunc tells the trace which values to hide. It asks the model once for each
-// column of a table, since a walk may run a vendor's command.
+// column of a table, since a reply can have thousands of rows.
 func (c *Client) isSecretFunc(ctx context.Context) func(path string) bool {
 	known := map[string]bool{}
 	return func(path string) bool {
-		column := strings.Join(slices.DeleteFunc(strings.Split(path, "."), func(segment string) bool {
-			return strings.Trim(segment, "0123456789") == ""
-		}), ".")
+		column := datamodel.Path(path).Generic()
 		secret, asked := known[column]
 		if !asked {
-			// A name that the model does not know may be a misspelt secret.
-			err := c.model.Describe(ctx, []string{path}, func(p *datamodel.Param) { secret = secret || p.Secret })
-			secret = secret || err != nil
+			secret = c.model.HasSecret(ctx, column)
 			if len(known) < maxRemembered {
 				known[column] = secret
 			}

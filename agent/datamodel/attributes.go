@@ -1,6 +1,7 @@
 package datamodel
 
 import (
+	"cmp"
 	"context"
 	"iter"
 )
@@ -62,76 +63,24 @@ func (m *Model) SetAttributes(ctx context.Context, changes []AttributeChange) er
 	m.changing.Lock()
 	defer m.changing.Unlock()
 
+	request := attributeRequest{changes: changes, byPath: make(map[string][]int, len(changes))}
 	paths := make([]string, len(changes))
-	byPath := make(map[string][]int, len(changes))
 	for i, change := range changes {
-		paths[i] = change.Path
-		if hasWildcard(change.Path) {
-			return unknownPath(change.Path)
+		exact, refusal := m.resolveOne(ctx, change.Path)
+		if refusal != nil {
+			return refusal
 		}
-		byPath[change.Path] = append(byPath[change.Path], i)
+		paths[i] = exact
+		request.byPath[exact] = append(request.byPath[exact], i)
 	}
-	// latest merges the changes that cover a parameter.
-	latest := func(path string) (level *Notification, operatorOnly *bool) {
-		lastLevel, lastAccess := -1, -1
-		for covering := range ancestry(path) {
-			for _, i := range byPath[covering] {
-				if changes[i].Notification != nil && i > lastLevel {
-					lastLevel, level = i, changes[i].Notification
-				}
-				if changes[i].OperatorOnly != nil && i > lastAccess {
-					lastAccess, operatorOnly = i, changes[i].OperatorOnly
-				}
-			}
-		}
-		return level, operatorOnly
+	if err := m.permit(Write, paths...); err != nil {
+		return err
 	}
-	chosen := map[string]Attributes{}
-	current := m.saved.Get().Attributes
-	// The walk does not meet rows that have gone, such as processes. Their
-	// attributes would fill the state, and return with a row of the same number.
-	for path, next := range current {
-		level, operatorOnly := latest(path)
-		if level != nil {
-			next.Notification = nil
-		}
-		if next.OperatorOnly = next.OperatorOnly && operatorOnly == nil; next != current[path] {
-			chosen[path] = next
-		}
-	}
-	var refusal error
-	size := 0
-	err := m.Describe(ctx, paths, func(p *Param) {
-		delete(chosen, p.Path)
-		next := current[p.Path]
-		level, operatorOnly := latest(p.Path)
-		if level != nil {
-			next.Notification = level
-		}
-		if operatorOnly != nil {
-			next.OperatorOnly = *operatorOnly
-		}
-		switch level := next.Notification; {
-		case level == nil:
-		case *level == Active && p.Notify == NotifyNeverActive:
-			refusal = &Error{Path: p.Path, Reason: NotifyRefused, Detail: "it changes too often for active notification"}
-		case p.Notify == NotifyAlwaysActive, *level == Off && p.Notify != NotifyDefaultActive:
-			next.Notification = nil
-		}
-		if next != current[p.Path] && size <= MaxStored {
-			chosen[p.Path], size = next, size+attributesSize(p.Path)
-		}
-	})
+	chosen, err := m.chooseAttributes(ctx, paths, request)
 	if err != nil {
 		return err
 	}
-	if refusal != nil {
-		return refusal
-	}
-	if size > MaxStored {
-		return noRoom()
-	}
-	return m.grow(func(saved *savedData) error {
+	err = m.grow(func(saved *savedData) error {
 		for path, next := range chosen {
 			if next == (Attributes{}) {
 				delete(saved.Attributes, path)
@@ -141,17 +90,85 @@ func (m *Model) SetAttributes(ctx context.Context, changes []AttributeChange) er
 		}
 		return nil
 	})
+	if err == nil {
+		m.announcePaths(AttributesSet, paths...)
+	}
+	return err
 }
 
-// ancestry yields every path that selects the parameter.
-func ancestry(path string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for end := range len(path) + 1 {
-			if (end == 0 || end == len(path) || path[end-1] == '.') && !yield(path[:end]) {
-				return
+// chooseAttributes returns the attributes that a request changes, by parameter.
+func (m *Model) chooseAttributes(ctx context.Context, paths []string, request attributeRequest) (map[string]Attributes, error) {
+	chosen := map[string]Attributes{}
+	current := m.saved.Get().Attributes
+	// The walk does not meet rows that have gone, such as processes. Their
+	// attributes would fill the state, and return with a row of the same number.
+	for path, next := range current {
+		change := request.latest(path)
+		if change.Notification != nil {
+			next.Notification = nil
+		}
+		if change.OperatorOnly != nil {
+			next.OperatorOnly = false
+		}
+		if next != current[path] {
+			chosen[path] = next
+		}
+	}
+	var refusal error
+	size := 0
+	err := m.Describe(ctx, paths, func(p *Param) {
+		delete(chosen, p.Path)
+		next := current[p.Path]
+		change := request.latest(p.Path)
+		next.Notification = cmp.Or(change.Notification, next.Notification)
+		if change.OperatorOnly != nil {
+			next.OperatorOnly = *change.OperatorOnly
+		}
+		switch level := next.Notification; {
+		case level == nil:
+		case *level == Active && p.Notify == NotifyNeverActive:
+			refusal = &Error{Path: p.Path, Reason: NotifyRefused, Detail: "it changes too often for active notification"}
+		case p.Notify == NotifyAlwaysActive, *level == Off && p.Notify != NotifyDefaultActive:
+			next.Notification = nil
+		}
+		if next != current[p.Path] && size <= MaxStored {
+			chosen[p.Path] = next
+			size += attributesSize(p.Path)
+		}
+	})
+	if refusal == nil && size > MaxStored {
+		refusal = noRoom()
+	}
+	return chosen, cmp.Or(err, refusal)
+}
+
+// attributeRequest is the changes of one SetAttributes.
+type attributeRequest struct {
+	changes []AttributeChange
+	// byPath has the positions of the changes to each exact path.
+	byPath map[string][]int
+}
+
+// latest merges the changes to a parameter and to the objects above it.
+func (r attributeRequest) latest(path string) (merged AttributeChange) {
+	lastLevel, lastAccess := -1, -1
+	merge := func(covering string) {
+		for _, i := range r.byPath[covering] {
+			if r.changes[i].Notification != nil && i > lastLevel {
+				lastLevel = i
+				merged.Notification = r.changes[i].Notification
+			}
+			if r.changes[i].OperatorOnly != nil && i > lastAccess {
+				lastAccess = i
+				merged.OperatorOnly = r.changes[i].OperatorOnly
 			}
 		}
 	}
+	for object := range Path(path).Segments() {
+		merge(object)
+	}
+	merge(path)
+	return merged
 }
 
 // IsWatched reports whether Watched yields path.

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/stbagent/stbagent/internal/datetime"
 )
 
 // Value declares a read-only parameter whose value is in canonical form.
@@ -19,11 +21,11 @@ func (o *Object) Value(name string, spec Spec, value string) {
 // effect.
 func (o *Object) Setting(name string, spec Spec, factory string, writer *Writer) {
 	if o.selected(name) {
-		value, ok := o.walk.saved.Values[o.path+name]
+		value, ok := o.Stored(name)
 		if !ok {
 			value = factory
 		}
-		o.visit(name, Param{Spec: spec, Value: value, writer: writer, stored: true})
+		o.visit(name, Param{Spec: spec, Value: value, Writer: writer, stored: true})
 	}
 }
 
@@ -31,8 +33,19 @@ func (o *Object) Setting(name string, spec Spec, factory string, writer *Writer)
 // with a nil one the parameter is read-only.
 func (o *Object) Live(name string, spec Spec, value string, writer *Writer) {
 	if o.selected(name) {
-		o.visit(name, Param{Spec: spec, Value: value, writer: writer})
+		o.visit(name, Param{Spec: spec, Value: value, Writer: writer})
 	}
+}
+
+// Declare declares a parameter with an outcome of its own: p.Err says whether it
+// could be read, even inside a Group. Its path follows from name.
+func (o *Object) Declare(name string, p Param) {
+	outer := o.walk.failure
+	o.walk.failure = p.Err
+	if o.selected(name) {
+		o.visit(name, p)
+	}
+	o.walk.failure = outer
 }
 
 // String declares a read-only string.
@@ -65,7 +78,7 @@ func (o *Object) unsigned(name string, t Type, value uint64) {
 // Time declares a read-only dateTime. The zero Time is unknown.
 func (o *Object) Time(name string, value time.Time) {
 	if o.selected(name) {
-		o.visit(name, Param{Spec: Spec{Type: DateTime}, Value: FormatTime(value)})
+		o.visit(name, Param{Spec: Spec{Type: DateTime}, Value: datetime.Format(value)})
 	}
 }
 

@@ -19,6 +19,7 @@ const (
 	Unavailable
 	TableFull
 	NotifyRefused
+	DuplicateKey
 )
 
 // Error is a refusal that concerns one path.

@@ -14,7 +14,7 @@ const (
 	rowSize = 256
 )
 
-// grow is Update for a change that may need room. A state that is past the
+// grow commits a change that may need room. A state that is past the
 // limit, as another release may leave it, still takes what does not enlarge it.
 func (m *Model) grow(change func(*savedData) error) error {
 	return m.saved.Update(func(saved *savedData) error {

@@ -17,7 +17,7 @@ func isFull(err error) bool {
 }
 
 func (b *box) setPassword(t *testing.T, value string) error {
-	_, err := b.Set(t.Context(), []dm.Request{{Change: dm.Change{Path: "Device.Info.Password", Value: value}}}, dm.Author{})
+	_, err := b.Set(t.Context(), []dm.Request{{Change: dm.Change{Path: "Device.Info.Password", Value: value}}})
 	return err
 }
 
@@ -29,7 +29,7 @@ func TestStoredSizeIsBounded(t *testing.T) {
 			t.Fatalf("%q: %v, with a file of %d bytes", character, err, len(b.flash.content))
 		}
 		before := b.flash.content
-		_, addErr := b.AddRow(t.Context(), "Device.User.", dm.Author{})
+		_, addErr := b.AddRow(t.Context(), "Device.User.")
 		for request, err := range map[string]error{
 			"value":     b.setPassword(t, strings.Repeat(character, most+100)),
 			"row":       addErr,

@@ -11,25 +11,33 @@ package datamodel
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 
 	"github.com/stbagent/stbagent/agent/state"
 )
 
-// RootPath is the name of the root object.
-const RootPath = "Device."
-
 // Part declares a piece of the tree on the root object. Objects that several
 // parts declare are merged. Parts are called concurrently.
 type Part func(device *Object)
 
-// Model is the tree of one box. It is safe for concurrent use.
+// Model is the tree of one box, as the agent itself sees it. As and the With
+// methods give other views of the same tree. It is safe for concurrent use.
 type Model struct {
+	*tree
+	options
+}
+
+// tree is what all views of a Model share.
+type tree struct {
 	parts []Part
 	saved *state.Section[savedData]
 	// changing is held from a transaction's checks to its last effect.
 	changing sync.Mutex
+
+	subscribing   sync.Mutex
+	subscriptions []*subscription
 }
 
 type savedData struct {
@@ -43,17 +51,14 @@ type savedData struct {
 
 // New returns a model that keeps what is set in store.
 func New(store *state.Store, parts ...Part) *Model {
-	return &Model{parts: parts, saved: state.SectionOf[savedData](store, "model")}
+	return &Model{
+		tree:    &tree{parts: parts, saved: state.SectionOf[savedData](store, "model")},
+		options: options{caller: Agent, maxParts: math.MaxInt},
+	}
 }
 
 // Add extends the tree. It must be called before the model is first walked.
 func (m *Model) Add(parts ...Part) { m.parts = append(m.parts, parts...) }
-
-// Stored returns what was written to a setting, even a secret one.
-func (m *Model) Stored(path string) (value string, ok bool) {
-	value, ok = m.saved.Get().Values[path]
-	return value, ok
-}
 
 // StoredValues lists the settings that have been written, in tree order.
 func (m *Model) StoredValues(ctx context.Context) (params []Param) {
@@ -70,13 +75,16 @@ type Param struct {
 	Value string
 	// Err is why the value could not be read.
 	Err error
+	// Writer takes the writes to the parameter. It may be nil.
+	Writer *Writer
+	// Publishable and Claimable are as in a Node. Only the schema has them.
+	Publishable, Claimable bool
 
-	writer *Writer
 	stored bool
 }
 
 // Writable reports whether Set accepts the parameter.
-func (p *Param) Writable() bool { return p.stored || p.writer != nil }
+func (p *Param) Writable() bool { return p.stored || p.Writer != nil }
 
 // Get visits, in tree order and once each, the parameters that paths select. A
 // path names a parameter, or a subtree if it ends in a dot or is empty, and *
@@ -84,16 +92,23 @@ func (p *Param) Writable() bool { return p.stored || p.writer != nil }
 // of a subtree and is an error when named; visits made before an error stand.
 // visit must not keep its argument.
 func (m *Model) Get(ctx context.Context, paths []string, visit func(*Param)) error {
-	return m.walk(ctx, paths, &walk{values: true, param: func(p *Param) {
+	return m.read(ctx, paths, &walk{values: true, param: func(p *Param) {
 		if p.Err == nil {
 			visit(p)
 		}
-	}}).check(paths)
+	}})
+}
+
+func (m *Model) read(ctx context.Context, paths []string, w *walk) error {
+	if err := m.permit(Read, paths...); err != nil {
+		return err
+	}
+	return m.walk(ctx, paths, w).check(paths)
 }
 
 // Describe is Get without reading any value.
 func (m *Model) Describe(ctx context.Context, paths []string, visit func(*Param)) error {
-	return m.walk(ctx, paths, &walk{param: visit}).check(paths)
+	return m.read(ctx, paths, &walk{param: visit})
 }
 
 // Name is an object, whose path ends in a dot, or a parameter. A writable table
@@ -103,22 +118,24 @@ type Name struct {
 	Writable bool
 }
 
-// Names lists path and all below it, or with nextLevel only its children.
-func (m *Model) Names(ctx context.Context, path string, nextLevel bool) ([]Name, error) {
+// Names lists path and all below it, or with childrenOnly just its children.
+func (m *Model) Names(ctx context.Context, path string, childrenOnly bool) ([]Name, error) {
 	var names []Name
 	listed := map[string]bool{}
-	paths := []string{path}
-	err := m.walk(ctx, paths, &walk{
-		nextLevel: nextLevel,
-		param:     func(p *Param) { names = append(names, Name{p.Path, p.Writable()}) },
+	w := &walk{
+		param: func(p *Param) { names = append(names, Name{p.Path, p.Writable()}) },
 		object: func(o *Object) {
 			if !listed[o.path] {
 				listed[o.path] = true
 				names = append(names, Name{o.path, o.editable != nil})
 			}
 		},
-	}).check(paths)
-	if err == nil && nextLevel && !isSubtree(path) {
+	}
+	if childrenOnly {
+		w.depth = nextLevel
+	}
+	err := m.read(ctx, []string{path}, w)
+	if err == nil && childrenOnly && !Path(path).IsObject() {
 		err = &Error{Path: path, Reason: BadRequest, Detail: "a parameter has no next level"}
 	}
 	return names, err

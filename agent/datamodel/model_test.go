@@ -86,7 +86,7 @@ func (b *box) set(assignments ...string) error {
 		path, value, _ := strings.Cut(assignment, "=")
 		requests = append(requests, dm.Request{Change: dm.Change{Path: "Device." + path, Value: value}})
 	}
-	_, err := b.Set(context.Background(), requests, dm.Author{})
+	_, err := b.Set(context.Background(), requests)
 	return err
 }
 
@@ -139,7 +139,7 @@ func TestFailingSource(t *testing.T) {
 
 func TestNames(t *testing.T) {
 	b := newBox(t, nil)
-	if _, err := b.AddRow(t.Context(), "Device.User.", dm.Author{}); err != nil {
+	if _, err := b.AddRow(t.Context(), "Device.User."); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {
@@ -166,14 +166,14 @@ func TestNames(t *testing.T) {
 }
 
 func TestRowsAreNeverRenumbered(t *testing.T) {
-	b, ctx, by := newBox(t, nil), t.Context(), dm.Author{}
-	add := func() (uint32, error) { return b.AddRow(ctx, "Device.User.", by) }
+	b, ctx := newBox(t, nil), t.Context()
+	add := func() (uint32, error) { return b.AddRow(ctx, "Device.User.") }
 	first, _ := add()
 	second, _ := add()
 	if _, err := add(); first != 1 || second != 2 || reasonOf(err) != dm.TableFull {
 		t.Fatalf("rows %d and %d, then %v", first, second, err)
 	}
-	if err := errors.Join(b.set("User.2.Name=gone"), b.DeleteRow(ctx, "Device.User.2.", by)); err != nil {
+	if err := errors.Join(b.set("User.2.Name=gone"), b.DeleteRow(ctx, "Device.User.2.")); err != nil {
 		t.Fatal(err)
 	}
 	b = newBox(t, b.flash.content)
@@ -181,12 +181,12 @@ func TestRowsAreNeverRenumbered(t *testing.T) {
 		t.Errorf("row %d, %v, state %s", third, err, b.flash.content)
 	}
 	for _, path := range []string{"Device.User.", "Device.User.2.", "Device.User.1", "Device.User.*.", "Device.Port.1.", ""} {
-		if err := b.DeleteRow(ctx, path, by); reasonOf(err) != dm.UnknownPath {
+		if err := b.DeleteRow(ctx, path); reasonOf(err) != dm.UnknownPath {
 			t.Errorf("delete %q: %v", path, err)
 		}
 	}
 	for _, path := range []string{"Device.User", "Device.User.1.", "Device.Port.", "Device.Info."} {
-		if _, err := b.AddRow(ctx, path, by); reasonOf(err) != dm.UnknownPath {
+		if _, err := b.AddRow(ctx, path); reasonOf(err) != dm.UnknownPath {
 			t.Errorf("add to %q: %v", path, err)
 		}
 	}
@@ -213,7 +213,7 @@ func TestAttributes(t *testing.T) {
 	if err := b.SetAttributes(t.Context(), []dm.AttributeChange{level("", dm.Active)}); reasonOf(err) != dm.NotifyRefused || !slices.Equal(levels(), want) {
 		t.Errorf("a refused request gave %v and left %v", err, levels())
 	}
-	_, err = b.Set(t.Context(), []dm.Request{{Change: dm.Change{Path: "Device.Info.Level", Value: "2"}}}, dm.Author{Subscriber: true})
+	_, err = b.As(dm.Owner).Set(t.Context(), []dm.Request{{Change: dm.Change{Path: "Device.Info.Level", Value: "2"}}})
 	if rejection, _ := errors.AsType[dm.Rejection](err); len(rejection) != 1 || rejection[0].Reason != dm.Denied {
 		t.Errorf("the subscriber's write gave %v", err)
 	}
@@ -281,7 +281,7 @@ func TestCanonical(t *testing.T) {
 func TestSelects(t *testing.T) {
 	for path, want := range map[string]bool{"": true, "Device.": true, "Device.Port.*.": true, "Device.Port.1.Name": true,
 		"Device.Port": false, "Device.Port.2.": false, "Device.Port.1.Name.": false} {
-		if dm.Selects(path, "Device.Port.1.Name") != want {
+		if dm.Path(path).Selects("Device.Port.1.Name") != want {
 			t.Errorf("%q: want %v", path, want)
 		}
 	}

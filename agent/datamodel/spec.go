@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/stbagent/stbagent/internal/datetime"
 )
 
 // Type is a TR-106 data type.
@@ -90,6 +92,15 @@ type Spec struct {
 	Notify NotifyRule
 }
 
+// Between is the Spec of an unsignedInt in a range, or of an int if low is negative.
+func Between(low, high int64) Spec {
+	spec := Spec{Type: UnsignedInt, Range: &Range{Min: low, Max: high}}
+	if low < 0 {
+		spec.Type = Int
+	}
+	return spec
+}
+
 // Canonical checks text against the spec and returns its one stored spelling.
 // The error never quotes the text, which may be a secret.
 func (s Spec) Canonical(text string) (string, error) {
@@ -141,8 +152,8 @@ func (t Type) parse(text string) (value string, length int, err error) {
 		value = strconv.FormatUint(n, 10)
 	case DateTime:
 		var instant time.Time
-		instant, err = ParseTime(text)
-		value = instant.UTC().Format(timeLayout + "Z")
+		instant, err = datetime.Parse(text)
+		value = strings.TrimSuffix(datetime.Format(instant), "Z") + "Z" // A written time always has its zone.
 	case Base64:
 		var data []byte
 		data, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
@@ -155,27 +166,4 @@ func (t Type) parse(text string) (value string, length int, err error) {
 		return "", 0, fmt.Errorf("expected a value of type %s", t)
 	}
 	return value, length, nil
-}
-
-// ParseTime reads a dateTime. One without a zone is taken as UTC.
-func ParseTime(text string) (time.Time, error) {
-	instant, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		instant, err = time.Parse(time.RFC3339, text+"Z")
-	}
-	if year := instant.UTC().Year(); err == nil && (year < 1 || year > 9999) {
-		err = errors.New("the year is not between 1 and 9999")
-	}
-	return instant, err
-}
-
-const timeLayout = "2006-01-02T15:04:05.999999"
-
-// FormatTime writes a dateTime in UTC. The zero Time gives UnknownTime. Any other
-// before the year 1000 is a time since boot, and has no zone (TR-069 A.2.1).
-func FormatTime(instant time.Time) string {
-	if instant = instant.UTC(); instant.Year() < 1000 && !instant.IsZero() {
-		return instant.Format(timeLayout)
-	}
-	return instant.Format(timeLayout + "Z")
 }

@@ -6,58 +6,109 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 )
 
+// CountSuffix follows a table's name in the parameter that counts its rows.
+const CountSuffix = "NumberOfEntries"
+
 // Table is a multi-instance object during a walk.
-type Table struct{ object *Object }
+type Table struct {
+	object *Object
+	// anyNumber is set in the schema where the rows come from a list.
+	anyNumber bool
+}
 
 // Table declares a read-only table. declare runs only if the request goes inside.
+// It calls Row for rows that are fixed, and Each for rows that come and go.
 func (o *Object) Table(name string, declare func(Table)) { o.table(name, nil, declare) }
 
 func (o *Object) table(name string, editable *TableSpec, declare func(Table)) {
-	if child := o.enter(name, false, editable); child != nil {
-		for _, s := range child.selectors {
-			s.isTable = true
-		}
-		declare(Table{child})
+	if child := o.enter(name, TableKind, editable); child != nil {
+		declare(Table{object: child})
 	}
 }
 
 // Row declares an instance. Its number is at least 1, and should stay with the
 // same thing for as long as that exists.
-func (t Table) Row(number uint32, declare func(*Object)) {
-	if row := t.object.enter(strconv.FormatUint(uint64(number), 10), true, t.object.editable); row != nil {
+func (t Table) Row(number uint32, declare func(*Object)) { t.row(number, false, declare) }
+
+// PublishedRow is Row where the box's software adds rows by publishing values in them.
+func (t Table) PublishedRow(number uint32, declare func(*Object)) { t.row(number, true, declare) }
+
+func (t Table) row(number uint32, published bool, declare func(*Object)) {
+	name := strconv.FormatUint(uint64(number), 10)
+	if !t.object.IsSchema() {
+		t.enter(name, declare)
+		return
+	}
+	t.enter(string(AnyRow), declare)
+	w := t.object.walk
+	outer := w.needsRow
+	for _, name := range t.numbersAskedFor(name) {
+		if !published {
+			w.needsRow = t.object.path + name + "."
+		}
+		t.enter(name, declare)
+	}
+	w.needsRow = outer
+}
+
+// numbersAskedFor lists the numbers that a request for the schema names and that a row can have.
+func (t Table) numbersAskedFor(own string) (names []string) {
+	if !t.anyNumber {
+		if t.object.isNamed(own) {
+			names = append(names, own)
+		}
+		return names
+	}
+	for name := range t.object.named {
+		if _, isNumber := name.Number(); isNumber {
+			names = append(names, string(name))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (t Table) enter(name string, declare func(*Object)) {
+	if row := t.object.enter(name, RowKind, t.object.editable); row != nil {
 		declare(row)
 	}
 }
 
-// Fail says that the rows could not be listed.
-func (t Table) Fail(err error) { t.object.Fail(err) }
+// Each calls row, which calls Table.Row, for each item. In the schema it calls
+// row once with the zero T, so that a table has its columns even when empty.
+func Each[T any](t Table, items []T, row func(t Table, index int, item T)) {
+	if t.object.IsSchema() {
+		t.anyNumber = true
+		items = make([]T, 1)
+	}
+	for i, item := range items {
+		row(t, i, item)
+	}
+}
 
 // Rows declares a read-only table and its NumberOfEntries parameter from one
-// list, which is read at most once and only if the request needs it. row calls
-// Table.Row for one item.
+// list, which is read at most once and only if the request needs it. row is as
+// for Each.
 func Rows[T any](o *Object, name string, list func() ([]T, error), row func(t Table, index int, item T)) {
 	var items []T
 	var err error
-	listed := false
-	once := func() ([]T, error) {
-		if !listed {
-			listed = true
+	mustList := !o.IsSchema()
+	listOnce := func() ([]T, error) {
+		if mustList {
+			mustList = false
 			items, err = list()
 		}
 		return items, err
 	}
-	Group(o, once, func(all []T) { o.Uint(name+"NumberOfEntries", uint32(len(all))) })
+	Group(o, listOnce, func(all []T) { o.Uint(name+CountSuffix, uint32(len(all))) })
 	o.Table(name, func(t Table) {
-		if _, err := once(); err != nil {
-			t.Fail(err)
+		if _, err := listOnce(); err != nil {
+			t.object.Fail(err)
 			return
 		}
-		for i, item := range items {
-			row(t, i, item)
-		}
+		Each(t, items, row)
 	})
 }
 
@@ -73,47 +124,44 @@ type savedTable struct {
 }
 
 // StoredTable declares a table whose rows the model stores, and its
-// NumberOfEntries parameter.
+// NumberOfEntries parameter. In the schema, number is zero.
 func (o *Object) StoredTable(name string, spec TableSpec, declare func(row *Object, number uint32)) {
-	count := name + "NumberOfEntries"
+	count := name + CountSuffix
 	if !o.Wants(name) && !o.Wants(count) {
 		return
 	}
 	rows := o.walk.saved.Tables[o.path+name+"."].Rows
 	o.Uint(count, uint32(len(rows)))
 	o.table(name, &spec, func(t Table) {
-		for _, number := range rows {
+		Each(t, rows, func(t Table, _ int, number uint32) {
 			t.Row(number, func(row *Object) { declare(row, number) })
-		}
+		})
 	})
 }
 
-// StoredRows returns the instance numbers of a stored table, in rising order.
-// The caller must not change them.
-func (m *Model) StoredRows(table string) []uint32 { return m.saved.Get().Tables[table].Rows }
-
-// editableAt finds a stored table or one of its rows.
-func (m *Model) editableAt(ctx context.Context, path string, wantRow bool) (*TableSpec, error) {
-	var spec *TableSpec
-	m.walk(ctx, []string{path}, &walk{param: func(*Param) {}, object: func(o *Object) {
-		if o.path == path && o.isRow == wantRow && o.editable != nil {
-			spec = o.editable
+// findEditable finds a stored table, or one of its rows, that the caller may change.
+func (m *Model) findEditable(ctx context.Context, path string, kind Kind) (exact string, spec *TableSpec, err error) {
+	if exact, refusal := m.resolveOne(ctx, path); refusal == nil {
+		m.walk(ctx, []string{exact}, &walk{depth: noLevel, object: func(o *Object) {
+			if o.kind == kind && o.editable != nil {
+				spec = o.editable
+			}
+		}})
+		if spec != nil {
+			return exact, spec, m.permit(Write, exact)
 		}
-	}})
-	switch {
-	case spec != nil:
-		return spec, nil
-	case wantRow:
-		return nil, &Error{Path: path, Reason: UnknownPath, Detail: "not a row that can be deleted"}
 	}
-	return nil, &Error{Path: path, Reason: UnknownPath, Detail: "not a table that takes new rows"}
+	if kind == RowKind {
+		return "", nil, &Error{Path: path, Reason: UnknownPath, Detail: "not a row that can be deleted"}
+	}
+	return "", nil, &Error{Path: path, Reason: UnknownPath, Detail: "not a table that takes new rows"}
 }
 
 // AddRow durably adds a row with default values and returns its number.
-func (m *Model) AddRow(ctx context.Context, table string, by Author) (number uint32, err error) {
+func (m *Model) AddRow(ctx context.Context, path string) (number uint32, err error) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	spec, err := m.editableAt(ctx, table, false)
+	table, spec, err := m.findEditable(ctx, path, TableKind)
 	if err != nil {
 		return 0, err
 	}
@@ -124,35 +172,42 @@ func (m *Model) AddRow(ctx context.Context, table string, by Author) (number uin
 		}
 		number = rows.Last + 1
 		put(&saved.Tables, table, savedTable{Last: number, Rows: append(rows.Rows, number)})
-		by.sign(saved)
+		m.storeNote(saved)
 		return nil
 	})
-	return number, err
+	if err != nil {
+		return 0, err
+	}
+	m.announcePaths(RowAdded, RowPath(table, number))
+	return number, nil
 }
 
 // DeleteRow durably removes a row with its values, attributes and children.
-func (m *Model) DeleteRow(ctx context.Context, row string, by Author) error {
+func (m *Model) DeleteRow(ctx context.Context, path string) error {
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	if _, err := m.editableAt(ctx, row, true); err != nil {
+	row, _, err := m.findEditable(ctx, path, RowKind)
+	if err != nil {
 		return err
 	}
-	table := row[:strings.LastIndexByte(row[:len(row)-1], '.')+1]
-	return m.saved.Update(func(saved *savedData) error {
+	table, _ := Path(row).Split()
+	err = m.saved.Update(func(saved *savedData) error {
 		rows := saved.Tables[table]
-		rows.Rows = slices.DeleteFunc(rows.Rows, func(n uint32) bool {
-			return table+strconv.FormatUint(uint64(n), 10)+"." == row
-		})
+		rows.Rows = slices.DeleteFunc(rows.Rows, func(number uint32) bool { return RowPath(table, number) == row })
 		saved.Tables[table] = rows
 		deleteUnder(saved.Values, row)
 		deleteUnder(saved.Tables, row)
 		deleteUnder(saved.Attributes, row)
 		deleteUnder(saved.Unapplied, row)
-		by.sign(saved)
+		m.storeNote(saved)
 		return nil
 	})
+	if err == nil {
+		m.announcePaths(RowDeleted, row)
+	}
+	return err
 }
 
-func deleteUnder[V any](m map[string]V, prefix string) {
-	maps.DeleteFunc(m, func(path string, _ V) bool { return strings.HasPrefix(path, prefix) })
+func deleteUnder[V any](m map[string]V, object string) {
+	maps.DeleteFunc(m, func(path string, _ V) bool { return Path(object).Selects(path) })
 }

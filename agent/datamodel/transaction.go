@@ -16,9 +16,9 @@ type Change struct {
 // Request is a Change as someone asked for it.
 type Request struct {
 	Change
-	// Claimed is the type that the sender gave. String passes for any type,
+	// SentAs is the type that the sender gave. String passes for any type,
 	// because some servers send everything as one.
-	Claimed Type
+	SentAs Type
 }
 
 // Writer takes the writes to the parameters that were declared with it. All of
@@ -42,18 +42,13 @@ type Writer struct {
 	applying sync.Mutex
 }
 
-// Author is who makes a change.
-type Author struct {
-	// Subscriber is set for software on the box, which access lists can bar.
-	Subscriber bool
-	// Note, if it has a path, is stored in the same commit as the change.
-	Note Change
-}
-
-func (a Author) sign(saved *savedData) {
-	if a.Note.Path != "" && saved.Values[a.Note.Path] != a.Note.Value {
-		put(&saved.Values, a.Note.Path, a.Note.Value)
+// PathsOf lists the paths of changes.
+func PathsOf(changes []Change) []string {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
 	}
+	return paths
 }
 
 // batch is the changes of one transaction that share a writer.
@@ -64,21 +59,20 @@ type batch struct {
 
 // Set validates, commits and applies requests: all of them or none, also over
 // a crash. It returns them in canonical form. Bad parameters give a Rejection.
-func (m *Model) Set(ctx context.Context, requests []Request, by Author) ([]Change, error) {
+func (m *Model) Set(ctx context.Context, requests []Request) ([]Change, error) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
 
-	paths := make([]string, len(requests))
-	for i, request := range requests {
-		paths[i] = request.Path
-	}
-	params, found := m.lookUp(ctx, paths)
-	changes, err := m.validate(requests, params, found, by)
+	found, err := m.findTargets(ctx, requests)
 	if err != nil {
 		return nil, err
 	}
-	batches := batchByWriter(changes, params)
-	var rejection Rejection
+	changes, err := m.validate(requests, found)
+	if err != nil {
+		return nil, err
+	}
+	batches := batchByWriter(changes, found.params)
+	rejection := m.checkKeys(ctx, found.keys, changes)
 	for _, b := range batches {
 		if b.writer.Check != nil {
 			rejection = append(rejection, b.writer.Check(b.changes)...)
@@ -87,7 +81,19 @@ func (m *Model) Set(ctx context.Context, requests []Request, by Author) ([]Chang
 	if rejection != nil {
 		return nil, rejection
 	}
+	if err := m.commit(ctx, changes, batches, found.params); err != nil {
+		return nil, err
+	}
+	announced := make([]Changed, len(changes))
+	for i, change := range changes {
+		announced[i] = Changed{Path: change.Path, Value: change.Value, HasValue: !found.params[change.Path].Secret}
+	}
+	m.announce(ValuesSet, announced)
+	return changes, nil
+}
 
+// commit stores changes and has their writers apply them.
+func (m *Model) commit(ctx context.Context, changes []Change, batches []batch, params map[string]*Param) error {
 	for _, b := range batches {
 		if b.writer.replayed() {
 			b.writer.applying.Lock()
@@ -95,88 +101,42 @@ func (m *Model) Set(ctx context.Context, requests []Request, by Author) ([]Chang
 		}
 	}
 	before := m.saved.Get()
-	err = m.grow(func(saved *savedData) error {
+	err := m.grow(func(saved *savedData) error {
 		for _, change := range changes {
 			param := params[change.Path]
 			if param.stored {
 				put(&saved.Values, change.Path, change.Value)
 			}
-			if param.writer.replayed() {
+			if param.Writer.replayed() {
 				put(&saved.Unapplied, change.Path, change.Value)
 			}
 		}
-		by.sign(saved)
+		m.storeNote(saved)
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i, b := range batches {
 		if b.writer.Apply == nil {
 			continue
 		}
 		if err := b.writer.Apply(ctx, b.changes); err != nil {
-			return nil, errors.Join(unavailable(b.changes[0].Path, err), m.undo(ctx, before, batches[:i+1], params))
+			return errors.Join(unavailable(b.changes[0].Path, err), m.undo(ctx, before, batches[:i+1], params))
 		}
 	}
 	if slices.ContainsFunc(batches, func(b batch) bool { return b.writer.replayed() }) {
 		m.markApplied(changes)
 	}
-	return changes, nil
+	return nil
 }
 
 func (w *Writer) replayed() bool { return w != nil && w.Apply != nil && !w.Volatile }
 
-// lookUp finds named parameters with their present values.
-func (m *Model) lookUp(ctx context.Context, paths []string) (map[string]*Param, *selector) {
-	params := make(map[string]*Param, len(paths))
-	return params, m.walk(ctx, slices.DeleteFunc(slices.Clone(paths), isSubtree), &walk{values: true, param: func(p *Param) {
-		params[p.Path] = new(*p)
-	}})
-}
-
-func (m *Model) validate(requests []Request, params map[string]*Param, found *selector, by Author) ([]Change, error) {
-	var rejection Rejection
-	changes := make([]Change, 0, len(requests))
-	seen := make(map[string]bool, len(requests))
-	attributes := m.saved.Get().Attributes
-	for _, request := range requests {
-		path, param := request.Path, params[request.Path]
-		if seen[path] {
-			return nil, &Error{Path: path, Reason: BadRequest, Detail: "named twice"}
-		}
-		seen[path] = true
-		refuse := func(reason Reason, detail string) {
-			rejection = append(rejection, &Error{Path: path, Reason: reason, Detail: detail})
-		}
-		switch {
-		case param == nil:
-			if err := found.outcome(path); err != nil && err.Reason == Unavailable {
-				return nil, err
-			}
-			rejection = append(rejection, unknownPath(path))
-		case !param.Writable():
-			refuse(ReadOnly, "read-only")
-		case by.Subscriber && attributes[path].OperatorOnly:
-			refuse(Denied, "only the ACS may change this")
-		case !request.Claimed.passesFor(param.Type):
-			refuse(WrongType, "expected type "+param.Type.String())
-		default:
-			if value, err := param.Canonical(request.Value); err != nil {
-				refuse(BadValue, err.Error())
-			} else {
-				changes = append(changes, Change{path, value})
-			}
-		}
+func (m *Model) storeNote(saved *savedData) {
+	if m.note.Path != "" && saved.Values[m.note.Path] != m.note.Value {
+		put(&saved.Values, m.note.Path, m.note.Value)
 	}
-	if rejection != nil {
-		return nil, rejection
-	}
-	return changes, nil
-}
-
-func (t Type) passesFor(actual Type) bool {
-	return t == String || t == actual || t.IsInteger() && actual.IsInteger()
 }
 
 // batchByWriter keeps the order of first mention, with volatile writers last.
@@ -186,14 +146,14 @@ func batchByWriter(changes []Change, params map[string]*Param) []batch {
 	for _, volatile := range []bool{false, true} {
 		for _, change := range changes {
 			param := params[change.Path]
-			if param == nil || param.writer == nil || param.writer.Volatile != volatile {
+			if param == nil || param.Writer == nil || param.Writer.Volatile != volatile {
 				continue
 			}
-			i, ok := position[param.writer]
+			i, ok := position[param.Writer]
 			if !ok {
 				i = len(batches)
-				position[param.writer] = i
-				batches = append(batches, batch{writer: param.writer})
+				position[param.Writer] = i
+				batches = append(batches, batch{writer: param.Writer})
 			}
 			batches[i].changes = append(batches[i].changes, change)
 		}
@@ -204,7 +164,8 @@ func batchByWriter(changes []Change, params map[string]*Param) []batch {
 // undo commits the old values, then gives them to the writers that saw the new ones.
 func (m *Model) undo(ctx context.Context, before *savedData, touched []batch, params map[string]*Param) error {
 	err := m.saved.Record(func(saved *savedData) {
-		saved.Values, saved.Unapplied = before.Values, maps.Clone(before.Unapplied)
+		saved.Values = before.Values
+		saved.Unapplied = maps.Clone(before.Unapplied)
 		for _, b := range touched {
 			for _, change := range b.changes {
 				old, known := params[change.Path].restorable(before)
@@ -244,6 +205,8 @@ func (m *Model) markApplied(changes []Change) {
 func (m *Model) Restore(values map[string]*string) error {
 	m.changing.Lock()
 	defer m.changing.Unlock()
+	// Record keeps the change in memory even if it cannot be saved.
+	defer m.announcePaths(ValuesSet, slices.Sorted(maps.Keys(values))...)
 	return m.saved.Record(func(saved *savedData) {
 		for path, value := range values {
 			if value == nil {

@@ -2,32 +2,53 @@ package datamodel
 
 import (
 	"context"
-	"strings"
+	"iter"
 )
 
-// walk is one pass over the tree.
+// walk is one pass over the tree. Its visitors may be nil.
 type walk struct {
-	values    bool
-	nextLevel bool
-	param     func(*Param)
-	object    func(*Object)
+	// values is set if parameters are read, and schema if not even rows are listed.
+	values, schema bool
+	depth          depth
+
+	param   func(*Param)
+	object  func(*Object)
+	command func(path string, command Command)
+	key     func(row *Object, key Key)
 
 	ctx   context.Context
+	model *Model
 	saved *savedData
 	// current is reused for every parameter.
 	current Param
 	// failure is the error of the Group being declared.
 	failure error
-	// While probing, nothing is visited, and wanted says if anything would have been.
-	probing, wanted bool
+	// While rehearsing, nothing is visited, and wanted says if anything would have been.
+	rehearsing, wanted bool
+	// needsRow is the NeedsRow of the schema's nodes at this place.
+	needsRow string
 }
 
+// depth is how far a walk goes below a requested object.
+type depth uint8
+
+const (
+	allLevels depth = iota
+	// nextLevel visits the object's children, but not the object.
+	nextLevel
+	// noLevel visits the object alone.
+	noLevel
+)
+
 func (m *Model) walk(ctx context.Context, paths []string, w *walk) *selector {
-	w.ctx, w.saved = ctx, m.saved.Get()
-	selected := selectPaths(paths)
+	w.ctx = ctx
+	w.model = m
+	w.saved = m.saved.Get()
+	selected := &selector{isObject: true, below: paths}
+	selected.unfold()
 	top := &Object{walk: w, selectors: []*selector{selected}, whole: selected.wantSubtree}
-	top.Object(strings.TrimSuffix(RootPath, "."), func(device *Object) {
-		for _, part := range m.parts {
+	top.Object("Device", func(device *Object) {
+		for _, part := range m.parts[:min(len(m.parts), m.maxParts)] {
 			part(device)
 		}
 	})
@@ -40,11 +61,11 @@ type Object struct {
 	walk      *walk
 	path      string
 	selectors []*selector
+	kind      Kind
 	// whole is set inside a requested subtree.
 	whole bool
 	// editable is set on a stored table and on its rows.
 	editable *TableSpec
-	isRow    bool
 }
 
 // Path is the object's full name, with its final dot.
@@ -53,21 +74,48 @@ func (o *Object) Path() string { return o.path }
 // Context ends when the request that is being served does.
 func (o *Object) Context() context.Context { return o.walk.ctx }
 
+// Wait says how long the request waits for a slow source.
+func (o *Object) Wait() Wait { return o.walk.model.wait }
+
 // NeedsValues is false in a walk that only lists names.
 func (o *Object) NeedsValues() bool { return o.walk.values }
 
+// IsSchema is true in a walk that asks what can exist. A Part then reads
+// nothing, and declares also what this box lacks. Group and Rows see to that,
+// so only a Part that reads a source to learn whether something exists asks.
+func (o *Object) IsSchema() bool { return o.walk.schema }
+
 // Wants reports whether the request touches the named child. Declaring a child
 // makes this test anyway; ask first only to avoid costly work.
-func (o *Object) Wants(name string) bool {
-	if o.whole {
-		return true
-	}
+func (o *Object) Wants(name string) bool { return o.whole || o.isNamed(name) }
+
+func (o *Object) isNamed(name string) bool {
 	for _, s := range o.selectors {
-		if s.children[name] != nil {
+		if s.children[Segment(name)] != nil {
 			return true
 		}
 	}
 	return false
+}
+
+// Requested yields the children that the request names, in no order and perhaps
+// more than once. It is nil inside a requested subtree, where all are wanted.
+// It spares an object with thousands of children a Wants for each.
+func (o *Object) Requested() iter.Seq[Segment] {
+	if o.whole {
+		return nil
+	}
+	return o.named
+}
+
+func (o *Object) named(yield func(Segment) bool) {
+	for _, s := range o.selectors {
+		for name := range s.children {
+			if !yield(name) {
+				return
+			}
+		}
+	}
 }
 
 // Fail says that the object's children could not be listed. They are left out
@@ -80,53 +128,52 @@ func (o *Object) Fail(err error) {
 
 // Object declares a child object. declare runs only if the request goes inside.
 func (o *Object) Object(name string, declare func(*Object)) {
-	if child := o.enter(name, false, nil); child != nil {
+	if child := o.enter(name, ObjectKind, nil); child != nil {
 		declare(child)
 	}
 }
 
 // enter visits a child object, and returns it if the walk goes inside.
-func (o *Object) enter(name string, isRow bool, editable *TableSpec) *Object {
-	var selectors []*selector
-	whole := o.whole
-	match := func(s *selector) {
-		if s != nil {
-			s.unfold()
-			s.isObject = true
-			whole = whole || s.wantSubtree
-			selectors = append(selectors, s)
-		}
-	}
+func (o *Object) enter(name string, kind Kind, editable *TableSpec) *Object {
+	var matches []*selector
 	for _, s := range o.selectors {
-		match(s.children[name])
-		if isRow {
-			match(s.children[wildcard])
-		}
+		matches = s.appendMatches(matches, Segment(name), kind)
 	}
-	if !whole && selectors == nil {
+	whole, goesOn := o.whole, false
+	for _, s := range matches {
+		s.unfold()
+		s.isObject = true
+		s.isTable = s.isTable || kind == TableKind
+		whole = whole || s.wantSubtree
+		goesOn = goesOn || s.children != nil
+	}
+	if !whole && matches == nil {
 		return nil
 	}
 	w := o.walk
-	child := &Object{walk: w, path: o.path + name + ".", selectors: selectors, whole: whole, editable: editable, isRow: isRow}
-	if w.object != nil && !w.probing && (o.whole || whole && !w.nextLevel) {
+	child := &Object{walk: w, path: o.path + name + ".", selectors: matches, kind: kind, whole: whole, editable: editable}
+	if w.object != nil && !w.rehearsing && (o.whole || whole && w.depth != nextLevel) {
 		w.object(child)
 	}
-	if w.nextLevel && o.whole {
+	if w.depth == nextLevel && o.whole || w.depth == noLevel && !goesOn {
 		return nil
 	}
+	child.whole = whole && w.depth != noLevel
 	return child
 }
 
-// selected reports whether the request takes the named parameter, and notes
-// that it exists.
+// selected reports whether the request takes the named parameter or command, and
+// notes that it exists.
 func (o *Object) selected(name string) bool {
 	wanted := o.whole
 	for _, parent := range o.selectors {
-		if s := parent.children[name]; s != nil && s.wantParam {
-			s.isParam, s.err, wanted = true, o.walk.failure, true
+		if s := parent.children[Segment(name)]; s != nil && s.wantLeaf {
+			s.isLeaf = true
+			s.err = o.walk.failure
+			wanted = true
 		}
 	}
-	if wanted && o.walk.probing {
+	if wanted && o.walk.rehearsing {
 		o.walk.wanted = true
 		return false
 	}
@@ -135,12 +182,28 @@ func (o *Object) selected(name string) bool {
 
 func (o *Object) visit(name string, p Param) {
 	w := o.walk
-	p.Path, p.Err = o.path+name, w.failure
+	p.Path = o.path + name
+	p.Err = w.failure
 	if p.Secret {
 		p.Value = ""
 	}
-	w.current = p
-	w.param(&w.current)
+	if w.param != nil && w.model.caller.Permit(Read, p.Path) == nil {
+		w.current = p
+		w.param(&w.current)
+	}
+}
+
+// Rehearse runs declare without visiting anything, and reports whether the
+// request takes a parameter that it declares. A Part can so learn which sources
+// a request needs, and read them side by side.
+func (o *Object) Rehearse(declare func()) (wanted bool) {
+	w := o.walk
+	wasRehearsing, wasWanted := w.rehearsing, w.wanted
+	w.rehearsing, w.wanted = true, false
+	declare()
+	wanted = w.wanted
+	w.rehearsing, w.wanted = wasRehearsing, wasWanted
+	return wanted
 }
 
 // Group declares parameters that come from one reading. read runs only if the
@@ -149,28 +212,13 @@ func (o *Object) visit(name string, p Param) {
 func Group[T any](o *Object, read func() (T, error), declare func(T)) {
 	var reading T
 	w := o.walk
-	if !w.values || w.probing || w.failure != nil {
+	if !w.values || w.rehearsing || w.failure != nil {
 		declare(reading)
 		return
 	}
-	if !o.whole {
-		w.probing, w.wanted = true, false
+	if o.whole || o.Rehearse(func() { declare(reading) }) {
+		reading, w.failure = read()
 		declare(reading)
-		if w.probing = false; !w.wanted {
-			return
-		}
+		w.failure = nil
 	}
-	reading, w.failure = read()
-	declare(reading)
-	w.failure = nil
-}
-
-// Unreadable declares parameters that exist but have no value, for the given reason.
-func (o *Object) Unreadable(cause error, declare func()) {
-	outer := o.walk.failure
-	if o.walk.values {
-		o.walk.failure = cause
-	}
-	declare()
-	o.walk.failure = outer
 }

@@ -99,9 +99,9 @@ func (s *Service) declareTraceRoute(o *datamodel.Object) {
 		o.Uint("NumberOfRouteHops", uint32(len(hops)))
 	}
 	o.Table("RouteHops", func(table datamodel.Table) {
-		for i, h := range hops {
+		datamodel.Each(table, hops, func(table datamodel.Table, i int, h hop) {
 			table.Row(uint32(i+1), func(row *datamodel.Object) { s.declareHop(row, h) })
-		}
+		})
 	})
 }
 
@@ -127,18 +127,16 @@ func (s *Service) declareHop(o *datamodel.Object, h hop) {
 func (s *Service) declareLookup(o *datamodel.Object) {
 	answers := s.declareInputs(o, nsLookup, []string{paramInterface, paramDNSServer, paramTimeout, paramRepetitions}).answers
 	o.Uint("SuccessCount", successes(answers))
-	o.Uint("ResultNumberOfEntries", uint32(len(answers)))
-	o.Table("Result", func(table datamodel.Table) {
-		for i, a := range answers {
-			table.Row(uint32(i+1), func(row *datamodel.Object) {
-				row.String("Status", string(a.status))
-				row.String("AnswerType", a.answerType())
-				row.String("HostNameReturned", a.name)
-				row.String("IPAddresses", strings.Join(a.addresses, ","))
-				row.String("DNSServerIP", addressText(a.server))
-				row.Uint("ResponseTime", milliseconds(a.took))
-			})
-		}
+	list := func() ([]answer, error) { return answers, nil }
+	datamodel.Rows(o, "Result", list, func(table datamodel.Table, i int, a answer) {
+		table.Row(uint32(i+1), func(row *datamodel.Object) {
+			row.String("Status", string(a.status))
+			row.String("AnswerType", a.answerType())
+			row.String("HostNameReturned", a.name)
+			row.String("IPAddresses", strings.Join(a.addresses, ","))
+			row.String("DNSServerIP", addressText(a.server))
+			row.Uint("ResponseTime", milliseconds(a.took))
+		})
 	})
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects"
 	storage "github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/internal/datetime"
 	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/platform/sim"
 	"github.com/stbagent/stbagent/test/conformance"
@@ -68,7 +69,7 @@ func (b *box) write(object, assignments string) error {
 		name, value, _ := strings.Cut(assignment, "=")
 		requests = append(requests, datamodel.Request{Change: datamodel.Change{Path: object + name, Value: value}})
 	}
-	_, err := b.model.Set(b.t.Context(), requests, datamodel.Author{})
+	_, err := b.model.Set(b.t.Context(), requests)
 	return err
 }
 
@@ -202,7 +203,7 @@ func TestTransfers(t *testing.T) {
 		b.expect(object, "DiagnosticsState=Complete IPAddressUsed=127.0.0.1")
 		var times []time.Time
 		for name := range strings.FieldsSeq("TCPOpenRequestTime TCPOpenResponseTime ROMTime BOMTime EOMTime") {
-			instant, _ := datamodel.ParseTime(b.get(object + name))
+			instant, _ := datetime.Parse(b.get(object + name))
 			times = append(times, instant)
 		}
 		if headers := b.number(object+counter) - size; headers < 20 || headers > 300 || times[0].IsZero() || !slices.IsSortedFunc(times, time.Time.Compare) {

@@ -25,60 +25,60 @@ type claim struct {
 //
 // A write that apply accepts replaces a published value. It never hides a
 // reading: where nothing is published, the claimant publishes if it needs to.
-func (f *Feed) Claim(prefix string, apply Apply) (release func(), err error) {
-	if f == nil {
-		return nil, errNoFeed
+func (v *Values) Claim(prefix string, apply Apply) (release func(), err error) {
+	if v == nil {
+		return nil, errNoValues
 	}
-	if !strings.HasPrefix(prefix, datamodel.RootPath) || len(prefix) > maxPath || strings.Contains(prefix, "*") {
+	if path := datamodel.Path(prefix); !path.IsRooted() || path.HasWildcard() || len(path) > datamodel.MaxPathLength {
 		return nil, fmt.Errorf("expected a path that begins with %q, without wildcards", datamodel.RootPath)
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(f.claims) >= MaxClaims {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if len(v.claims) >= MaxClaims {
 		return nil, fmt.Errorf("at most %d paths can be claimed", MaxClaims)
 	}
-	for _, other := range f.claims {
-		if datamodel.Selects(other.prefix, prefix) || datamodel.Selects(prefix, other.prefix) {
+	for _, other := range v.claims {
+		if datamodel.Path(other.prefix).Selects(prefix) || datamodel.Path(prefix).Selects(other.prefix) {
 			return nil, fmt.Errorf("%s is already claimed", other.prefix)
 		}
 	}
 	c := &claim{prefix: prefix}
 	c.writer.Apply = func(ctx context.Context, changes []datamodel.Change) error {
-		return f.write(ctx, changes, apply)
+		return v.write(ctx, changes, apply)
 	}
-	f.claims = append(f.claims, c)
+	v.claims = append(v.claims, c)
 	return func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.claims = slices.DeleteFunc(f.claims, func(other *claim) bool { return other == c })
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.claims = slices.DeleteFunc(v.claims, func(other *claim) bool { return other == c })
 	}, nil
 }
 
-func (f *Feed) writerOf(path string) *datamodel.Writer {
-	for _, c := range f.claims {
-		if datamodel.Selects(c.prefix, path) {
+func (v *Values) writerOf(path string) *datamodel.Writer {
+	for _, c := range v.claims {
+		if datamodel.Path(c.prefix).Selects(path) {
 			return &c.writer
 		}
 	}
 	return nil
 }
 
-func (f *Feed) write(ctx context.Context, changes []datamodel.Change, apply Apply) error {
-	f.mu.RLock()
-	before := f.revision
-	f.mu.RUnlock()
+func (v *Values) write(ctx context.Context, changes []datamodel.Change, apply Apply) error {
+	v.mu.RLock()
+	before := v.revision
+	v.mu.RUnlock()
 	if err := apply(ctx, changes); err != nil {
 		return err
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	for _, change := range changes {
 		// What the claimant published meanwhile, perhaps a rounded value, is the truth.
-		e, published := f.values[change.Path]
-		if growth := len(change.Value) - len(e.value); published && e.revision <= before && f.bytes+growth <= MaxBytes {
-			f.bytes += growth
+		e, published := v.values[change.Path]
+		if growth := len(change.Value) - len(e.value); published && e.revision <= before && v.bytes+growth <= MaxBytes {
+			v.bytes += growth
 			e.value = strings.Clone(change.Value)
-			f.values[change.Path] = e
+			v.values[change.Path] = e
 		}
 	}
 	return nil

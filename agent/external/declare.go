@@ -8,106 +8,94 @@ import (
 
 // Param declares a read-only parameter. A published value wins over fallback,
 // which is a reading or a default, even inside a Group whose reading failed.
-func (f *Feed) Param(o *datamodel.Object, name string, spec datamodel.Spec, fallback string) {
-	f.declare(o, name, spec, fallback, form{})
+func (v *Values) Param(o *datamodel.Object, name string, spec datamodel.Spec, fallback string) {
+	v.declare(o, name, spec, fallback, form{})
 }
 
 // Writable is Param for a parameter that its standard makes writable. It takes
 // writes while someone has claimed it.
-func (f *Feed) Writable(o *datamodel.Object, name string, spec datamodel.Spec, fallback string) {
-	f.declare(o, name, spec, fallback, form{writable: true})
+func (v *Values) Writable(o *datamodel.Object, name string, spec datamodel.Spec, fallback string) {
+	v.declare(o, name, spec, fallback, form{writable: true})
 }
 
 // Optional declares a read-only parameter that exists only once it is published.
-func (f *Feed) Optional(o *datamodel.Object, name string, spec datamodel.Spec) {
-	f.declare(o, name, spec, "", form{optional: true})
+func (v *Values) Optional(o *datamodel.Object, name string, spec datamodel.Spec) {
+	v.declare(o, name, spec, "", form{optional: true})
 }
 
 // OptionalWritable is Optional for a parameter that takes writes while someone
 // has claimed it.
-func (f *Feed) OptionalWritable(o *datamodel.Object, name string, spec datamodel.Spec) {
-	f.declare(o, name, spec, "", form{optional: true, writable: true})
+func (v *Values) OptionalWritable(o *datamodel.Object, name string, spec datamodel.Spec) {
+	v.declare(o, name, spec, "", form{optional: true, writable: true})
 }
 
-// Command is Writable for a boolean that acts when it is set to true. It always
+// Trigger is Writable for a boolean that acts when it is set to true. It always
 // reads false, whatever is published or written.
-func (f *Feed) Command(o *datamodel.Object, name string) {
-	f.declare(o, name, datamodel.Spec{Type: datamodel.Boolean}, "false", form{writable: true, command: true})
+func (v *Values) Trigger(o *datamodel.Object, name string) {
+	v.declare(o, name, datamodel.Spec{Type: datamodel.Boolean}, "false", form{writable: true, trigger: true})
 }
 
-type form struct{ optional, writable, command bool }
+// form says how a parameter was declared.
+type form struct{ optional, writable, trigger bool }
 
-func (f *Feed) declare(o *datamodel.Object, name string, spec datamodel.Spec, fallback string, as form) {
+func (v *Values) declare(o *datamodel.Object, name string, spec datamodel.Spec, fallback string, as form) {
 	if !o.Wants(name) {
 		return
 	}
-	if p := probeOf(o); p != nil {
-		p.specs[o.Path()+name] = new(spec)
-		p.sawWritable = p.sawWritable || as.writable && datamodel.Selects(p.survey, o.Path()+name)
+	if o.IsSchema() {
+		o.Declare(name, datamodel.Param{Spec: spec, Publishable: true, Claimable: as.writable})
 		return
 	}
 	var published entry
 	var writer *datamodel.Writer
-	if f != nil {
-		f.mu.RLock()
-		if f.values != nil {
-			published = f.values[o.Path()+name]
+	if v != nil {
+		v.mu.RLock()
+		if v.values != nil {
+			published = v.values[o.Path()+name]
 		}
-		if as.writable && f.claims != nil {
-			writer = f.writerOf(o.Path() + name)
+		if as.writable && v.claims != nil {
+			writer = v.writerOf(o.Path() + name)
 		}
-		f.mu.RUnlock()
+		v.mu.RUnlock()
 	}
 	switch {
-	case published.spec != nil && !as.command:
-		o.Unreadable(nil, func() { o.Live(name, spec, published.value, writer) })
+	case published.spec != nil && !as.trigger:
+		o.Declare(name, datamodel.Param{Spec: spec, Value: published.value, Writer: writer})
 	case !as.optional:
 		o.Live(name, spec, fallback, writer)
 	}
 }
 
 // Object declares a child object that exists once something is published below it.
-func (f *Feed) Object(o *datamodel.Object, name string, declare func(*datamodel.Object)) {
-	if _, exists := f.below(o, name); exists {
+func (v *Values) Object(o *datamodel.Object, name string, declare func(*datamodel.Object)) {
+	if _, exists := v.below(o.Path() + name + "."); exists || o.IsSchema() {
 		o.Object(name, declare)
 	}
 }
 
-// Rows declares a table whose rows exist once something is published below
-// them, and its NumberOfEntries parameter.
-func (f *Feed) Rows(o *datamodel.Object, name string, declare func(row *datamodel.Object, number uint32)) {
-	numbers := f.Numbers(o, name)
-	o.Uint(name+"NumberOfEntries", uint32(len(numbers)))
-	o.Table(name, func(t datamodel.Table) {
-		for _, number := range numbers {
-			t.Row(number, func(row *datamodel.Object) { declare(row, number) })
+// Rows declares a table and its NumberOfEntries parameter. It has the rows that
+// own lists, unless that is nil, and each in which something is published.
+func (v *Values) Rows(o *datamodel.Object, name string, own func() []uint32, declare func(row *datamodel.Object, number uint32)) {
+	list := func() ([]uint32, error) {
+		numbers, _ := v.below(o.Path() + name + ".")
+		if own != nil {
+			numbers = append(numbers, own()...)
+			slices.Sort(numbers)
 		}
+		return slices.Compact(numbers), nil
+	}
+	datamodel.Rows(o, name, list, func(t datamodel.Table, _ int, number uint32) {
+		t.PublishedRow(number, func(row *datamodel.Object) { declare(row, number) })
 	})
 }
 
-// Numbers lists, in rising order, the rows of o's named table that have
-// published values. It serves tables that also have rows from hardware; declare
-// every row that it returns, or nothing can be published there.
-func (f *Feed) Numbers(o *datamodel.Object, name string) []uint32 {
-	numbers, _ := f.below(o, name)
-	return numbers
-}
-
-func (f *Feed) below(o *datamodel.Object, name string) (rows []uint32, exists bool) {
-	if p := probeOf(o); p != nil {
-		rows, exists = p.objects[o.Path()+name+"."]
-		if p.survey != "" && rows == nil {
-			return []uint32{1}, true
-		}
-		return rows, exists
-	}
-	if f == nil {
+// below reports whether anything is published below an object, and in which of its rows.
+func (v *Values) below(object string) (rows []uint32, exists bool) {
+	if v == nil {
 		return nil, false
 	}
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	if f.objects != nil {
-		rows, exists = f.objects[o.Path()+name+"."]
-	}
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	rows, exists = v.objects[object]
 	return slices.Clone(rows), exists
 }

@@ -51,8 +51,6 @@ const (
 	ApplySettings Event = iota + 1
 	// ClockOrNetworkChanged follows a clock step, a resume, or a change of links or addresses.
 	ClockOrNetworkChanged
-	// ValuesPublished says that the box's software has supplied new values.
-	ValuesPublished
 	// Standby and Reboot come before the box goes offline. It waits for Handle, which may take 3 s.
 	Standby
 	Reboot

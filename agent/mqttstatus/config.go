@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/internal/sample"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/internal/mqtt"
 )
@@ -60,7 +59,7 @@ func (c Config) Validate() error {
 			return fmt.Errorf("groups.%s: expected at least one path", name)
 		}
 		for _, path := range paths {
-			if err := sample.CheckPath(path); err != nil {
+			if err := datamodel.Path(path).Check(); err != nil {
 				return fmt.Errorf("groups.%s: %q: %w", name, path, err)
 			}
 		}

@@ -21,7 +21,7 @@ func TestSecondBrokerIsUsedUntilTheHomeIsBack(t *testing.T) {
 	r.start()
 	away := elsewhere.await(up)
 	r.Level.Store(7)
-	r.Tell(feature.ValuesPublished)
+	r.Model.Announce([]string{"Device.Test.Level"})
 	if m := elsewhere.next(); !strings.Contains(string(m.Payload), `"Device.Test.Level":7`) {
 		t.Errorf("a change arrived as %s", m.Payload)
 	}

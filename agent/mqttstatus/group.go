@@ -9,6 +9,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/internal/sample"
+	"github.com/stbagent/stbagent/internal/datetime"
 	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
@@ -85,7 +86,7 @@ func (p *publisher) groupMessage(g *group, reason Reason) mqtt.Message {
 	m := mqtt.Message{Box: p.id, Group: g.name, Stamp: p.stamp(), Reason: string(reason)}
 	out := fmt.Appendf(nil, `{"boot":%d,"seq":%d`, m.Stamp.Boot, m.Stamp.Seq)
 	if p.Box.ClockTrusted() {
-		out = fmt.Appendf(out, `,"time":"%s"`, datamodel.FormatTime(p.Box.Now()))
+		out = fmt.Appendf(out, `,"time":"%s"`, datetime.Format(p.Box.Now()))
 	}
 	if reason != "" {
 		quoted, _ := json.Marshal(reason) // Any string can be encoded.

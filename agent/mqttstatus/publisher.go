@@ -104,6 +104,7 @@ func newPublisher(config *Config, host *feature.Host, policy *trust.Trust) *publ
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		p.groups = append(p.groups, newGroup(name, groups[name]))
 	}
+	host.Model.Subscribe(func(datamodel.Update) { signal(p.changed) }) // The publisher lasts as long as the model.
 	return p
 }
 
@@ -114,8 +115,6 @@ func (p *publisher) Handle(ctx context.Context, event feature.Event) {
 	switch event {
 	case feature.ApplySettings:
 		p.start(ctx)
-		signal(p.changed)
-	case feature.ValuesPublished:
 		signal(p.changed)
 	case feature.ClockOrNetworkChanged:
 		signal(p.recheck)

@@ -156,11 +156,11 @@ func TestStatusIsSentOnlyOnChange(t *testing.T) {
 		`"Device.Test.Port.1.Up":true,"Device.Test.Port.2.Up":false}}`, m.Stamp.Seq))
 
 	for level := range 20 {
-		r.Tell(feature.ValuesPublished)
+		r.Model.Announce([]string{"Device.Test.Level"})
 		r.Tell(feature.ClockOrNetworkChanged)
 		runtime.Gosched()
 		r.Level.Store(int32(level + 1))
-		r.Tell(feature.ValuesPublished)
+		r.Model.Announce([]string{"Device.Test.Level"})
 		var payload struct{ Values map[string]any }
 		if err := json.Unmarshal(s.next().Payload, &payload); err != nil {
 			t.Fatal(err)

@@ -117,13 +117,12 @@ func (m *Manager) Declare(root objects.Root) datamodel.Part {
 }
 
 func declareSources(info *datamodel.Object, table string, sources []Source, declare func(*datamodel.Object, Source)) {
-	info.Uint(table+"NumberOfEntries", uint32(len(sources)))
-	info.Table(table, func(t datamodel.Table) {
-		for i, source := range sources {
-			t.Row(uint32(i+1), func(row *datamodel.Object) {
-				row.String("Name", source.Name)
-				declare(row, source)
-			})
-		}
+	list := func() ([]Source, error) { return sources, nil }
+	datamodel.Rows(info, table, list, func(t datamodel.Table, i int, source Source) {
+		t.Row(uint32(i+1), func(row *datamodel.Object) {
+			row.FunctionalKey("Name")
+			row.String("Name", source.Name)
+			declare(row, source)
+		})
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/beevik/etree"
+
+	"github.com/stbagent/stbagent/internal/datetime"
 )
 
 // A codec either reads a message from its element or writes it there, so
@@ -37,8 +39,6 @@ const (
 	maxType   = 64
 	maxName   = 256
 )
-
-const zonelessTime = "2006-01-02T15:04:05"
 
 func (c *codec) reject(name, format string, args ...any) {
 	if c.problem == "" {
@@ -181,25 +181,16 @@ func (c *codec) maxEnvelopes() {
 	}
 }
 
-// dateTime writes the zero time as the Unknown Time, and any other before the
-// year 1000 with no zone, as time since boot (TR-069 A.2.1).
 func (c *codec) dateTime(name string, value *time.Time) {
 	if c.writing {
-		layout := time.RFC3339
-		if value.Year() < 1000 && !value.IsZero() {
-			layout = zonelessTime
-		}
-		c.write(name, value.Format(layout))
+		c.write(name, datetime.FormatLocal(*value))
 		return
 	}
 	text, present := c.token(name, optional)
 	if !present {
 		return
 	}
-	parsed, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		parsed, err = time.Parse(zonelessTime, text)
-	}
+	parsed, err := datetime.Parse(text)
 	if err != nil {
 		c.reject(name, "is not a dateTime")
 	}

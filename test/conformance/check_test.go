@@ -132,7 +132,7 @@ func TestProfileTellsPresentFromClaimable(t *testing.T) {
 		"stored rows":       {"Base:2", []datamodel.Part{code, name, storedTable("Row")}, true, true},
 	} {
 		model := datamodel.New(state.InMemory(), c.parts...)
-		_, _ = model.AddRow(t.Context(), "Device.Row.", datamodel.Author{}) // Only a stored table takes it.
+		_, _ = model.AddRow(t.Context(), "Device.Row.") // Only a stored table takes it.
 		got, err := toy(t).Profile(t.Context(), model, c.profile)
 		if err != nil || got.Parameters != 2 || got.Complete() != c.complete || got.Claimable() != c.claimable {
 			t.Errorf("%s: %+v, %v", label, got, err)

@@ -109,14 +109,14 @@ func (r *parameterRule) tryWrite(ctx context.Context, model *datamodel.Model, p 
 	if p.Writable() && (p.Secret || p.Err != nil || r.command || isState) {
 		return nil
 	}
-	_, err := model.Set(ctx, []datamodel.Request{{Change: datamodel.Change{Path: p.Path, Value: p.Value}}}, datamodel.Author{})
+	_, err := model.Set(ctx, []datamodel.Request{{Change: datamodel.Change{Path: p.Path, Value: p.Value}}})
 	return err
 }
 
 func tryRow(ctx context.Context, model *datamodel.Model, table string) error {
-	number, err := model.AddRow(ctx, table, datamodel.Author{})
+	number, err := model.AddRow(ctx, table)
 	if err != nil {
 		return err
 	}
-	return model.DeleteRow(ctx, fmt.Sprintf("%s%d.", table, number), datamodel.Author{})
+	return model.DeleteRow(ctx, fmt.Sprintf("%s%d.", table, number))
 }

@@ -69,7 +69,7 @@ func entriesOf(t *testing.T, a *agent.Agent) map[string]entry {
 		} else if p.Writable() {
 			e.write = "claimed"
 		}
-		if _, err := a.Feed().Publish(t.Context(), a.Model(), []datamodel.Change{{Path: p.Path, Value: p.Value}}); err == nil {
+		if _, err := a.External().Publish(t.Context(), a.Model(), []datamodel.Change{{Path: p.Path, Value: p.Value}}); err == nil {
 			e.publish = "yes"
 		}
 		entries[strings.ReplaceAll(conformance.Generic(p.Path), oui, "<OUI>")] = e

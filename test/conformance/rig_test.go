@@ -109,7 +109,7 @@ func simulatedAgent(t *testing.T, root objects.Root) *agent.Agent {
 		diagnose(t, a, "Device.IP.Diagnostics.TraceRoute.", "Host="+ownAddress)
 		diagnose(t, a, "Device.DNS.Diagnostics.NSLookupDiagnostics.", "HostName=example.net", "DNSServer="+ownAddress, "NumberOfRepetitions=1")
 		wifi := []datamodel.Change{{Path: "Device.WiFi.SSID.101.SSID", Value: "home"}, {Path: "Device.WiFi.SSID.101.BSSID", Value: "02:00:00:00:00:01"}}
-		if _, err := a.Feed().Publish(ctx, a.Model(), wifi); err != nil {
+		if _, err := a.External().Publish(ctx, a.Model(), wifi); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -150,7 +150,7 @@ func addRows(t *testing.T, m *datamodel.Model, object string) {
 	}
 	for _, name := range names {
 		if name.Writable && name.Path != object && strings.HasSuffix(name.Path, ".") {
-			number, err := m.AddRow(t.Context(), name.Path, datamodel.Author{})
+			number, err := m.AddRow(t.Context(), name.Path)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -162,7 +162,7 @@ func addRows(t *testing.T, m *datamodel.Model, object string) {
 // claimEverything stands in for box software that takes every write.
 func claimEverything(t *testing.T, a *agent.Agent) {
 	t.Helper()
-	if _, err := a.Feed().Claim(datamodel.RootPath, func(context.Context, []datamodel.Change) error { return nil }); err != nil {
+	if _, err := a.External().Claim(datamodel.RootPath, func(context.Context, []datamodel.Change) error { return nil }); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -76,7 +76,7 @@ func (b *box) get(name string) (value string) {
 func (b *box) store(name, value string) {
 	b.t.Helper()
 	request := datamodel.Request{Change: datamodel.Change{Path: objectPath + name, Value: value}}
-	if _, err := b.deps.Model.Set(b.t.Context(), []datamodel.Request{request}, datamodel.Author{}); err != nil {
+	if _, err := b.deps.Model.Set(b.t.Context(), []datamodel.Request{request}); err != nil {
 		b.t.Fatal(err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/internal/datetime"
 )
 
 // setting is one stored parameter: it is declared and read from the same place.
@@ -40,7 +41,7 @@ func (v value) times(unit time.Duration) time.Duration { return time.Duration(v.
 
 // time is the zero Time for the Unknown Time alone.
 func (v value) time() time.Time {
-	instant, _ := datamodel.ParseTime(string(v))
+	instant, _ := datetime.Parse(string(v))
 	return instant
 }
 

@@ -73,7 +73,7 @@ func (w *Watcher) Report(ctx context.Context, extras []string) Report {
 	var first, changed, unchanged []datamodel.Param
 	pending := w.Pending()
 	w.Owe(pending) // One that cannot be read now is reported once it can.
-	w.read(ctx, slices.Concat(extras, pending), nil, func(p *datamodel.Param) {
+	w.read(ctx, datamodel.Wait{Length: datamodel.BriefWait}, slices.Concat(extras, pending), nil, func(p *datamodel.Param) {
 		switch {
 		case slices.Contains(w.forced, p.Path):
 			report.Params = append(report.Params, *p)

@@ -49,15 +49,15 @@ func (w *Watcher) NeedsPolling() bool {
 
 // Scan reads the watched parameters, and reports whether an actively notified
 // one has changed since the last reading. It passes over what except selects.
-func (w *Watcher) Scan(ctx context.Context, except ...string) (active bool) {
-	return w.read(ctx, nil, except, func(*datamodel.Param) {})
+func (w *Watcher) Scan(ctx context.Context, wait datamodel.Wait, except ...string) (active bool) {
+	return w.read(ctx, wait, nil, except, func(*datamodel.Param) {})
 }
 
 func selected(paths []string, param string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool { return datamodel.Selects(path, param) })
+	return slices.ContainsFunc(paths, func(path string) bool { return datamodel.Path(path).Selects(param) })
 }
 
-func (w *Watcher) read(ctx context.Context, also, except []string, visit func(*datamodel.Param)) (active bool) {
+func (w *Watcher) read(ctx context.Context, wait datamodel.Wait, also, except []string, visit func(*datamodel.Param)) (active bool) {
 	paths := slices.Concat(w.forced, also)
 	watched := map[string]bool{}
 	for path := range w.model.Watched() {
@@ -69,7 +69,7 @@ func (w *Watcher) read(ctx context.Context, also, except []string, visit func(*d
 	maps.DeleteFunc(w.known, func(path, _ string) bool { return !watched[path] })
 
 	// A parameter that is gone or unreadable has not changed value, and must not stop the Inform.
-	_ = w.model.Get(ctx, paths, func(p *datamodel.Param) {
+	_ = w.model.WithWait(wait).Get(ctx, paths, func(p *datamodel.Param) {
 		if watched[p.Path] && !selected(except, p.Path) {
 			if old, seen := w.known[p.Path]; seen && old != p.Value {
 				w.changed[p.Path] = true

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/stbagent/stbagent/agent/cwmp/management"
@@ -15,10 +14,8 @@ const subscriber = "Subscriber"
 
 // Parameters serves the RPCs on the data model.
 type Parameters struct {
+	// Model is the tree as the ACS sees it.
 	Model *datamodel.Model
-	// Changed is called after each commit, with the values that were set, the
-	// path of a row that came or went, or nothing if only attributes changed.
-	Changed func(context.Context, []datamodel.Change)
 }
 
 // Methods lists the RPCs.
@@ -49,13 +46,14 @@ func (p Parameters) getValues(ctx context.Context, r *soap.GetParameterValues) (
 	return &soap.GetParameterValuesResponse{ParameterList: list}, err
 }
 
-func author(parameterKey string) (datamodel.Author, error) {
-	return datamodel.Author{Note: datamodel.Change{Path: management.ParameterKeyPath, Value: parameterKey}},
-		checkKey("ParameterKey", parameterKey)
+// withKey returns the model for a write that also sets ParameterKey.
+func (p Parameters) withKey(key string) (*datamodel.Model, error) {
+	note := datamodel.Change{Path: management.ParameterKeyPath, Value: key}
+	return p.Model.WithNote(note), checkKey("ParameterKey", key)
 }
 
 func (p Parameters) setValues(ctx context.Context, r *soap.SetParameterValues) (*soap.SetParameterValuesResponse, error) {
-	by, err := author(r.ParameterKey)
+	model, err := p.withKey(r.ParameterKey)
 	if err != nil {
 		return nil, err
 	}
@@ -63,14 +61,10 @@ func (p Parameters) setValues(ctx context.Context, r *soap.SetParameterValues) (
 	for i, given := range r.ParameterList {
 		requests[i].Change = datamodel.Change{Path: given.Name, Value: given.Value}
 		// A type that is absent or made up leaves String, and the value speaks for itself.
-		_ = requests[i].Claimed.UnmarshalText([]byte(given.Type))
+		_ = requests[i].SentAs.UnmarshalText([]byte(given.Type))
 	}
-	changes, err := p.Model.Set(ctx, requests, by)
-	if err != nil {
-		return nil, err
-	}
-	p.Changed(ctx, changes)
-	return &soap.SetParameterValuesResponse{}, nil
+	_, err = model.Set(ctx, requests)
+	return &soap.SetParameterValuesResponse{}, err
 }
 
 func (p Parameters) getAttributes(ctx context.Context, r *soap.GetParameterAttributes) (*soap.GetParameterAttributesResponse, error) {
@@ -101,34 +95,22 @@ func (p Parameters) setAttributes(ctx context.Context, r *soap.SetParameterAttri
 			changes[i].OperatorOnly = new(!slices.Contains(given.AccessList, subscriber))
 		}
 	}
-	if err := p.Model.SetAttributes(ctx, changes); err != nil {
-		return nil, err
-	}
-	p.Changed(ctx, nil)
-	return &soap.SetParameterAttributesResponse{}, nil
+	return &soap.SetParameterAttributesResponse{}, p.Model.SetAttributes(ctx, changes)
 }
 
 func (p Parameters) addObject(ctx context.Context, r *soap.AddObject) (*soap.AddObjectResponse, error) {
-	by, err := author(r.ParameterKey)
+	model, err := p.withKey(r.ParameterKey)
 	if err != nil {
 		return nil, err
 	}
-	number, err := p.Model.AddRow(ctx, r.ObjectName, by)
-	if err != nil {
-		return nil, err
-	}
-	p.Changed(ctx, []datamodel.Change{{Path: fmt.Sprintf("%s%d.", r.ObjectName, number)}})
-	return &soap.AddObjectResponse{InstanceNumber: number}, nil
+	number, err := model.AddRow(ctx, r.ObjectName)
+	return &soap.AddObjectResponse{InstanceNumber: number}, err
 }
 
 func (p Parameters) deleteObject(ctx context.Context, r *soap.DeleteObject) (*soap.DeleteObjectResponse, error) {
-	by, err := author(r.ParameterKey)
-	if err == nil {
-		err = p.Model.DeleteRow(ctx, r.ObjectName, by)
-	}
+	model, err := p.withKey(r.ParameterKey)
 	if err != nil {
 		return nil, err
 	}
-	p.Changed(ctx, []datamodel.Change{{Path: r.ObjectName}})
-	return &soap.DeleteObjectResponse{}, nil
+	return &soap.DeleteObjectResponse{}, model.DeleteRow(ctx, r.ObjectName)
 }

@@ -74,6 +74,7 @@ var faultCodes = [...]soap.FaultCode{
 	datamodel.Unavailable:   soap.InternalError,
 	datamodel.TableFull:     soap.ResourcesExceeded,
 	datamodel.NotifyRefused: soap.NotificationRejected,
+	datamodel.DuplicateKey:  soap.InvalidParameterValue,
 }
 
 func faultFor(request soap.Message, err error) *soap.Fault {

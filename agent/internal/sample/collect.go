@@ -4,7 +4,6 @@ package sample
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -21,19 +20,6 @@ type Reference struct {
 	Exclude bool
 }
 
-// CheckPath says why path cannot be a Reference's. What it names need not exist yet.
-func CheckPath(path string) error {
-	if !strings.HasPrefix(path, datamodel.RootPath) || strings.Contains(path, "..") || strings.HasSuffix(path, "*") {
-		return errors.New("expected a parameter such as Device.DeviceInfo.UpTime, or an object with its final dot")
-	}
-	for segment := range strings.SplitSeq(path, ".") {
-		if segment != "*" && strings.ContainsAny(segment, "*[] ") {
-			return errors.New("only a lone * can stand for an instance number")
-		}
-	}
-	return nil
-}
-
 // nameOf extends an alternative name with each wildcarded instance and then the
 // rest of a partial path (TR-069 N.3.2.1).
 func (r Reference) nameOf(param string) string {
@@ -41,15 +27,16 @@ func (r Reference) nameOf(param string) string {
 		return param
 	}
 	name := []string{r.Name}
-	for want := range strings.SplitSeq(r.Path, ".") {
-		if want == "" {
-			name = append(name, param)
-			break
+	rest := datamodel.Path(param)
+	for _, want := range datamodel.Path(r.Path).Segments() {
+		var have datamodel.Segment
+		have, rest, _ = rest.Cut()
+		if want == datamodel.Wildcard {
+			name = append(name, string(have))
 		}
-		var have string
-		if have, param, _ = strings.Cut(param, "."); want == "*" {
-			name = append(name, have)
-		}
+	}
+	if rest != "" {
+		name = append(name, string(rest))
 	}
 	return strings.Join(name, ".")
 }
@@ -88,12 +75,12 @@ func Collect(ctx context.Context, model *datamodel.Model, references []Reference
 	found, taken := make([][]Value, len(references)), map[string]bool{}
 	_ = model.Get(ctx, paths, func(p *datamodel.Param) {
 		for _, r := range references {
-			if p.Secret || r.Exclude && datamodel.Selects(r.Path, p.Path) {
+			if p.Secret || r.Exclude && datamodel.Path(r.Path).Selects(p.Path) {
 				return
 			}
 		}
 		for i, r := range references {
-			if !datamodel.Selects(r.Path, p.Path) {
+			if !datamodel.Path(r.Path).Selects(p.Path) {
 				continue
 			}
 			name := r.nameOf(p.Path)

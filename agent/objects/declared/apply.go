@@ -47,7 +47,7 @@ func formatLines(changes []datamodel.Change, below string) ([]byte, error) {
 
 func (v *Vendor) apply(ctx context.Context, a *applier, changes []datamodel.Change) (err error) {
 	input := []byte(changes[0].Value + "\n")
-	if strings.HasSuffix(a.path, ".") {
+	if datamodel.Path(a.path).IsObject() {
 		if input, err = formatLines(changes, a.path); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (v *Vendor) write(ctx context.Context, a *applier, input []byte, changes []
 		}
 	}
 	if err != nil {
-		if a.private || v.env.Model.HoldsSecret(ctx, changes) {
+		if a.private || v.env.Model.HasSecret(ctx, datamodel.PathsOf(changes)...) {
 			err = withoutWords(err)
 		}
 		v.env.Log.Warn("vendor write failed", "path", a.path, "error", err)
@@ -86,10 +86,10 @@ func withoutWords(err error) error {
 	return err
 }
 
-func (c Config) claimHooks(f *external.Feed, applyOf func(WriteHook) external.Apply) error {
+func (c Config) claimHooks(values *external.Values, applyOf func(WriteHook) external.Apply) error {
 	for i, hook := range c.WriteHooks {
 		// A hook stands for as long as the agent runs.
-		if _, err := f.Claim(hook.Path, applyOf(hook)); err != nil {
+		if _, err := values.Claim(hook.Path, applyOf(hook)); err != nil {
 			return fmt.Errorf("write_hooks[%d] (%s): %w", i, hook.Path, err)
 		}
 	}
@@ -110,12 +110,12 @@ func (v *Vendor) hookApply(hook WriteHook) external.Apply {
 		var values []datamodel.Change
 		for line := range strings.Lines(string(output)) {
 			path, value, ok := strings.Cut(strings.TrimRight(line, "\r\n"), "=")
-			if ok && strings.HasPrefix(path, datamodel.RootPath) && len(values) <= external.MaxValues {
+			if ok && datamodel.Path(path).IsRooted() && len(values) <= external.MaxValues {
 				values = append(values, datamodel.Change{Path: path, Value: value})
 			}
 		}
 		// The write has taken effect, so this is no reason to undo it.
-		if _, err := v.env.Feed.Publish(ctx, v.env.Model, values); err != nil {
+		if _, err := v.env.External.Publish(ctx, v.env.Model, values); err != nil {
 			v.env.Log.Warn("vendor write hook printed what cannot be published", "path", hook.Path, "error", err)
 		}
 		return nil

@@ -5,45 +5,27 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
 )
 
-// patience is how long the agent waits for the vendor's files and commands when
+// briefWait is how long the agent waits for the vendor's files and commands when
 // no one has asked for their result: at its start, in a scan and in an Inform.
-const patience = 250 * time.Millisecond
+const briefWait = 250 * time.Millisecond
 
 var errStillReading = errors.New("its source has not answered yet")
 
-type (
-	promptKey         struct{}
-	withoutReadingKey struct{}
-)
-
-// Promptly returns a context in which a walk waits only briefly for a source.
-// A reading that takes longer goes on in the background, and the walk gets the
-// source's last reading, or finds it unreadable. late, unless it is nil, is
-// called when such a reading has arrived. It must not block.
-func Promptly(ctx context.Context, late func()) context.Context {
-	return context.WithValue(ctx, promptKey{}, late)
-}
-
-// WithoutReading returns a context in which a walk reads no source, and gets the last
-// readings that Promptly began. It overrides Promptly.
-func WithoutReading(ctx context.Context) context.Context {
-	return context.WithValue(ctx, withoutReadingKey{}, true)
-}
-
-// gather calls deliver once for each source, and waits as long as ctx asks.
-func (v *Vendor) gather(ctx context.Context, sources []*source, deliver func(*source, reading)) {
-	late, prompt := ctx.Value(promptKey{}).(func())
-	switch {
-	case ctx.Value(withoutReadingKey{}) != nil:
+// gather calls deliver once for each source, and waits as long as the request asks.
+func (v *Vendor) gather(ctx context.Context, wait datamodel.Wait, sources []*source, deliver func(*source, reading)) {
+	switch wait.Length {
+	case datamodel.NoWait:
 		for _, s := range sources {
 			deliver(s, s.background.last())
 		}
-	case prompt:
+	case datamodel.BriefWait:
 		attempts := v.readInBackground(sources)
 		for _, s := range sources {
-			deliver(s, s.background.await(attempts[s], late))
+			deliver(s, s.background.await(attempts[s], wait.Late))
 		}
 	default:
 		v.readAll(ctx, sources, deliver)
@@ -91,7 +73,7 @@ func (b *background) begin() (current *attempt, isNew bool) {
 	if b.current != nil {
 		return b.current, false
 	}
-	b.current = &attempt{deadline: time.Now().Add(patience), done: make(chan struct{})}
+	b.current = &attempt{deadline: time.Now().Add(briefWait), done: make(chan struct{})}
 	return b.current, true
 }
 

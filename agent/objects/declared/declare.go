@@ -1,12 +1,10 @@
 package declared
 
 import (
-	"context"
 	"slices"
 	"sort"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/external"
 )
 
 // request is one walk over the vendor's tree. It passes twice: a rehearsal finds
@@ -20,19 +18,15 @@ type request struct {
 	present map[*node]bool
 }
 
-// builtInOnly is the context key of a walk that leaves the vendor's tree out.
-type builtInOnly struct{}
-
 // declare is the vendor's datamodel.Part.
 func (v *Vendor) declare(device *datamodel.Object) {
-	if device.Context().Value(builtInOnly{}) != nil {
-		return
+	r := &request{Vendor: v, rehearsing: true, present: map[*node]bool{}, readings: map[*source]*reading{}}
+	if !device.IsSchema() {
+		device.Rehearse(func() { r.children(device, v.tree.root) })
 	}
-	r := &request{Vendor: v, rehearsing: true}
-	device.Rehearse(func() { r.children(device, v.tree.root) })
 	r.rehearsing = false
 	if len(r.needed) > 0 {
-		v.gather(device.Context(), r.needed, func(s *source, result reading) { *r.readings[s] = result })
+		v.gather(device.Context(), device.Wait(), r.needed, func(s *source, result reading) { *r.readings[s] = result })
 	}
 	r.children(device, v.tree.root)
 }
@@ -40,10 +34,8 @@ func (v *Vendor) declare(device *datamodel.Object) {
 // readingOf returns an empty reading during the rehearsal.
 func (r *request) readingOf(s *source) *reading {
 	if r.readings[s] == nil {
-		if r.readings == nil {
-			r.readings = map[*source]*reading{}
-		}
-		r.needed, r.readings[s] = append(r.needed, s), &reading{err: errNotRead}
+		r.needed = append(r.needed, s)
+		r.readings[s] = &reading{err: errNotRead}
 	}
 	return r.readings[s]
 }
@@ -73,7 +65,7 @@ func wanted(o *datamodel.Object, parent *node) []*node {
 	}
 	var nodes []*node
 	for name := range names {
-		if n := parent.byName[name]; n != nil {
+		if n := parent.byName[string(name)]; n != nil {
 			nodes = append(nodes, n)
 		}
 	}
@@ -87,16 +79,17 @@ func (r *request) table(o *datamodel.Object, n *node) {
 	case storedTable:
 		o.StoredTable(n.name, datamodel.TableSpec{MaxRows: n.maxRows}, columns)
 	case publishedTable:
-		r.env.Feed.Rows(o, n.name, columns)
+		r.env.External.Rows(o, n.name, nil, columns)
 	case commandTable:
 		r.commandTable(o, n)
 	default:
 		if !n.standard {
-			o.Uint(n.name+countSuffix, uint32(len(n.children)))
+			o.Uint(n.name+datamodel.CountSuffix, uint32(len(n.children)))
 		}
 		o.Table(n.name, func(t datamodel.Table) {
 			for _, child := range n.children {
-				if number, _ := external.RowNumber(child.name); !n.standard || r.isPresent(o, n, child) {
+				if !n.standard || o.IsSchema() || r.isPresent(o, n, child) {
+					number, _ := datamodel.Segment(child.name).Number()
 					t.Row(number, func(row *datamodel.Object) { r.children(row, child) })
 				}
 			}
@@ -104,16 +97,12 @@ func (r *request) table(o *datamodel.Object, n *node) {
 	}
 }
 
-// isPresent keeps a vendor parameter from conjuring up the row of a standard
+// isPresent keeps a vendor parameter from creating the row of a standard
 // table, whose hardware may come and go.
 func (r *request) isPresent(o *datamodel.Object, table, row *node) bool {
 	present, known := r.present[row]
 	if !known {
-		ctx := context.WithValue(o.Context(), builtInOnly{}, true)
-		_, err := r.env.Model.Names(ctx, o.Path()+table.name+"."+row.name+".", true)
-		if present = err == nil; r.present == nil {
-			r.present = map[*node]bool{}
-		}
+		present = r.builtIn.Resolve(o.Context(), o.Path()+table.name+"."+row.name+".") != nil
 		r.present[row] = present
 	}
 	return present
@@ -126,7 +115,7 @@ func (r *request) commandTable(o *datamodel.Object, n *node) {
 	}
 	if r.rehearsing {
 		// The rows are not known yet, but nothing in them has another source.
-		if o.NeedsValues() && o.Wants(n.name+countSuffix) {
+		if o.NeedsValues() && o.Wants(n.name+datamodel.CountSuffix) {
 			r.readingOf(n.source)
 		}
 		o.Table(n.name, func(datamodel.Table) { r.readingOf(n.source) })
@@ -153,19 +142,19 @@ func (r *request) parameter(o *datamodel.Object, n *node) {
 		o.Live(n.name, n.spec, "", writer)
 	default:
 		value, err := r.readingOf(n.source).valueOf((o.Path() + n.name)[len(n.source.path):])
-		o.Unreadable(err, func() { o.Live(n.name, n.spec, value, writer) })
+		o.Declare(n.name, datamodel.Param{Spec: n.spec, Value: value, Err: err, Writer: writer})
 	}
 }
 
 func (r *request) published(o *datamodel.Object, n *node) {
-	switch f := r.env.Feed; {
+	switch values := r.env.External; {
 	case n.value == nil && n.writable:
-		f.OptionalWritable(o, n.name, n.spec)
+		values.OptionalWritable(o, n.name, n.spec)
 	case n.value == nil:
-		f.Optional(o, n.name, n.spec)
+		values.Optional(o, n.name, n.spec)
 	case n.writable:
-		f.Writable(o, n.name, n.spec, *n.value)
+		values.Writable(o, n.name, n.spec, *n.value)
 	default:
-		f.Param(o, n.name, n.spec, *n.value)
+		values.Param(o, n.name, n.spec, *n.value)
 	}
 }

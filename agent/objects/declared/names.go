@@ -6,15 +6,12 @@ import (
 	"strings"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/external"
 )
 
 const (
-	anyRow      = "{i}"
-	countSuffix = "NumberOfEntries"
+	anyRow = string(datamodel.AnyRow)
 
-	// The lengths of a parameter name and an event code (TR-069 A.3.2.1, A.3.3.1).
-	maxName  = 256
+	// maxEvent is the length of an event code (TR-069 A.3.3.1).
 	maxEvent = 64
 	maxDepth = 24
 
@@ -25,10 +22,7 @@ const (
 
 func madeOf(text, letters string) bool { return text != "" && strings.Trim(text, letters) == "" }
 
-func isRow(segment string) bool {
-	_, numbered := external.RowNumber(segment)
-	return numbered || segment == anyRow
-}
+func isRow(segment string) bool { return datamodel.Segment(segment).IsRow() }
 
 // isVendorName reports whether segment is X_<VENDOR>_Name (TR-106 3.3).
 func isVendorName(segment string) bool {
@@ -39,14 +33,19 @@ func isVendorName(segment string) bool {
 
 // splitName returns the segments of a parameter's name below the root.
 func splitName(name string) ([]string, error) {
-	rest, rooted := strings.CutPrefix(name, datamodel.RootPath)
-	segments := strings.Split(rest, ".")
-	switch last := segments[len(segments)-1]; {
-	case !rooted:
+	path := datamodel.Path(name)
+	var segments []string
+	for parent, segment := range path.Segments() {
+		if parent != "" {
+			segments = append(segments, string(segment))
+		}
+	}
+	switch {
+	case !path.IsRooted():
 		return nil, fmt.Errorf("expected a name that begins with %q", datamodel.RootPath)
-	case len(name) > maxName || len(segments) > maxDepth:
-		return nil, fmt.Errorf("expected at most %d characters and %d levels", maxName, maxDepth)
-	case last == "" || isRow(last):
+	case len(name) > datamodel.MaxPathLength || len(segments) > maxDepth:
+		return nil, fmt.Errorf("expected at most %d characters and %d levels", datamodel.MaxPathLength, maxDepth)
+	case path.IsObject() || isRow(segments[len(segments)-1]):
 		return nil, errors.New("expected the name of a parameter, not of an object or row")
 	}
 	vendors := false

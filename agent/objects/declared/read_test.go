@@ -137,7 +137,7 @@ func TestPublishedTable(t *testing.T) {
 		{Name: x + "App.{i}.Crashes", Published: true, Type: datamodel.Int, Value: new("0")},
 	}})
 	r.expect("AppNumberOfEntries=0", "")
-	if _, err := r.Feed.Publish(t.Context(), r.Model, []datamodel.Change{{Path: x + "App.4.Name", Value: "News"}}); err != nil {
+	if _, err := r.External.Publish(t.Context(), r.Model, []datamodel.Change{{Path: x + "App.4.Name", Value: "News"}}); err != nil {
 		t.Fatal(err)
 	}
 	r.expect("AppNumberOfEntries=1 App.4.Name=News App.4.Crashes=0", "")

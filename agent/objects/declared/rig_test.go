@@ -62,16 +62,16 @@ func tryRig(t testing.TB, store *state.Store, runner platform.Runner, config dec
 	if runner == nil {
 		runner = r
 	}
-	r.Env = declared.Env{Feed: new(external.Feed), Runner: runner, Log: slog.New(slog.NewTextHandler(&r.log, nil)), OUI: "00AB12"}
+	r.Env = declared.Env{External: new(external.Values), Runner: runner, Log: slog.New(slog.NewTextHandler(&r.log, nil)), OUI: "00AB12"}
 	r.Model = datamodel.New(store, func(device *datamodel.Object) {
 		device.Object("DeviceInfo", func(o *datamodel.Object) {
 			o.String("X_00AB12_BuiltIn", "")
-			r.Feed.Optional(o, "X_00AB12_Later", datamodel.Spec{})
+			r.External.Optional(o, "X_00AB12_Later", datamodel.Spec{})
 		})
 		device.Table("Audio", func(t datamodel.Table) {
 			t.Row(1, func(o *datamodel.Object) {
-				r.Feed.Writable(o, "Mute", datamodel.Spec{Type: datamodel.Boolean}, "false")
-				r.Feed.Writable(o, "Name", datamodel.Spec{}, "")
+				r.External.Writable(o, "Mute", datamodel.Spec{Type: datamodel.Boolean}, "false")
+				r.External.Writable(o, "Name", datamodel.Spec{}, "")
 			})
 		})
 	})
@@ -142,7 +142,7 @@ func (r *rig) trySet(assignments ...string) error {
 		path, value, _ := strings.Cut(assignment, "=")
 		requests = append(requests, datamodel.Request{Change: datamodel.Change{Path: full(path), Value: value}})
 	}
-	_, err := r.Model.Set(r.Context(), requests, datamodel.Author{})
+	_, err := r.Model.Set(r.Context(), requests)
 	return err
 }
 

@@ -95,12 +95,12 @@ func (c Config) checkLists() error {
 		}
 	}
 	for i, path := range c.InformParameters {
-		if !strings.HasPrefix(path, datamodel.RootPath) || strings.HasSuffix(path, ".") || strings.ContainsAny(path, "*{") {
+		if p := datamodel.Path(path); !p.IsRooted() || p.IsObject() || !p.IsExact() {
 			return fmt.Errorf("inform_parameters[%d]: expected the full name of one parameter", i)
 		}
 	}
-	// A scratch feed applies the rules for claims.
-	return c.claimHooks(new(external.Feed), func(WriteHook) external.Apply { return nil })
+	// Values that nothing else uses apply the rules for claims.
+	return c.claimHooks(new(external.Values), func(WriteHook) external.Apply { return nil })
 }
 
 func (t *tree) insert(name string) (*node, error) {
@@ -140,22 +140,30 @@ func (n *node) add(name string) (*node, error) {
 		n.kind = numberedTable
 	}
 	child := &node{name: name, order: len(n.children), standard: n.standard && !isVendorName(name)}
-	n.children, n.byName[name] = append(n.children, child), child
+	n.children = append(n.children, child)
+	n.byName[name] = child
 	return child, nil
 }
 
-// find follows a path that is relative to n, taking any number for {i}. If
-// onRow is not nil, it gets each such number with the relative path of its table.
+// find follows a path that is relative to n and has no final dot, taking any
+// number for {i}. If onRow is not nil, it gets each such number with the
+// relative path of its table.
 func (n *node) find(path string, onRow func(table string, number uint32)) *node {
-	for at := 0; n != nil && at <= len(path); {
-		segment, _, _ := strings.Cut(path[at:], ".")
-		child := n.byName[segment]
-		if number, ok := external.RowNumber(segment); ok && child == nil {
-			if child = n.byName[anyRow]; child != nil && onRow != nil {
-				onRow(path[:at], number)
+	if datamodel.Path(path).IsObject() {
+		return nil
+	}
+	for parent, segment := range datamodel.Path(path).Segments() {
+		child := n.byName[string(segment)]
+		if number, isNumber := segment.Number(); isNumber && child == nil {
+			child = n.byName[anyRow]
+			if child != nil && onRow != nil {
+				onRow(parent, number)
 			}
 		}
-		n, at = child, at+len(segment)+1
+		if child == nil {
+			return nil
+		}
+		n = child
 	}
 	return n
 }
@@ -209,7 +217,8 @@ func (t *tree) addApplier(a *applier) *applier {
 // inherit gives every node the commands of the nearest object that has them.
 func (n *node) inherit() {
 	for _, child := range n.children {
-		child.source, child.applier = cmp.Or(child.source, n.source), cmp.Or(child.applier, n.applier)
+		child.source = cmp.Or(child.source, n.source)
+		child.applier = cmp.Or(child.applier, n.applier)
 		child.inherit()
 	}
 }
@@ -291,10 +300,10 @@ func (n *node) finish(path string) error {
 		}
 		n.hasSources = n.hasSources || child.hasSources
 		if child.kind.isTable() && !child.standard {
-			if n.byName[child.name+countSuffix] != nil {
-				return fmt.Errorf("%s%s%s is declared by its table already", path, child.name, countSuffix)
+			if n.byName[child.name+datamodel.CountSuffix] != nil {
+				return fmt.Errorf("%s%s%s is declared by its table already", path, child.name, datamodel.CountSuffix)
 			}
-			n.byName[child.name+countSuffix] = child
+			n.byName[child.name+datamodel.CountSuffix] = child
 		}
 	}
 	return nil

@@ -8,9 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,10 +19,10 @@ import (
 
 // Env is what the vendor's declarations act on.
 type Env struct {
-	Model  *datamodel.Model
-	Feed   *external.Feed
-	Runner platform.Runner
-	Log    *slog.Logger
+	Model    *datamodel.Model
+	External *external.Values
+	Runner   platform.Runner
+	Log      *slog.Logger
 	// OUI completes events that are given by name alone.
 	OUI string
 }
@@ -34,6 +32,8 @@ type Vendor struct {
 	env    Env
 	config Config
 	tree   *tree
+	// builtIn is the model without the vendor's parameters.
+	builtIn *datamodel.Model
 
 	// The work in the background ends with lifetime.
 	lifetime context.Context
@@ -51,11 +51,10 @@ func Install(ctx context.Context, config Config, env Env) (*Vendor, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Vendor{env: env, config: config, tree: tree}
+	v := &Vendor{env: env, config: config, tree: tree, builtIn: env.Model.WithoutLaterParts()}
 	v.lifetime, v.stop = context.WithCancel(context.Background())
-	ctx = WithoutReading(ctx) // No check is worth waiting for a command that hangs.
 	if len(config.Parameters) > 0 {
-		if err := v.checkFit(ctx, tree.root, datamodel.RootPath, false); err != nil {
+		if err := v.checkFit(ctx); err != nil {
 			return nil, fmt.Errorf("parameters: %w", err)
 		}
 		for _, a := range tree.appliers {
@@ -65,70 +64,18 @@ func Install(ctx context.Context, config Config, env Env) (*Vendor, error) {
 	}
 	// The tree has all that is needed of these.
 	v.config.Parameters, v.config.Objects = nil, nil
-	if err := v.checkInformParameters(ctx); err != nil {
+	// No check is worth waiting for a command that hangs.
+	model := env.Model.WithWait(datamodel.Wait{Length: datamodel.NoWait})
+	if err := v.checkInformParameters(ctx, model); err != nil {
 		return nil, err
 	}
 	for _, hook := range config.WriteHooks {
 		// Only a warning, since the hardware may be absent on this box.
-		if err := env.Feed.CheckClaim(ctx, env.Model, hook.Path); err != nil {
+		if err := external.CheckClaim(ctx, model, hook.Path); err != nil {
 			env.Log.Warn("vendor write hook has nothing to take", "error", err)
 		}
 	}
-	return v, config.claimHooks(env.Feed, v.hookApply)
-}
-
-// checkFit holds the names below a standard object against the built-in tree.
-// What is in a row may be absent on this box, which must not stop its agent.
-func (v *Vendor) checkFit(ctx context.Context, n *node, path string, inRow bool) error {
-	builtIn, err := external.Children(ctx, v.env.Model, path)
-	if err != nil && inRow {
-		v.env.Log.Warn("vendor parameters are declared in an object that this box lacks", "object", path)
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("%s is not an object of this agent; only names with X_ can be added", path)
-	}
-	for name := range builtIn {
-		if isRow(name) != n.kind.isTable() {
-			return fmt.Errorf("%s: expected a row's number after a table, and only there", path)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(n.byName)) {
-		if child := n.byName[name]; child.standard {
-			if err := v.checkFit(ctx, child, path+name+".", inRow || n.kind.isTable()); err != nil {
-				return err
-			}
-		} else if builtIn[name] {
-			return fmt.Errorf("%s%s is built in already", path, name)
-		}
-	}
-	return nil
-}
-
-func (v *Vendor) checkInformParameters(ctx context.Context) error {
-	children := map[string]map[string]bool{}
-	for i, path := range v.config.InformParameters {
-		if v.isSourced(path) {
-			continue // Only its command could tell whether the row exists.
-		}
-		cut := strings.LastIndexByte(path, '.') + 1
-		parent, name := path[:cut], path[cut:]
-		if children[parent] == nil {
-			// A parent that is missing has no children, which is reported below.
-			children[parent], _ = external.Children(ctx, v.env.Model, parent)
-		}
-		switch {
-		case children[parent][name]:
-			if _, err := external.Children(ctx, v.env.Model, path+"."); err == nil {
-				return fmt.Errorf("inform_parameters[%d]: %s is an object; expected one parameter", i, path)
-			}
-		case slices.ContainsFunc(strings.Split(parent, "."), isRow):
-			v.env.Log.Warn("Inform parameter does not exist at present", "parameter", path)
-		default:
-			return fmt.Errorf("inform_parameters[%d]: %s: no such parameter", i, path)
-		}
-	}
-	return nil
+	return v, config.claimHooks(env.External, v.hookApply)
 }
 
 // InformParameters lists what every Inform carries besides the standard's own.
@@ -165,7 +112,7 @@ func (v *Vendor) Start() {
 	})
 	select {
 	case <-applied:
-	case <-time.After(patience):
+	case <-time.After(briefWait):
 	}
 }
 
@@ -174,7 +121,7 @@ func (v *Vendor) readInformSources() {
 	paths := slices.DeleteFunc(slices.Clone(v.config.InformParameters), func(path string) bool { return !v.isSourced(path) })
 	if len(paths) > 0 {
 		// A source that fails is logged as it is read.
-		_ = v.env.Model.Get(Promptly(v.lifetime, nil), paths, func(*datamodel.Param) {})
+		_ = v.env.Model.WithWait(datamodel.Wait{Length: datamodel.BriefWait}).Get(v.lifetime, paths, func(*datamodel.Param) {})
 	}
 }
 

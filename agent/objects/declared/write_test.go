@@ -28,10 +28,10 @@ func storedTableWithApply(t *testing.T) {
 		},
 	}
 	r := newRigOn(t, store, nil, config)
-	if _, err := r.Model.AddRow(t.Context(), x+"Favourite.", datamodel.Author{}); err != nil {
+	if _, err := r.Model.AddRow(t.Context(), x+"Favourite."); err != nil {
 		t.Fatal(err)
 	}
-	_, err := r.Model.AddRow(t.Context(), x+"Favourite.", datamodel.Author{})
+	_, err := r.Model.AddRow(t.Context(), x+"Favourite.")
 	expectError(t, err, "at most 1 rows")
 	expectError(t, r.trySet("Level=10"), "to 9")
 	expectError(t, r.trySet("Favourite.1.PIN=1\nLevel=99"), "one line")
@@ -44,7 +44,7 @@ func storedTableWithApply(t *testing.T) {
 	synctest.Wait()
 	r.expectRuns("apply<Level=7\nFavourite.1.PIN=$(id)\n")
 	r.expect("Level=7 Untouched= FavouriteNumberOfEntries=1 Favourite.1.PIN=", "")
-	if err := r.Model.DeleteRow(t.Context(), x+"Favourite.1.", datamodel.Author{}); err != nil {
+	if err := r.Model.DeleteRow(t.Context(), x+"Favourite.1."); err != nil {
 		t.Fatal(err)
 	}
 	r.expect("FavouriteNumberOfEntries=0", "FavouriteNumberOfEntries")

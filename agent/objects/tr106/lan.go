@@ -50,11 +50,7 @@ func (l *lan) findUplink() (found platform.LinkAddress) {
 
 func (l *lan) declare(o *datamodel.Object) {
 	setting := func(name string, spec datamodel.Spec, read func() string) {
-		value := ""
-		if o.Wants(name) && o.NeedsValues() {
-			value = read()
-		}
-		l.Feed.Writable(o, name, spec, value)
+		datamodel.Group(o, func() (string, error) { return read(), nil }, func(value string) { l.External.Writable(o, name, spec, value) })
 	}
 	setting("AddressingType", datamodel.Spec{Enum: []string{"DHCP", "Static"}}, func() string {
 		if l.uplink().Origin == platform.StaticAddress {

@@ -20,7 +20,7 @@ func modelAt(address netip.Addr, sources tr181.Sources, summary Summary) *datamo
 }
 
 func simulated(box *sim.Box) tr181.Sources {
-	return tr181.Sources{System: sim.NewSystem(box), Clock: box, Feed: &external.Feed{}}
+	return tr181.Sources{System: sim.NewSystem(box), Clock: box, External: &external.Values{}}
 }
 
 func expect(t *testing.T, model *datamodel.Model, want map[string]string) {
@@ -44,7 +44,7 @@ func TestMatchesTheStandard(t *testing.T) {
 	standard.ExpectClaimable(t, model, "LAN:1")
 	standard.ExpectComplete(t, model, "Time:1")
 
-	if _, err := sources.Feed.Claim(datamodel.RootPath, func(context.Context, []datamodel.Change) error { return nil }); err != nil {
+	if _, err := sources.External.Claim(datamodel.RootPath, func(context.Context, []datamodel.Change) error { return nil }); err != nil {
 		t.Fatal(err)
 	}
 	standard.ExpectMatch(t, model)

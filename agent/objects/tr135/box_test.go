@@ -14,14 +14,16 @@ import (
 
 // box is the service under test. Its methods take paths below the service.
 type box struct {
-	t     testing.TB
-	feed  external.Feed
-	model *datamodel.Model
+	t        testing.TB
+	external external.Values
+	model    *datamodel.Model
+	sources  Sources
 }
 
 func newBox(t testing.TB, media platform.Media, config Config) *box {
 	b := &box{t: t}
-	b.model = datamodel.New(state.InMemory(), New(Sources{Config: config, OUI: "00AB12", Media: media, Feed: &b.feed}))
+	b.sources = Sources{Config: config, OUI: "00AB12", Media: media, External: &b.external}
+	b.model = datamodel.New(state.InMemory(), New(b.sources))
 	return b
 }
 
@@ -57,7 +59,7 @@ func (b *box) publish(entries ...string) error {
 		name, value, _ := strings.Cut(entry, "=")
 		changes = append(changes, datamodel.Change{Path: Path + name, Value: value})
 	}
-	_, err := b.feed.Publish(b.t.Context(), b.model, changes)
+	_, err := b.external.Publish(b.t.Context(), b.model, changes)
 	return err
 }
 
@@ -69,7 +71,7 @@ func (b *box) mustPublish(entries ...string) {
 }
 
 func (b *box) set(path, value string) error {
-	_, err := b.model.Set(b.t.Context(), []datamodel.Request{{Change: datamodel.Change{Path: Path + path, Value: value}}}, datamodel.Author{})
+	_, err := b.model.Set(b.t.Context(), []datamodel.Request{{Change: datamodel.Change{Path: Path + path, Value: value}}})
 	return err
 }
 
@@ -77,7 +79,7 @@ func (b *box) set(path, value string) error {
 func (b *box) claim(prefix string) *[]datamodel.Change {
 	b.t.Helper()
 	var taken []datamodel.Change
-	_, err := b.feed.Claim(Path+prefix, func(_ context.Context, changes []datamodel.Change) error {
+	_, err := b.external.Claim(Path+prefix, func(_ context.Context, changes []datamodel.Change) error {
 		taken = append(taken, changes...)
 		return nil
 	})

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stbagent/stbagent/agent/external"
+	"github.com/stbagent/stbagent/agent/datamodel"
 )
 
 // Config is the stb_service section. Its zero value is the default.
@@ -36,17 +36,17 @@ func (f *Fixed) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%s: expected NAME=VALUE, such as Capabilities.VideoOutput.HDCP=2.2", path)
 	}
 	path = strings.TrimSpace(path)
-	split := strings.LastIndexByte(path, '.') + 1
-	if at := objectAt(path[:split]); at != nil {
+	parent, name := datamodel.Path(path).Split()
+	if at := objectAt(parent); at != nil && !datamodel.Path(path).IsObject() {
 		for _, p := range at.params {
-			if p.name != path[split:] || p.traits.has(button) {
+			if p.name != name || p.traits.has(button) {
 				continue
 			}
 			value, err := p.spec.Canonical(strings.TrimSpace(value))
 			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
-			*f = Fixed{path[:split], p.name, value}
+			*f = Fixed{parent, p.name, value}
 			return nil
 		}
 	}
@@ -72,8 +72,8 @@ func (all fixedValues) Below(object string) (rows []uint32, exists bool) {
 	for i := range all {
 		if rest, isBelow := strings.CutPrefix(all[i].object, object); isBelow {
 			exists = true
-			segment, _, _ := strings.Cut(rest, ".")
-			if number, isRow := external.RowNumber(segment); isRow && !slices.Contains(rows, number) {
+			segment, _, _ := datamodel.Path(rest).Cut()
+			if number, isRow := segment.Number(); isRow && !slices.Contains(rows, number) {
 				rows = append(rows, number)
 			}
 		}

@@ -57,7 +57,7 @@ func TestTunerIsReadOnceAndOnlyWhenAsked(t *testing.T) {
 	b.expect(tunerRow+"Name", "=Si2168")
 	b.values("Components.FrontEndNumberOfEntries")
 	b.values("Components.HDMI.")
-	Summary(t.Context(), b.model)
+	b.sources.Summary(t.Context())
 	if media.asked != 0 {
 		t.Errorf("read %d times for nothing", media.asked)
 	}

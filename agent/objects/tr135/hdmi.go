@@ -76,7 +76,7 @@ func (h *hdmiOutput) resolutionName(mode platform.VideoMode) string {
 
 func (s *service) offeredResolutions() string {
 	const object, name = "Capabilities.HDMI.", "SupportedResolutions"
-	list, known := s.feed.Value(Path + object + name)
+	list, known := s.external.Value(Path + object + name)
 	if !known {
 		list, known = s.fixed.Value(object, name)
 	}

@@ -1,10 +1,7 @@
 package tr135
 
 import (
-	"strings"
-
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/external"
 )
 
 // The schema is constant data that the linker lays out, so it costs nothing at
@@ -43,6 +40,9 @@ const (
 	writeRequired
 	// A button acts when it is set to true, and always reads false.
 	button
+	// key marks the columns of a table's one unique key. See datamodel.Key for functional.
+	key
+	functional
 
 	table
 	// always marks an object that exists even if nothing is known of it.
@@ -50,8 +50,9 @@ const (
 	// vendor marks an object whose name takes the vendor prefix.
 	vendor
 
-	profiles  = writable - 1
-	mustWrite = writable | writeRequired
+	profiles      = writable - 1
+	functionalKey = key | functional
+	mustWrite     = writable | writeRequired
 )
 
 var profileNames = [...]string{"Baseline:2", "DigitalOutput:3", "CA:1", "DRM:1", "BasicPerfMon:2", "VideoPerfMon:1", "AudioPerfMon:1"}
@@ -61,17 +62,39 @@ func (t traits) has(some traits) bool { return t&some != 0 }
 // objectAt finds a standard object or row by its path below the service.
 func objectAt(path string) *object {
 	at := &stbService
-	for path != "" && at != nil {
-		var name string
-		name, path, _ = strings.Cut(path, ".")
-		if at = at.child(name); at != nil && at.traits.has(table) {
-			name, path, _ = strings.Cut(path, ".")
-			if _, isRow := external.RowNumber(name); !isRow {
+	needsNumber := false
+	for _, segment := range datamodel.Path(path).Segments() {
+		if needsNumber {
+			if _, isNumber := segment.Number(); !isNumber {
 				return nil
 			}
+			needsNumber = false
+			continue
 		}
+		at = at.child(string(segment))
+		if at == nil {
+			return nil
+		}
+		needsNumber = at.traits.has(table)
+	}
+	if needsNumber {
+		return nil
 	}
 	return at
+}
+
+func (o *object) declareKey(row *datamodel.Object) {
+	var columns []string
+	declare := row.Key
+	for _, p := range o.params {
+		if p.traits.has(key) {
+			columns = append(columns, p.name)
+		}
+		if p.traits.has(functional) {
+			declare = row.FunctionalKey
+		}
+	}
+	declare(columns...)
 }
 
 func (o *object) child(name string) *object {

@@ -22,8 +22,8 @@ var capabilities = object{"Capabilities", baseline | digitalOutput, []param{
 			{"AudioStandards", &audioStandards, baseline},
 		}, []*object{
 			{"ProfileLevel", table | baseline, []param{
-				{"Profile", &datamodel.Spec{Enum: []string{"SP", "MP", "SNR", "Spt", "HP", "4:2:2"}}, baseline},
-				{"Level", &datamodel.Spec{Enum: []string{"LL", "ML", "H-14", "HL"}}, baseline},
+				{"Profile", &datamodel.Spec{Enum: []string{"SP", "MP", "SNR", "Spt", "HP", "4:2:2"}}, baseline | functionalKey},
+				{"Level", &datamodel.Spec{Enum: []string{"LL", "ML", "H-14", "HL"}}, baseline | functionalKey},
 				{"MaximumDecodingCapability", &unsigned, baseline},
 			}, nil},
 		}},
@@ -36,8 +36,8 @@ var capabilities = object{"Capabilities", baseline | digitalOutput, []param{
 					"ADVANCED REAL TIME SIMPLE", "ADVANCED CODING EFFICIENCY", "SIMPLE STUDIO", "CORE STUDIO",
 					"ADVANCED SIMPLE", "FINE GRANULARITY SCALABLE", "ADVANCED SCALABLE TEXTURE", "ANIMATED 2D MESH",
 					"BASIC ANIMATED TEXTURE", "STILL SCALABLE TEXTURE", "SIMPLE FACE", "SIMPLE FBA",
-				}}, baseline},
-				{"Level", &datamodel.Spec{Enum: []string{"L5", "L4", "L4a", "L3b", "L3", "L2", "L1", "L0"}}, baseline},
+				}}, baseline | functionalKey},
+				{"Level", &datamodel.Spec{Enum: []string{"L5", "L4", "L4a", "L3b", "L3", "L2", "L1", "L0"}}, baseline | functionalKey},
 				{"MaximumDecodingCapability", &unsigned, baseline},
 			}, nil},
 		}},
@@ -45,8 +45,8 @@ var capabilities = object{"Capabilities", baseline | digitalOutput, []param{
 			{"AudioStandards", &audioStandards, baseline},
 		}, []*object{
 			{"ProfileLevel", table | baseline, []param{
-				{"Profile", &avcProfiles, baseline},
-				{"Level", &avcLevels, baseline},
+				{"Profile", &avcProfiles, baseline | functionalKey},
+				{"Level", &avcLevels, baseline | functionalKey},
 				{"MaximumDecodingCapability", &unsigned, baseline},
 			}, nil},
 		}},
@@ -54,8 +54,8 @@ var capabilities = object{"Capabilities", baseline | digitalOutput, []param{
 			{"AudioStandards", &audioStandards, baseline},
 		}, []*object{
 			{"ProfileLevel", table | baseline, []param{
-				{"Profile", &datamodel.Spec{Enum: []string{"SP", "MP", "AP"}}, baseline},
-				{"Level", &datamodel.Spec{Enum: []string{"LL", "ML", "HL", "L0", "L1", "L2", "L3", "L4"}}, baseline},
+				{"Profile", &datamodel.Spec{Enum: []string{"SP", "MP", "AP"}}, baseline | functionalKey},
+				{"Level", &datamodel.Spec{Enum: []string{"LL", "ML", "HL", "L0", "L1", "L2", "L3", "L4"}}, baseline | functionalKey},
 				{"MaximumDecodingCapability", &unsigned, baseline},
 			}, nil},
 		}},

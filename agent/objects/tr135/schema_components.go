@@ -6,12 +6,12 @@ var components = object{"Components", always | baseline | digitalOutput | ca | d
 	&frontEnd,
 	{"AudioDecoder", table | baseline, []param{
 		{"Status", &status, baseline},
-		{"Name", &text256, baseline},
+		{"Name", &text256, baseline | key},
 		{"AudioStandard", &audioStandard, baseline},
 	}, nil},
 	{"VideoDecoder", table | baseline, []param{
 		{"Status", &status, baseline},
-		{"Name", &text256, baseline},
+		{"Name", &text256, baseline | key},
 		{"MPEG2Part2", &text256, baseline},
 		{"MPEG4Part2", &text256, baseline},
 		{"MPEG4Part10", &text256, baseline},
@@ -21,14 +21,14 @@ var components = object{"Components", always | baseline | digitalOutput | ca | d
 	{"AudioOutput", table | baseline, []param{
 		{"Enable", &boolean, writable},
 		{"Status", &datamodel.Spec{Enum: []string{"Disabled", "Enabled", "Muted", "Error"}}, baseline},
-		{"Name", &text256, baseline},
+		{"Name", &text256, baseline | key},
 		{"AudioFormat", &audioFormat, baseline},
 		{"AudioLevel", &percent, baseline | writable},
 		{"CancelMute", &boolean, baseline | mustWrite | button},
 	}, nil},
 	{"SPDIF", table | digitalOutput, []param{
 		{"Status", &status, 0},
-		{"Name", &text256, 0},
+		{"Name", &text256, functionalKey},
 		{"ForcePCM", &boolean, digitalOutput | writable},
 		{"Passthrough", &boolean, digitalOutput},
 		{"AudioDelay", &unsigned, digitalOutput},
@@ -36,7 +36,7 @@ var components = object{"Components", always | baseline | digitalOutput | ca | d
 	{"VideoOutput", table | baseline | digitalOutput, []param{
 		{"Enable", &boolean, writable},
 		{"Status", &datamodel.Spec{Enum: []string{"Disabled", "Enabled", "ColorbarEnabled", "Error"}}, baseline},
-		{"Name", &text256, baseline},
+		{"Name", &text256, baseline | key},
 		{"CompositeVideoStandard", &compositeStandard, baseline},
 		{"VideoFormat", &videoFormat, baseline | writable},
 		{"AspectRatioBehaviour", &datamodel.Spec{Enum: []string{
@@ -49,19 +49,19 @@ var components = object{"Components", always | baseline | digitalOutput | ca | d
 	&hdmi,
 	{"CA", table | ca, []param{
 		{"Status", &status, ca},
-		{"Name", &text256, ca},
+		{"Name", &text256, ca | functionalKey},
 		{"SmartCardReader", &text256, ca},
 	}, nil},
 	{"DRM", table | drm, []param{
 		{"Status", &status, drm},
-		{"Name", &text256, drm},
+		{"Name", &text256, drm | functionalKey},
 		{"SmartCardReader", &text256, drm},
 	}, nil},
 }}
 
 var frontEnd = object{"FrontEnd", table | baseline, []param{
 	{"Status", &status, baseline},
-	{"Name", &text256, baseline},
+	{"Name", &text256, baseline | key},
 }, []*object{
 	&dvbt,
 	&vendorTuner,
@@ -78,16 +78,16 @@ var modulation = object{"Modulation", 0, []param{
 	{"CodeRateHP", &datamodel.Spec{Enum: []string{"1/2", "2/3", "3/4", "5/6", "7/8"}}, writable},
 	{"GuardInterval", &datamodel.Spec{Enum: []string{"1/32", "1/16", "1/8", "1/4"}}, writable},
 	{"TransmissionMode", &datamodel.Spec{Enum: []string{"2k", "8k"}}, writable},
-	{"SNR", &restless, 0},
-	{"BER", &restless, 0},
-	{"CBER", &restless, 0},
+	{"SNR", &gauge, 0},
+	{"BER", &gauge, 0},
+	{"CBER", &gauge, 0},
 	{"Locked", &boolean, 0},
 }, nil}
 
 var hdmi = object{"HDMI", table | digitalOutput, []param{
 	{"Enable", &boolean, writable},
 	{"Status", &status, 0},
-	{"Name", &text256, 0},
+	{"Name", &text256, functionalKey},
 	{"ResolutionMode", &datamodel.Spec{Enum: []string{"Auto", "Manual"}}, digitalOutput | mustWrite},
 	{"ResolutionValue", &resolution, digitalOutput | mustWrite},
 }, []*object{
@@ -120,12 +120,12 @@ var vendorTuner = object{"Tuner", vendor, []param{
 	{"CodeRate", &text32, 0},
 	{"GuardInterval", &text32, 0},
 	{"TransmissionMode", &text32, 0},
-	{"SignalStrength", &restlessSigned, 0},
-	{"RelativeSignalStrength", &restless, 0},
-	{"SNR", &restlessSigned, 0},
-	{"RelativeSNR", &restless, 0},
-	{"BERBeforeFEC", &restless, 0},
-	{"BERAfterFEC", &restless, 0},
-	{"LegacyBER", &restless, 0},
-	{"UncorrectedBlocks", &restless, 0},
+	{"SignalStrength", &signedGauge, 0},
+	{"RelativeSignalStrength", &gauge, 0},
+	{"SNR", &signedGauge, 0},
+	{"RelativeSNR", &gauge, 0},
+	{"BERBeforeFEC", &gauge, 0},
+	{"BERAfterFEC", &gauge, 0},
+	{"LegacyBER", &gauge, 0},
+	{"UncorrectedBlocks", &gauge, 0},
 }, nil}

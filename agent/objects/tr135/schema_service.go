@@ -17,7 +17,7 @@ var streams = object{"AVStreams", baseline | ca | drm, []param{
 }, []*object{
 	{"AVStream", table | baseline | ca | drm, []param{
 		{"Status", &datamodel.Spec{Enum: []string{"Disabled", "Enabled", "Error_PVRWriteFailure", "Error_PVRReadFailure", "Error"}}, baseline},
-		{"Name", &text256, baseline},
+		{"Name", &text256, baseline | key},
 		{"FrontEnd", &text256, baseline},
 		{"AudioDecoder", &text256, baseline},
 		{"VideoDecoder", &text256, baseline},
@@ -33,7 +33,7 @@ var players = object{"AVPlayers", baseline, []param{
 }, []*object{
 	{"AVPlayer", table | baseline, []param{
 		{"Status", &status, baseline},
-		{"Name", &text256, baseline},
+		{"Name", &text256, baseline | key},
 		{"AudioLanguage", &text64, baseline},
 		{"SubtitlingStatus", &status, baseline},
 		{"SubtitlingLanguage", &text64, baseline},

@@ -2,10 +2,11 @@
 // under both root data models.
 //
 // A parameter exists only if someone knows its value. In falling order of
-// priority that is the player through the feed, the configuration, and the hardware.
+// priority that is what the player publishes, the configuration, and the hardware.
 package tr135
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -24,39 +25,45 @@ type Sources struct {
 	OUI string
 	// Media is the hardware. If it is also a platform.Player, as the simulated
 	// box is, that fills in what no other source has.
-	Media platform.Media
-	Feed  *external.Feed
+	Media    platform.Media
+	External *external.Values
 }
 
 type service struct {
-	oui   string
-	media platform.Media
-	feed  *external.Feed
-	fixed fixedValues
+	oui      string
+	media    platform.Media
+	external *external.Values
+	fixed    fixedValues
 	// player is never nil.
 	player platform.Player
 
 	ignoreTuners bool
+	// profilesOnly leaves out the objects that no profile needs, so that no tuner is opened.
+	profilesOnly bool
 }
 
 // New returns Device.Services.STBService. and its count. It reads nothing until
 // a request asks for it.
-func New(from Sources) datamodel.Part {
+func New(from Sources) datamodel.Part { return newService(from).declareServices }
+
+func newService(from Sources) *service {
 	s := &service{
-		oui: from.OUI, media: from.Media, feed: from.Feed, player: fixedValues(nil),
+		oui: from.OUI, media: from.Media, external: from.External, player: fixedValues(nil),
 		fixed: from.Config.Fixed, ignoreTuners: from.Config.IgnoreTuners,
 	}
 	if player, ok := from.Media.(platform.Player); ok {
 		s.player = player
 	}
-	return func(device *datamodel.Object) {
-		device.Object("Services", func(services *datamodel.Object) {
-			services.Uint("STBServiceNumberOfEntries", 1)
-			services.Table("STBService", func(t datamodel.Table) {
-				t.Row(1, func(o *datamodel.Object) { s.declare(o, &stbService, nil) })
-			})
+	return s
+}
+
+func (s *service) declareServices(device *datamodel.Object) {
+	device.Object("Services", func(services *datamodel.Object) {
+		services.Uint("STBServiceNumberOfEntries", 1)
+		services.Table("STBService", func(t datamodel.Table) {
+			t.Row(1, func(o *datamodel.Object) { s.declare(o, &stbService, nil) })
 		})
-	}
+	})
 }
 
 // hardware is the device behind one table row, for the length of one walk.
@@ -65,11 +72,6 @@ type hardware interface {
 	has(parent *datamodel.Object, at *object) bool
 	// read returns the values for its row or for such an object.
 	read(o *datamodel.Object, at *object) readings
-}
-
-type row struct {
-	number uint32
-	device hardware
 }
 
 func (s *service) declare(o *datamodel.Object, at *object, device hardware) {
@@ -88,7 +90,7 @@ func (s *service) declare(o *datamodel.Object, at *object, device hardware) {
 	}
 	for _, child := range at.children {
 		switch {
-		case !child.traits.has(profiles) && judgingProfiles(o.Context()):
+		case s.profilesOnly && !child.traits.has(profiles):
 		case child.traits.has(table):
 			s.declareTable(o, here, child)
 		default:
@@ -99,25 +101,25 @@ func (s *service) declare(o *datamodel.Object, at *object, device hardware) {
 
 func (s *service) declareParam(o *datamodel.Object, here string, p *param, measured readings) {
 	if p.traits.has(button) {
-		s.feed.Command(o, p.name)
+		s.external.Trigger(o, p.name)
 		return
 	}
 	value, known := s.fixed.Value(here, p.name)
 	if !known {
 		value, known = measured.value(p)
 	}
-	if !known {
+	if !known && !o.IsSchema() {
 		value, known = s.player.Value(here, p.name)
 	}
 	switch canWrite := p.traits.has(writable); {
 	case known && canWrite:
-		s.feed.Writable(o, p.name, *p.spec, value)
+		s.external.Writable(o, p.name, *p.spec, value)
 	case known:
-		s.feed.Param(o, p.name, *p.spec, value)
+		s.external.Param(o, p.name, *p.spec, value)
 	case canWrite:
-		s.feed.OptionalWritable(o, p.name, *p.spec)
+		s.external.OptionalWritable(o, p.name, *p.spec)
 	default:
-		s.feed.Optional(o, p.name, *p.spec)
+		s.external.Optional(o, p.name, *p.spec)
 	}
 }
 
@@ -133,60 +135,50 @@ func (s *service) declareObject(o *datamodel.Object, here string, at *object, de
 		device = nil
 	}
 	declare := func(child *datamodel.Object) { s.declare(child, at, device) }
-	if _, exists := s.below(here + name + "."); exists || device != nil || at.traits.has(always) {
+	if o.IsSchema() || device != nil || at.traits.has(always) || s.isKnown(here+name+".") {
 		o.Object(name, declare)
 	} else {
-		s.feed.Object(o, name, declare)
+		s.external.Object(o, name, declare)
 	}
 }
 
 func (s *service) declareTable(o *datamodel.Object, here string, at *object) {
-	count := at.name + "NumberOfEntries"
-	if !o.Wants(at.name) && !o.Wants(count) {
+	if !o.Wants(at.name) && !o.Wants(at.name+datamodel.CountSuffix) {
 		return
 	}
-	rows := s.devices(at)
-	unpublished, _ := s.below(here + at.name + ".")
-	for _, r := range rows {
-		unpublished = append(unpublished, r.number)
+	var devices map[uint32]hardware
+	own := func() []uint32 {
+		devices = s.devices(at)
+		fixed, _ := s.fixed.Below(here + at.name + ".")
+		played, _ := s.player.Below(here + at.name + ".")
+		return slices.AppendSeq(append(fixed, played...), maps.Keys(devices))
 	}
-	numbers := s.feed.Numbers(o, at.name)
-	for _, number := range unpublished {
-		if place, found := slices.BinarySearch(numbers, number); !found {
-			numbers = slices.Insert(numbers, place, number)
-		}
-	}
-
-	o.Uint(count, uint32(len(numbers)))
-	o.Table(at.name, func(t datamodel.Table) {
-		for _, number := range numbers {
-			var device hardware
-			if len(rows) > 0 && rows[0].number == number {
-				device, rows = rows[0].device, rows[1:]
-			}
-			t.Row(number, func(child *datamodel.Object) { s.declare(child, at, device) })
-		}
+	s.external.Rows(o, at.name, own, func(row *datamodel.Object, number uint32) {
+		at.declareKey(row)
+		s.declare(row, at, devices[number])
 	})
 }
 
-func (s *service) below(path string) (rows []uint32, exists bool) {
-	rows, exists = s.fixed.Below(path)
-	played, isPlayed := s.player.Below(path)
-	return append(rows, played...), exists || isPlayed
+// isKnown reports whether the configuration or the player has a value below an object.
+func (s *service) isKnown(object string) bool {
+	_, isFixed := s.fixed.Below(object)
+	_, isPlayed := s.player.Below(object)
+	return isFixed || isPlayed
 }
 
-// devices lists the rows of a table that the hardware fills, in rising order.
-func (s *service) devices(at *object) (rows []row) {
+// devices returns the hardware that fills rows of a table, by instance number.
+func (s *service) devices(at *object) map[uint32]hardware {
+	devices := map[uint32]hardware{}
 	switch {
 	case s.media == nil:
 	case at == &frontEnd && !s.ignoreTuners:
 		for _, t := range s.media.Tuners() {
-			rows = append(rows, row{t.Number(), &tuner{Tuner: t}})
+			devices[t.Number()] = &tuner{Tuner: t}
 		}
 	case at == &hdmi:
 		for i, output := range s.media.HDMIOutputs() {
-			rows = append(rows, row{uint32(i + 1), &hdmiOutput{output, s}})
+			devices[uint32(i+1)] = &hdmiOutput{output, s}
 		}
 	}
-	return rows
+	return devices
 }

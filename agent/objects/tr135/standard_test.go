@@ -91,7 +91,7 @@ func TestProfilesAgreeWithTheStandard(t *testing.T) {
 				want = append(want, name)
 			}
 		}
-		if got := Profiles(t.Context(), b.model); !slices.Equal(got, want) {
+		if got := b.sources.Profiles(t.Context()); !slices.Equal(got, want) {
 			t.Errorf("%s: claims %v, but meets %v", what, got, want)
 		}
 	}
@@ -107,7 +107,7 @@ func TestProfilesAgreeWithTheStandard(t *testing.T) {
 	} {
 		b := playedBy(t, all)
 		b.claim("")
-		b.feed.Withdraw(Path + path)
+		b.external.Withdraw(b.model, Path+path)
 		compare("without "+path, b)
 	}
 }
@@ -116,7 +116,7 @@ func TestSummaryClaimsOnlyWhatWorks(t *testing.T) {
 	b := simulated(t, "A", time.Hour)
 	expect := func(want string) {
 		t.Helper()
-		if got := Summary(t.Context(), b.model); got != want {
+		if got := b.sources.Summary(t.Context()); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -5,32 +5,30 @@ import (
 	"strings"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/state"
 )
 
 // Summary returns the service's part of a Device:1 DeviceSummary (TR-106 3.7),
-// such as "STBService:1.4[1](CA:1, DRM:1)". It may be called during a walk of m.
-func Summary(ctx context.Context, m *datamodel.Model) string {
-	return "STBService:1.4[1](" + strings.Join(Profiles(ctx, m), ", ") + ")"
+// such as "STBService:1.4[1](CA:1, DRM:1)".
+func (from Sources) Summary(ctx context.Context) string {
+	return "STBService:1.4[1](" + strings.Join(from.Profiles(ctx), ", ") + ")"
 }
-
-type judgingKey struct{}
-
-// judgingProfiles is true in a walk that can skip what no profile needs, and so opens no tuner.
-func judgingProfiles(ctx context.Context) bool { return ctx.Value(judgingKey{}) != nil }
 
 // Profiles lists the profiles that the service meets now: each of their
 // parameters exists, those that must be writable have been claimed, and at
 // least one is in a table row, so that no profile is met by having no rows.
-func Profiles(ctx context.Context, m *datamodel.Model) (names []string) {
-	// A model without the service has no names, and meets nothing.
-	found, _ := m.Names(context.WithValue(ctx, judgingKey{}, true), Path, false)
+func (from Sources) Profiles(ctx context.Context) (names []string) {
+	s := newService(from)
+	s.profilesOnly = true
+	// The service stores nothing, and its path always exists.
+	found, _ := datamodel.New(state.InMemory(), s.declareServices).Names(ctx, Path, false)
 	isWritable := make(map[string]bool, len(found))
 	for _, name := range found {
 		isWritable[name.Path] = name.Writable
 	}
 	var inUse, unmet traits
 	for _, name := range found {
-		if !strings.HasSuffix(name.Path, ".") {
+		if !datamodel.Path(name.Path).IsObject() {
 			continue
 		}
 		at := objectAt(name.Path[len(Path):])

@@ -18,8 +18,8 @@ var (
 	// A limit of -1 is no limit.
 	limit = datamodel.Spec{Type: datamodel.Int, Range: &datamodel.Range{Min: -1, Max: math.MaxInt32}}
 	// These change too often for active notification.
-	restless       = datamodel.Spec{Type: datamodel.UnsignedInt, Notify: datamodel.NotifyNeverActive}
-	restlessSigned = datamodel.Spec{Type: datamodel.Int, Notify: datamodel.NotifyNeverActive}
+	gauge       = datamodel.Spec{Type: datamodel.UnsignedInt, Notify: datamodel.NotifyNeverActive}
+	signedGauge = datamodel.Spec{Type: datamodel.Int, Notify: datamodel.NotifyNeverActive}
 
 	text32   = datamodel.Spec{MaxLength: 32}
 	text64   = datamodel.Spec{MaxLength: 64}

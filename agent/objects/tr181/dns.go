@@ -10,7 +10,7 @@ import (
 func (n *network) declareDNS(dns *datamodel.Object) {
 	dns.String("SupportedRecordTypes", "A,AAAA")
 	dns.Object("Client", func(client *datamodel.Object) {
-		n.Feed.Writable(client, "Enable", boolean(), "true")
+		n.External.Writable(client, "Enable", boolean(), "true")
 		client.String("Status", "Enabled")
 
 		// A row is a place in the resolver's order, so it survives a change of
@@ -21,30 +21,26 @@ func (n *network) declareDNS(dns *datamodel.Object) {
 			for i := range servers {
 				numbers = append(numbers, uint32(i+1))
 			}
-			for _, number := range n.Feed.Numbers(client, "Server") {
-				if number > uint32(len(servers)) {
-					numbers = append(numbers, number)
-				}
-			}
 			return numbers
 		}
-		rows(client, "Server", list, func(t datamodel.Table, i int, number uint32) {
+		n.External.Rows(client, "Server", list, func(o *datamodel.Object, number uint32) {
 			var server netip.Addr
-			if i < len(servers) {
-				server = servers[i]
+			if number >= 1 && number <= uint32(len(servers)) {
+				server = servers[number-1]
 			}
-			t.Row(number, func(o *datamodel.Object) { n.declareNameServer(o, server) })
+			n.declareNameServer(o, server)
 		})
 	})
 }
 
 func (n *network) declareNameServer(o *datamodel.Object, server netip.Addr) {
-	n.Feed.Writable(o, "Enable", boolean(), "true")
+	o.FunctionalKey("DNSServer")
+	n.External.Writable(o, "Enable", boolean(), "true")
 	o.String("Status", "Enabled")
-	n.Feed.Writable(o, "DNSServer", IPAddress(), FormatAddress(server))
-	n.Feed.Writable(o, "Interface", text(256), "") // Empty means that routing decides.
+	n.External.Writable(o, "DNSServer", IPAddress(), FormatAddress(server))
+	n.External.Writable(o, "Interface", text(256), "") // Empty means that routing decides.
 	group(o, func() string { return n.originOf(server) }, func(origin string) {
-		n.Feed.Param(o, "Type", oneOf("DHCPv4", "DHCPv6", "RouterAdvertisement", "IPCP", "Static"), origin)
+		n.External.Param(o, "Type", oneOf("DHCPv4", "DHCPv6", "RouterAdvertisement", "IPCP", "Static"), origin)
 	})
 }
 

@@ -16,13 +16,14 @@ func (n *network) declareEthernet(ethernet *datamodel.Object) {
 			if mode.Forced && mode.Mbps > 0 {
 				limit = decimal(mode.Mbps)
 			}
-			n.Feed.Writable(o, "MaxBitRate", between(datamodel.Int, -1, math.MaxInt32), limit)
+			n.External.Writable(o, "MaxBitRate", datamodel.Between(-1, math.MaxInt32), limit)
 			o.Uint("CurrentBitRate", mode.Mbps)
-			n.Feed.Writable(o, "DuplexMode", oneOf("Half", "Full", "Auto"), duplexMode(mode))
+			n.External.Writable(o, "DuplexMode", oneOf("Half", "Full", "Auto"), duplexMode(mode))
 		})
 		n.declareStats(o, l, ethernetTable)
 	})
 	n.linkRows(ethernet, "Link", framingTable, func(o *datamodel.Object, l *link) {
+		o.FunctionalKey("MACAddress")
 		n.declareInterface(o, l, framingTable)
 		n.declareStats(o, l, framingTable)
 	})

@@ -10,8 +10,10 @@ import (
 
 // declareInterface declares what every layer of the interface stack has.
 func (n *network) declareInterface(o *datamodel.Object, l *link, table string) {
+	o.Key("Alias")
+	o.Key("Name")
 	lower := l.below(table)
-	n.Feed.Writable(o, "Enable", boolean(), strconv.FormatBool(l.Enabled))
+	n.External.Writable(o, "Enable", boolean(), strconv.FormatBool(l.Enabled))
 	o.String("Alias", "cpe-"+l.Name)
 	o.String("Name", l.Name)
 	o.String("LowerLayers", lower)
@@ -23,7 +25,7 @@ func (n *network) declareInterface(o *datamodel.Object, l *link, table string) {
 		Gauge(o, "LastChange", Seconds(state.Unchanged))
 		switch table {
 		case framingTable:
-			n.Feed.Writable(o, "MACAddress", MACAddress(), state.MAC)
+			n.External.Writable(o, "MACAddress", MACAddress(), state.MAC)
 		case ethernetTable, ssidTable:
 			o.String("MACAddress", state.MAC)
 		}
@@ -57,7 +59,7 @@ func TrafficOf(all map[string]platform.Traffic, link string) platform.Traffic {
 // declareStats gives all of a link's layers the same counters, as Linux keeps one set.
 func (n *network) declareStats(row *datamodel.Object, l *link, table string) {
 	row.Object("Stats", func(o *datamodel.Object) {
-		wide, narrow := restless(datamodel.UnsignedLong), restless(datamodel.UnsignedInt)
+		wide, narrow := noActiveNotify(datamodel.UnsignedLong), noActiveNotify(datamodel.UnsignedInt)
 		count := func(name string, value uint64) {
 			if o.Wants(name) {
 				o.Value(name, wide, strconv.FormatUint(value, 10))
@@ -90,11 +92,11 @@ func (n *network) declareStats(row *datamodel.Object, l *link, table string) {
 		if table == ipTable {
 			broadcast.Notify = datamodel.NotifyNormal // TR-181 has no canDeny on these two.
 		}
-		n.Feed.Param(o, "UnicastPacketsSent", wide, noData64)
-		n.Feed.Param(o, "UnicastPacketsReceived", wide, noData64)
-		n.Feed.Param(o, "MulticastPacketsSent", wide, noData64)
-		n.Feed.Param(o, "BroadcastPacketsSent", broadcast, noData64)
-		n.Feed.Param(o, "BroadcastPacketsReceived", broadcast, noData64)
-		n.Feed.Param(o, "UnknownProtoPacketsReceived", narrow, noData32)
+		n.External.Param(o, "UnicastPacketsSent", wide, noData64)
+		n.External.Param(o, "UnicastPacketsReceived", wide, noData64)
+		n.External.Param(o, "MulticastPacketsSent", wide, noData64)
+		n.External.Param(o, "BroadcastPacketsSent", broadcast, noData64)
+		n.External.Param(o, "BroadcastPacketsReceived", broadcast, noData64)
+		n.External.Param(o, "UnknownProtoPacketsReceived", narrow, noData32)
 	})
 }

@@ -17,7 +17,7 @@ func (n *network) withIPv6(o *datamodel.Object, link string, declare func(ipv6Su
 		s.capable, s.enabled = n.System.IPv6(link)
 		return s
 	}, func(s ipv6Support) {
-		n.Feed.Writable(o, "IPv6Enable", boolean(), strconv.FormatBool(s.enabled))
+		n.External.Writable(o, "IPv6Enable", boolean(), strconv.FormatBool(s.enabled))
 		declare(s)
 	})
 }
@@ -25,7 +25,7 @@ func (n *network) withIPv6(o *datamodel.Object, link string, declare func(ipv6Su
 func (n *network) declareIP(ip *datamodel.Object) {
 	// Linux has no switch for IPv4.
 	ip.Bool("IPv4Capable", true)
-	n.Feed.Writable(ip, "IPv4Enable", boolean(), "true")
+	n.External.Writable(ip, "IPv4Enable", boolean(), "true")
 	ip.String("IPv4Status", "Enabled")
 	n.withIPv6(ip, platform.AllLinks, func(s ipv6Support) {
 		ip.Bool("IPv6Capable", s.capable)
@@ -36,15 +36,10 @@ func (n *network) declareIP(ip *datamodel.Object) {
 
 func (n *network) declareIPInterface(o *datamodel.Object, l *link) {
 	n.declareInterface(o, l, ipTable)
-	n.Feed.Writable(o, "IPv4Enable", boolean(), "true")
+	n.External.Writable(o, "IPv4Enable", boolean(), "true")
 	n.withIPv6(o, l.Name, func(ipv6Support) {})
-	n.Feed.Command(o, "Reset")
-	if o.Wants("MaxMTUSize") {
-		const smallest, largest = 64, math.MaxUint16
-		if mtu := n.stateOf(l).MTU; mtu >= smallest {
-			n.Feed.Writable(o, "MaxMTUSize", between(datamodel.UnsignedInt, smallest, largest), decimal(min(mtu, largest)))
-		}
-	}
+	n.External.Trigger(o, "Reset")
+	n.declareMTU(o, l)
 	kind := "Normal"
 	if l.Kind == platform.LoopbackLink {
 		kind = "Loopback"
@@ -58,6 +53,20 @@ func (n *network) declareIPInterface(o *datamodel.Object, l *link) {
 	})
 	addressRows(o, "IPv6Prefix", func() []address { return prefixesOf(n.addressesOf(l, true)) }, declareIPv6Prefix)
 	n.declareStats(o, l, ipTable)
+}
+
+// declareMTU leaves out a size that TR-181 cannot express.
+func (n *network) declareMTU(o *datamodel.Object, l *link) {
+	const name, smallest, largest = "MaxMTUSize", 64, math.MaxUint16
+	if !o.Wants(name) {
+		return
+	}
+	spec := datamodel.Between(smallest, largest)
+	if o.IsSchema() || n.stateOf(l).MTU < smallest {
+		n.External.OptionalWritable(o, name, spec)
+	} else {
+		n.External.Writable(o, name, spec, decimal(min(n.stateOf(l).MTU, largest)))
+	}
 }
 
 // address is a row of one of an interface's three address tables.
@@ -95,8 +104,10 @@ func (n *network) addressesOf(l *link, ipv6 bool) (found []address) {
 func prefixesOf(addresses []address) (found []address) {
 	taken := numbering{}
 	for _, a := range addresses {
-		if a.number = prefixNumber(a.Prefix); !taken[a.number] {
-			taken[a.number], found = true, append(found, a)
+		a.number = prefixNumber(a.Prefix)
+		if !taken[a.number] {
+			taken[a.number] = true
+			found = append(found, a)
 		}
 	}
 	return found
@@ -105,11 +116,12 @@ func prefixesOf(addresses []address) (found []address) {
 func prefixNumber(prefix netip.Prefix) uint32 { return hashedNumber(prefix.Masked().String()) }
 
 func (n *network) declareIPv4Address(o *datamodel.Object, a address) {
-	n.Feed.Writable(o, "Enable", boolean(), "true")
+	o.FunctionalKey("IPAddress", "SubnetMask")
+	n.External.Writable(o, "Enable", boolean(), "true")
 	o.String("Status", "Enabled")
-	n.Feed.Writable(o, "IPAddress", ipv4Address(), a.Prefix.Addr().String())
-	n.Feed.Writable(o, "SubnetMask", ipv4Address(), SubnetMask(a.Prefix))
-	n.Feed.Param(o, "AddressingType", oneOf("DHCP", "IKEv2", "AutoIP", "IPCP", "Static"), byOrigin(a.Origin, "DHCP", "AutoIP"))
+	n.External.Writable(o, "IPAddress", ipv4Address(), a.Prefix.Addr().String())
+	n.External.Writable(o, "SubnetMask", ipv4Address(), SubnetMask(a.Prefix))
+	n.External.Param(o, "AddressingType", oneOf("DHCP", "IKEv2", "AutoIP", "IPCP", "Static"), byOrigin(a.Origin, "DHCP", "AutoIP"))
 }
 
 func (n *network) declareIPv6Address(o *datamodel.Object, a address, l *link) {
@@ -117,7 +129,8 @@ func (n *network) declareIPv6Address(o *datamodel.Object, a address, l *link) {
 	if a.Prefix.Addr().IsLoopback() {
 		origin = "WellKnown"
 	}
-	n.Feed.Writable(o, "Enable", boolean(), "true")
+	o.FunctionalKey("IPAddress")
+	n.External.Writable(o, "Enable", boolean(), "true")
 	o.String("Status", "Enabled")
 	o.String("IPAddressStatus", [...]string{
 		platform.AddressPreferred:  "Preferred",
@@ -126,11 +139,13 @@ func (n *network) declareIPv6Address(o *datamodel.Object, a address, l *link) {
 		platform.AddressDuplicate:  "Duplicate",
 		platform.AddressOptimistic: "Optimistic",
 	}[a.State])
-	n.Feed.Writable(o, "IPAddress", ipv6Address(), a.Prefix.Addr().String())
-	n.Feed.Param(o, "Origin", oneOf("AutoConfigured", "DHCPv6", "IKEv2", "MAP", "WellKnown", "Static"), origin)
+	n.External.Writable(o, "IPAddress", ipv6Address(), a.Prefix.Addr().String())
+	n.External.Param(o, "Origin", oneOf("AutoConfigured", "DHCPv6", "IKEv2", "MAP", "WellKnown", "Static"), origin)
 	o.String("Prefix", l.reference(ipTable)+".IPv6Prefix."+decimal(prefixNumber(a.Prefix)))
-	o.Time("PreferredLifetime", n.expiry(a.Preferred))
-	o.Time("ValidLifetime", n.expiry(a.Valid))
+	group(o, n.now, func(now time.Time) {
+		o.Time("PreferredLifetime", expiry(now, a.Preferred))
+		o.Time("ValidLifetime", expiry(now, a.Valid))
+	})
 }
 
 func declareIPv6Prefix(o *datamodel.Object, a address) {
@@ -138,6 +153,7 @@ func declareIPv6Prefix(o *datamodel.Object, a address) {
 	if !a.Prefix.Addr().IsGlobalUnicast() {
 		origin = "WellKnown"
 	}
+	o.FunctionalKey("Prefix")
 	o.Bool("Enable", true)
 	o.String("Status", "Enabled")
 	o.String("Prefix", a.Prefix.Masked().String())
@@ -148,9 +164,9 @@ func byOrigin(origin platform.AddressOrigin, dhcp, automatic string) string {
 	return [...]string{platform.StaticAddress: "Static", platform.DHCPAddress: dhcp, platform.AutomaticAddress: automatic}[origin]
 }
 
-func (n *network) expiry(lifetime time.Duration) time.Time {
+func expiry(now time.Time, lifetime time.Duration) time.Time {
 	if lifetime == platform.Forever {
 		return time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC) // TR-106 3.2.1
 	}
-	return n.now().Add(lifetime).Truncate(time.Second)
+	return now.Add(lifetime).Truncate(time.Second)
 }

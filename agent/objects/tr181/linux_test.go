@@ -18,7 +18,7 @@ import (
 )
 
 func modelOver(system platform.System, clock platform.Clock) *datamodel.Model {
-	return datamodel.New(state.InMemory(), New(Sources{System: system, Clock: clock, Feed: &external.Feed{}}))
+	return datamodel.New(state.InMemory(), New(Sources{System: system, Clock: clock, External: &external.Values{}}))
 }
 
 func linuxModel(root string) *datamodel.Model {

@@ -41,7 +41,8 @@ type once[T any] struct {
 
 func (o *once[T]) get(read func() T) T {
 	if !o.taken {
-		o.value, o.taken = read(), true
+		o.value = read()
+		o.taken = true
 	}
 	return o.value
 }
@@ -115,31 +116,35 @@ func (n *network) linkRows(o *datamodel.Object, name, layer string, declare func
 		return slices.DeleteFunc(slices.Clone(n.links()), func(l *link) bool { return !slices.Contains(l.layers(), layer) })
 	}
 	rows(o, name, list, func(t datamodel.Table, _ int, l *link) {
+		if l == nil { // The schema has no link.
+			l = &link{}
+		}
 		t.Row(l.number, func(row *datamodel.Object) { declare(row, l) })
 	})
 }
 
 func (n *network) declareStack(device *datamodel.Object) {
-	list := func() (joints []joint) {
+	list := func() (entries []stackEntry) {
 		for _, l := range n.links() {
 			for depth, table := range l.layers() {
 				if lower := l.below(table); lower != "" {
-					joints = append(joints, joint{2*l.number - 1 + uint32(depth), l.reference(table), lower})
+					entries = append(entries, stackEntry{2*l.number - 1 + uint32(depth), l.reference(table), lower})
 				}
 			}
 		}
-		return joints
+		return entries
 	}
-	rows(device, "InterfaceStack", list, func(t datamodel.Table, _ int, j joint) {
+	rows(device, "InterfaceStack", list, func(t datamodel.Table, _ int, j stackEntry) {
 		t.Row(j.number, func(o *datamodel.Object) {
+			o.FunctionalKey("HigherLayer", "LowerLayer")
 			o.String("HigherLayer", j.higher)
 			o.String("LowerLayer", j.lower)
 		})
 	})
 }
 
-// joint is where two layers of a link meet. A link has at most two.
-type joint struct {
+// stackEntry is a row of InterfaceStack: two adjacent layers of a link. A link has at most two.
+type stackEntry struct {
 	number        uint32
 	higher, lower string
 }

@@ -18,10 +18,10 @@ import (
 // rig is a model over a simulated system whose readings a test can replace and count.
 type rig struct {
 	platform.System
-	t     *testing.T
-	box   *sim.Box
-	feed  *external.Feed
-	model *datamodel.Model
+	t        *testing.T
+	box      *sim.Box
+	external *external.Values
+	model    *datamodel.Model
 
 	links     []platform.Link
 	addresses []platform.LinkAddress
@@ -35,14 +35,14 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	r := &rig{t: t, box: sim.New("A"), feed: &external.Feed{}, status: platform.LinkUp, celsius: new(int32(50)), reads: map[string]int{}}
+	r := &rig{t: t, box: sim.New("A"), external: &external.Values{}, status: platform.LinkUp, celsius: new(int32(50)), reads: map[string]int{}}
 	r.System = sim.NewSystem(r.box)
 	r.links, r.addresses = r.System.Links(), r.System.Addresses()
 	store, err := state.New(nil, r)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.model = datamodel.New(store, New(Sources{System: r, Clock: r.box, Feed: r.feed}))
+	r.model = datamodel.New(store, New(Sources{System: r, Clock: r.box, External: r.external}))
 	return r
 }
 
@@ -102,7 +102,7 @@ func (r *rig) expect(object string, pairs ...string) {
 }
 
 func (r *rig) set(path, value string) error {
-	_, err := r.model.Set(r.t.Context(), []datamodel.Request{{Change: datamodel.Change{Path: datamodel.RootPath + path, Value: value}}}, datamodel.Author{})
+	_, err := r.model.Set(r.t.Context(), []datamodel.Request{{Change: datamodel.Change{Path: datamodel.RootPath + path, Value: value}}})
 	return err
 }
 
@@ -115,7 +115,7 @@ func (r *rig) mustSet(path, value string) {
 
 func (r *rig) publish(path, value string) {
 	r.t.Helper()
-	if _, err := r.feed.Publish(r.t.Context(), r.model, []datamodel.Change{{Path: datamodel.RootPath + path, Value: value}}); err != nil {
+	if _, err := r.external.Publish(r.t.Context(), r.model, []datamodel.Change{{Path: datamodel.RootPath + path, Value: value}}); err != nil {
 		r.t.Fatal(err)
 	}
 }
@@ -124,7 +124,7 @@ func (r *rig) publish(path, value string) {
 func (r *rig) claimAll() *[]datamodel.Change {
 	r.t.Helper()
 	var taken []datamodel.Change
-	_, err := r.feed.Claim(datamodel.RootPath, func(_ context.Context, changes []datamodel.Change) error {
+	_, err := r.external.Claim(datamodel.RootPath, func(_ context.Context, changes []datamodel.Change) error {
 		taken = append(taken, changes...)
 		return nil
 	})

@@ -15,20 +15,16 @@ func text(maxLength int) datamodel.Spec { return datamodel.Spec{MaxLength: maxLe
 
 func oneOf(values ...string) datamodel.Spec { return datamodel.Spec{Enum: values} }
 
-func between(t datamodel.Type, low, high int64) datamodel.Spec {
-	return datamodel.Spec{Type: t, Range: &datamodel.Range{Min: low, Max: high}}
-}
-
-// restless is for values that change all the time. Use it only where the
+// noActiveNotify is for values that change all the time. Use it only where the
 // standard says canDeny.
-func restless(t datamodel.Type) datamodel.Spec {
+func noActiveNotify(t datamodel.Type) datamodel.Spec {
 	return datamodel.Spec{Type: t, Notify: datamodel.NotifyNeverActive}
 }
 
 // Gauge declares an unsignedInt that changes too often for active notification.
 func Gauge(o *datamodel.Object, name string, value uint32) {
 	if o.Wants(name) {
-		o.Value(name, restless(datamodel.UnsignedInt), decimal(value))
+		o.Value(name, noActiveNotify(datamodel.UnsignedInt), decimal(value))
 	}
 }
 

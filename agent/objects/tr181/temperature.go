@@ -2,12 +2,11 @@ package tr181
 
 import (
 	"context"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/internal/datetime"
 )
 
 // noReading is below absolute zero: TR-181's value for "none yet".
@@ -53,12 +52,13 @@ func (s *sensors) declare(status *datamodel.Object) {
 }
 
 func (s *sensors) declareSensor(o *datamodel.Object, sensor uint32) {
-	o.Setting("Enable", boolean(), "true", &s.resetter)
+	o.FunctionalKey("Name")
+	enable := datamodel.BoolSetting("Enable", true)
+	o.Settings(&s.resetter, enable)
 	o.Live("Reset", boolean(), "false", &s.resetter)
 	group(o, func() string { return s.System.SensorName(sensor) }, func(name string) { o.String("Name", name) })
 
-	chosen, _ := o.Chosen("Enable")
-	enabled := chosen != "false"
+	enabled := enable.In(o)
 	read := func() history {
 		if !enabled {
 			return emptyHistory(time.Time{})
@@ -75,7 +75,7 @@ func (s *sensors) declareSensor(o *datamodel.Object, sensor uint32) {
 		// The standard would let Value refuse active notification, but an
 		// operator has a real use for it.
 		o.Int("Value", h.latest.celsius)
-		o.Value("LastUpdate", restless(datamodel.DateTime), datamodel.FormatTime(h.latest.taken))
+		o.Value("LastUpdate", noActiveNotify(datamodel.DateTime), datetime.Format(h.latest.taken))
 		o.Int("MinValue", h.lowest.celsius)
 		o.Time("MinTime", h.lowest.taken)
 		o.Int("MaxValue", h.highest.celsius)
@@ -92,7 +92,8 @@ func (s *sensors) measure(row string, sensor uint32) history {
 	if !known {
 		h = emptyHistory(now)
 	}
-	if h.failing = err != nil || celsius <= noReading; !h.failing {
+	h.failing = err != nil || celsius <= noReading
+	if !h.failing {
 		h.latest = sample{celsius, now}
 		if h.lowest.celsius == noReading || celsius < h.lowest.celsius {
 			h.lowest = h.latest
@@ -113,8 +114,8 @@ func (s *sensors) reset(_ context.Context, changes []datamodel.Change) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, change := range changes {
-		row, isReset := strings.CutSuffix(strings.TrimSuffix(change.Path, "Enable"), "Reset")
-		if change.Value == strconv.FormatBool(isReset) {
+		row, name := datamodel.Path(change.Path).Split()
+		if name == "Reset" && change.Value == "true" || name == "Enable" && change.Value == "false" {
 			delete(s.histories, row)
 		}
 	}

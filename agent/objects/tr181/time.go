@@ -2,31 +2,26 @@ package tr181
 
 import (
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/internal/datetime"
 	"github.com/stbagent/stbagent/platform"
 )
 
-// now is the time in whole seconds. Until the clock is set it counts from boot,
-// starting in the year 1 (TR-106 3.2.1).
-func (s Sources) now() time.Time {
-	now := s.Clock.Now()
-	if !s.Clock.ClockTrusted() {
-		now = time.Time{}.Add(s.Clock.Uptime())
-	}
-	return now.Truncate(time.Second)
-}
+// now is the time in whole seconds, which counts from boot until the clock is set.
+func (s Sources) now() time.Time { return datetime.Now(s.Clock).Truncate(time.Second) }
 
 func (s Sources) declareTimeStatus(o *datamodel.Object) {
-	s.Feed.Writable(o, "Enable", boolean(), "true")
+	s.External.Writable(o, "Enable", boolean(), "true")
 	knownSet := func() bool { return platform.ClockKnownSet(s.Clock) }
 	group(o, knownSet, func(set bool) {
 		status := "Unsynchronized"
 		if set {
 			status = "Synchronized"
 		}
-		s.Feed.Param(o, "Status", oneOf("Disabled", "Unsynchronized", "Synchronized", "Error"), status)
+		s.External.Param(o, "Status", oneOf("Disabled", "Unsynchronized", "Synchronized", "Error"), status)
 	})
 }
 
@@ -38,23 +33,29 @@ func (s Sources) DeclareTime(o *datamodel.Object) {
 			if i < len(servers) && len(servers[i]) <= 64 {
 				server = servers[i]
 			}
-			s.Feed.Writable(o, name, text(64), server)
+			s.External.Writable(o, name, text(64), server)
 		}
 	})
-	readZone := func() string {
-		if zone, published := s.Feed.Value(o.Path() + "LocalTimeZone"); published {
+	readZone := sync.OnceValue(func() string {
+		if zone, published := s.External.Value(o.Path() + "LocalTimeZone"); published {
 			return zone
 		}
 		return s.System.TimeZone()
-	}
-	group(o, readZone, func(zone string) {
-		s.Feed.Writable(o, "LocalTimeZone", text(256), zone)
-		local := s.Clock.Now().In(posixLocation(zone))
-		if _, offset := local.Zone(); offset%60 != 0 || max(offset, -offset) > 14*3600 {
-			local = local.UTC() // POSIX allows offsets that a dateTime cannot carry.
-		}
-		o.Value("CurrentLocalTime", restless(datamodel.DateTime), local.Format(time.RFC3339))
 	})
+	group(o, readZone, func(zone string) {
+		s.External.Writable(o, "LocalTimeZone", text(256), zone)
+	})
+	group(o, func() time.Time { return localTime(s.Clock.Now(), readZone()) }, func(local time.Time) {
+		o.Value("CurrentLocalTime", noActiveNotify(datamodel.DateTime), datetime.FormatLocal(local))
+	})
+}
+
+func localTime(now time.Time, zone string) time.Time {
+	local := now.In(posixLocation(zone))
+	if _, offset := local.Zone(); offset%60 != 0 || max(offset, -offset) > 14*3600 {
+		return local.UTC() // POSIX allows offsets that a dateTime cannot carry.
+	}
+	return local
 }
 
 // posixLocation has package time evaluate a TZ string, which it does only as

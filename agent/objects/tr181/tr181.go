@@ -15,8 +15,8 @@ import (
 type Sources struct {
 	System platform.System
 	Clock  platform.Clock
-	// Feed lets the box's own software correct values and take writes. It may be nil.
-	Feed *external.Feed
+	// External lets the box's own software correct values and take writes. It may be nil.
+	External *external.Values
 }
 
 // New returns the part. It reads nothing until a request asks for it.

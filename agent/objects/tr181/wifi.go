@@ -8,13 +8,16 @@ import (
 
 func (n *network) declareWiFi(wifi *datamodel.Object) {
 	n.linkRows(wifi, "SSID", ssidTable, func(o *datamodel.Object, l *link) {
+		o.FunctionalKey("BSSID")
 		n.declareInterface(o, l, ssidTable)
-		n.Feed.OptionalWritable(o, "SSID", text(32))
-		n.Feed.Optional(o, "BSSID", MACAddress())
+		n.External.OptionalWritable(o, "SSID", text(32))
+		n.External.Optional(o, "BSSID", MACAddress())
 		n.declareStats(o, l, ssidTable)
 	})
 	n.linkRows(wifi, "EndPoint", ssidTable, func(o *datamodel.Object, l *link) {
-		n.Feed.Writable(o, "Enable", boolean(), strconv.FormatBool(l.Enabled))
+		o.Key("Alias")
+		o.FunctionalKey("SSIDReference")
+		n.External.Writable(o, "Enable", boolean(), strconv.FormatBool(l.Enabled))
 		o.String("Status", enabledIf(l.Enabled))
 		o.String("Alias", "cpe-"+l.Name)
 		o.String("SSIDReference", l.reference(ssidTable))
@@ -28,10 +31,14 @@ func (n *network) declareSignal(stats *datamodel.Object, l *link) {
 	if !stats.Wants(name) {
 		return
 	}
-	spec := between(datamodel.Int, weakest, 0)
-	if level, known := n.signals.get(n.System.WiFiSignals)[l.Name]; known {
-		n.Feed.Param(stats, name, spec, strconv.Itoa(int(max(level, weakest))))
+	spec := datamodel.Between(weakest, 0)
+	var levels map[string]int32
+	if !stats.IsSchema() {
+		levels = n.signals.get(n.System.WiFiSignals)
+	}
+	if level, known := levels[l.Name]; known {
+		n.External.Param(stats, name, spec, strconv.Itoa(int(max(level, weakest))))
 	} else {
-		n.Feed.Optional(stats, name, spec)
+		n.External.Optional(stats, name, spec)
 	}
 }

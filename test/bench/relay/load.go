@@ -129,7 +129,7 @@ func (s *site) load(ctx context.Context, r *result) error {
 					b := s.boxes[changing[i/changeEvery%boxes]]
 					b.strength.Add(-1)
 					for _, publisher := range b.publishers {
-						publisher.Handle(ctx, feature.ValuesPublished)
+						publisher.Handle(ctx, feature.ApplySettings)
 					}
 				}
 				start := time.Now()

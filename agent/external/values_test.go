@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -22,11 +21,11 @@ const (
 
 type rig struct {
 	testing.TB
-	*external.Feed
+	*external.Values
 	model *datamodel.Model
 }
 
-func newRig(t testing.TB, f *external.Feed) rig {
+func newRig(t testing.TB, f *external.Values) rig {
 	number := datamodel.Spec{Type: datamodel.UnsignedInt}
 	return rig{t, f, datamodel.New(state.InMemory(), func(device *datamodel.Object) {
 		device.Object("Player", func(o *datamodel.Object) {
@@ -36,10 +35,13 @@ func newRig(t testing.TB, f *external.Feed) rig {
 			datamodel.Group(o, func() (string, error) { return "", errors.New("no tuner") }, func(snr string) {
 				f.Param(o, "SNR", number, snr)
 			})
+			datamodel.Rows(o, "Port", func() ([]uint32, error) { return nil, nil }, func(t datamodel.Table, _ int, number uint32) {
+				t.Row(number, func(row *datamodel.Object) { f.Writable(row, "Speed", datamodel.Spec{}, "") })
+			})
 			f.Object(o, "DRM", func(drm *datamodel.Object) { f.Optional(drm, "Name", datamodel.Spec{}) })
-			f.Rows(o, "Stream", func(row *datamodel.Object, _ uint32) {
+			f.Rows(o, "Stream", nil, func(row *datamodel.Object, _ uint32) {
 				f.Param(row, "Packets", number, "0")
-				f.Rows(row, "Track", func(track *datamodel.Object, _ uint32) {
+				f.Rows(row, "Track", nil, func(track *datamodel.Object, _ uint32) {
 					f.Writable(track, "Language", datamodel.Spec{}, "")
 				})
 			})
@@ -65,7 +67,7 @@ func (r rig) publish(assignments ...string) []string {
 }
 
 func (r rig) set(assignment string) error {
-	_, err := r.model.Set(r.Context(), []datamodel.Request{{Change: changes(assignment)[0]}}, datamodel.Author{})
+	_, err := r.model.Set(r.Context(), []datamodel.Request{{Change: changes(assignment)[0]}})
 	return err
 }
 
@@ -73,24 +75,26 @@ func (r rig) expect(want string) {
 	r.Helper()
 	var got []string
 	err := r.model.Get(r.Context(), []string{player}, func(p *datamodel.Param) {
-		got = append(got, strings.TrimPrefix(p.Path, player)+"="+p.Value)
+		if p.Path != player+"PortNumberOfEntries" {
+			got = append(got, strings.TrimPrefix(p.Path, player)+"="+p.Value)
+		}
 	})
 	if text := strings.Join(got[1:], " "); err != nil || text != want {
 		r.Fatalf("got %q, %v\nwant %q", text, err, want)
 	}
 }
 
-func TestEmptyFeedShowsFallbacks(t *testing.T) {
-	for _, f := range []*external.Feed{nil, new(external.Feed)} {
+func TestNoValuesShowFallbacks(t *testing.T) {
+	for _, f := range []*external.Values{nil, new(external.Values)} {
 		newRig(t, f).expect("Mute=false StreamNumberOfEntries=0")
-		if removed := f.Withdraw("Device."); removed != nil {
+		if removed := f.Withdraw(newRig(t, f).model, "Device."); removed != nil {
 			t.Errorf("withdrew %v", removed)
 		}
 	}
 }
 
 func TestPublishAndWithdraw(t *testing.T) {
-	r := newRig(t, new(external.Feed))
+	r := newRig(t, new(external.Values))
 	r.publish("Mute=1", "SNR=007", "DRM.Name=ClearKey", "Stream.10.Packets=5", "Stream.2.Track.1.Language=de")
 	r.expect("Mute=true SNR=7 DRM.Name=ClearKey StreamNumberOfEntries=2 Stream.2.Packets=0 Stream.2.TrackNumberOfEntries=1 " +
 		"Stream.2.Track.1.Language=de Stream.10.Packets=5 Stream.10.TrackNumberOfEntries=0")
@@ -98,15 +102,15 @@ func TestPublishAndWithdraw(t *testing.T) {
 		t.Errorf("changed %v", changed)
 	}
 	for _, path := range []string{"Stream.1", "Stream.2.", "DRM.", "Mute"} {
-		r.Withdraw(player + path)
+		r.Withdraw(r.model, player+path)
 	}
 	r.expect("Mute=false SNR=8 StreamNumberOfEntries=1 Stream.10.Packets=5 Stream.10.TrackNumberOfEntries=0")
-	r.Withdraw(player + "Stream.*.Packets")
+	r.Withdraw(r.model, player+"Stream.*.Packets")
 	r.expect("Mute=false SNR=8 StreamNumberOfEntries=0")
 }
 
 func TestOneBadValueSpoilsThePublication(t *testing.T) {
-	r := newRig(t, new(external.Feed))
+	r := newRig(t, new(external.Values))
 	for bad, want := range map[string]string{
 		"Volume=101":                  "from 0 to 100",
 		"Name=x":                      "cannot be published",
@@ -116,6 +120,8 @@ func TestOneBadValueSpoilsThePublication(t *testing.T) {
 		"Stream.01.Packets=1":         "no such parameter",
 		"Stream.*.Packets=1":          "no such parameter",
 		"Stream.4294967296.Packets=1": "no such parameter",
+		"Stream.{i}.Packets=1":        "no such parameter",
+		"Port.2.Speed=1":              "no such parameter",
 		"Stream.1.=1":                 "no such parameter",
 		"Mute=false":                  "named twice",
 	} {
@@ -135,21 +141,21 @@ func streams(count int) (list []string) {
 }
 
 func TestLimits(t *testing.T) {
-	r := newRig(t, new(external.Feed))
+	r := newRig(t, new(external.Values))
 	r.publish(streams(external.MaxValues)...)
 	if _, err := r.Publish(t.Context(), r.model, changes("Mute=true")); err == nil {
-		t.Error("a full feed took another value")
+		t.Error("a full store took another value")
 	}
 	r.publish("Stream.1.Packets=2")
-	r.Withdraw(player)
+	r.Withdraw(r.model, player)
 	if _, err := r.Publish(t.Context(), r.model, changes("DRM.Name="+strings.Repeat("x", external.MaxBytes))); err == nil {
-		t.Error("the feed took too many bytes")
+		t.Error("the store took too many bytes")
 	}
 	r.publish("DRM.Name=" + strings.Repeat("x", external.MaxBytes-100))
 }
 
 func TestWritesNeedAClaim(t *testing.T) {
-	r := newRig(t, new(external.Feed))
+	r := newRig(t, new(external.Values))
 	r.publish("Volume=10", "SNR=1")
 	if r.set("Mute=true") == nil {
 		t.Fatal("an unclaimed parameter took a write")
@@ -192,23 +198,29 @@ func TestWritesNeedAClaim(t *testing.T) {
 }
 
 func TestWhatCouldExist(t *testing.T) {
-	r := newRig(t, new(external.Feed))
+	r := newRig(t, new(external.Values))
 	for path, claimable := range map[string]bool{
-		"": true, "Volume": true, "Stream.": true, "Stream.7.Track.3.Language": true,
+		"": true, "Volume": true, "Stream.": true, "Stream.7.Track.3.Language": true, "Port.": true, "Port.2.": false,
 		"SNR": false, "Name": false, "DRM.": false, "Stream": false, "Nothing.": false,
 	} {
-		if err := r.CheckClaim(t.Context(), r.model, player+path); (err == nil) != claimable {
+		if err := external.CheckClaim(t.Context(), r.model, player+path); (err == nil) != claimable {
 			t.Errorf("%q: %v", path, err)
 		}
 	}
-	children, err := external.Children(t.Context(), r.model, player)
-	if got := strings.Join(slices.Sorted(maps.Keys(children)), " "); err != nil || got != "DRM Mute Name SNR Stream StreamNumberOfEntries Volume" {
-		t.Errorf("children: %s, %v", got, err)
+	var children []string
+	for _, node := range external.Find(t.Context(), r.model, player) {
+		if parent, name := datamodel.Path(node.Path).Split(); parent == player {
+			children = append(children, name)
+		}
+	}
+	slices.Sort(children)
+	if got := strings.Join(children, " "); got != "DRM Mute Name Port PortNumberOfEntries SNR Stream StreamNumberOfEntries Volume" {
+		t.Errorf("children: %s", got)
 	}
 }
 
 func BenchmarkPublish100(b *testing.B) {
-	r := newRig(b, new(external.Feed))
+	r := newRig(b, new(external.Values))
 	values := changes(streams(100)...)
 	for b.Loop() {
 		if _, err := r.Publish(b.Context(), r.model, values); err != nil {

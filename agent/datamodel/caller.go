@@ -1,0 +1,63 @@
+package datamodel
+
+import "strings"
+
+// Caller is who makes a request. Callers are compared with ==.
+type Caller interface {
+	// Permit returns nil if the caller may do action on path, and otherwise why not.
+	Permit(action Action, path string) *Error
+}
+
+// Action is what a Caller asks for.
+type Action uint8
+
+// The actions. Write covers values, rows and attributes.
+const (
+	Read Action = iota
+	Write
+	Execute
+)
+
+// Role is a Caller whose rules are built in.
+type Role uint8
+
+// The roles.
+const (
+	// Agent is the agent itself.
+	Agent Role = iota
+	// ACS is the operator's CWMP server.
+	ACS
+	// Owner is software on the box that runs as root or as the agent's user.
+	Owner
+	// ControlGroup is any other software that can open the control socket.
+	ControlGroup
+)
+
+// Permit keeps the control group from commands, and from the objects that say
+// how the box reports to its operator. Who could write a bulk data profile could
+// have its password, and any parameter, sent to a collector of their own. The
+// group may read those objects, but not where a server is or who logs in.
+func (r Role) Permit(action Action, path string) *Error {
+	if r != ControlGroup {
+		return nil
+	}
+	isOperators := Path(RootPath+"ManagementServer.").Selects(path) || Path(RootPath+"BulkData.").Selects(path)
+	isAccess := strings.HasSuffix(path, "URL") || strings.HasSuffix(path, "Username") || strings.HasSuffix(path, "Password")
+	if action == Execute || isOperators && (action == Write || isAccess) {
+		return &Error{Path: path, Reason: Denied, Detail: "only the agent's own user may do this"}
+	}
+	return nil
+}
+
+// isSubscriber reports whether access lists apply to the caller (TR-069 A.3.2.4).
+func isSubscriber(caller Caller) bool { return caller == Owner || caller == ControlGroup }
+
+// permit returns the refusal of the first path that the caller may not act on.
+func (m *Model) permit(action Action, paths ...string) error {
+	for _, path := range paths {
+		if refusal := m.caller.Permit(action, path); refusal != nil {
+			return refusal
+		}
+	}
+	return nil
+}

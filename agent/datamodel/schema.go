@@ -1,0 +1,77 @@
+package datamodel
+
+import "context"
+
+// Kind says what a Node is.
+type Kind uint8
+
+// The kinds of Node.
+const (
+	ObjectKind Kind = iota
+	TableKind
+	RowKind
+	ParamKind
+	CommandKind
+)
+
+// Node is one name of the schema.
+type Node struct {
+	Path string
+	Kind Kind
+	// Spec is a parameter's.
+	Spec
+	// Writable is set on a parameter that Set takes, on a table that takes
+	// AddRow, and on its row.
+	Writable bool
+	// Publishable is set on a parameter whose value the box's software can
+	// supply, and Claimable on one that is writable while that software takes its writes.
+	Publishable, Claimable bool
+	// NeedsRow is the innermost row that Path names by number and that no
+	// publication can add. It is empty if there is none.
+	NeedsRow string
+	// Keys are a row's.
+	Keys    []Key
+	Command *Command
+}
+
+// Schema lists what can exist at and below paths, whether or not this box has
+// it. It reads no source. Each table has the one row AnyRow, and those that
+// paths name by number, unless its rows are fixed and have other numbers.
+// The nodes found stand even if a path is unknown.
+func (m *Model) Schema(ctx context.Context, paths ...string) ([]Node, error) {
+	var nodes []Node
+	position := map[string]int{}
+	w := &walk{schema: true}
+	// Several Parts, or several fixed rows, can declare one name.
+	add := func(node Node) {
+		if i, listed := position[node.Path]; listed {
+			nodes[i].Secret = nodes[i].Secret || node.Secret
+			nodes[i].Publishable = nodes[i].Publishable || node.Publishable
+			nodes[i].Claimable = nodes[i].Claimable || node.Claimable
+			return
+		}
+		node.NeedsRow = w.needsRow
+		position[node.Path] = len(nodes)
+		nodes = append(nodes, node)
+	}
+	w.object = func(o *Object) { add(Node{Path: o.path, Kind: o.kind, Writable: o.editable != nil}) }
+	w.param = func(p *Param) {
+		add(Node{Path: p.Path, Kind: ParamKind, Spec: p.Spec, Writable: p.Writable(), Publishable: p.Publishable, Claimable: p.Claimable})
+	}
+	w.command = func(path string, command Command) { add(Node{Path: path, Kind: CommandKind, Command: &command}) }
+	w.key = func(row *Object, key Key) {
+		if i, listed := position[row.path]; listed {
+			nodes[i].Keys = append(nodes[i].Keys, key)
+		}
+	}
+	err := m.walk(ctx, paths, w).check(paths)
+	return nodes, err
+}
+
+// HasSecret reports whether one of the paths names a secret, or names nothing
+// and so may be a misspelt one. It reads no source.
+func (m *Model) HasSecret(ctx context.Context, paths ...string) bool {
+	secret := false
+	err := m.walk(ctx, paths, &walk{schema: true, param: func(p *Param) { secret = secret || p.Secret }}).check(paths)
+	return secret || err != nil
+}

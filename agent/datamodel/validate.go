@@ -1,0 +1,86 @@
+package datamodel
+
+import (
+	"cmp"
+	"context"
+)
+
+// targets is what the requests of one Set name.
+type targets struct {
+	// paths has each request's path, with instance numbers if it could be resolved.
+	paths []string
+	// params have their present values.
+	params map[string]*Param
+	// keys are those of the stored rows on the way.
+	keys     []rowKey
+	selected *selector
+}
+
+func (m *Model) findTargets(ctx context.Context, requests []Request) (*targets, error) {
+	found := &targets{params: make(map[string]*Param, len(requests))}
+	var leaves []string
+	for _, request := range requests {
+		exact, refusal := m.resolveOne(ctx, request.Path)
+		if refusal == nil && !Path(exact).IsObject() {
+			leaves = append(leaves, exact)
+		}
+		found.paths = append(found.paths, cmp.Or(exact, request.Path))
+	}
+	if err := m.permit(Write, found.paths...); err != nil {
+		return nil, err
+	}
+	found.selected = m.walk(ctx, leaves, &walk{
+		values: true,
+		param:  func(p *Param) { found.params[p.Path] = new(*p) },
+		key: func(row *Object, key Key) {
+			if row.editable != nil {
+				found.keys = append(found.keys, rowKey{row.path, key})
+			}
+		},
+	})
+	return found, nil
+}
+
+func (m *Model) validate(requests []Request, found *targets) ([]Change, error) {
+	var rejection Rejection
+	changes := make([]Change, 0, len(requests))
+	seen := make(map[string]bool, len(requests))
+	attributes := m.saved.Get().Attributes
+	for i, request := range requests {
+		path := found.paths[i]
+		if seen[path] {
+			return nil, &Error{Path: request.Path, Reason: BadRequest, Detail: "named twice"}
+		}
+		seen[path] = true
+		refuse := func(reason Reason, detail string) {
+			rejection = append(rejection, &Error{Path: request.Path, Reason: reason, Detail: detail})
+		}
+		switch param := found.params[path]; {
+		case param == nil:
+			if err := found.selected.outcome(path); err != nil && err.Reason == Unavailable {
+				return nil, err
+			}
+			rejection = append(rejection, unknownPath(request.Path))
+		case !param.Writable():
+			refuse(ReadOnly, "read-only")
+		case isSubscriber(m.caller) && attributes[path].OperatorOnly:
+			refuse(Denied, "only the ACS may change this")
+		case !request.SentAs.passesFor(param.Type):
+			refuse(WrongType, "expected type "+param.Type.String())
+		default:
+			if value, err := param.Canonical(request.Value); err != nil {
+				refuse(BadValue, err.Error())
+			} else {
+				changes = append(changes, Change{path, value})
+			}
+		}
+	}
+	if rejection != nil {
+		return nil, rejection
+	}
+	return changes, nil
+}
+
+func (t Type) passesFor(actual Type) bool {
+	return t == String || t == actual || t.IsInteger() && actual.IsInteger()
+}

@@ -1,0 +1,191 @@
+// Package external holds the values that the box's own software supplies, and knows
+// who takes the writes to them. It keeps nothing on flash: after a restart the
+// software publishes again.
+package external
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+)
+
+// The most that Values holds. MaxBytes counts paths and values.
+const (
+	MaxValues = 10000
+	MaxBytes  = 1 << 20
+)
+
+// Values has what is published, and the claims on writes. It is safe for concurrent
+// use. The zero Values is empty and ready; a nil one is empty and stays so.
+type Values struct {
+	mu     sync.RWMutex
+	values map[string]entry
+	// objects has every object above a value, with its rows in rising order.
+	objects map[string][]uint32
+	bytes   int
+	// revision counts publications.
+	revision uint64
+	claims   []*claim
+}
+
+type entry struct {
+	value string
+	// spec is kept so that a value that is published again needs no walk.
+	spec     *datamodel.Spec
+	revision uint64
+}
+
+var errNoValues = errors.New("this agent takes no values from other software")
+
+// Value returns what was published for path.
+func (v *Values) Value(path string) (value string, ok bool) {
+	if v == nil {
+		return "", false
+	}
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	e, ok := v.values[path]
+	return e.value, ok
+}
+
+// Publish checks values against the parameters that model declares through v,
+// and takes all of them or none. It returns the paths whose values are new, and
+// announces them to the model's subscribers. Bad names and values give a datamodel.Rejection.
+func (v *Values) Publish(ctx context.Context, model *datamodel.Model, values []datamodel.Change) (changed []string, err error) {
+	if v == nil {
+		return nil, errNoValues
+	}
+	entries := make([]entry, len(values))
+	var unknown []string
+	v.mu.RLock()
+	for i, given := range values {
+		entries[i].spec = v.values[given.Path].spec
+		if entries[i].spec == nil {
+			unknown = append(unknown, given.Path)
+		}
+	}
+	v.mu.RUnlock()
+
+	found := FindParams(ctx, model, unknown)
+	var rejection datamodel.Rejection
+	for i, given := range values {
+		refuse := func(reason datamodel.Reason, detail string) {
+			rejection = append(rejection, &datamodel.Error{Path: given.Path, Reason: reason, Detail: detail})
+		}
+		e := &entries[i]
+		node, isFound := found[given.Path]
+		if node.Publishable {
+			e.spec = new(node.Spec)
+		}
+		switch {
+		case e.spec != nil:
+			if e.value, err = e.spec.Canonical(given.Value); err != nil {
+				refuse(datamodel.BadValue, err.Error())
+			}
+		case isFound:
+			refuse(datamodel.ReadOnly, "the agent keeps this value itself, so it cannot be published")
+		default:
+			refuse(datamodel.UnknownPath, "no such parameter")
+		}
+	}
+	if rejection != nil {
+		return nil, rejection
+	}
+	changed, err = v.store(values, entries)
+	model.Announce(changed)
+	return changed, err
+}
+
+func (v *Values) store(values []datamodel.Change, entries []entry) (changed []string, err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	count, bytes := len(v.values), v.bytes
+	seen := make(map[string]bool, len(values))
+	for i, given := range values {
+		if seen[given.Path] {
+			return nil, &datamodel.Error{Path: given.Path, Reason: datamodel.BadRequest, Detail: "named twice"}
+		}
+		seen[given.Path] = true
+		old, exists := v.values[given.Path]
+		bytes += len(entries[i].value) - len(old.value)
+		if !exists {
+			count++
+			bytes += len(given.Path)
+		}
+	}
+	if count > MaxValues || bytes > MaxBytes {
+		return nil, fmt.Errorf("at most %d values and %d bytes can be published: withdraw some first", MaxValues, MaxBytes)
+	}
+	if v.values == nil {
+		v.values, v.objects = map[string]entry{}, map[string][]uint32{}
+	}
+	v.bytes = bytes
+	v.revision++
+	for i, given := range values {
+		// The copies keep a short value from pinning the long line that it came in.
+		path := strings.Clone(given.Path)
+		e := entry{value: strings.Clone(entries[i].value), spec: entries[i].spec, revision: v.revision}
+		old, exists := v.values[path]
+		v.values[path] = e
+		if !exists {
+			addObjects(v.objects, path)
+		}
+		if !exists || old.value != e.value {
+			changed = append(changed, path)
+		}
+	}
+	return changed, nil
+}
+
+// Withdraw forgets the values that prefix selects, as a path for
+// datamodel.Model.Get does, and returns their paths. Rows with no value left go too.
+func (v *Values) Withdraw(model *datamodel.Model, prefix string) (removed []string) {
+	if v != nil {
+		removed = v.remove(prefix)
+		model.Announce(removed)
+	}
+	return removed
+}
+
+func (v *Values) remove(prefix string) (removed []string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for path, e := range v.values {
+		if datamodel.Path(prefix).Selects(path) {
+			delete(v.values, path)
+			v.bytes -= len(path) + len(e.value)
+			removed = append(removed, path)
+		}
+	}
+	switch {
+	case len(v.values) == 0:
+		v.values, v.objects = nil, nil
+	case removed != nil:
+		clear(v.objects)
+		for path := range v.values {
+			addObjects(v.objects, path)
+		}
+	}
+	slices.Sort(removed)
+	return removed
+}
+
+// addObjects notes the objects and rows above path.
+func addObjects(objects map[string][]uint32, path string) {
+	object, _ := datamodel.Path(path).Split()
+	if _, known := objects[object]; known || object == "" {
+		return
+	}
+	addObjects(objects, object)
+	objects[strings.Clone(object)] = nil
+	parent, name := datamodel.Path(object).Split()
+	if number, isRow := datamodel.Segment(name).Number(); isRow {
+		at, _ := slices.BinarySearch(objects[parent], number)
+		objects[strings.Clone(parent)] = slices.Insert(objects[parent], at, number)
+	}
+}

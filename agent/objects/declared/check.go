@@ -1,0 +1,69 @@
+package declared
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/external"
+)
+
+// checkFit holds the vendor's names against the built-in schema.
+func (v *Vendor) checkFit(ctx context.Context) error {
+	schema, err := v.builtIn.Schema(ctx, datamodel.RootPath)
+	if err != nil {
+		return err
+	}
+	kinds := make(map[string]datamodel.Kind, len(schema))
+	for _, node := range schema {
+		kinds[node.Path] = node.Kind
+	}
+	return v.checkObject(ctx, kinds, v.tree.root, datamodel.RootPath)
+}
+
+// checkObject checks a standard object that has vendor names below it. What is
+// in a row may be absent on this box, which must not stop its agent.
+func (v *Vendor) checkObject(ctx context.Context, builtIn map[string]datamodel.Kind, n *node, path string) error {
+	generic := datamodel.Path(path).Generic()
+	kind, exists := builtIn[generic]
+	switch inRow := generic != path; {
+	case inRow && len(external.Find(ctx, v.builtIn, path)) == 0:
+		v.env.Log.Warn("vendor parameters are declared in an object that this box lacks", "object", path)
+		return nil
+	case !exists:
+		return fmt.Errorf("%s is not an object of this agent; only names with X_ can be added", path)
+	case n.kind.isTable() != (kind == datamodel.TableKind):
+		return fmt.Errorf("%s: expected a row's number after a table, and only there", path)
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.byName)) {
+		_, isParam := builtIn[generic+name]
+		_, isObject := builtIn[generic+name+"."]
+		if child := n.byName[name]; child.standard {
+			if err := v.checkObject(ctx, builtIn, child, path+name+"."); err != nil {
+				return err
+			}
+		} else if isParam || isObject {
+			return fmt.Errorf("%s%s is built in already", path, name)
+		}
+	}
+	return nil
+}
+
+func (v *Vendor) checkInformParameters(ctx context.Context, model *datamodel.Model) error {
+	found := external.FindParams(ctx, model, v.config.InformParameters)
+	for i, path := range v.config.InformParameters {
+		switch _, exists := found[path]; {
+		case exists:
+		case v.isSourced(path): // Only its command could tell whether the row exists.
+		case len(external.Find(ctx, model, path+".")) > 0:
+			return fmt.Errorf("inform_parameters[%d]: %s is an object; expected one parameter", i, path)
+		case datamodel.Path(path).Generic() != path:
+			v.env.Log.Warn("Inform parameter does not exist at present", "parameter", path)
+		default:
+			return fmt.Errorf("inform_parameters[%d]: %s: no such parameter", i, path)
+		}
+	}
+	return nil
+}
