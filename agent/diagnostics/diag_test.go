@@ -1,3 +1,5 @@
+//go:build !omit_diagnostics
+
 package diagnostics
 
 import (

@@ -22,6 +22,7 @@ func writeConfig(t *testing.T, text string) {
 }
 
 func TestCheckNamesProblemsAndWarnings(t *testing.T) {
+	needSimulator(t)
 	for lines, want := range map[string]struct{ warning, problem string }{
 		"":                     {},
 		"colour: red":          {problem: "colour: unknown key"},
@@ -30,6 +31,9 @@ func TestCheckNamesProblemsAndWarnings(t *testing.T) {
 		"status: {groups: {a: [Device.DeviceInfo, Device.DeviceInfo.UpTime]}}":                   {warning: "Device.DeviceInfo: no such"},
 		"vendor: {write_hooks: [{path: Device.Services.STBService.1.AVPlayers, command: [sh]}]}": {warning: "has nothing to take"},
 	} {
+		if strings.HasPrefix(lines, "status:") && !inThisBuild("mqttstatus") {
+			want.warning, want.problem = "", "status: not in this build"
+		}
 		writeConfig(t, simulatedBox+"state_dir: "+t.TempDir()+"\n"+lines)
 		var asJSON, asText strings.Builder
 		var report checkReport
@@ -49,6 +53,7 @@ func TestCheckNamesProblemsAndWarnings(t *testing.T) {
 }
 
 func TestCheckNamesCleartextBasicForAnHTTPACS(t *testing.T) {
+	needSimulator(t)
 	writeConfig(t, simulatedBox+"state_dir: "+t.TempDir())
 	t.Setenv("STBAGENT_ACS_URL", "HTTP://127.0.0.1:1/")
 	for allowed, want := range map[string]string{

@@ -22,6 +22,7 @@ const maxPeakBytes = 32e6
 // forEachWordSize runs a test on this machine's build, and on a 32-bit one if
 // the machine can run that.
 func forEachWordSize(t *testing.T, test func(t *testing.T, newAgent func(t *testing.T, acsURL string) *box)) {
+	needFeatures(t, "simulator")
 	builds := []string{runtime.GOARCH}
 	if runtime.GOARCH == "amd64" {
 		builds = append(builds, "386")

@@ -96,6 +96,7 @@ func TestBoxBehindNATIsWokenOverUDP(t *testing.T) {
 
 // curl stands for an ACS that shares no code with the agent.
 func TestConnectionRequestAndDiagnosticAcrossARouter(t *testing.T) {
+	needFeatures(t, "diagnostics")
 	const trace = "Device.IP.Diagnostics.TraceRoute."
 	reference.Program(t, "curl")
 	home, acs := netns.NewHome(t), new(acstest.ACS)

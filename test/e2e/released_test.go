@@ -99,6 +99,7 @@ func TestBenchDatabaseOutlastsUpgradeAndRollback(t *testing.T) {
 }
 
 func TestReleasedConfigurationFilesGiveTheSameValues(t *testing.T) {
+	needFeatures(t, "mqttstatus", "simulator")
 	t.Parallel()
 	released, current := releasedProgram(t, "stbagent"), program(t, "stbagent")
 	// The platform keeps `check` from reading this machine, and the addresses from asking DNS.

@@ -19,29 +19,33 @@ func TestSessionOnOtherCPUs(t *testing.T) {
 	} {
 		t.Run(target, func(t *testing.T) {
 			reference.Program(t, emulator[0])
-			path := distributed(t, target)
-			binary, err := elf.Open(path)
-			must(t, err)
-			defer binary.Close()
-			if slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP || p.Type == elf.PT_DYNAMIC }) {
-				t.Error("the binary is not static")
-			}
-
-			acs, url := startACS(t)
-			acs.Password = "secret"
-			b := newBox(t, url, "acs: {url: '"+url+"', password: secret}")
-			b.command = slices.Concat(emulator, []string{path})
-			acs.Queue(&soap.GetParameterValues{ParameterNames: []string{"Device."}},
-				setValues(server+"PeriodicInformEnable", "true", server+"PeriodicInformInterval", "1", server+"PeriodicInformTime", "2100-01-01T00:00:00Z"))
-			b.start()
-			session := acs.Next(t)
-			expectEvents(t, session, "0 BOOTSTRAP", "1 BOOT")
-			if _, ok := session.Replies[0].(*soap.GetParameterValuesResponse); !ok || session.Inform.DeviceID.SerialNumber != boxSerial {
-				t.Errorf("%+v answered %v", session.Inform.DeviceID, session.Replies[0])
-			}
-			expectEvents(t, acs.Next(t), "2 PERIODIC")
-			b.stop()
-			t.Run("schema", func(t *testing.T) { reference.ValidateEnvelopes(t, session.Envelopes...) })
+			t.Run("this build", func(t *testing.T) { completeEmulatedSessions(t, emulator, distributed(t, target)) })
+			t.Run("core", func(t *testing.T) { completeEmulatedSessions(t, emulator, distributedCore(t, target)) })
 		})
 	}
+}
+
+func completeEmulatedSessions(t *testing.T, emulator []string, path string) {
+	binary, err := elf.Open(path)
+	must(t, err)
+	defer binary.Close()
+	if slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP || p.Type == elf.PT_DYNAMIC }) {
+		t.Error("the binary is not static")
+	}
+
+	acs, url := startACS(t)
+	acs.Password = "secret"
+	b := newBox(t, url, "acs: {url: '"+url+"', password: secret}")
+	b.command = slices.Concat(emulator, []string{path})
+	acs.Queue(&soap.GetParameterValues{ParameterNames: []string{"Device."}},
+		setValues(server+"PeriodicInformEnable", "true", server+"PeriodicInformInterval", "1", server+"PeriodicInformTime", "2100-01-01T00:00:00Z"))
+	b.start()
+	session := acs.Next(t)
+	expectEvents(t, session, "0 BOOTSTRAP", "1 BOOT")
+	if _, ok := session.Replies[0].(*soap.GetParameterValuesResponse); !ok || session.Inform.DeviceID.SerialNumber != boxSerial {
+		t.Errorf("%+v answered %v", session.Inform.DeviceID, session.Replies[0])
+	}
+	expectEvents(t, acs.Next(t), "2 PERIODIC")
+	b.stop()
+	t.Run("schema", func(t *testing.T) { reference.ValidateEnvelopes(t, session.Envelopes...) })
 }

@@ -1,3 +1,5 @@
+//go:build !omit_mqttstatus
+
 package e2e
 
 import (
@@ -96,6 +98,7 @@ func TestStatusFromDaemonToRelay(t *testing.T) {
 }
 
 func TestBulkDataOrderedByTheACSWithADeadBroker(t *testing.T) {
+	needFeatures(t, "bulkdata")
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer silent.Close()
