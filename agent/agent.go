@@ -44,7 +44,7 @@ type Agent struct {
 	model     *datamodel.Model
 	external  external.Values
 	declared  *declared.Vendor
-	transfers *transfer.Manager
+	transfers *transfer.Service
 	power     *power.Service
 	cwmp      *cwmp.Client
 	features  []Feature
@@ -104,15 +104,16 @@ func (a *Agent) addServices(client *httpclient.Client) {
 		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Log: deps.Log,
 		SignedClient: &httpclient.Client{Guard: client.Guard, TLS: deps.SignedDownloadTLS},
 		Hooks:        config.Hooks, ProductClass: config.Device.ProductClass, Dir: config.DownloadDir, Logs: deps.Logs, Configs: deps.Configs,
-		ReportReady:    func() { a.cwmp.TransferCompleted() },
+		ResultReady:    func() { a.cwmp.TransferCompleted() },
 		InstallerEnded: func() { a.power.Recheck() },
 		Reboot:         func() { a.power.RebootForUpgrade() },
 	})
 	a.power = power.New(power.Deps{
-		Store: deps.Store, Clock: deps.Box, BootID: bootID, Runner: deps.Runner, Hooks: config.Hooks, Installers: a.transfers, Log: deps.Log,
-		Announce:   a.announce,
-		ResetAgent: func(ctx context.Context) error { return a.betweenSessions(ctx, a.reset) },
-		Idle:       func() { a.cwmp.Recheck() },
+		Store: deps.Store, Clock: deps.Box, BootID: bootID, Runner: deps.Runner, Hooks: config.Hooks, Log: deps.Log,
+		BarInstallers: a.transfers.BarInstallers,
+		Announce:      a.announce,
+		ResetAgent:    func(ctx context.Context) error { return a.betweenSessions(ctx, a.reset) },
+		Idle:          func() { a.cwmp.Recheck() },
 	})
 	a.cwmp = cwmp.New(cwmp.Deps{
 		Config: &config.Config, ConnectionRequests: config.ConnectionRequests, PollInterval: config.Notifications.PollInterval,

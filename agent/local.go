@@ -55,10 +55,11 @@ func (a *Agent) FindAddress(ctx context.Context) (netip.Addr, error) { return a.
 // Reset forgets all that the ACS has set. It runs no hook.
 func (a *Agent) Reset(ctx context.Context) error {
 	return a.betweenSessions(ctx, func(ctx context.Context) error {
-		if !a.transfers.BarInstallers() {
+		release, ok := a.transfers.BarInstallers()
+		if !ok {
 			return errors.New("a firmware installer is running")
 		}
-		defer a.transfers.AllowInstallers()
+		defer release()
 		return a.reset(ctx)
 	})
 }

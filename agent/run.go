@@ -37,10 +37,7 @@ func (a *Agent) Run(ctx context.Context) {
 // start takes up the stored state: when Run starts, and after a factory reset.
 func (a *Agent) start(ctx context.Context) {
 	a.declared.Start()
-	if !a.cwmp.BootIsReported() {
-		a.transfers.Postpone()
-	}
-	a.transfers.Start(ctx)
+	a.transfers.Start(ctx, !a.cwmp.BootIsReported())
 	a.cwmp.Start(ctx, a.power.BootCause())
 	a.power.Start(ctx)
 }
@@ -49,7 +46,7 @@ func (a *Agent) start(ctx context.Context) {
 func (a *Agent) reset(ctx context.Context) error {
 	a.transfers.Close()
 	if err := Wipe(a.deps.Store); err != nil {
-		a.transfers.Start(ctx)
+		a.transfers.Start(ctx, !a.cwmp.BootIsReported())
 		return err
 	}
 	a.tellFeatures(feature.FactoryReset)

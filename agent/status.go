@@ -20,7 +20,7 @@ func (a *Agent) Status() Status {
 	s.Busy = a.busy.Load()
 	for _, job := range a.transfers.List() {
 		s.Transfers = append(s.Transfers, status.Transfer{
-			CommandKey: job.CommandKey, FileType: job.FileType, Upload: job.Method == transfer.Upload, State: progress(job),
+			CommandKey: job.CommandKey, FileType: job.FileType, Upload: job.Kind == transfer.Upload, State: progress(job),
 		})
 	}
 	if err := a.deps.Store.Err(); err != nil {

@@ -49,7 +49,7 @@ type Deps struct {
 	Model *datamodel.Model
 	// WriteLock is held by the loop whenever it is awake, and so for each whole session.
 	WriteLock *semaphore.Weighted
-	Transfers *transfer.Manager
+	Transfers *transfer.Service
 	Power     *power.Service
 
 	Dial         platform.DialFunc
@@ -83,7 +83,7 @@ type Client struct {
 	server     management.Server
 	events     *event.Queue
 	requests   *connectionrequest.Service
-	transfers  *transfer.Manager
+	transfers  *transfer.Service
 	fallback   *state.Section[storedFallback]
 	discovered *state.Section[storedDiscovery]
 

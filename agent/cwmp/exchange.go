@@ -29,36 +29,32 @@ type exchange struct {
 	batch      event.Batch
 	events     []event.Event
 	parameters notify.Report
-	// reports are the transfers that the Inform announced and that are not yet sent.
-	reports []transfer.Report
-	// undelivered counts the reports that were waiting and that the ACS has not confirmed.
+	connected  bool
+	methods    rpc.Server
+
+	hold *transfer.Hold
+	// announced lists the transfers in the Inform, and results those still to be sent.
+	announced []transfer.Completion
+	results   []transfer.Result
+	// undelivered counts the completed transfers, announced or not, that the ACS has not confirmed.
 	undelivered int
-	connected   bool
-	methods     rpc.Server
 }
 
 func (e *exchange) gatherEvents() {
-	reports := e.client.transfers.Reports()
-	e.undelivered = len(reports)
+	completions := e.client.transfers.Completions()
+	e.undelivered = len(completions)
 	if e.heartbeat {
 		e.events = []event.Event{{Code: event.Heartbeat}}
 		return
 	}
-	if e.client.reportFailures >= maxReportFailures {
-		reports = nil
+	if e.client.reportFailures < maxReportFailures {
+		e.announced = slices.DeleteFunc(completions, func(completion transfer.Completion) bool {
+			return e.client.version.spokeNewer && e.awaitsNewerVersion(rpc.TransferEvent(completion).Code)
+		})
 	}
-	for _, report := range reports {
-		if e.awaitsNewerVersion(event.Code(report.Event.Code)) && e.client.version.spokeNewer {
-			continue
-		}
-		if !e.version.HasEvent(report.Event.Code) {
-			report.Event.Code = string(event.MDownload) // 7 TRANSFER COMPLETE never goes alone.
-		}
-		e.reports = append(e.reports, report)
-	}
-	transfers := event.List(transferEvents(e.reports))
-	const valueChange = 1
-	e.batch = e.client.events.Take(len(transfers)+valueChange, e.awaitsNewerVersion)
+	transfers := transferEvents(e.announced, e.version)
+	const roomForValueChange = 1
+	e.batch = e.client.events.Take(len(transfers)+roomForValueChange, e.awaitsNewerVersion)
 	e.events = event.List(slices.Concat(e.batch.Events, transfers))
 }
 
@@ -71,11 +67,17 @@ func (e *exchange) hasLeftover() bool {
 	})
 }
 
-func transferEvents(reports []transfer.Report) (events []event.Event) {
-	for _, r := range reports {
-		events = append(events, event.Event{Code: event.TransferComplete}, event.Event{Code: event.Code(r.Event.Code), CommandKey: r.Event.CommandKey})
+// transferEvents announces completed transfers in the given version of CWMP.
+func transferEvents(completions []transfer.Completion, version soap.Version) []event.Event {
+	var events []event.Event
+	for _, completion := range completions {
+		method := rpc.TransferEvent(completion)
+		if !version.HasEvent(string(method.Code)) {
+			method.Code = event.MDownload // 7 TRANSFER COMPLETE must have an M event with it.
+		}
+		events = append(events, event.Event{Code: event.TransferComplete}, method)
 	}
-	return events
+	return event.List(events)
 }
 
 func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
@@ -92,7 +94,7 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 		report = c.watcher.Forced(e.ctx)
 	} else {
 		if slices.Contains(e.events, event.Event{Code: event.Bootstrap}) {
-			c.watcher.Forget() // To an ACS that is new, nothing has changed.
+			c.watcher.Forget() // A new ACS has no earlier values to compare with.
 		}
 		report = c.watcher.Report(e.ctx, c.deps.InformParameters)
 	}
@@ -123,8 +125,15 @@ func (e *exchange) Informed(agreed soap.Version) {
 	c.version.spokeNewer = c.version.spokeNewer || agreed > soap.V10
 	if e.heartbeat {
 		c.heartbeatDue = false
-		return
+	} else {
+		e.recordDelivery()
 	}
+	e.results = e.hold.Answered(e.ctx, e.announced)
+}
+
+// recordDelivery forgets the events and changes that the ACS has accepted.
+func (e *exchange) recordDelivery() {
+	c := e.client
 	c.watcher.Delivered(&e.parameters)
 	c.missedPeriodic = 0
 	c.logSaveError(c.events.Delivered(event.Delivery{
@@ -134,30 +143,23 @@ func (e *exchange) Informed(agreed soap.Version) {
 	}))
 	c.informAccepted(e.parameters.OptionalSize)
 	e.parameters = notify.Report{}
-
-	// The verdict on a new image may come only now.
-	c.transfers.ReachedACS(e.ctx)
-	announced := e.reports
-	e.reports = slices.DeleteFunc(c.transfers.Reports(), func(r transfer.Report) bool {
-		return !slices.ContainsFunc(announced, func(other transfer.Report) bool { return other.ID == r.ID })
-	})
 }
 
 func (e *exchange) NextRequest() soap.Message {
-	if len(e.reports) == 0 {
+	if len(e.results) == 0 {
 		return nil
 	}
-	return e.reports[0].Message
+	return rpc.TransferComplete(e.results[0])
 }
 
 func (e *exchange) Answered(_, reply soap.Message) {
-	report := e.reports[0]
-	e.reports = e.reports[1:]
+	result := e.results[0]
+	e.results = e.results[1:]
 	if fault, refused := reply.(*soap.Fault); refused {
-		e.client.log.Warn("the ACS refused TransferComplete", "command_key", report.Event.CommandKey, "error", fault)
+		e.client.log.Warn("the ACS refused TransferComplete", "command_key", result.CommandKey, "error", fault)
 		return
 	}
 	e.client.logSaveError(e.client.events.ExpectRetry())
-	e.client.transfers.Delivered(report.ID)
+	e.client.transfers.Acknowledge(result)
 	e.undelivered--
 }

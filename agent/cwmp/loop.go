@@ -200,7 +200,7 @@ func (c *Client) reconfigure(ctx context.Context) {
 // forgetACS drops all that was meant for the last ACS, and calls the new one.
 func (c *Client) forgetACS() {
 	c.log.Info("the ACS URL or the box's identity has changed")
-	c.transfers.DropReports()
+	c.transfers.DiscardResults()
 	c.watcher.Forget()
 	c.watcher.Unshrink()
 	c.acsState = acsState{}

@@ -35,7 +35,8 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 	report := SessionReport{Started: c.deps.Box.Now(), RetryCount: c.agenda.RetryCount()}
 	c.agenda.Open(e.heartbeat)
 	c.updateSnapshot(func(s *snapshot) { s.inSession = true })
-	c.transfers.SessionStarted()
+	e.hold = c.transfers.Hold()
+	defer e.hold.Release()
 	e.gatherEvents()
 
 	options := cwmpclient.Options{
@@ -69,7 +70,6 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 	c.noteOutcome(accessOf(settings), report.Err)
 	c.publishReport(&report)
 	c.reconfigure(ctx)
-	c.transfers.SessionEnded(report.Informed)
 	return report.Err == nil
 }
 
@@ -97,7 +97,7 @@ func (c *Client) failed(e *exchange, report *SessionReport) {
 	c.heartbeatFailed = e.heartbeat
 	c.networkWasDown = isLocalOutage(report.Err)
 	c.version.failed(e, report, now)
-	if report.Informed && len(e.reports) > 0 {
+	if report.Informed && len(e.results) > 0 {
 		c.reportFailures++
 	}
 	if !report.Informed {

@@ -18,7 +18,7 @@ func (c *Client) Status() status.Status {
 		Now:    c.deps.Box.Now(),
 		ACSURL: redact.URL(settings.URL), ACSSource: c.urlSource(settings.URL),
 		InSession: shared.inSession, RetryCount: int(shared.retryCount),
-		PendingEvents: eventNames(event.List(slices.Concat(c.events.Pending(), transferEvents(c.transfers.Reports())))),
+		PendingEvents: eventNames(event.List(slices.Concat(c.events.Pending(), transferEvents(c.transfers.Completions(), c.config.ACS.Version)))),
 	}
 	s.ConnectionRequest.URL = c.requests.URL()
 	s.ConnectionRequest.Listening, s.ConnectionRequest.Reason = c.requests.Listening()

@@ -44,6 +44,17 @@ func (s *Service) runReboot(ctx context.Context) {
 	}()
 }
 
+// replaceBar releases the bar on installers that an earlier reboot took, and keeps next.
+func (s *Service) replaceBar(next func()) {
+	s.mu.Lock()
+	release := s.releaseBar
+	s.releaseBar = next
+	s.mu.Unlock()
+	if release != nil {
+		release()
+	}
+}
+
 // awaitReboot gives up on a reboot that has not come, and until then returns when it will.
 func (s *Service) awaitReboot(begun time.Duration) time.Duration {
 	if deadline := begun + hookTimeout; s.deps.Clock.Uptime() < deadline {
@@ -51,7 +62,7 @@ func (s *Service) awaitReboot(begun time.Duration) time.Duration {
 	}
 	s.deps.Log.Warn("the box did not reboot", "waited", hookTimeout)
 	s.drop(reboot)
-	s.deps.Installers.AllowInstallers()
+	s.replaceBar(nil)
 	s.deps.Announce(Online)
 	s.Recheck()
 	return schedule.Never

@@ -30,13 +30,6 @@ type NoHookError string
 
 func (e NoHookError) Error() string { return "this box has no " + string(e) }
 
-// Installers is the interlock with firmware installers.
-type Installers interface {
-	// BarInstallers keeps them from starting. It returns false if one is running.
-	BarInstallers() bool
-	AllowInstallers()
-}
-
 // State says whether the box is on the network.
 type State uint8
 
@@ -49,14 +42,15 @@ const (
 
 // Deps is what a Service works with.
 type Deps struct {
-	Store      *state.Store
-	Clock      platform.Clock
-	BootID     string
-	Runner     platform.Runner
-	Hooks      platform.Hooks
-	Installers Installers
-	Log        *slog.Logger
+	Store  *state.Store
+	Clock  platform.Clock
+	BootID string
+	Runner platform.Runner
+	Hooks  platform.Hooks
+	Log    *slog.Logger
 
+	// BarInstallers keeps firmware installers from starting. It is refused while one runs.
+	BarInstallers func() (release func(), ok bool)
 	// Announce is called with each new state. The box waits for it to return.
 	Announce func(State)
 	// ResetAgent makes the agent forget its settings and start afresh.
@@ -77,6 +71,8 @@ type Service struct {
 	ctx   context.Context
 	timer *time.Timer
 	holds int
+	// releaseBar is nil unless installers are barred for a reboot that has begun.
+	releaseBar func()
 	// working says that the goroutine runs, and recheck that it must look once more.
 	working, recheck bool
 	requests
@@ -112,6 +108,7 @@ func (s *Service) Start(ctx context.Context) {
 		s.ctx = ctx
 		s.requests = requests{}
 	})
+	s.replaceBar(nil)
 }
 
 // Close waits for the goroutine, which ends with Start's context. A hook runs on.
@@ -206,12 +203,15 @@ func (s *Service) runDueAction(ctx context.Context) time.Duration {
 		return min(s.awaitEndOfGrace(), resetRetryAt)
 	case s.deps.Clock.Uptime() < asked.sessionWaitEnd:
 		return asked.sessionWaitEnd
-	case !s.deps.Installers.BarInstallers():
+	}
+	switch release, ok := s.deps.BarInstallers(); {
+	case !ok:
 		// The installer's end calls Recheck.
 	case resetDue:
 		s.runFactoryReset(ctx, rebootRequested)
-		s.deps.Installers.AllowInstallers()
+		release()
 	default:
+		s.replaceBar(release)
 		s.runReboot(ctx)
 	}
 	return schedule.Never

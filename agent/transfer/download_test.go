@@ -49,8 +49,8 @@ func TestResume(t *testing.T) {
 
 	run(t, "after a reboot, before the network is up", func(r *rig) {
 		r.download("k", 0)
-		expect(r, "progress", r.m.List()[0], transfer.Status{
-			Method: transfer.Download, CommandKey: "k", FileType: firmwareType, Stage: transfer.Transferring, Received: 120_000, Size: 200_000,
+		expect(r, "progress", r.service.List()[0], transfer.Status{
+			Kind: transfer.Download, CommandKey: "k", FileType: firmwareType, Stage: transfer.Transferring, Received: 120_000, Size: 200_000,
 		})
 		r.offline.Store(true)
 		r.reboot(oldVersion, time.Minute)
@@ -65,7 +65,7 @@ func TestResume(t *testing.T) {
 		r.publish(randomBytes(6 << 20))
 		r.download("k", 0)
 		atTheCut := r.flash.read()
-		r.m.Close()
+		r.service.Close()
 		_ = r.flash.Replace(atTheCut)
 		file, _ := os.OpenFile(r.leftovers()[0], os.O_WRONLY, 0)
 		_, _ = file.WriteAt(make([]byte, 1<<19), 9<<19)
@@ -126,7 +126,7 @@ func TestDownloadFailures(t *testing.T) {
 		return func(r *rig) {
 			r.download("k", 0)
 			r.expectRefusal(code, text)
-			expect(r, "ReportReady calls", r.readies.Load(), 1)
+			expect(r, "ResultReady calls", r.readies.Load(), 1)
 		}
 	}
 	image := func(intercept func(http.ResponseWriter, *http.Request) bool) func(*rig) {
@@ -196,7 +196,7 @@ func TestImageWithoutLength(t *testing.T) {
 	}
 	installs := func(fileSize uint32) func(*rig) {
 		return func(r *rig) {
-			r.must(r.m.Download(&soap.Download{FileType: firmwareType, URL: imageURL, FileSize: fileSize}))
+			r.must(&soap.Download{FileType: firmwareType, URL: imageURL, FileSize: fileSize})
 			r.expectInstalled()
 		}
 	}
@@ -218,7 +218,7 @@ func TestCredentials(t *testing.T) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="files"`)
 			return answer(http.StatusUnauthorized)(w, request)
 		})
-		r.must(r.m.Download(&soap.Download{FileType: firmwareType, URL: imageURL + "?token=t0ken", Username: "box", Password: "hunter2"}))
+		r.must(&soap.Download{FileType: firmwareType, URL: imageURL + "?token=t0ken", Username: "box", Password: "hunter2"})
 		r.expectInstalled()
 		saved := string(r.flash.read())
 		expect(r, "secrets on flash", strings.Contains(saved, "hunter2") || strings.Contains(saved, "t0ken"), false)

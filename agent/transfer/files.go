@@ -18,30 +18,30 @@ const (
 
 // pathOf is absolute, so that an installer can neither take it for an option
 // nor lose it by changing folder.
-func (m *Manager) pathOf(id, extension string) string {
-	path := filepath.Join(m.deps.Dir, filePrefix+id+extension)
+func (s *Service) pathOf(id, extension string) string {
+	path := filepath.Join(s.deps.Dir, filePrefix+id+extension)
 	if absolute, err := filepath.Abs(path); err == nil {
 		return absolute
 	}
 	return path
 }
 
-func (m *Manager) imagePath(id string) string  { return m.pathOf(id, ".image") }
-func (m *Manager) recordPath(id string) string { return m.pathOf(id, ".installer") }
-func (m *Manager) backupPath(id string) string { return m.pathOf(id, ".upgrade") }
+func (s *Service) imagePath(id string) string  { return s.pathOf(id, ".image") }
+func (s *Service) recordPath(id string) string { return s.pathOf(id, ".installer") }
+func (s *Service) backupPath(id string) string { return s.pathOf(id, ".upgrade") }
 
-// stored is the length of a job's image so far.
-func (m *Manager) stored(id string) int64 {
-	if info, err := os.Stat(m.imagePath(id)); err == nil {
+// storedBytes is the length of a job's image so far.
+func (s *Service) storedBytes(id string) int64 {
+	if info, err := os.Stat(s.imagePath(id)); err == nil {
 		return info.Size()
 	}
 	return 0
 }
 
 // jobFiles lists the names in the folder by the ID of their job.
-func (m *Manager) jobFiles() map[string][]string {
+func (s *Service) jobFiles() map[string][]string {
 	files := map[string][]string{}
-	entries, _ := os.ReadDir(m.deps.Dir) // The folder need not exist yet.
+	entries, _ := os.ReadDir(s.deps.Dir) // The folder need not exist yet.
 	for _, entry := range entries {
 		rest, ours := strings.CutPrefix(entry.Name(), filePrefix)
 		id, _, _ := strings.Cut(rest, ".")
@@ -52,16 +52,16 @@ func (m *Manager) jobFiles() map[string][]string {
 	return files
 }
 
-// sweep removes the files of jobs that are done, dormant or gone. An image stays
-// until its upgrade is judged, because a recovery system reads it after the reboot.
-func (m *Manager) sweep() {
-	for id, names := range m.jobFiles() {
-		if j, queued := m.queue.Get().Jobs[id]; queued && j.Stage != Done && !j.dormant() {
+// removeUnusedFiles keeps only the files of jobs that are under way. An image stays
+// until its upgrade has a result, because a recovery system reads it after the reboot.
+func (s *Service) removeUnusedFiles() {
+	for id, names := range s.jobFiles() {
+		if j, queued := s.queue.Get().Jobs[id]; queued && j.Stage != Done && !j.onlyAwaitsBoot() {
 			continue
 		}
 		for _, name := range names {
-			if err := os.Remove(filepath.Join(m.deps.Dir, name)); err != nil {
-				m.deps.Log.Warn("a transfer's file cannot be removed", "error", err)
+			if err := os.Remove(filepath.Join(s.deps.Dir, name)); err != nil {
+				s.deps.Log.Warn("a transfer's file cannot be removed", "error", err)
 			}
 		}
 	}
@@ -69,11 +69,11 @@ func (m *Manager) sweep() {
 
 // checkRoom says whether an image of the given size fits, of which have bytes
 // are on disk.
-func (m *Manager) checkRoom(size, have int64) error {
-	if size > m.config.MaxSize {
-		return fmt.Errorf("the image has at least %d bytes, and firmware.max_size is %d", size, m.config.MaxSize)
+func (s *Service) checkRoom(size, have int64) error {
+	if size > s.config.MaxSize {
+		return fmt.Errorf("the image has at least %d bytes, and firmware.max_size is %d", size, s.config.MaxSize)
 	}
-	free, err := m.freeSpace()
+	free, err := s.freeSpace()
 	if err != nil {
 		return err
 	}
@@ -83,9 +83,9 @@ func (m *Manager) checkRoom(size, have int64) error {
 	return nil
 }
 
-func (m *Manager) freeSpace() (int64, error) {
+func (s *Service) freeSpace() (int64, error) {
 	var volume syscall.Statfs_t
-	if err := syscall.Statfs(m.deps.Dir, &volume); err != nil {
+	if err := syscall.Statfs(s.deps.Dir, &volume); err != nil {
 		return 0, fmt.Errorf("download_dir: %w", err)
 	}
 	if volume.Blocks == 0 { // ramfs has no size.
@@ -96,7 +96,7 @@ func (m *Manager) freeSpace() (int64, error) {
 
 // stateLacksRoom says that a save has failed for lack of space, or that other
 // programs have used up most of the reserve.
-func (m *Manager) stateLacksRoom() bool {
-	free, err := m.freeSpace()
-	return errors.Is(m.deps.Store.Err(), syscall.ENOSPC) || err == nil && free < spaceReserve/4
+func (s *Service) stateLacksRoom() bool {
+	free, err := s.freeSpace()
+	return errors.Is(s.deps.Store.Err(), syscall.ENOSPC) || err == nil && free < spaceReserve/4
 }

@@ -3,7 +3,7 @@ package transfer
 import (
 	"time"
 
-	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/agent/state"
 )
 
 // Stage is how far a transfer has come.
@@ -16,40 +16,35 @@ const (
 	Installing   Stage = "installing"
 	Rebooting    Stage = "rebooting"
 	Confirming   Stage = "confirming"
-	// Done lasts until the ACS has taken the report.
+	// Done lasts until the result is acknowledged.
 	Done Stage = "done"
 )
 
 func (s Stage) upgrading() bool { return s == Installing || s == Rebooting || s == Confirming }
 
-// Method is the RPC that asked for a transfer.
-type Method string
+// Kind says how a transfer was requested.
+type Kind string
 
-// The methods.
+// The kinds. Their texts are stored in the state.
 const (
-	Download         Method = "Download"
-	ScheduleDownload Method = "ScheduleDownload"
-	Upload           Method = "Upload"
+	Download          Kind = "Download"
+	ScheduledDownload Kind = "ScheduleDownload"
+	Upload            Kind = "Upload"
 )
 
-const sectionName = "transfers"
-
-type queue struct {
-	// Jobs are keyed by a random ID, which also names their files.
-	Jobs map[string]job `json:"jobs,omitempty"`
-}
-
+// job is a transfer as the state stores it.
 type job struct {
-	ID             string    `json:"id"`
-	Sequence       uint64    `json:"sequence"`
-	Method         Method    `json:"method"`
-	CommandKey     string    `json:"command_key"`
-	FileType       string    `json:"file_type"`
-	FileSize       uint32    `json:"file_size,omitempty"`
-	TargetFileName string    `json:"target_file_name,omitempty"`
-	Remote         remote    `json:"remote,omitzero"`
-	Windows        []window  `json:"windows"`
-	Age            stopwatch `json:"age"`
+	ID             string   `json:"id"`
+	Sequence       uint64   `json:"sequence"`
+	Kind           Kind     `json:"method"`
+	CommandKey     string   `json:"command_key"`
+	FileType       string   `json:"file_type"`
+	FileSize       uint32   `json:"file_size,omitempty"`
+	TargetFileName string   `json:"target_file_name,omitempty"`
+	Remote         remote   `json:"remote,omitzero"`
+	Windows        []Window `json:"windows"`
+	// Age is the time since the request, which Windows and NotBefore count from.
+	Age state.Stopwatch `json:"age"`
 
 	Stage Stage `json:"stage"`
 	// NotBefore puts off a retry.
@@ -59,21 +54,21 @@ type job struct {
 
 	StartTime    time.Time `json:"start_time,omitzero"`
 	CompleteTime time.Time `json:"complete_time,omitzero"`
-	// Fault is the outcome of a job that is done, and before that the last setback.
-	Fault failure `json:"fault,omitzero"`
-	// Unreported marks an upgrade that ends without a report: a BOOTSTRAP or a
-	// factory reset has discarded its event, or reportEarly has made one already.
+	// Failure is the result of a job that is done, and before that its last error.
+	Failure Error `json:"fault,omitzero"`
+	// Unreported marks an upgrade that ends without a result, because DiscardResults
+	// or a factory reset has dropped that, or reportEarly has made one already.
 	Unreported bool `json:"unreported,omitempty"`
 }
 
-// dormant says that nothing is left of an upgrade but the duty to judge its
-// image, should the next boot start it.
-func (j job) dormant() bool { return j.Stage == Rebooting && j.Unreported }
+// onlyAwaitsBoot is true of an upgrade that is kept only so that its image is
+// checked and confirmed, should the next boot start it.
+func (j job) onlyAwaitsBoot() bool { return j.Stage == Rebooting && j.Unreported }
 
-// conclude gives a job its outcome and drops its credentials.
-func (j *job) conclude(fault failure, now time.Time) {
+// conclude gives a job its result and drops its credentials.
+func (j *job) conclude(failure Error, now time.Time) {
 	j.Stage = Done
-	j.Fault = fault
+	j.Failure = failure
 	j.CompleteTime = now
 	j.Remote = remote{}
 }
@@ -84,12 +79,13 @@ type remote struct {
 	Password string `json:"password,omitempty"`
 }
 
-// window is a span of a job's age in which it may run.
-type window struct {
-	Start    time.Duration `json:"start"`
-	End      time.Duration `json:"end"`
-	WhenIdle bool          `json:"when_idle,omitempty"`
-	// Retries counts those that are left.
+// Window is a span of time, counted from the request, in which a transfer may run.
+type Window struct {
+	Start time.Duration `json:"start"`
+	End   time.Duration `json:"end"`
+	// WhenIdle pauses the transfer while the box is busy.
+	WhenIdle bool `json:"when_idle,omitempty"`
+	// Retries is how many more times a temporary failure is retried in this window.
 	Retries int `json:"retries,omitempty"`
 }
 
@@ -117,8 +113,8 @@ func (j job) hasTimeToInstall(age time.Duration) bool {
 	return w.End-age >= min(installTime, (w.End-w.Start)/4)
 }
 
-// dueAt is the uptime at which the job was first due. One that is done, and so
-// may date from another boot, comes before all others.
+// dueAt is the uptime at which the job was first due. A job that is done may
+// date from another boot, and comes before all others.
 func (j job) dueAt() time.Duration {
 	if j.Stage == Done {
 		return -never
@@ -130,10 +126,10 @@ func (j job) dueAt() time.Duration {
 	return due
 }
 
-// generalFault is the code for a failure that has none of its own.
-func (j job) generalFault() soap.FaultCode {
-	if j.Method == Upload {
-		return soap.UploadFailure
+// generalCause is the cause of a failure that has none of its own.
+func (j job) generalCause() Cause {
+	if j.Kind == Upload {
+		return UploadFailed
 	}
-	return soap.DownloadFailure
+	return DownloadFailed
 }

@@ -23,6 +23,8 @@ import (
 
 	"aead.dev/minisign"
 
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/rpc"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -38,11 +40,11 @@ const (
 	oldVersion   = "1.0"
 )
 
-// rig is a box with a Manager, a file server and a stand-in installer, all on
+// rig is a box with a Service, a file server and a stand-in installer, all on
 // virtual time.
 type rig struct {
 	*testing.T
-	m         *transfer.Manager
+	service   *transfer.Service
 	config    transfer.Config
 	deps      transfer.Deps
 	box       *sim.Box
@@ -55,7 +57,7 @@ type rig struct {
 	reboots, readies, ended atomic.Int32
 }
 
-// run calls test once, with a Manager that prepare may have configured.
+// run calls test once, with a Service that prepare may have configured.
 func run(t *testing.T, name string, test func(*rig), prepare ...func(*rig)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
@@ -64,7 +66,7 @@ func run(t *testing.T, name string, test func(*rig), prepare ...func(*rig)) {
 				change(r)
 			}
 			r.start()
-			defer func() { r.m.Close() }()
+			defer func() { r.service.Close() }()
 			test(r)
 		})
 	})
@@ -98,7 +100,7 @@ func newRig(t *testing.T) *rig {
 		}},
 		Logs:           []transfer.Source{{Name: "agent log", MaximumSize: 4096, Content: func() ([]byte, error) { return []byte("log lines"), nil }}},
 		Reboot:         func() { r.reboots.Add(1) },
-		ReportReady:    func() { r.readies.Add(1) },
+		ResultReady:    func() { r.readies.Add(1) },
 		InstallerEnded: func() { r.ended.Add(1) },
 	}
 	return r
@@ -126,25 +128,25 @@ func (r *rig) publish(image []byte) {
 	})
 }
 
-// start makes a Manager that knows only what is on the flash.
+// start makes a Service that knows only what is on the flash.
 func (r *rig) start() {
 	store, err := state.New(r.flash.read(), r.flash)
 	if err != nil {
 		r.Fatal(err)
 	}
 	r.deps.Store = store
-	r.m = transfer.New(r.config, r.deps)
-	r.m.Start(r.Context())
+	r.service = transfer.New(r.config, r.deps)
+	r.service.Start(r.Context(), false)
 }
 
 func (r *rig) restart() {
-	r.m.Close()
+	r.service.Close()
 	r.start()
 }
 
 // reboot stops the agent and boots the given version after downtime.
 func (r *rig) reboot(version string, downtime time.Duration) {
-	r.m.Close()
+	r.service.Close()
 	time.Sleep(downtime)
 	r.box.Reboot()
 	r.box.SetSoftwareVersion(version)
@@ -156,33 +158,75 @@ func (r *rig) pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func (r *rig) must(_ soap.Message, err error) {
+// call returns the reply to an ACS's request, which is a *soap.Fault if it failed.
+func (r *rig) call(request soap.Message) soap.Message {
+	return rpc.Server(rpc.Transfers(r.service)).Serve(r.Context(), request)
+}
+
+func (r *rig) must(request soap.Message) {
 	r.Helper()
-	if err != nil {
-		r.Fatal(err)
+	if fault, failed := r.call(request).(*soap.Fault); failed {
+		r.Fatal(fault)
 	}
 	synctest.Wait()
 }
 
+// session has the server answer, and returns the results that it would be sent.
+func (r *rig) session() []transfer.Result {
+	hold := r.service.Hold()
+	defer hold.Release()
+	return hold.Answered(r.Context(), r.service.Completions())
+}
+
+// canBar reports whether a reboot could go ahead now.
+func (r *rig) canBar() bool {
+	release, ok := r.service.BarInstallers()
+	if ok {
+		release()
+	}
+	return ok
+}
+
+// report is a result, and what an ACS is told of it.
+type report struct {
+	transfer.Result
+	Event   event.Event
+	Message *soap.TransferComplete
+}
+
+// onlyReport checks the only result.
+func (r *rig) onlyReport(code soap.FaultCode, text string) report {
+	r.Helper()
+	synctest.Wait()
+	expect(r, "completions", len(r.service.Completions()), 1)
+	expect(r, "results", len(r.service.Results()), 1)
+	result := r.service.Results()[0]
+	message := rpc.TransferComplete(result)
+	if message.FaultCode != code || !strings.Contains(message.FaultString, text) {
+		r.Fatalf("got %d %q, want %d with %q", message.FaultCode, message.FaultString, code, text)
+	}
+	return report{result, rpc.TransferEvent(result.Completion), message}
+}
+
 func (r *rig) download(key string, delay uint32) {
 	r.Helper()
-	r.must(r.m.Download(&soap.Download{CommandKey: key, FileType: firmwareType, URL: imageURL, DelaySeconds: delay}))
+	r.must(&soap.Download{CommandKey: key, FileType: firmwareType, URL: imageURL, DelaySeconds: delay})
 }
 
 func (r *rig) schedule(windows ...soap.TimeWindow) {
 	r.Helper()
-	r.must(r.m.ScheduleDownload(&soap.ScheduleDownload{CommandKey: "k", FileType: firmwareType, URL: imageURL, TimeWindowList: windows}))
+	r.must(&soap.ScheduleDownload{CommandKey: "k", FileType: firmwareType, URL: imageURL, TimeWindowList: windows})
 }
 
 func (r *rig) upload(key, fileType string, delay uint32) {
 	r.Helper()
-	r.must(r.m.Upload(&soap.Upload{CommandKey: key, FileType: fileType, URL: "http://192.0.2.7/" + key, DelaySeconds: delay}))
+	r.must(&soap.Upload{CommandKey: key, FileType: fileType, URL: "http://192.0.2.7/" + key, DelaySeconds: delay})
 }
 
 func expect[T comparable](r *rig, what string, got, want T) {
 	r.Helper()
 	if got != want {
-		r.Fatalf("%s: got %v, want %v; queue: %+v", what, got, want, r.m.List())
+		r.Fatalf("%s: got %v, want %v; queue: %+v", what, got, want, r.service.List())
 	}
 }
 
@@ -190,23 +234,18 @@ func (r *rig) expectStages(want ...transfer.Stage) {
 	r.Helper()
 	synctest.Wait()
 	var got []transfer.Stage
-	for _, status := range r.m.List() {
+	for _, status := range r.service.List() {
 		got = append(got, status.Stage)
 	}
 	expect(r, "stages", fmt.Sprint(got), fmt.Sprint(want))
 }
 
 // expectReport checks the only report, and that no file is left behind.
-func (r *rig) expectReport(code soap.FaultCode, text string) transfer.Report {
+func (r *rig) expectReport(code soap.FaultCode, text string) report {
 	r.Helper()
-	synctest.Wait()
-	reports := r.m.Reports()
-	expect(r, "reports", len(reports), 1)
-	if message := reports[0].Message; message.FaultCode != code || !strings.Contains(message.FaultString, text) {
-		r.Fatalf("got %d %q, want %d with %q", message.FaultCode, message.FaultString, code, text)
-	}
+	only := r.onlyReport(code, text)
 	expect(r, "files left", len(r.leftovers()), 0)
-	return reports[0]
+	return only
 }
 
 // expectRefusal checks a failure that kept the image from the installer.
@@ -261,7 +300,7 @@ func (f *flash) read() []byte {
 	return f.content
 }
 
-// installer runs until end is called, whatever happens to the Manager.
+// installer runs until end is called, whatever happens to the Service.
 type installer struct {
 	mu     sync.Mutex
 	runs   []*installerRun

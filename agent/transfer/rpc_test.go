@@ -15,28 +15,6 @@ import (
 	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
-// call returns the reply to a request, which is a *soap.Fault if it failed.
-func (r *rig) call(request soap.Message) (reply soap.Message) {
-	var err error
-	switch request := request.(type) {
-	case *soap.Download:
-		reply, err = r.m.Download(request)
-	case *soap.ScheduleDownload:
-		reply, err = r.m.ScheduleDownload(request)
-	case *soap.Upload:
-		reply, err = r.m.Upload(request)
-	case *soap.CancelTransfer:
-		reply, err = r.m.CancelTransfer(request)
-	case *soap.GetAllQueuedTransfers:
-		reply, err = r.m.GetAllQueuedTransfers(request)
-	}
-	if fault, ok := errors.AsType[*soap.Fault](err); ok {
-		return fault
-	}
-	expect(r, "error", err, nil)
-	return reply
-}
-
 func faultOf(reply soap.Message) soap.FaultCode {
 	if fault, ok := reply.(*soap.Fault); ok {
 		return fault.Code
@@ -52,19 +30,19 @@ func TestReplies(t *testing.T) {
 	}
 	check := func(name string, request soap.Message, want soap.FaultCode, prepare ...func(*rig)) {
 		run(t, request.Method()+" "+name, func(r *rig) {
-			r.m.SessionStarted()
+			r.service.Hold()
 			if want == soap.ResourcesExceeded {
 				for range 16 {
 					r.upload("other", logType, 0)
 				}
 			}
-			before := len(r.m.List())
+			before := len(r.service.List())
 			reply := keep(r.call(request))
 			expect(r, "fault", faultOf(reply), want)
 			if r.restart(); want == 0 {
 				before++
 			}
-			expect(r, "jobs after a restart", len(r.m.List()), before)
+			expect(r, "jobs after a restart", len(r.service.List()), before)
 			switch reply := reply.(type) {
 			case *soap.DownloadResponse:
 				expect(r, "reply", *reply, soap.DownloadResponse{Status: 1})
@@ -117,7 +95,7 @@ func TestReplies(t *testing.T) {
 		cancel := func(key string) soap.FaultCode { return faultOf(keep(r.call(&soap.CancelTransfer{CommandKey: key}))) }
 		expect(r, "list", list(), "[]")
 		r.upload("done", "2 Vendor Log File", 0)
-		r.must(r.m.Download(&soap.Download{CommandKey: "k", FileType: firmwareType, URL: imageURL, FileSize: 7, TargetFileName: "fw"}))
+		r.must(&soap.Download{CommandKey: "k", FileType: firmwareType, URL: imageURL, FileSize: 7, TargetFileName: "fw"})
 		r.upload("k", logType, hour)
 		expect(r, "list", list(), "[{done 3 false 4 Vendor Log File 0 } {k 2 true 1 Firmware Upgrade Image 7 fw} {k 1 false 7 Vendor Log File 1 0 }]")
 
@@ -130,7 +108,7 @@ func TestReplies(t *testing.T) {
 		expect(r, "cancel", cancel("k"), 0)
 		r.pass(2 * time.Hour)
 		keep(r.expectReport(0, "").Message)
-		r.m.DropReports()
+		r.service.DiscardResults()
 
 		r.download("k", 0)
 		r.download("k", hour)
@@ -145,7 +123,10 @@ func TestReplies(t *testing.T) {
 
 func TestMethods(t *testing.T) {
 	lists := func(want string) func(*rig) {
-		return func(r *rig) { expect(r, "methods", strings.Join(r.m.Methods(), " "), want) }
+		return func(r *rig) {
+			listed := r.call(&soap.GetRPCMethods{}).(*soap.GetRPCMethodsResponse).MethodList
+			expect(r, "methods besides GetRPCMethods", strings.Join(listed[1:], " "), want)
+		}
 	}
 	noKey := func(r *rig) { r.config.Firmware.PublicKey = "" }
 	run(t, "all", lists("Download ScheduleDownload Upload CancelTransfer GetAllQueuedTransfers"))

@@ -29,13 +29,13 @@ func in1970(r *rig) { r.box.SetClock(time.Unix(0, 0), false) }
 
 func (r *rig) setClock() {
 	r.box.SetClock(time.Now(), true)
-	r.m.Recheck()
+	r.service.Recheck()
 }
 
 // expectStartIn checks that the only job starts then and no earlier.
 func (r *rig) expectStartIn(wait time.Duration) {
 	r.Helper()
-	expect(r, "StartsIn", r.m.List()[0].StartsIn, wait)
+	expect(r, "StartsIn", r.service.List()[0].StartsIn, wait)
 	r.pass(wait - time.Second)
 	r.expectStages(transfer.Waiting)
 	r.pass(time.Second)
@@ -44,13 +44,13 @@ func (r *rig) expectStartIn(wait time.Duration) {
 
 func TestDueTimes(t *testing.T) {
 	run(t, "order", func(r *rig) {
-		r.m.SessionStarted()
+		hold := r.service.Hold()
 		r.upload("late", logType, 20)
 		r.upload("a", logType, 0)
 		r.upload("b", logType, 0)
 		r.upload("soon", logType, 10)
 		r.pass(time.Minute)
-		r.m.SessionEnded(true)
+		hold.Release()
 		r.pass(0)
 		expect(r, "uploads", fmt.Sprint(r.files.snapshot().uploads), "[/a=log lines /b=log lines /soon=log lines /late=log lines]")
 	})
@@ -58,7 +58,7 @@ func TestDueTimes(t *testing.T) {
 		r.download("k", 10*hour)
 		for range 9 {
 			r.pass(time.Hour)
-			r.m.SessionEnded(true)
+			r.session()
 		}
 		r.restart()
 		expect(r, "flash writes", r.flash.writes.Load(), 1)
@@ -67,14 +67,14 @@ func TestDueTimes(t *testing.T) {
 	run(t, "clock step", func(r *rig) {
 		r.download("k", hour)
 		r.box.SetClock(time.Now().AddDate(40, 0, 0), true)
-		r.m.Recheck()
+		r.service.Recheck()
 		r.reboot(oldVersion, 10*time.Minute)
 		r.expectStartIn(50 * time.Minute)
 	})
 	run(t, "suspend", func(r *rig) {
 		r.download("k", hour)
 		r.box.Suspend(40 * time.Minute)
-		r.m.Recheck()
+		r.service.Recheck()
 		r.expectStartIn(20 * time.Minute)
 	})
 	run(t, "ordered in 1970, set before the reboot", func(r *rig) {
@@ -122,7 +122,7 @@ func TestDueTimes(t *testing.T) {
 func TestWindows(t *testing.T) {
 	run(t, "start", func(r *rig) {
 		r.schedule(anyTime(100, 200, 0))
-		r.m.SetBusy(true)
+		r.service.SetBusy(true)
 		r.expectStartIn(100 * time.Second)
 		r.installer.end(nil)
 		expect(r, "reboots", r.reboots.Load(), 1)
@@ -198,10 +198,10 @@ func TestNothingIsAppliedOutsideAWindow(t *testing.T) {
 	})
 	run(t, "a session holds the reboot past the window", func(r *rig) {
 		r.schedule(anyTime(0, 120, 0))
-		r.m.SessionStarted()
+		hold := r.service.Hold()
 		r.installer.end(nil)
 		r.pass(3 * time.Minute)
-		r.m.SessionEnded(true)
+		hold.Release()
 		expect(r, "reboots", r.reboots.Load(), 0)
 		r.expectReportAfterAnyBoot("windows ended")
 	})
@@ -209,10 +209,10 @@ func TestNothingIsAppliedOutsideAWindow(t *testing.T) {
 	// readyAt has the image ready after so many seconds. want is when its installer starts, or 0.
 	readyAt := func(ready, want int, windows ...soap.TimeWindow) func(*rig) {
 		return func(r *rig) {
-			r.m.BarInstallers()
+			release, _ := r.service.BarInstallers()
 			r.schedule(windows...)
 			r.pass(time.Duration(ready) * time.Second)
-			r.m.AllowInstallers()
+			release()
 			if want != ready {
 				r.expectStages(transfer.Transferring)
 			}
@@ -234,32 +234,32 @@ func TestNothingIsAppliedOutsideAWindow(t *testing.T) {
 
 func TestWhenIdle(t *testing.T) {
 	run(t, "never idle", func(r *rig) {
-		r.m.SetBusy(true)
+		r.service.SetBusy(true)
 		r.schedule(whenIdle(0, hour))
 		r.pass(time.Hour)
 		r.expectRefusal(soap.TimeWindowsMissed, "")
 	})
 	run(t, "a viewer pauses the download and the reboot", func(r *rig) {
 		r.schedule(whenIdle(0, hour))
-		r.m.SetBusy(true)
+		r.service.SetBusy(true)
 		r.pass(10 * time.Minute)
 		expect(r, "requests", r.files.snapshot().imageRequests, 1)
-		r.m.SetBusy(false)
+		r.service.SetBusy(false)
 		r.expectInstalled()
-		r.m.SetBusy(true)
+		r.service.SetBusy(true)
 		r.installer.end(nil)
 		r.pass(20 * time.Minute)
 		expect(r, "reboots", r.reboots.Load(), 0)
-		r.m.SetBusy(false)
+		r.service.SetBusy(false)
 		expect(r, "reboots", r.reboots.Load(), 1)
 	}, stallAfter(100_000))
 	run(t, "no reboot outside the windows", func(r *rig) {
 		r.schedule(whenIdle(0, hour), whenIdle(2*hour, 3*hour))
-		r.m.SetBusy(true)
+		r.service.SetBusy(true)
 		r.installer.end(nil)
 		r.pass(90 * time.Minute)
-		r.m.SetBusy(false)
-		r.m.SetBusy(true)
+		r.service.SetBusy(false)
+		r.service.SetBusy(true)
 		r.pass(90 * time.Minute)
 		expect(r, "reboots", r.reboots.Load(), 0)
 		r.expectReportAfterAnyBoot("windows ended")
@@ -270,7 +270,7 @@ func TestHousekeeping(t *testing.T) {
 	run(t, "a BOOTSTRAP drops reports and keeps orders", func(r *rig) {
 		r.upload("now", logType, 0)
 		r.upload("later", logType, hour)
-		r.m.DropReports()
+		r.service.DiscardResults()
 		r.restart()
 		r.expectStages(transfer.Waiting)
 	})
@@ -284,10 +284,10 @@ func TestHousekeeping(t *testing.T) {
 		expect(r, "files", fmt.Sprint(r.leftovers()), fmt.Sprint([]string{foreign}))
 	}, stallAfter(1000))
 	run(t, "an empty queue never touches the flash", func(r *rig) {
-		r.m.SessionStarted()
-		r.m.ReachedACS(r.Context())
-		r.m.DropReports()
-		r.m.SessionEnded(true)
+		hold := r.service.Hold()
+		hold.Answered(r.Context(), nil)
+		r.service.DiscardResults()
+		hold.Release()
 		r.restart()
 		expect(r, "flash writes", r.flash.writes.Load(), 0)
 	})

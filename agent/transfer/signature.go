@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"aead.dev/minisign"
-
-	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
 const (
@@ -87,8 +85,8 @@ func (s *signature) checkSecurityVersion(lowest uint32) error {
 	return nil
 }
 
-func mismatch() failure {
-	return fail(soap.FileAuthenticationFailure, "the image does not match its signature")
+func mismatch() Error {
+	return fail(SignatureRefused, "the image does not match its signature")
 }
 
 // verify checks a file that holds the image alone.

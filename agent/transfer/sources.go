@@ -10,14 +10,11 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/objects"
 )
 
 const maxSourceName = 64
 
-// Source is something that the ACS may have uploaded.
+// Source is a log or configuration that a server may ask the box to upload.
 type Source struct {
 	Name string
 	// Description is shown for a configuration, MaximumSize for a log.
@@ -74,55 +71,23 @@ func (s Source) outlastsReboot() bool {
 	return syscall.Statfs(s.path, &volume) == nil && uint32(volume.Type) != tmpfs && uint32(volume.Type) != ramfs
 }
 
-// findSource resolves Upload's FileType (TR-069 A.4.1.5), and also returns it
-// as GetAllQueuedTransfers spells it (A.4.1.7).
-func (m *Manager) findSource(fileType string) (source Source, listedAs string, ok bool) {
-	for _, kind := range []struct {
-		sources                      []Source
-		name                         string
-		deprecated, numbered, listed string
+// findSource resolves the file type of an upload (TR-069 A.4.1.5).
+func (s *Service) findSource(fileType string) (Source, bool) {
+	for _, table := range []struct {
+		sources []Source
+		// first is the deprecated name of row 1, and numbered precedes a row's number.
+		first, numbered string
 	}{
-		{m.configs, " Vendor Configuration File", "1", "3", "6"},
-		{m.logs, " Vendor Log File", "2", "4", "7"},
+		{s.configs, "1 Vendor Configuration File", "3 Vendor Configuration File "},
+		{s.logs, "2 Vendor Log File", "4 Vendor Log File "},
 	} {
-		if len(kind.sources) > 0 && fileType == kind.deprecated+kind.name {
-			return kind.sources[0], kind.numbered + kind.name, true
+		if fileType == table.first {
+			fileType = table.numbered + "1"
 		}
-		instance, found := strings.CutPrefix(fileType, kind.numbered+kind.name+" ")
-		if number, _ := strconv.Atoi(instance); found && number >= 1 && number <= len(kind.sources) {
-			return kind.sources[number-1], kind.listed + kind.name + " " + strconv.Itoa(number), true
+		instance, found := strings.CutPrefix(fileType, table.numbered)
+		if number, _ := strconv.Atoi(instance); found && number >= 1 && number <= len(table.sources) {
+			return table.sources[number-1], true
 		}
 	}
-	return Source{}, "", false
-}
-
-// Declare returns the tables whose instance numbers Upload refers to.
-func (m *Manager) Declare(root objects.Root) datamodel.Part {
-	return func(device *datamodel.Object) {
-		device.Object("DeviceInfo", func(info *datamodel.Object) {
-			declareSources(info, "VendorConfigFile", m.configs, func(row *datamodel.Object, source Source) {
-				row.String("Version", "")
-				row.Time("Date", source.modified())
-				row.String("Description", source.Description)
-				if root == objects.Device2 {
-					row.Bool("UseForBackupRestore", false)
-				}
-			})
-			declareSources(info, "VendorLogFile", m.logs, func(row *datamodel.Object, source Source) {
-				row.Uint("MaximumSize", source.MaximumSize)
-				row.Bool("Persistent", source.outlastsReboot())
-			})
-		})
-	}
-}
-
-func declareSources(info *datamodel.Object, table string, sources []Source, declare func(*datamodel.Object, Source)) {
-	list := func() ([]Source, error) { return sources, nil }
-	datamodel.Rows(info, table, list, func(t datamodel.Table, i int, source Source) {
-		t.Row(uint32(i+1), func(row *datamodel.Object) {
-			row.FunctionalKey("Name")
-			row.String("Name", source.Name)
-			declare(row, source)
-		})
-	})
+	return Source{}, false
 }

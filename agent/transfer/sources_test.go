@@ -18,8 +18,8 @@ import (
 func declared(t *testing.T, root objects.Root, files transfer.UploadConfig, logs ...transfer.Source) (*datamodel.Model, map[string]string) {
 	t.Helper()
 	store := state.InMemory()
-	manager := transfer.New(transfer.Config{Upload: files}, transfer.Deps{Store: store, Logs: logs, Log: slog.Default()})
-	tree, values := datamodel.New(store, manager.Declare(root)), map[string]string{}
+	service := transfer.New(transfer.Config{Upload: files}, transfer.Deps{Store: store, Logs: logs, Log: slog.Default()})
+	tree, values := datamodel.New(store, service.Declare(root)), map[string]string{}
 	err := tree.Get(t.Context(), []string{"Device.DeviceInfo.VendorLogFile.", "Device.DeviceInfo."}, func(p *datamodel.Param) {
 		values[strings.TrimPrefix(p.Path, "Device.DeviceInfo.")] = p.Value
 	})

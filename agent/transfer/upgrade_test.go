@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/rpc"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/platform"
@@ -23,32 +25,32 @@ func (r *rig) upgradeTo(version string, verdict error) {
 
 func TestUpgrade(t *testing.T) {
 	run(t, "is reported from the new image", func(r *rig) {
-		r.m.SessionStarted()
-		r.must(r.m.Download(&soap.Download{CommandKey: "k", FileType: firmwareType, URL: imageURL, TargetFileName: "../../etc/passwd"}))
+		hold := r.service.Hold()
+		r.must(&soap.Download{CommandKey: "k", FileType: firmwareType, URL: imageURL, TargetFileName: "../../etc/passwd"})
 		r.pass(10 * time.Second)
 		r.expectStages(transfer.Waiting)
 		began := time.Now()
-		r.m.SessionEnded(true)
+		hold.Release()
 		r.expectInstalled()
 		command := r.installer.last().command
 		expect(r, "command", [3]string{command[0], command[1], filepath.Dir(command[2])}, [3]string{"install", "--slot=b", r.deps.Dir})
 		r.pass(59 * time.Minute)
-		expect(r, "installing", r.m.Installing(), true)
+		expect(r, "barred", r.canBar(), false)
 		expect(r, "reboots", r.reboots.Load(), 0)
 
 		r.installer.end(nil)
-		expect(r, "installing", r.m.Installing(), false)
-		expect(r, "ended, reboots, reports", [3]int32{r.ended.Load(), r.reboots.Load(), int32(len(r.m.Reports()))}, [3]int32{1, 1, 0})
+		expect(r, "barred", r.canBar(), true)
+		expect(r, "ended, reboots, reports", [3]int32{r.ended.Load(), r.reboots.Load(), int32(len(r.service.Completions()))}, [3]int32{1, 1, 0})
 		_, err := os.Stat(command[2])
 		expect(r, "the image stays for a recovery system", err, nil)
 
 		r.reboot("2.0", time.Minute)
-		expect(r, "ReportReady calls, which would cut the boot delay short", r.readies.Load(), 0)
+		expect(r, "ResultReady calls, which would cut the boot delay short", r.readies.Load(), 0)
 		report := r.expectReport(0, "")
-		expect(r, "event", report.Event, soap.Event{Code: "M Download", CommandKey: "k"})
+		expect(r, "event", report.Event, event.Event{Code: "M Download", CommandKey: "k"})
 		expect(r, "times", report.Message.StartTime.Equal(began) && report.Message.CompleteTime.Equal(time.Now()), true)
 		r.reboot("2.0", time.Minute)
-		r.m.Delivered(r.expectReport(0, "").ID)
+		r.service.Acknowledge(r.expectReport(0, "").Result)
 		r.restart()
 		r.expectStages()
 	})
@@ -74,13 +76,13 @@ func TestUpgrade(t *testing.T) {
 	run(t, "installer that cannot start", func(r *rig) {
 		r.download("k", 0)
 		r.expectRefusal(soap.InternalError, "out of memory")
-		expect(r, "installing", r.m.Installing(), false)
+		expect(r, "barred", r.canBar(), true)
 	}, func(r *rig) { r.installer.refuse = errors.New("out of memory") })
 	run(t, "no installer without a durable record of it", func(r *rig) {
-		r.m.BarInstallers()
+		release, _ := r.service.BarInstallers()
 		r.download("k", 0)
 		r.flash.full.Store(true)
-		r.m.AllowInstallers()
+		release()
 		r.expectRefusal(soap.InternalError, "no space")
 	})
 	run(t, "reboot that never comes", func(r *rig) {
@@ -91,10 +93,10 @@ func TestUpgrade(t *testing.T) {
 	})
 	run(t, "a long session does not use up the reboot's time", func(r *rig) {
 		r.download("k", 0)
-		r.m.SessionStarted()
+		hold := r.service.Hold()
 		r.installer.end(nil)
 		r.pass(10 * time.Minute)
-		r.m.SessionEnded(true)
+		hold.Release()
 		expect(r, "reboots", r.reboots.Load(), 1)
 		r.reboot("2.0", time.Minute)
 		r.expectReport(0, "")
@@ -113,11 +115,11 @@ func TestUpgrade(t *testing.T) {
 		r.installer.end(nil)
 		r.reboot("2.0", time.Minute)
 		for range 2 {
-			r.m.SessionEnded(false)
+			r.service.Hold().Release()
 			r.expectStages(transfer.Done, transfer.Waiting)
 			r.reboot("2.0", time.Minute)
 		}
-		r.m.SessionEnded(true)
+		r.session()
 		r.expectStages(transfer.Done, transfer.Installing)
 		expect(r, "fetches of the same URL", r.files.snapshot().imageRequests, 2)
 	})
@@ -128,14 +130,14 @@ func TestInstallerAndAgentAreIndependent(t *testing.T) {
 		r.download("k", 0)
 		r.restart()
 		r.restart()
-		expect(r, "installing", r.m.Installing(), true)
+		expect(r, "barred", r.canBar(), false)
 		r.installer.end(nil)
 		r.expectInstalled()
 		expect(r, "reboots", r.reboots.Load(), 1)
 	})
 	endsUnseen := func(r *rig, verdict error) {
 		r.download("k", 0)
-		r.m.Close()
+		r.service.Close()
 		r.installer.end(verdict)
 	}
 	run(t, "it succeeds unseen", func(r *rig) {
@@ -171,17 +173,18 @@ func TestInstallerAndAgentAreIndependent(t *testing.T) {
 		expect(r, "reboots", r.reboots.Load(), 0)
 	})
 	run(t, "a reboot and an installer exclude each other", func(r *rig) {
-		expect(r, "barred", r.m.BarInstallers(), true)
+		release, barred := r.service.BarInstallers()
+		expect(r, "barred", barred, true)
 		r.download("k", 0)
-		r.m.SessionStarted()
-		r.m.AllowInstallers()
+		hold := r.service.Hold()
+		release()
 		r.expectStages(transfer.Transferring)
-		r.m.SessionEnded(true)
+		hold.Release()
 		r.expectInstalled()
-		expect(r, "barred", r.m.BarInstallers(), false)
+		expect(r, "barred", r.canBar(), false)
 	})
 	run(t, "an image that waited over a reboot is verified again", func(r *rig) {
-		r.m.BarInstallers()
+		r.service.BarInstallers()
 		r.download("k", 0)
 		_ = os.WriteFile(r.leftovers()[0], randomBytes(200_000), 0o600)
 		r.reboot(oldVersion, time.Minute)
@@ -215,31 +218,30 @@ func TestConfirm(t *testing.T) {
 	hook := &confirmHook{takes: time.Second}
 	run(t, "runs at the ACS, decides, and is reported in that session", func(r *rig) {
 		r.upgradeTo(oldVersion, nil)
-		r.m.SessionEnded(false)
+		r.service.Hold().Release()
 		r.pass(time.Hour)
 		expect(r, "runs before the ACS answered", hook.runs.Load(), 0)
-		announced := r.m.Reports()[0]
-		expect(r, "announced", announced, transfer.Report{ID: announced.ID, Event: soap.Event{Code: "M Download", CommandKey: "k"}})
-		r.m.ReachedACS(r.Context())
+		expect(r, "announced", rpc.TransferEvent(r.service.Completions()[0]), event.Event{Code: "M Download", CommandKey: "k"})
+		expect(r, "results in that session", len(r.session()), 1)
 		r.expectReport(0, "")
 		expect(r, "input", hook.input, "from_version=1.0\nversion=1.0\ninstaller_finished=true\n")
 		expect(r, "calls for another session", r.readies.Load(), 0)
 		r.restart()
-		r.m.ReachedACS(r.Context())
+		r.session()
 		r.expectReport(0, "")
 		expect(r, "runs", hook.runs.Load(), 1)
 	}, hook.install)
 
 	run(t, "refuses", func(r *rig) {
 		r.upgradeTo("2.0", nil)
-		r.m.ReachedACS(r.Context())
+		r.session()
 		r.expectReport(soap.DownloadFailure, "no picture")
 	}, (&confirmHook{verdict: errors.New("no picture")}).install)
 
 	run(t, "hangs without holding the session", func(r *rig) {
 		r.upgradeTo("2.0", nil)
-		r.m.ReachedACS(r.Context())
-		expect(r, "reports", len(r.m.Reports()), 0)
+		expect(r, "results in that session", len(r.session()), 0)
+		expect(r, "reports", len(r.service.Completions()), 0)
 		r.pass(2 * time.Minute)
 		r.expectReport(soap.DownloadFailure, "deadline")
 		expect(r, "calls for another session", r.readies.Load(), 1)
@@ -247,10 +249,10 @@ func TestConfirm(t *testing.T) {
 
 	run(t, "ends during a session that has not announced it", func(r *rig) {
 		r.upgradeTo("2.0", nil)
-		r.m.ReachedACS(r.Context())
+		r.session()
 		r.pass(5 * time.Second)
-		expect(r, "announced by the second Inform", len(r.m.Reports()), 0)
-		r.m.ReachedACS(r.Context())
+		expect(r, "announced by the second Inform", len(r.service.Completions()), 0)
+		r.session()
 		r.pass(time.Minute)
 		r.expectReport(0, "")
 		expect(r, "calls for another session", r.readies.Load(), 1)
@@ -258,10 +260,10 @@ func TestConfirm(t *testing.T) {
 
 	run(t, "runs again after the agent was stopped in it", func(r *rig) {
 		r.upgradeTo("2.0", nil)
-		r.m.ReachedACS(r.Context())
+		r.session()
 		r.restart()
 		r.expectStages(transfer.Confirming)
-		r.m.ReachedACS(r.Context())
+		r.session()
 		r.pass(time.Minute)
 		r.expectReport(0, "")
 	}, (&confirmHook{takes: time.Minute}).install)
@@ -269,9 +271,9 @@ func TestConfirm(t *testing.T) {
 	afterBootstrap := &confirmHook{}
 	run(t, "still runs after a BOOTSTRAP", func(r *rig) {
 		r.upgradeTo("2.0", nil)
-		r.m.DropReports()
-		expect(r, "reports", len(r.m.Reports()), 0)
-		r.m.ReachedACS(r.Context())
+		r.service.DiscardResults()
+		expect(r, "reports", len(r.service.Completions()), 0)
+		r.session()
 		expect(r, "runs", afterBootstrap.runs.Load(), 1)
 		r.expectStages()
 	}, afterBootstrap.install)

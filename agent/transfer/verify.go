@@ -1,98 +1,91 @@
 package transfer
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
-	"net/http"
-	"net/url"
-
-	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/internal/httpclient"
 )
 
 // authenticate verifies the fetched file and cuts an appended signature off. The
 // state goes on describing the whole file, so after a restart the signature is
 // simply the part that is still to be fetched.
-func (f *fetcher) authenticate(ctx context.Context) error {
-	length, err := f.verify(ctx)
-	if isUnauthentic(err) && f.resumedBlindly {
-		f.deps.Log.Info("the resumed image fails its signature and is fetched afresh", "command_key", f.job.CommandKey)
-		length, err = f.fetchAgainAndVerify(ctx)
+func (d *downloader) authenticate(ctx context.Context) error {
+	length, err := d.verify(ctx)
+	if isUnauthentic(err) && d.resumedUnchecked {
+		d.deps.Log.Info("the resumed image fails its signature and is fetched afresh", "command_key", d.job.CommandKey)
+		length, err = d.fetchAgainAndVerify(ctx)
 	}
 	// Servers put this label both on a .gz file and on what they compressed
 	// themselves. Only the signature can tell the two apart.
-	if isUnauthentic(err) && f.labelledGzip {
-		f.deps.Log.Info("the server compressed the image, which is fetched afresh and decompressed", "command_key", f.job.CommandKey)
-		f.decompress = true
-		length, err = f.fetchAgainAndVerify(ctx)
+	if isUnauthentic(err) && d.labelledGzip {
+		d.deps.Log.Info("the server compressed the image, which is fetched afresh and decompressed", "command_key", d.job.CommandKey)
+		d.decompress = true
+		length, err = d.fetchAgainAndVerify(ctx)
 	}
 	switch {
 	case err != nil:
 		return err
 	case length == 0:
 		return emptyImage()
-	case length == f.have:
+	case length == d.have:
 		return nil
 	}
-	if err := f.truncate(length); err != nil {
+	if err := d.truncate(length); err != nil {
 		return err
 	}
-	return f.file.Sync()
+	return d.file.Sync()
 }
 
 func isUnauthentic(err error) bool {
-	return asFailure(err, soap.DownloadFailure).Code == soap.FileAuthenticationFailure
+	return asError(err, DownloadFailed).Cause == SignatureRefused
 }
 
-func (f *fetcher) fetchAgainAndVerify(ctx context.Context) (int64, error) {
-	if err := f.begin(edition{}); err != nil {
+func (d *downloader) fetchAgainAndVerify(ctx context.Context) (int64, error) {
+	if err := d.begin(fileVersion{}); err != nil {
 		return 0, err
 	}
-	if err := f.fetchAll(ctx, true); err != nil {
+	if err := d.fetchAll(ctx, true); err != nil {
 		return 0, err
 	}
-	return f.verify(ctx)
+	return d.verify(ctx)
 }
 
 // verify returns the length of the signed image within the file.
-func (f *fetcher) verify(ctx context.Context) (int64, error) {
-	if f.beside != nil {
-		if err := f.beside.verify(f.content(ctx)); !isUnauthentic(err) {
-			return f.have, err
+func (d *downloader) verify(ctx context.Context) (int64, error) {
+	if d.detached != nil {
+		if err := d.detached.verify(d.content(ctx)); !isUnauthentic(err) {
+			return d.have, err
 		}
 	}
-	text, starts, err := findAppended(f.file, f.have)
+	text, starts, err := findAppended(d.file, d.have)
 	if err != nil {
 		return 0, err
 	}
-	appended, err := f.acceptSignature(text)
+	appended, err := d.acceptSignature(text)
 	switch {
 	case err == nil:
-		return appended.signedLength(f.content(ctx), starts)
+		return appended.signedLength(d.content(ctx), starts)
 	case !errors.Is(err, errNoSignature):
 		return 0, err
-	case f.beside != nil:
+	case d.detached != nil:
 		return 0, mismatch()
 	}
-	if f.noneBeside.passing {
+	if d.detachedError.temporary {
 		// The server has sent the image since, so it may have recovered.
-		if err := f.lookBeside(ctx); err != nil {
+		if err := d.findDetached(ctx); err != nil {
 			return 0, err
 		}
-		if f.beside != nil {
-			return f.have, f.beside.verify(f.content(ctx))
+		if d.detached != nil {
+			return d.have, d.detached.verify(d.content(ctx))
 		}
 	}
-	unsigned := fail(soap.FileAuthenticationFailure, "no signature is appended to the image, and none lies beside it: %v", f.noneBeside)
-	unsigned.passing = f.noneBeside.passing
+	unsigned := fail(SignatureRefused, "no signature is appended to the image, and none lies beside it: %v", d.detachedError)
+	unsigned.temporary = d.detachedError.temporary
 	return 0, unsigned
 }
 
-func (f *fetcher) content(ctx context.Context) io.Reader {
-	return cancellable{ctx, io.NewSectionReader(f.file, 0, f.have)}
+func (d *downloader) content(ctx context.Context) io.Reader {
+	return cancellable{ctx, io.NewSectionReader(d.file, 0, d.have)}
 }
 
 type cancellable struct {
@@ -109,66 +102,17 @@ func (c cancellable) Read(p []byte) (int, error) {
 
 // acceptSignature returns errNoSignature for text that is none, and a failure for
 // a signature that this box must not take.
-func (m *Manager) acceptSignature(text []byte) (*signature, error) {
-	key, err := loadKey(m.config.PublicKey)
+func (s *Service) acceptSignature(text []byte) (*signature, error) {
+	key, err := loadKey(s.config.PublicKey)
 	if err != nil {
-		return nil, fail(soap.FileAuthenticationFailure, "firmware.public_key: %v", err)
+		return nil, fail(SignatureRefused, "firmware.public_key: %v", err)
 	}
-	found, err := parseSignature(text, key, m.deps.ProductClass)
+	found, err := parseSignature(text, key, s.deps.ProductClass)
 	if err == nil {
-		err = found.checkSecurityVersion(m.config.SecurityVersion)
+		err = found.checkSecurityVersion(s.config.SecurityVersion)
 	}
 	if err != nil && !errors.Is(err, errNoSignature) {
-		return nil, fail(soap.FileAuthenticationFailure, "the signature is refused: %v", err)
+		return nil, fail(SignatureRefused, "the signature is refused: %v", err)
 	}
 	return found, err
-}
-
-// lookBeside asks for the signature beside the image. Any answer but a signature
-// is no error, since the image may carry its own.
-func (f *fetcher) lookBeside(ctx context.Context) error {
-	f.beside = nil
-	text, err := f.fetchBeside(ctx)
-	if err != nil {
-		f.noneBeside = asFailure(err, soap.FileAuthenticationFailure)
-		if f.noneBeside.passing && f.Edition.Signature != "" {
-			return err // There was one, and the bytes on disk depend on it.
-		}
-		return nil
-	}
-	f.beside, err = f.acceptSignature(text)
-	if errors.Is(err, errNoSignature) {
-		f.noneBeside = fail(soap.FileAuthenticationFailure, "the server sent an invalid signature (%s)", f.config.SignatureSuffix)
-		return nil
-	}
-	return err
-}
-
-func (f *fetcher) fetchBeside(ctx context.Context) ([]byte, error) {
-	address, err := httpclient.ParseURL(f.job.Remote.URL)
-	if err != nil {
-		return nil, err
-	}
-	address.RawPath = address.EscapedPath() + url.PathEscape(f.config.SignatureSuffix)
-	address.Path += f.config.SignatureSuffix
-	beside := f.job.Remote
-	beside.URL = address.String()
-
-	response, err := f.get(ctx, beside, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, refusal(response, soap.FileAuthenticationFailure, "the signature ("+f.config.SignatureSuffix+")")
-	}
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxSignature))
-	if err != nil {
-		return nil, brokenOff(err)
-	}
-	// The label alone proves nothing: a server may put it on every name with .gz in it.
-	if compressed, err := gzip.NewReader(bytes.NewReader(text)); err == nil && isGzip(response) {
-		text, _ = io.ReadAll(io.LimitReader(compressed, maxSignature)) // What is damaged will not parse.
-	}
-	return text, nil
 }

@@ -72,7 +72,7 @@ func TestAppendedSignature(t *testing.T) {
 	}, noValidator)
 	for name, length := range map[string]int{"before": 1 << 30, "halfway through": len(image) + 100, "after": len(image)} {
 		run(t, "a power cut "+name+" cutting the signature off", func(r *rig) {
-			r.m.BarInstallers()
+			r.service.BarInstallers()
 			r.download("k", 0)
 			served := r.files.snapshot().image
 			expect(r, "files", len(r.leftovers()), 1)
@@ -232,7 +232,7 @@ func TestSpaceInQuery(t *testing.T) {
 			w.Header().Set("Location", "/box.img?name=box 2")
 			return answer(http.StatusFound)(w, request)
 		})
-		r.must(r.m.Download(&soap.Download{FileType: firmwareType, URL: imageURL + "?name=box 1"}))
+		r.must(&soap.Download{FileType: firmwareType, URL: imageURL + "?name=box 1"})
 		r.expectInstalled()
 	})
 }
@@ -254,8 +254,8 @@ func TestNoSecretIsQuoted(t *testing.T) {
 				_, _ = conn.Write([]byte(response))
 				return conn.Close() == nil
 			})
-			r.must(r.m.Download(&soap.Download{FileType: firmwareType, URL: imageURL + "?sig=t0ken", Username: "box", Password: "hunter2"}))
-			told := fmt.Sprint(r.m.Reports()[0].Message, r.m.List(), log.String())
+			r.must(&soap.Download{FileType: firmwareType, URL: imageURL + "?sig=t0ken", Username: "box", Password: "hunter2"})
+			told := fmt.Sprint(r.service.Results()[0], r.service.List(), log.String())
 			expect(r, "a secret in "+told, strings.Contains(told, "t0ken") || strings.Contains(told, "hunter2"), false)
 		}, func(r *rig) { r.deps.Log = slog.New(slog.NewTextHandler(&log, nil)) })
 	}

@@ -24,6 +24,8 @@ const (
 	Heartbeat           Code = "14 HEARTBEAT"
 	MReboot             Code = "M Reboot"
 	MDownload           Code = "M Download"
+	MScheduleDownload   Code = "M ScheduleDownload"
+	MUpload             Code = "M Upload"
 	MScheduleInform     Code = "M ScheduleInform"
 )
 

@@ -1,5 +1,5 @@
-// Package rpc answers the ACS's requests. It turns them into operations on the
-// data model, and its refusals into CWMP faults.
+// Package rpc answers the ACS's requests. It turns them into calls on the
+// agent's services, and their errors into CWMP faults.
 package rpc
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/power"
+	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
@@ -92,6 +93,9 @@ func faultFor(request soap.Message, err error) *soap.Fault {
 			})
 		}
 		return fault
+	}
+	if _, ok := errors.AsType[transfer.Error](err); ok {
+		return soap.Faultf(transferFault(err), "%v", err)
 	}
 	if _, noHook := errors.AsType[power.NoHookError](err); noHook {
 		return soap.Faultf(soap.RequestDenied, "%v", err)

@@ -20,13 +20,13 @@ import (
 func (r *rig) expectReportAfterAnyBoot(setback string) {
 	r.Helper()
 	r.expectStages(transfer.Rebooting)
-	expect(r, "the setback is shown", strings.Contains(r.m.List()[0].Error, setback), true)
-	expect(r, "reports", len(r.m.Reports()), 0)
-	expect(r, "a reboot may go ahead", r.m.BarInstallers(), true)
+	expect(r, "the setback is shown", strings.Contains(r.service.List()[0].Error, setback), true)
+	expect(r, "reports", len(r.service.Completions()), 0)
+	expect(r, "a reboot may go ahead", r.canBar(), true)
 	hook := &confirmHook{}
 	hook.install(r)
 	r.reboot("2.0", time.Hour)
-	r.m.ReachedACS(r.Context())
+	r.session()
 	expect(r, "confirm runs", hook.runs.Load(), 1)
 	r.expectReport(0, "")
 }
@@ -34,23 +34,19 @@ func (r *rig) expectReportAfterAnyBoot(setback string) {
 // takeReport delivers the only report, which must be as given.
 func (r *rig) takeReport(key string, code soap.FaultCode, text string) {
 	r.Helper()
-	reports := r.m.Reports()
-	expect(r, "reports", len(reports), 1)
-	message := reports[0].Message
-	if message.CommandKey != key || message.FaultCode != code || !strings.Contains(message.FaultString, text) {
-		r.Fatalf("got %+v, want %d with %q for %q", message, code, text, key)
-	}
-	r.m.Delivered(reports[0].ID)
+	only := r.onlyReport(code, text)
+	expect(r, "command key", only.Message.CommandKey, key)
+	r.service.Acknowledge(only.Result)
 }
 
-// expectSilentConfirmation boots a new image that is owed no report.
+// expectSilentConfirmation boots a new image that needs no report.
 func (r *rig) expectSilentConfirmation() {
 	r.Helper()
 	hook := &confirmHook{}
 	hook.install(r)
 	r.reboot("2.0", time.Minute)
-	expect(r, "reports", len(r.m.Reports()), 0)
-	r.m.ReachedACS(r.Context())
+	expect(r, "reports", len(r.service.Completions()), 0)
+	r.session()
 	r.expectStages()
 	expect(r, "confirm runs", hook.runs.Load(), 1)
 	expect(r, "the hook knows the old version", strings.HasPrefix(hook.input, "from_version=1.0\n"), true)
@@ -58,7 +54,7 @@ func (r *rig) expectSilentConfirmation() {
 }
 
 func (r *rig) factoryReset() {
-	r.m.Close()
+	r.service.Close()
 	expect(r, "Reset", r.deps.Store.Reset(), nil)
 	r.start()
 }
@@ -83,16 +79,16 @@ func TestHungInstaller(t *testing.T) {
 		r.pass(40 * time.Minute)
 		r.restart()
 		r.pass(20*time.Minute - time.Second)
-		expect(r, "barred", r.m.BarInstallers(), false)
+		expect(r, "barred", r.canBar(), false)
 		r.pass(time.Second)
 		expect(r, "ended, reports", [2]int32{r.ended.Load(), r.readies.Load()}, [2]int32{1, 1})
-		expect(r, "barred", r.m.BarInstallers(), true)
+		expect(r, "barred", r.canBar(), true)
 		r.takeReport("k", soap.DownloadFailure, "install_timeout")
-		listed, _ := r.m.GetAllQueuedTransfers(nil)
+		listed := r.call(&soap.GetAllQueuedTransfers{}).(*soap.GetAllQueuedTransfersResponse)
 		expect(r, "queued transfers", len(listed.TransferList), 0)
 		r.restart()
-		expect(r, "barred", r.m.BarInstallers(), true)
-		r.m.Close()
+		expect(r, "barred", r.canBar(), true)
+		r.service.Close()
 		r.installer.end(platform.ErrInstallerInterrupted)
 		r.reboot(oldVersion, time.Minute)
 		r.expectStages()
@@ -108,10 +104,9 @@ func TestHungInstaller(t *testing.T) {
 	run(t, "also after a factory reset", func(r *rig) {
 		hang(r)
 		r.factoryReset()
-		expect(r, "barred", r.m.BarInstallers(), true)
-		r.m.AllowInstallers()
+		expect(r, "barred", r.canBar(), true)
 		r.expectInstallerUndisturbed()
-		expect(r, "reports", len(r.m.Reports()), 0)
+		expect(r, "reports", len(r.service.Completions()), 0)
 	})
 	run(t, "ends well, and its image is confirmed at some later boot", func(r *rig) {
 		hang(r)
@@ -126,14 +121,14 @@ func TestHungInstaller(t *testing.T) {
 		hook := &confirmHook{}
 		hook.install(r)
 		r.upgradeTo("2.0", nil)
-		r.m.ReachedACS(r.Context())
+		r.session()
 		r.expectReport(0, "")
 		expect(r, "confirm runs", hook.runs.Load(), 1)
 	})
 	run(t, "ends well and boots before the failure is delivered", func(r *rig) {
 		r.download("k", 0)
 		r.pass(2 * time.Hour)
-		expect(r, "reports", len(r.m.Reports()), 1)
+		expect(r, "reports", len(r.service.Completions()), 1)
 		r.installer.end(nil)
 		r.reboot("2.0", time.Minute)
 		r.expectReport(0, "")
@@ -210,12 +205,12 @@ func TestStopAroundTheConfirmHook(t *testing.T) {
 		r.deps.Runner = (*scriptedHook)(&steps)
 		r.deps.Hooks.ConfirmFirmware = platform.Command{"confirm"}
 		r.upgradeTo("2.0", nil)
-		r.m.SessionEnded(true)
+		go r.session()
 		r.pass(0)
 	}
 	restartAndExpect := func(r *rig, code soap.FaultCode) {
 		r.restart()
-		r.m.ReachedACS(r.Context())
+		r.session()
 		r.expectReport(code, "")
 	}
 	run(t, "a stop as it confirms", func(r *rig) {
@@ -242,10 +237,10 @@ func TestStopAroundTheConfirmHook(t *testing.T) {
 	for version, code := range map[string]soap.FaultCode{"2.0": 0, oldVersion: soap.DownloadFailure} {
 		run(t, "a power cut loses its verdict, and "+version+" boots", func(r *rig) {
 			bootWith(r, func() error { r.flash.full.Store(true); return nil }, refuses)
-			r.m.Close()
+			r.service.Close()
 			r.flash.full.Store(false)
 			r.reboot(version, time.Minute)
-			r.m.ReachedACS(r.Context())
+			r.session()
 			r.expectReport(code, "")
 		})
 	}
@@ -257,7 +252,7 @@ func TestPartOfAnImageGivesWayToTheState(t *testing.T) {
 		r.pass(time.Minute)
 		r.flash.full.Store(true)
 		_ = state.SectionOf[struct{ URL string }](r.deps.Store, "settings").Record(func(s *struct{ URL string }) { s.URL = "new" })
-		r.m.SessionEnded(true)
+		r.session()
 		r.expectRefusal(soap.DownloadFailure, "no space")
 	}, stallAfter(100_000), func(r *rig) { r.flash.cause = syscall.ENOSPC })
 }

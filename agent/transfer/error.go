@@ -1,0 +1,73 @@
+package transfer
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// maxReason is the length of a fault string, in TR-069 and TR-369 alike.
+const maxReason = 256
+
+// Cause is the class of an Error.
+type Cause int
+
+// The causes that only refuse a request.
+const (
+	InvalidRequest Cause = iota + 1
+	UnsupportedProtocol
+	NotConfigured
+	QueueFull
+	TooLateToCancel
+)
+
+// The causes with which a transfer can end. Their numbers are stored in the state.
+const (
+	Internal           Cause = 9002
+	DownloadFailed     Cause = 9010
+	UploadFailed       Cause = 9011
+	LoginRefused       Cause = 9012
+	ServerUnreachable  Cause = 9015
+	FileNotAccessible  Cause = 9016
+	DownloadIncomplete Cause = 9017
+	FileCorrupted      Cause = 9018
+	SignatureRefused   Cause = 9019
+	WindowsMissed      Cause = 9020
+)
+
+// Error is why a request was refused or a transfer failed. The zero value stands
+// for success.
+type Error struct {
+	Cause  Cause  `json:"code"`
+	Reason string `json:"reason"`
+	// temporary says that the same attempt may work later.
+	temporary bool
+}
+
+func (e Error) Error() string { return e.Reason }
+
+// fail keeps the reason printable and short, since it may quote a server or an installer.
+func fail(cause Cause, format string, args ...any) Error {
+	reason := []rune(strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, fmt.Sprintf(format, args...)))
+	return Error{Cause: cause, Reason: string(reason[:min(len(reason), maxReason)])}
+}
+
+func (e Error) asTemporary() Error {
+	e.temporary = true
+	return e
+}
+
+// asError gives the general cause to an error that has none of its own.
+func asError(err error, general Cause) Error {
+	var e Error
+	if err != nil && !errors.As(err, &e) {
+		return fail(general, "%v", err)
+	}
+	return e
+}

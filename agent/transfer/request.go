@@ -1,0 +1,179 @@
+package transfer
+
+import (
+	"crypto/rand"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/internal/httpclient"
+)
+
+// FirmwareImage is the file type of a firmware upgrade.
+const FirmwareImage = "1 Firmware Upgrade Image"
+
+const (
+	// maxJobs is all that an ACS can be told of (TR-069 A.4.1.7).
+	maxJobs  = 16
+	idLength = 12
+)
+
+// Request describes a file to transfer. The methods that take one return once it
+// is on flash, or refuse it with an Error.
+type Request struct {
+	// CommandKey is the requester's name for the transfer, and need not be unique.
+	CommandKey string
+	// FileType is one of those of TR-069 A.3.2.8 and A.4.1.5, as the state stores them.
+	FileType                string
+	URL, Username, Password string
+	// FileSize, which is zero if unknown, and TargetFileName describe a download.
+	FileSize       uint32
+	TargetFileName string
+}
+
+// CheckDownload names the setting that downloads lack on this box, if any.
+func (s *Service) CheckDownload() error {
+	switch {
+	case len(s.deps.Hooks.InstallFirmware) == 0:
+		return errors.New("this box cannot install firmware: hooks.install_firmware is not set")
+	case s.config.checksSignature() && s.config.PublicKey == "":
+		return errors.New("this box cannot verify firmware: firmware.public_key is not set")
+	}
+	return nil
+}
+
+// CanUpload reports whether the box has any file to upload.
+func (s *Service) CanUpload() bool { return len(s.logs)+len(s.configs) > 0 }
+
+// Download queues a firmware upgrade that begins after delay.
+func (s *Service) Download(request Request, delay time.Duration) error {
+	return s.enqueueImage(Download, request, after(delay))
+}
+
+// ScheduleDownload queues a firmware upgrade that runs only within the windows.
+func (s *Service) ScheduleDownload(request Request, windows []Window) error {
+	if len(windows) == 0 {
+		return fail(InvalidRequest, "a time window is needed")
+	}
+	for i, w := range windows {
+		switch {
+		case w.End <= w.Start:
+			return fail(InvalidRequest, "a time window must end after it starts")
+		case i > 0 && w.Start < windows[i-1].End:
+			return fail(InvalidRequest, "a time window starts before the one before it has ended")
+		}
+	}
+	return s.enqueueImage(ScheduledDownload, request, windows)
+}
+
+// Upload queues the upload of a log or configuration, to begin after delay.
+func (s *Service) Upload(request Request, delay time.Duration) error {
+	if _, ok := s.findSource(request.FileType); !ok {
+		return fail(InvalidRequest, "FileType %q names no row of DeviceInfo.VendorConfigFile or DeviceInfo.VendorLogFile", request.FileType)
+	}
+	if err := checkURL(request.URL); err != nil {
+		return err
+	}
+	return s.enqueue(Upload, request, after(delay))
+}
+
+// Cancel drops every transfer with the command key. One that has reached its
+// installer or its end stays, and gives an Error.
+func (s *Service) Cancel(commandKey string) (err error) {
+	s.change(func() {
+		var cancelled []string
+		saveErr := s.queue.Update(func(q *queue) error {
+			for id, j := range q.Jobs {
+				switch {
+				case j.CommandKey != commandKey:
+				case j.Stage == Done || j.Stage.upgrading():
+					err = fail(TooLateToCancel, "the transfer is already %s", j.Stage)
+				default:
+					cancelled = append(cancelled, id)
+					delete(q.Jobs, id)
+				}
+			}
+			return nil
+		})
+		if saveErr != nil {
+			if len(cancelled) > 0 {
+				err = fail(Internal, "%v", saveErr)
+			}
+			return
+		}
+		for _, id := range cancelled {
+			s.stopTransfer(id)
+			delete(s.volatile, id)
+		}
+		s.removeUnusedFiles()
+	})
+	return err
+}
+
+func newID() string { return rand.Text()[:idLength] }
+
+// after returns one window that never ends.
+func after(delay time.Duration) []Window { return []Window{{Start: delay, End: never}} }
+
+func checkURL(text string) error {
+	switch _, err := httpclient.ParseURL(text); {
+	case errors.Is(err, httpclient.ErrScheme):
+		return fail(UnsupportedProtocol, "%v", err)
+	case err != nil:
+		return fail(InvalidRequest, "%v", err)
+	}
+	return nil
+}
+
+func (s *Service) enqueueImage(kind Kind, request Request, windows []Window) error {
+	if request.FileType != FirmwareImage {
+		return fail(InvalidRequest, "FileType %q is not supported, only %q", request.FileType, FirmwareImage)
+	}
+	if err := checkURL(request.URL); err != nil {
+		return err
+	}
+	if err := s.CheckDownload(); err != nil {
+		return fail(NotConfigured, "%v", err)
+	}
+	if err := os.MkdirAll(s.deps.Dir, 0o700); err != nil {
+		return fail(DownloadFailed, "%v", err)
+	}
+	// An image that is on disk now will be gone when this one's turn comes.
+	var freed int64
+	for _, other := range s.jobs() {
+		freed += s.storedBytes(other.ID)
+	}
+	if err := s.checkRoom(int64(request.FileSize), freed); err != nil {
+		return fail(DownloadFailed, "%v", err)
+	}
+	return s.enqueue(kind, request, windows)
+}
+
+func (s *Service) enqueue(kind Kind, request Request, windows []Window) (err error) {
+	j := job{
+		ID: newID(), Kind: kind, Stage: Waiting, Windows: windows, Age: s.startStopwatch(),
+		CommandKey: request.CommandKey, FileType: request.FileType, FileSize: request.FileSize, TargetFileName: request.TargetFileName,
+		Remote: remote{request.URL, request.Username, request.Password},
+	}
+	s.change(func() {
+		if len(s.visibleJobs()) >= maxJobs {
+			err = fail(QueueFull, "%d transfers are already queued", maxJobs)
+			return
+		}
+		saveErr := s.queue.Update(func(q *queue) error {
+			q.add(j)
+			return nil
+		})
+		if saveErr != nil {
+			err = fail(Internal, "%v", saveErr)
+			return
+		}
+		s.volatileOf(j.ID).held = s.holds > 0
+	})
+	return err
+}
+
+func (s *Service) startStopwatch() state.Stopwatch {
+	return state.StartStopwatch(s.deps.Box.BootID(), s.deps.Box)
+}

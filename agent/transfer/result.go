@@ -1,0 +1,150 @@
+package transfer
+
+import (
+	"slices"
+	"time"
+)
+
+// Completion names a transfer whose end the server has yet to acknowledge.
+type Completion struct {
+	Kind       Kind
+	CommandKey string
+	id         string
+}
+
+// Result is how a transfer ended.
+type Result struct {
+	Completion
+	// Err is nil or an Error.
+	Err error
+	// The times are zero if the clock was not set.
+	StartTime, CompleteTime time.Time
+}
+
+func (j job) completion() Completion { return Completion{j.Kind, j.CommandKey, j.ID} }
+
+// Completions lists what a session should announce, and Hold.Answered gives their
+// results. It includes a new image that the server's first answer will have confirmed.
+func (s *Service) Completions() []Completion {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var completions []Completion
+	for _, j := range s.visibleJobs() {
+		if j.Stage == Done || j.Stage == Confirming && !s.serverAnswered {
+			completions = append(completions, j.completion())
+		}
+	}
+	return completions
+}
+
+// resultsOf leaves out the jobs that are not done.
+func (s *Service) resultsOf(completions []Completion) []Result {
+	var results []Result
+	for _, j := range s.jobs() {
+		if j.Stage != Done || !slices.Contains(completions, j.completion()) {
+			continue
+		}
+		result := Result{Completion: j.completion(), StartTime: j.StartTime, CompleteTime: j.CompleteTime}
+		if j.Failure.Cause != 0 {
+			result.Err = j.Failure
+		}
+		results = append(results, result)
+	}
+	return results
+}
+
+// Acknowledge forgets a result that the server has taken.
+func (s *Service) Acknowledge(result Result) {
+	s.change(func() {
+		s.recordQueue(func(q *queue) { delete(q.Jobs, result.id) })
+		s.removeUnusedFiles() // The next Start would take a file without a job for an upgrade to restore.
+	})
+}
+
+// DiscardResults forgets the results that were meant for another server (TR-069
+// 3.7.1.5). Transfers that are not over go on, and a new image is still confirmed.
+func (s *Service) DiscardResults() {
+	s.change(func() {
+		s.recordQueue(func(q *queue) {
+			for id, j := range q.Jobs {
+				switch j.Stage {
+				case Done:
+					delete(q.Jobs, id)
+				case Confirming:
+					q.edit(id, func(j *job) { j.Unreported = true })
+				}
+			}
+		})
+	})
+}
+
+// finish gives a job its result, and drops its image and credentials.
+func (s *Service) finish(j job, failure Error) {
+	s.logResult(j, failure)
+	s.recordQueue(func(q *queue) {
+		if !j.Unreported {
+			q.edit(j.ID, func(j *job) { j.conclude(failure, s.now()) })
+			return
+		}
+		delete(q.Jobs, j.ID)
+		if failure.Cause == 0 {
+			q.correctEarlyReport(j, s.now())
+		}
+	})
+	if !j.Unreported && s.volatileOf(j.ID).awaited == 0 {
+		s.due.resultReady = true
+	}
+	delete(s.volatile, j.ID)
+	s.removeUnusedFiles()
+	s.retrySave()
+}
+
+func (s *Service) logResult(j job, failure Error) {
+	if failure.Cause == 0 {
+		s.deps.Log.Info("transfer succeeded", "method", j.Kind, "command_key", j.CommandKey)
+	} else {
+		s.deps.Log.Warn("transfer failed", "method", j.Kind, "command_key", j.CommandKey, "code", int(failure.Cause), "error", failure)
+	}
+}
+
+// reportEarly reports a failure while the image may yet boot. The report is a
+// second job with the same Sequence, and the upgrade goes on as Unreported.
+func (s *Service) reportEarly(j job, failure Error) {
+	if j.Unreported {
+		return
+	}
+	s.logResult(j, failure)
+	report := j
+	report.ID = newID()
+	report.Upgrade = upgrade{}
+	report.conclude(failure, s.now())
+	s.recordQueue(func(q *queue) {
+		q.edit(j.ID, func(j *job) {
+			j.Unreported = true
+			j.Failure = failure
+			q.Jobs[report.ID] = report
+		})
+	})
+	s.removeUnusedFiles()
+	s.due.resultReady = true
+}
+
+// correctEarlyReport turns an early report into a success, if the upgrade has
+// succeeded before the server took that report.
+func (q *queue) correctEarlyReport(succeeded job, now time.Time) {
+	for id, report := range q.Jobs {
+		if report.Sequence == succeeded.Sequence && report.Stage == Done {
+			report.Upgrade = succeeded.Upgrade
+			report.conclude(Error{}, now)
+			q.Jobs[id] = report
+		}
+	}
+}
+
+// now is the zero time while the clock is unset.
+func (s *Service) now() time.Time {
+	if !s.deps.Box.ClockTrusted() {
+		return time.Time{}
+	}
+	return s.deps.Box.Now().UTC().Truncate(time.Second)
+}

@@ -1,0 +1,43 @@
+package transfer
+
+import (
+	"slices"
+	"time"
+)
+
+// Status describes a queued transfer. It holds no URL or password.
+type Status struct {
+	Kind                                 Kind
+	CommandKey, FileType, TargetFileName string
+	// FileSize is that of the request.
+	FileSize uint32
+	Stage    Stage
+	// StartsIn is zero once the transfer is due.
+	StartsIn time.Duration
+	// Received and Size count an image's bytes. Size is zero if unknown.
+	Received, Size int64
+	// Error is why the transfer, or its last attempt, failed.
+	Error string
+	// Unreported marks an upgrade that goes on although the server expects no result.
+	Unreported bool
+}
+
+// List describes the queue, by due time.
+func (s *Service) List() []Status {
+	var list []Status
+	for _, j := range slices.DeleteFunc(s.jobs(), job.onlyAwaitsBoot) {
+		status := Status{
+			Kind: j.Kind, CommandKey: j.CommandKey, FileType: j.FileType, TargetFileName: j.TargetFileName, FileSize: j.FileSize,
+			Stage: j.Stage, Received: s.storedBytes(j.ID), Size: int64(j.FileSize), Error: j.Failure.Reason, Unreported: j.Unreported,
+		}
+		if j.Partial.Version.Size > 0 {
+			status.Size = j.Partial.Version.Size
+		}
+		age := j.Age.Read(s.deps.Box)
+		if index := j.window(age); index >= 0 && (j.Stage == Waiting || j.Stage == Transferring) {
+			status.StartsIn = max(0, max(j.Windows[index].Start, j.NotBefore)-age)
+		}
+		list = append(list, status)
+	}
+	return list
+}

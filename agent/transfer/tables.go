@@ -1,0 +1,37 @@
+package transfer
+
+import (
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/objects"
+)
+
+// Declare returns the tables whose instance numbers Upload refers to.
+func (s *Service) Declare(root objects.Root) datamodel.Part {
+	return func(device *datamodel.Object) {
+		device.Object("DeviceInfo", func(info *datamodel.Object) {
+			declareSources(info, "VendorConfigFile", s.configs, func(row *datamodel.Object, source Source) {
+				row.String("Version", "")
+				row.Time("Date", source.modified())
+				row.String("Description", source.Description)
+				if root == objects.Device2 {
+					row.Bool("UseForBackupRestore", false)
+				}
+			})
+			declareSources(info, "VendorLogFile", s.logs, func(row *datamodel.Object, source Source) {
+				row.Uint("MaximumSize", source.MaximumSize)
+				row.Bool("Persistent", source.outlastsReboot())
+			})
+		})
+	}
+}
+
+func declareSources(info *datamodel.Object, table string, sources []Source, declare func(*datamodel.Object, Source)) {
+	list := func() ([]Source, error) { return sources, nil }
+	datamodel.Rows(info, table, list, func(t datamodel.Table, i int, source Source) {
+		t.Row(uint32(i+1), func(row *datamodel.Object) {
+			row.FunctionalKey("Name")
+			row.String("Name", source.Name)
+			declare(row, source)
+		})
+	})
+}
