@@ -61,6 +61,9 @@ type Agent struct {
 // New identifies the box, waiting for a source that errs, and assembles its
 // agent. Nothing is sent before Run. The agent keeps config and only reads it.
 func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
 	deps = deps.withDefaults()
 	if err := deps.loadTLS(config); err != nil {
 		return nil, err

@@ -101,7 +101,7 @@ func (b *board) Identify(context.Context) (_ platform.Finding, err error) {
 func TestSerialIsStable(t *testing.T) {
 	absent, timeout := &platform.NoIdentityError{}, errors.New("no reply")
 	synctest.Test(t, func(t *testing.T) {
-		store, config := state.InMemory(), agent.DefaultConfig()
+		store, config := state.InMemory(), smallestValidConfig()
 		for _, step := range []struct {
 			why, fingerprint, found, source, want string
 			answers                               []error

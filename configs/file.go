@@ -111,6 +111,12 @@ func load(l *loader) (*File, []Setting, error) {
 	file.Agent.Device = file.Device.Names
 	file.RunDir = cmp.Or(file.RunDir, file.StateDir)
 	file.Agent.DownloadDir = cmp.Or(file.Agent.DownloadDir, file.StateDir)
+	if l.only == nil {
+		// What is left to check lies between sections.
+		if err := file.Agent.Validate(); err != nil {
+			return nil, nil, err
+		}
+	}
 	return &file, settings, nil
 }
 

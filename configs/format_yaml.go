@@ -50,9 +50,8 @@ func (e *expander) expand(n *yaml.Node, depth int) error {
 		return fmt.Errorf("sections and lists are nested more than %d deep", maxNesting)
 	}
 	if n.Kind == yaml.AliasNode {
-		*n = *n.Alias
-		n.Anchor = ""
-		n.LineComment = ""
+		named := n.Alias
+		*n = yaml.Node{Kind: named.Kind, Style: named.Style, Tag: named.Tag, Value: named.Value, Content: named.Content, Line: n.Line}
 	}
 	for _, child := range n.Content {
 		if err := e.expand(child, depth+1); err != nil {

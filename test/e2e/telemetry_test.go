@@ -152,8 +152,9 @@ func (b *fleetBox) cutPower() {
 }
 
 func startStatusFleet(t *testing.T, cluster brokertest.Cluster, size int) (fleet []*fleetBox) {
-	// With no ACS URL there is never a session.
+	// DHCP never names an ACS, so there is never a session.
 	config := agent.DefaultConfig()
+	config.ACS.DHCPDiscovery = true
 	config.Device.Manufacturer, config.Device.OUI, config.Device.ProductClass = "Acme", "00AB12", "Box"
 	config.Jitter.BootMax = 2 * time.Second
 	config.DownloadDir = t.TempDir()

@@ -225,7 +225,7 @@ func startSoak(t *testing.T) (*soak, *agent.Config, agent.Deps) {
 	s.planNext()
 
 	config := boxConfig(t, s.plain.URL)
-	config.ACS.Timeout = 500 * time.Millisecond
+	config.ACS.Timeout = time.Second
 	wake := &config.ConnectionRequests.ConnectionRequest
 	wake.Listen, wake.Username, wake.Password, wake.MaxPerMinute = "127.0.0.1:0", "acs", password, 0
 	config.Vendor.Parameters = []declared.Parameter{{Name: printed, Command: platform.Command{"echo", "text"}}, {Name: slots + "{i}.Text", Writable: true}}
