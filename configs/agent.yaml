@@ -31,7 +31,7 @@ device:
   #software_version_file: ""
 
 identity:
-  # Also {file: PATH}, {command: [...]} and {uart: {...}}; see docs/identity.md.
+  # Also {file: PATH}, {command: [...]} and {uart: {...}}; see docs/porting.md.
   #sources: [device_tree, cmdline, cpuinfo, enigma2, uboot, mac]
   #placeholders: []        # more serials that many boxes share
 

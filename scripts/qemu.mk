@@ -1,4 +1,4 @@
-# Whole ARM and MIPS boxes in QEMU. See docs/qemu.md.
+# Whole ARM and MIPS boxes in QEMU. See docs/development.md.
 
 BOARD = arm
 CUTS = 50

@@ -1,4 +1,4 @@
-# The emulated box of `make qemu` and `make qemu-test`. See docs/qemu.md.
+# The emulated box of `make qemu` and `make qemu-test`. See docs/development.md.
 
 acs:
   url: https://10.0.2.100/cwmp  # QEMU forwards this one address to the host.

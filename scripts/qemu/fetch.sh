@@ -32,7 +32,7 @@ for package; do
 	case $package in
 	linux-image-*)
 		package=$(apt-cache -c apt.conf depends "$package" | awk '/Depends: linux-/ { print $2; exit }' | grep .) ||
-			{ echo "the apt sources have no Debian kernel for $architecture; see docs/qemu.md" >&2; exit 1; }
+			{ echo "the apt sources have no Debian kernel for $architecture; see docs/development.md" >&2; exit 1; }
 		;;
 	esac
 	apt-get -c apt.conf -qq download "$package"

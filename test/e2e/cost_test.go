@@ -158,7 +158,7 @@ func setCode(round int) soap.Message {
 	return setValues("Device.DeviceInfo.ProvisioningCode", strconv.Itoa(round))
 }
 
-// The Cost benchmarks print rows of docs/performance.md. Run them with -benchtime 1x.
+// The Cost benchmarks print rows of docs/benchmarks.md. Run them with -benchtime 1x.
 
 func BenchmarkCostMemory(b *testing.B) {
 	for _, scheme := range []string{"HTTP", "TLS"} {

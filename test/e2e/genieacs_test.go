@@ -142,7 +142,7 @@ func (g *genie) publish(name, file string) {
 func required(t *testing.T, name string) string {
 	value := os.Getenv("STBAGENT_TEST_GENIEACS_" + name)
 	if value == "" {
-		t.Fatalf("set STBAGENT_TEST_GENIEACS_%s; docs/testing.md says how", name)
+		t.Fatalf("set STBAGENT_TEST_GENIEACS_%s; docs/development.md says how", name)
 	}
 	return value
 }

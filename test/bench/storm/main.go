@@ -1,5 +1,5 @@
 // Command storm repeats the boot storm experiment with real stblab processes on
-// Linux, and prints the tables of docs/storms.md.
+// Linux, and prints the storm figures of docs/benchmarks.md.
 package main
 
 import (
