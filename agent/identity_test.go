@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/state"
@@ -25,9 +26,15 @@ const (
 	ethernetFile   = "/sys/class/net/eth0/address"
 	wifiFile       = "/sys/class/net/wlan0/address"
 
+	secondPortFile = "/sys/class/net/eth1/address"
+	// labelFile is the last source, and gives a serial that is no fact.
+	labelFile = "/label"
+
 	familyCPU = "Serial: 1b00000000000000"
 	familyMAC = "00:00:23:34:45:66"
 	ownMAC    = "00:1a:2b:3c:4d:5e"
+	otherMAC  = "00:1a:2b:3c:4d:5f"
+	thirdMAC  = "00:1a:2b:3c:4d:60"
 
 	// The first 8 bytes of SHA-256 over the value in lower case, with no colons.
 	familyCPUFact = "cpuinfo=ca99f1a4aa2a97eb "
@@ -36,7 +43,20 @@ const (
 	socFact       = "soc=64113505d7553ddf " // 77a1
 )
 
-func (files identityFiles) board(t *testing.T) *linux.Box {
+// identityBoard has an uptime that does not depend on this machine's.
+type identityBoard struct {
+	*linux.Box
+	uptime time.Duration
+}
+
+func (b identityBoard) Uptime() time.Duration { return b.uptime }
+
+func (files identityFiles) bootingBoard(t *testing.T) identityBoard {
+	t.Helper()
+	return identityBoard{files.board(t).Box, time.Second}
+}
+
+func (files identityFiles) board(t *testing.T) identityBoard {
 	t.Helper()
 	config := linux.DefaultConfig()
 	config.Platform.Root = linux.Root(t.TempDir())
@@ -57,9 +77,13 @@ func (files identityFiles) board(t *testing.T) *linux.Box {
 		if link, isLink := strings.CutSuffix(path, "/address"); isLink {
 			write(link+"/addr_assign_type", "0")
 			write(link+"/device/uevent", "")
+			if name == wifiFile {
+				write(link+"/phy80211/index", "0")
+			}
 		}
 	}
-	return linux.New(config, nil)
+	config.Identity.Sources = append(config.Identity.Sources, linux.SerialSource{File: config.Platform.Root.Path(labelFile)})
+	return identityBoard{linux.New(config, nil), time.Hour}
 }
 
 // firstReleaseIdentity is the section as the first release reads and writes it.
@@ -80,7 +104,7 @@ func storeWithIdentity(t *testing.T, serial, source, fingerprint string) *state.
 	return store
 }
 
-func expectSerial(t *testing.T, box platform.Identifier, store *state.Store, want string) {
+func expectSerial(t *testing.T, box platform.Box, store *state.Store, want string) {
 	t.Helper()
 	config := agent.DefaultConfig()
 	if got, err := agent.Serial(t.Context(), &config, box, store); got.Value != want {
@@ -107,6 +131,10 @@ func TestStoredIdentityWithSharedValues(t *testing.T) {
 			"OWN1", "uart", familyCPUFact + ";", identityFiles{cpuinfoFile: familyCPU, ethernetFile: ownMAC}, "OWN1"},
 		"another MAC takes the shared one's place": {
 			"OWN1", "uart", ";" + familyMACFact, identityFiles{ethernetFile: familyMAC, wifiFile: ownMAC}, "OWN1"},
+		"an upgrade fills in the shared serial": {
+			"OWN1", "uart", familyCPUFact + ";", identityFiles{cpuinfoFile: "Serial: 1b0c0ffee0000001"}, "OWN1"},
+		"an upgrade fills in the shared MAC": {
+			"OWN1", "uart", ";" + familyMACFact, identityFiles{ethernetFile: ownMAC}, "OWN1"},
 		"the only other fact is late": {
 			"001A2B3C4D5E", "mac", familyCPUFact + ";" + ownMACFact, identityFiles{cpuinfoFile: familyCPU}, "001A2B3C4D5E"},
 		"a state copied within the family": {
@@ -117,13 +145,16 @@ func TestStoredIdentityWithSharedValues(t *testing.T) {
 			expectSerial(t, c.board.board(t), store, c.want)
 			expectSerial(t, c.board.board(t), store, c.want)
 
-			// After a rollback the shared value counts, and has to match.
-			counted := ";" + familyMACFact
-			if c.board[cpuinfoFile] == familyCPU {
-				counted = familyCPUFact + ";"
-			}
+			// After a rollback the first release counts a shared value, which has to match.
 			stored := state.SectionOf[firstReleaseIdentity](store, "identity").Get()
-			if stored.Serial.Value != c.want || !platform.SameHardware(stored.Fingerprint, counted) {
+			for content, fact := range map[string]string{familyCPU: familyCPUFact, familyMAC: familyMACFact} {
+				kind, _, _ := strings.Cut(fact, "=")
+				shown := c.board[cpuinfoFile] == content || c.board[ethernetFile] == content
+				if shown && (!strings.Contains(stored.Fingerprint, fact) || strings.Count(stored.Fingerprint, kind) != 1) {
+					t.Errorf("stored %q, want %q", stored.Fingerprint, fact)
+				}
+			}
+			if stored.Serial.Value != c.want {
 				t.Errorf("stored %+v", stored)
 			}
 		})
@@ -152,24 +183,90 @@ func TestAReadErrorKeepsTheSerial(t *testing.T) {
 	}
 }
 
-// boardAtUptime says whether drivers may still load, whatever this machine's uptime.
-type boardAtUptime struct {
-	*linux.Box
-	booting bool
-}
-
-func (b boardAtUptime) InspectHardware() platform.Hardware {
-	hardware := b.Box.InspectHardware()
-	hardware.Booting = b.booting
-	return hardware
-}
-
 func TestALateDriverKeepsTheSerial(t *testing.T) {
-	store := storeWithIdentity(t, "001A2B3C4D5E", "mac", ";"+ownMACFact)
-	early := identityFiles{deviceTreeFile: "ADDED"}.board(t)
-	expectSerial(t, boardAtUptime{early, true}, store, "")
-	loaded := identityFiles{deviceTreeFile: "ADDED", ethernetFile: ownMAC}.board(t)
-	expectSerial(t, boardAtUptime{loaded, true}, store, "001A2B3C4D5E")
-	// A box that never shows the stored fact is another one.
-	expectSerial(t, boardAtUptime{early, false}, store, "ADDED")
+	early := identityFiles{deviceTreeFile: "ADDED"}
+	for name, c := range map[string]struct {
+		later identityBoard
+		want  string
+	}{
+		"the driver loads":        {identityFiles{deviceTreeFile: "ADDED", ethernetFile: ownMAC}.bootingBoard(t), "001A2B3C4D5E"},
+		"the driver never loads":  {early.board(t), "001A2B3C4D5E"},
+		"the driver shows a copy": {identityFiles{deviceTreeFile: "ADDED", ethernetFile: otherMAC}.bootingBoard(t), "ADDED"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := storeWithIdentity(t, "001A2B3C4D5E", "mac", ";"+ownMACFact)
+			expectSerial(t, early.bootingBoard(t), store, "")
+			expectSerial(t, identityFiles{}.bootingBoard(t), store, "")
+			expectSerial(t, c.later, store, c.want)
+		})
+	}
+}
+
+// Each case starts one state on a box in several conditions, and last on another box.
+func TestOnlyAnotherBoxGetsAnotherSerial(t *testing.T) {
+	const unlistedFamilyCPU = "Serial: 210a8200000000000000000000000000"
+	for name, c := range map[string]struct {
+		starts      []identityFiles
+		serial      string
+		other       identityFiles
+		otherSerial string
+	}{
+		"Ethernet loads after Wi-Fi": {
+			[]identityFiles{{wifiFile: ownMAC}, {wifiFile: ownMAC, ethernetFile: otherMAC}, {ethernetFile: otherMAC}, {labelFile: "L1"}, {}, {wifiFile: ownMAC}},
+			"001A2B3C4D5E", identityFiles{wifiFile: ownMAC, ethernetFile: thirdMAC}, "001A2B3C4D60"},
+		"the interfaces are never seen together": {
+			[]identityFiles{{wifiFile: ownMAC}, {ethernetFile: otherMAC}},
+			"001A2B3C4D5E", identityFiles{wifiFile: thirdMAC}, "001A2B3C4D60"},
+		"a second port loads late": {
+			[]identityFiles{{secondPortFile: otherMAC}, {ethernetFile: ownMAC, secondPortFile: otherMAC}},
+			"001A2B3C4D5F", identityFiles{ethernetFile: thirdMAC, secondPortFile: otherMAC, deviceTreeFile: "T2"}, "T2"},
+		"the Wi-Fi module is replaced": {
+			[]identityFiles{{ethernetFile: ownMAC, wifiFile: otherMAC}, {ethernetFile: ownMAC, wifiFile: thirdMAC, deviceTreeFile: "T1"}},
+			"001A2B3C4D5E", identityFiles{ethernetFile: otherMAC}, "001A2B3C4D5F"},
+		"an upgrade adds the first fact": {
+			[]identityFiles{{labelFile: "L1"}, {labelFile: "L1", deviceTreeFile: "T1"}},
+			"L1", identityFiles{labelFile: "L1", deviceTreeFile: "T2"}, "T2"},
+		"an upgrade removes the only fact": {
+			[]identityFiles{{deviceTreeFile: "T1"}, {labelFile: "L1"}},
+			"T1", identityFiles{deviceTreeFile: "T2"}, "T2"},
+		"a real fact joins a shared one": {
+			[]identityFiles{{cpuinfoFile: familyCPU, labelFile: "L1"}, {cpuinfoFile: familyCPU, wifiFile: ownMAC}},
+			"L1", identityFiles{cpuinfoFile: familyCPU, wifiFile: otherMAC}, "001A2B3C4D5F"},
+		"a shared value goes and a real one comes": {
+			[]identityFiles{{cpuinfoFile: unlistedFamilyCPU, labelFile: "L1"}, {ethernetFile: familyMAC}, {cpuinfoFile: "Serial: C1"}},
+			"L1", identityFiles{cpuinfoFile: "Serial: C2"}, "C2"},
+		"an error hides the only fact": {
+			[]identityFiles{{socFile: "77a1", labelFile: "L1"}, {socFile: unreadableFile, ethernetFile: ownMAC}},
+			"L1", identityFiles{socFile: "77a2", ethernetFile: ownMAC}, "001A2B3C4D5E"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := state.InMemory()
+			for _, files := range c.starts {
+				expectSerial(t, files.board(t), store, c.serial)
+			}
+			expectSerial(t, c.other.board(t), store, c.otherSerial)
+		})
+	}
+}
+
+// ownFingerprintBoard is what a program makes that embeds the Linux box.
+type ownFingerprintBoard struct {
+	identityBoard
+	fingerprint string
+}
+
+func (b ownFingerprintBoard) Fingerprint() string { return b.fingerprint }
+
+func TestAProgramsOwnFingerprintDecides(t *testing.T) {
+	store := state.InMemory()
+	expectSerial(t, ownFingerprintBoard{identityFiles{deviceTreeFile: "T1"}.board(t), "b25l=="}, store, "T1")
+	changed := identityFiles{deviceTreeFile: "T2"}.board(t)
+	expectSerial(t, ownFingerprintBoard{changed, "b25l=="}, store, "T1")
+	expectSerial(t, ownFingerprintBoard{changed, "dHdv=="}, store, "T2")
+}
+
+func TestAWrapperWithOnlyTheRequiredMethodsKeepsTheSerial(t *testing.T) {
+	store := storeWithIdentity(t, "OWN1", "uart", familyCPUFact+";")
+	wrapper := struct{ platform.Box }{identityFiles{cpuinfoFile: familyCPU}.bootingBoard(t)}
+	expectSerial(t, wrapper, store, "OWN1")
 }

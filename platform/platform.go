@@ -35,7 +35,8 @@ type Identifier interface {
 	Identify(ctx context.Context) (Finding, error)
 
 	// Fingerprint digests facts that differ between boxes and survive a
-	// firmware upgrade. It is empty if the box has none. Compare with SameHardware.
+	// firmware upgrade. It is empty if the box has none. It may be one word that
+	// never changes, or have the form that CompareHardware describes.
 	Fingerprint() string
 }
 

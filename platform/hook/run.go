@@ -3,12 +3,14 @@ package hook
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -59,6 +61,9 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 
 	err = cmd.Start()
 	_ = writer.Close() // The command has its own copy.
+	if errors.Is(err, exec.ErrNotFound) {
+		err = cmp.Or(pathSearchError(command[0]), err)
+	}
 	if err == nil {
 		err = cmd.Wait()
 	}
@@ -76,6 +81,18 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 	default:
 		return nil, fmt.Errorf("%s: %w", command[0], err)
 	}
+}
+
+// pathSearchError returns an error that may have hidden a program in PATH.
+// Package exec reports even an I/O error as "not found".
+func pathSearchError(program string) error {
+	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+		_, err := os.Stat(filepath.Join(folder, program))
+		if err != nil && !os.IsNotExist(err) && !os.IsPermission(err) && !errors.Is(err, syscall.ENOTDIR) {
+			return err
+		}
+	}
+	return nil
 }
 
 // collect reads a pipe to its end or its deadline, and then takes what is still

@@ -42,8 +42,7 @@ type Box struct {
 	root   Root
 	runner platform.Runner
 
-	// keepsFamilyValues makes the sources give what isFamilyValue refuses, for
-	// platform.Hardware.StoredFingerprint.
+	// keepsFamilyValues makes the sources give what isFamilyValue refuses, for Fingerprint.
 	keepsFamilyValues bool
 
 	// hardware is read once, because some of its sources are slow and none changes.
@@ -55,9 +54,9 @@ type Box struct {
 }
 
 var (
-	_ platform.Box               = (*Box)(nil)
-	_ platform.ClockSetReporter  = (*Box)(nil)
-	_ platform.HardwareInspector = (*Box)(nil)
+	_ platform.Box                  = (*Box)(nil)
+	_ platform.ClockSetReporter     = (*Box)(nil)
+	_ platform.SharedSerialReporter = (*Box)(nil)
 )
 
 // New reads nothing yet. The runner runs the commands among the identity sources.

@@ -2,87 +2,59 @@ package linux
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/platform/internal/fact"
 )
 
-// driverLoadTime is how long after a boot drivers may still be loading.
-const driverLoadTime = 2 * time.Minute
+// The groups of a fingerprint, by falling reliability.
+const (
+	chipFacts   = iota
+	driverFacts // They are missing until their driver has loaded.
+	wifiFacts   // A Wi-Fi module can be replaced, and some drivers make up an address.
+)
 
-// Fingerprint implements platform.Identifier.
-func (b *Box) Fingerprint() string { return b.InspectHardware().Fingerprint }
+// Fingerprint implements platform.Identifier. It includes the values that a
+// family of boxes shares, marked as such, because the first release counts them.
+func (b *Box) Fingerprint() string {
+	reader := New(b.config, b.runner)
+	reader.keepsFamilyValues = true
 
-// InspectHardware implements platform.HardwareInspector.
-func (b *Box) InspectHardware() platform.Hardware {
-	early, late := b.readFacts()
-	if early.unreadable {
-		// A MAC address may change, and must not decide in place of a better fact.
-		late.text = ""
-	}
-	lenient := New(b.config, b.runner)
-	lenient.keepsFamilyValues = true
-	storedEarly, storedLate := lenient.readFacts()
-	return platform.Hardware{
-		Fingerprint:       joinGroups(early, late),
-		StoredFingerprint: joinGroups(storedEarly, storedLate),
-		Unreadable:        early.unreadable || late.unreadable,
-		Booting:           b.Uptime() < driverLoadTime,
-	}
-}
-
-// factGroup is one group of a fingerprint.
-type factGroup struct {
-	text       string
-	unreadable bool
-}
-
-func (g *factGroup) add(kind, value string, err error) {
-	switch {
-	case err == nil:
-		g.text += hardwareFact(kind, value)
-	case unlessMissingOrDenied(err) != nil:
-		g.unreadable = true
-	}
-}
-
-func joinGroups(early, late factGroup) string {
-	if early.text == "" && late.text == "" {
-		return ""
-	}
-	return early.text + ";" + late.text
-}
-
-// readFacts puts the facts that wait for a driver in the late group.
-func (b *Box) readFacts() (early, late factGroup) {
-	addSources := func(group *factGroup, names ...string) {
-		for _, name := range names {
-			serial, err := b.askSource(context.Background(), SerialSource{Builtin: name})
-			group.add(name, serial, err)
+	var facts []fact.Fact
+	add := func(group int, kind string, err error, values ...string) {
+		if unlessMissingOrDenied(err) != nil {
+			facts = append(facts, fact.Error(group))
+		}
+		for _, value := range values {
+			if err != nil || value == "" {
+				continue
+			}
+			facts = append(facts, fact.Fact{Group: group, Kind: kind, Digest: fact.Digest(value)})
+			if isFamilyValue(value) {
+				facts = append(facts, fact.Fact{Group: group, Kind: fact.Shared, Digest: fact.Digest(value)})
+			}
 		}
 	}
-	soc, err := b.firstSerialIn("/sys/devices/soc0/serial_number")
-	early.add("soc", soc, err)
-	uuid, err := b.firstSerialIn("/sys/class/dmi/id/product_uuid")
-	early.add("dmi", uuid, err)
-	cards, err := b.emmcSerials()
-	early.add("emmc", cards, err)
-	addSources(&early, "device_tree", "cpuinfo", "cmdline")
-	addSources(&late, "mac", "enigma2")
-	return early, late
-}
-
-func hardwareFact(kind, value string) string {
-	if value == "" {
-		return ""
+	addSources := func(group int, names ...string) {
+		for _, name := range names {
+			serial, err := reader.askSource(context.Background(), SerialSource{Builtin: name})
+			add(group, name, err, serial)
+		}
 	}
-	digest := sha256.Sum256([]byte(strings.ToLower(value)))
-	return kind + "=" + hex.EncodeToString(digest[:8]) + " "
+	soc, err := reader.firstSerialIn("/sys/devices/soc0/serial_number")
+	add(chipFacts, "soc", err, soc)
+	uuid, err := reader.firstSerialIn("/sys/class/dmi/id/product_uuid")
+	add(chipFacts, "dmi", err, uuid)
+	cards, err := reader.emmcSerials()
+	add(chipFacts, "emmc", err, cards)
+	addSources(chipFacts, "device_tree", "cpuinfo", "cmdline")
+	addSources(driverFacts, fact.MAC, "enigma2")
+	wired, wireless, err := reader.builtInMACs()
+	add(driverFacts, fact.Ethernet, err, wired...)
+	add(wifiFacts, fact.WiFi, err, wireless...)
+	return fact.Format(facts)
 }
 
 // emmcSerials leaves out SD cards, which move between boxes.

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/platform/internal/fact"
 )
 
 // maxSerial is the length of SerialNumber in TR-069's DeviceIdStruct.
@@ -95,18 +96,17 @@ func (b *Box) vetSerial(raw string) (string, error) {
 	return serial, nil
 }
 
-// SharedSerial implements platform.HardwareInspector.
+// SharedSerial implements platform.SharedSerialReporter.
 func (b *Box) SharedSerial(serial string) bool { return b.isPlaceholder(serial) }
 
 // isPlaceholder reports whether a value cannot tell one box from another. A new
 // kind belongs in isFamilyValue, or stored fingerprints would stop matching.
 func (b *Box) isPlaceholder(serial string) bool {
-	bare := bareForm(serial)
-	digits := strings.TrimPrefix(bare, "0x")
+	digits := strings.TrimPrefix(bareForm(serial), "0x")
 	if digits == "" || strings.Trim(digits, "0") == "" || strings.Trim(digits, "f") == "" || strings.Trim(digits, "x") == "" {
 		return true
 	}
-	if isFamilyValue(digits) && !b.keepsFamilyValues {
+	if isFamilyValue(serial) && !b.keepsFamilyValues {
 		return true
 	}
 	switch digits {
@@ -118,20 +118,17 @@ func (b *Box) isPlaceholder(serial string) bool {
 		"525400123456": // QEMU's first network card.
 		return true
 	}
-	return isStockPhrase(serial) ||
-		slices.ContainsFunc(b.config.Identity.Placeholders, func(listed string) bool { return bareForm(listed) == bare })
+	return isStockPhrase(serial) || isListed(b.config.Identity.Placeholders, serial)
 }
 
-// isFamilyValue knows the shared values that stored fingerprints may include. It
-// takes the bare form.
+// isFamilyValue recognises the shared values that the first release accepts.
 func isFamilyValue(value string) bool {
-	switch value {
-	case "000023344566", // The MAC address built into HiSilicon's U-Boot.
-		"03000200040005000006000700080009", // AMI's default DMI UUID, in both byte orders.
-		"00020003000400050006000700080009":
-		return true
-	}
-	return isPrefixAndZeros(value)
+	bare := strings.TrimPrefix(bareForm(value), "0x")
+	return isPrefixAndZeros(bare) || isListed(fact.FamilyValues(), bare)
+}
+
+func isListed(values []string, value string) bool {
+	return slices.ContainsFunc(values, func(listed string) bool { return bareForm(listed) == bareForm(value) })
 }
 
 // isPrefixAndZeros knows a serial whose own part was never filled in, such as

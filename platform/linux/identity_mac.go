@@ -17,23 +17,35 @@ const (
 // builtInMAC returns the lowest permanent address of the wired interfaces on
 // the board, or else of the wireless ones. Names and probe order play no part.
 func (b *Box) builtInMAC() (string, error) {
+	wired, wireless, err := b.builtInMACs()
+	switch {
+	case err != nil:
+		return "", err
+	case len(wired) > 0:
+		return slices.Min(wired), nil
+	case len(wireless) > 0:
+		return slices.Min(wireless), nil
+	}
+	return "", absence("no built-in interface has a permanent, unique address")
+}
+
+func (b *Box) builtInMACs() (wired, wireless []string, err error) {
 	names, err := b.root.readNames("/sys/class/net")
 	if unlessMissingOrDenied(err) != nil {
-		return "", err
+		return nil, nil, err
 	}
-	var wired, wireless []string
 	for _, name := range names {
 		link := Root(b.root.Path("/sys/class/net", name))
 		kind, err := attachmentOf(link)
 		if err != nil {
-			return "", err
+			return nil, nil, err
 		}
 		if kind == notBuiltIn {
 			continue
 		}
 		mac, assignment, err := b.readMAC(link)
 		if unlessAbsent(err) != nil {
-			return "", err
+			return nil, nil, err
 		}
 		// Boot loaders make up locally administered addresses that the kernel takes for permanent.
 		switch {
@@ -44,13 +56,7 @@ func (b *Box) builtInMAC() (string, error) {
 			wired = append(wired, macSerial(mac))
 		}
 	}
-	switch {
-	case len(wired) > 0:
-		return slices.Min(wired), nil
-	case len(wireless) > 0:
-		return slices.Min(wireless), nil
-	}
-	return "", absence("no built-in interface has a permanent, unique address")
+	return wired, wireless, nil
 }
 
 // namedMAC takes the integrator's word that the interface belongs to the box.

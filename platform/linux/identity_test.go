@@ -172,7 +172,7 @@ func TestVendorsDefaultsAreNoIdentity(t *testing.T) {
 		"Broadcom Wi-Fi": networkCard("wlan0", "00:90:4c:c5:12:38", "0", "sdio"),
 	} {
 		box := boxOver(t, files)
-		if found, err := box.Identify(t.Context()); err == nil || box.Fingerprint() != "" {
+		if found, err := box.Identify(t.Context()); err == nil || platform.HasFacts(box.Fingerprint()) {
 			t.Errorf("%s: %v, fingerprint %q", name, found, box.Fingerprint())
 		}
 	}
@@ -204,6 +204,24 @@ func TestAnUnreadableFileIsNotAbsent(t *testing.T) {
 		found, err := boxOver(t, append(board, boardFiles{file: "-> " + filepath.Base(file)})...).Identify(t.Context())
 		if !errors.Is(err, unix.ELOOP) {
 			t.Errorf("%s: got %v, %v", file, found, err)
+		}
+	}
+}
+
+func TestAnUnreadableProgramInPATHIsNotAbsent(t *testing.T) {
+	box := boxOver(t, boardFiles{"/getserial": "-> getserial", "/proc/cpuinfo": "Serial: 77"})
+	t.Setenv("PATH", box.root.Path())
+	box.config.Identity.Sources = []SerialSource{{Command: platform.Command{"getserial"}}, {Builtin: "cpuinfo"}}
+	if found, err := box.Identify(t.Context()); !errors.Is(err, unix.ELOOP) {
+		t.Errorf("got %v, %v", found, err)
+	}
+}
+
+func TestAnUnsupportedFwEnvConfigNamesTheAlternative(t *testing.T) {
+	for _, config := range []string{"uboot:\n  size : 0x4000\n  devices:\n    - path : /dev/mtd0\n", "/dev/ubi0:env 0x0 0x1f000\n"} {
+		_, err := boxOver(t, boardFiles{"/etc/fw_env.config": config}).Identify(t.Context())
+		if _, absent := errors.AsType[*platform.NoIdentityError](err); !absent || !strings.Contains(err.Error(), "fw_printenv") {
+			t.Errorf("%q: got %v", config, err)
 		}
 	}
 }

@@ -45,8 +45,13 @@ func (b *Box) ubootVariable(name string) (string, error) {
 			return "", errors.New("another program has locked the environment")
 		}
 	}
+	areas := parseFwEnvConfig(config)
+	if len(areas) == 0 || strings.Contains(areas[0].device, ":") && !b.root.Exists(areas[0].device) {
+		// This is the same at every start, so the next source gives a stable serial.
+		return "", absence("fw_env.config is empty, in YAML or names a UBI volume; use {command: [fw_printenv, -n, '" + name + "']}")
+	}
 	var current *ubootCopy
-	for _, area := range parseFwEnvConfig(config) {
+	for _, area := range areas {
 		image, err := area.read(b.root)
 		if unlessAbsent(err) != nil {
 			return "", err
