@@ -64,6 +64,9 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
+	if len(config.Hooks.InstallFirmware) > 0 && deps.Installer == nil {
+		return nil, errNoInstaller
+	}
 	deps = deps.withDefaults()
 	if err := deps.loadTLS(config); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"io/fs"
 	"log/slog"
 	"net"
@@ -38,7 +39,9 @@ type Deps struct {
 	ListenPacket func(ctx context.Context, network, address string) (net.PacketConn, error)
 	Resolver     *net.Resolver
 	Runner       platform.Runner
-	Installer    platform.Installer
+	// Installer is required if hooks.install_firmware is set. It has no default,
+	// because hook.Detached starts the running program a second time.
+	Installer platform.Installer
 	// TLS defaults to the policy of acs.ca_file, acs.cert_file, acs.key_file and
 	// acs.legacy_tls. Many agents can share one from Config.ACS.LoadTrust.
 	TLS func(host string) *tls.Config
@@ -65,6 +68,14 @@ type Deps struct {
 // SessionReport says how one session went.
 type SessionReport = cwmp.SessionReport
 
+var errNoInstaller = errors.New("hooks.install_firmware needs Deps.Installer: pass hook.Detached{}, " +
+	"and have main call hook.Supervise when its first argument is hook.SuperviseCommand")
+
+// noInstaller starts nothing, but reads the result of an installer that earlier firmware started.
+type noInstaller struct{ hook.Detached }
+
+func (noInstaller) Start(platform.Command, string) error { return errNoInstaller }
+
 func (d Deps) withDefaults() Deps {
 	if d.Dial == nil {
 		d.Dial = new(net.Dialer).DialContext
@@ -85,7 +96,7 @@ func (d Deps) withDefaults() Deps {
 		d.Runner = hook.Exec{}
 	}
 	if d.Installer == nil {
-		d.Installer = hook.Detached{}
+		d.Installer = noInstaller{}
 	}
 	if d.Log == nil {
 		d.Log = slog.New(slog.DiscardHandler)

@@ -20,7 +20,7 @@ func boxDeps(file *configs.File, wirings []wiring) (deps agent.Deps, err error) 
 	deps = agent.Deps{
 		Box: host, System: linux.NewSystem(host), Media: linux.NewMedia(file.Platform.Linux.Root),
 		Dial: host.Dial, Listen: host.Listen, ListenPacket: host.ListenPacket, Resolver: host.Resolver(),
-		Files: os.DirFS(file.Platform.Linux.Root.Path("/")), Version: version,
+		Files: os.DirFS(file.Platform.Linux.Root.Path("/")), Installer: hook.Detached{}, Version: version,
 	}
 	for _, each := range wirings {
 		if each.construct != nil {

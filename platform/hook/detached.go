@@ -21,12 +21,13 @@ const (
 	recordSuccess = "succeeded"
 	recordFailure = "failed: "
 
-	complaintSuffix = ".stderr"
-	maxLastWords    = 160
+	stderrSuffix = ".stderr"
+	maxLastLine  = 160
 )
 
-// Detached is the platform.Installer that starts real processes. The program
-// that uses it must pass SuperviseCommand on to Supervise.
+// Detached is the platform.Installer that starts real processes. It starts the
+// running program again, with SuperviseCommand as its first argument. That
+// program must then call Supervise with the other arguments, and nothing else.
 type Detached struct{}
 
 // Start implements platform.Installer.
@@ -40,18 +41,18 @@ func (Detached) Start(command platform.Command, record string) error {
 		return err
 	}
 	// A file rather than a pipe, whose reader's death would kill the installer.
-	complaints, err := os.OpenFile(record+complaintSuffix, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	stderr, err := os.OpenFile(record+stderrSuffix, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
-	defer complaints.Close()
+	defer stderr.Close()
 
 	supervisor := &exec.Cmd{
 		Path: "/proc/self/exe",
-		// Under another name, "killall stbagent" passes it by.
+		// Under another name, "killall stbagent" does not stop it.
 		Args:        append([]string{"installer-supervisor", SuperviseCommand}, command...),
 		Env:         environment(), // The installer inherits it.
-		Stderr:      complaints,
+		Stderr:      stderr,
 		ExtraFiles:  []*os.File{file},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
@@ -118,21 +119,21 @@ func readVerdict(record *os.File) error {
 	if !failed {
 		return platform.ErrInstallerInterrupted
 	}
-	if words := lastWords(record.Name() + complaintSuffix); words != "" {
-		cause += ": " + words
+	if reason := lastLine(record.Name() + stderrSuffix); reason != "" {
+		cause += ": " + reason
 	}
 	return errors.New(cause)
 }
 
-// lastWords returns the last line of a file, where a program says why it gave up.
-func lastWords(path string) string {
+// lastLine returns the last line of a file, where a program says why it gave up.
+func lastLine(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	_, _ = file.Seek(-maxLastWords, io.SeekEnd) // A shorter file is read from its start.
-	tail, _ := io.ReadAll(io.LimitReader(file, maxLastWords))
+	_, _ = file.Seek(-maxLastLine, io.SeekEnd) // A shorter file is read from its start.
+	tail, _ := io.ReadAll(io.LimitReader(file, maxLastLine))
 	tail = bytes.TrimSpace(tail)
 	return string(tail[bytes.LastIndexByte(tail, '\n')+1:])
 }

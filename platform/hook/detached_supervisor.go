@@ -13,7 +13,12 @@ import (
 // running program again.
 const SuperviseCommand = "supervise-installer"
 
-const recordDescriptor = 3
+const (
+	recordDescriptor = 3
+
+	// maxStderr is the size above which the installer's error output is cut.
+	maxStderr = 64 << 10
+)
 
 // Supervise runs an installer to its end and writes the verdict to the record
 // that Detached handed over. command is what follows SuperviseCommand.
@@ -32,13 +37,44 @@ func Supervise(command []string) error {
 	installer.ExtraFiles = []*os.File{record}
 	defer func() { _ = lock(record, syscall.LOCK_UN) }()
 
-	switch err := installer.Run(); {
+	ended := make(chan error)
+	go func() { ended <- installer.Run() }()
+	err := limitUntil(ended, os.Stderr)
+	switch {
 	case err == nil:
 		return writeVerdict(record, recordSuccess)
 	case endedByShutdown(installer.ProcessState):
 		return nil
 	default:
 		return writeVerdict(record, recordFailure+err.Error())
+	}
+}
+
+// limitUntil shortens the installer's error output each second, so that it cannot
+// fill the flash. It returns the error that arrives on ended.
+func limitUntil(ended <-chan error, stderr *os.File) error {
+	defer shorten(stderr)
+	for {
+		select {
+		case err := <-ended:
+			return err
+		case <-time.After(time.Second):
+			shorten(stderr)
+		}
+	}
+}
+
+// shorten keeps only the end of a large file that is open for appending. A
+// failure costs only a message, and must not disturb the installer.
+func shorten(file *os.File) {
+	info, err := file.Stat()
+	if err != nil || info.Size() <= maxStderr {
+		return
+	}
+	tail := make([]byte, maxLastLine)
+	n, _ := file.ReadAt(tail, info.Size()-maxLastLine)
+	if file.Truncate(0) == nil {
+		_, _ = file.Write(tail[:n])
 	}
 }
 

@@ -55,6 +55,16 @@ func TestInstallerVerdicts(t *testing.T) {
 	}
 }
 
+func TestLongErrorOutputIsCutToItsEnd(t *testing.T) {
+	record := startInstaller(t, "sh", "-c", "seq 50000 >&2; echo 'slot is bad' >&2; exit 3")
+	if err := (hook.Detached{}).Wait(t.Context(), record); fmt.Sprint(err) != "exit status 3: slot is bad" {
+		t.Errorf("got %v", err)
+	}
+	if output, err := os.ReadFile(record + ".stderr"); err != nil || len(output) > 64<<10 {
+		t.Errorf("%d bytes are left (%v)", len(output), err)
+	}
+}
+
 func TestMissingInstallerFails(t *testing.T) {
 	err := hook.Detached{}.Wait(t.Context(), startInstaller(t, "/no/such/installer"))
 	if err == nil || !strings.Contains(err.Error(), "/no/such/installer") {
