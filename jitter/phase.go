@@ -1,12 +1,10 @@
 package jitter
 
-import (
-	"time"
-)
+import "time"
 
 // OwnReference returns a box's own reference time for a recurring report,
 // uniform over the interval. It depends only on its arguments, so it survives
-// reboots without being stored, and a power cut does not line a fleet up.
+// reboots without being stored, and the boxes stay spread out after a power cut.
 func OwnReference(identity, purpose string, interval time.Duration) time.Time {
 	stable := NewSource(identity+"\x00"+purpose, 0)
 	return time.UnixMilli(stable.Int64N(max(1, interval.Milliseconds())))

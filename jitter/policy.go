@@ -8,8 +8,8 @@ import (
 // MaxWindow is the longest delay that a policy may ask for.
 const MaxWindow = 24 * time.Hour
 
-// Policy sets how widely a fleet spreads the things that hit all its boxes at
-// once. A nil limit follows BootMax.
+// Policy sets how widely a fleet spreads its reaction to an event that all its
+// boxes see at once. A nil limit follows BootMax.
 type Policy struct {
 	BootMin       time.Duration  `key:"boot_min" max:"24h"`
 	BootMax       time.Duration  `key:"boot_max" max:"24h"`
@@ -62,7 +62,7 @@ func (p *Policy) Limit(cause Cause) **time.Duration {
 	}[cause]
 }
 
-// Validate checks what no single field can show.
+// Validate checks the rule that involves two fields.
 func (p Policy) Validate() error {
 	if p.BootMin > p.BootMax {
 		return fmt.Errorf("boot_min (%v) must not exceed boot_max (%v)", p.BootMin, p.BootMax)

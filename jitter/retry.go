@@ -54,7 +54,7 @@ func (r Retry) Wait(n int, retryAfter, limit time.Duration, random *rand.Rand) t
 	return max(wait, asked.Draw(random))
 }
 
-// Validate refuses what CWMPRetryMinimumWaitInterval cannot show.
+// Validate refuses a fraction of a second, which CWMPRetryMinimumWaitInterval cannot hold.
 func (r Retry) Validate() error {
 	if r.MinimumWait%time.Second != 0 {
 		return errors.New("minimum_wait: expected a whole number of seconds")

@@ -13,7 +13,7 @@ var ErrKilled = errors.New("killed")
 
 // Runner runs the integrator's commands.
 type Runner interface {
-	// Run feeds input to the command and returns its standard output. The
+	// Run writes input to the command and returns its standard output. The
 	// command and its children are killed when ctx ends.
 	Run(ctx context.Context, command Command, input []byte) ([]byte, error)
 }

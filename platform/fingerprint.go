@@ -45,7 +45,7 @@ func CompareHardware(stored, current string) Likeness {
 	likeness := NothingToCompare
 	for i, f := range before {
 		switch {
-		case f.Kind == fact.Unreadable:
+		case f.Kind == fact.Unreadable: // It says nothing about the box.
 		case hasDigest(now, f.Digest):
 			likeness = Alike
 		case f.Kind == fact.Opaque || hasKind(added, f.Kind):

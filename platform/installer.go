@@ -5,20 +5,21 @@ import (
 	"errors"
 )
 
-// ErrInstallerInterrupted says that an installer ended without a verdict. A
-// shutdown or power cut does that, so it may have rebooted the box on purpose.
+// ErrInstallerInterrupted says that an installer ended without a result, as
+// in a shutdown or a power cut. It may have rebooted the box on purpose.
 var ErrInstallerInterrupted = errors.New("the installer was interrupted")
 
 // Installer runs a firmware installer that outlives the agent and is never
-// killed, even after firmware.install_timeout. A run is known by its record, a
-// path; what is kept about it lies in files whose names begin so, and the caller
-// removes those.
+// killed, even after firmware.install_timeout. A run is identified by the path of
+// its record. All its files have names that begin with that path, and the caller
+// removes them.
 type Installer interface {
 	// Start launches command. It refuses a record that has been used before.
 	Start(command Command, record string) error
 
 	// Wait returns nil once the installer has succeeded, and otherwise why it has
 	// not, whichever process started it and in whichever boot. It returns ctx's
-	// error only while the installer still runs, so an ended ctx makes it a query.
+	// error only while the installer still runs, so with a cancelled ctx it returns
+	// the current state at once.
 	Wait(ctx context.Context, record string) error
 }

@@ -111,17 +111,13 @@ type VideoMode struct {
 
 // String spells the mode as TR-135 does, for example 1920x1080i/50Hz.
 func (m VideoMode) String() string {
-	text := make([]byte, 0, 32)
+	width := strconv.Itoa(int(m.Width))
 	if m.Width == 1440 && (m.Interlaced && m.Height <= 576 || m.Height <= 288) {
-		text = append(text, "720(1440)"...)
-	} else {
-		text = strconv.AppendUint(text, uint64(m.Width), 10)
+		width = "720(1440)"
 	}
-	scan := byte('p')
+	scan := "p"
 	if m.Interlaced {
-		scan = 'i'
+		scan = "i"
 	}
-	text = strconv.AppendUint(append(text, 'x'), uint64(m.Height), 10)
-	text = strconv.AppendUint(append(text, scan, '/'), uint64(m.Rate), 10)
-	return string(append(text, "Hz"...))
+	return width + "x" + strconv.Itoa(int(m.Height)) + scan + "/" + strconv.Itoa(int(m.Rate)) + "Hz"
 }

@@ -31,7 +31,7 @@ type Box interface {
 // Identifier finds out which box this is.
 type Identifier interface {
 	// Identify asks the serial number sources in order. It returns a
-	// *NoIdentityError if all are absent; any other error may pass, so retry.
+	// *NoIdentityError if all are absent; any other error may be temporary.
 	Identify(ctx context.Context) (Finding, error)
 
 	// Fingerprint digests facts that differ between boxes and survive a
@@ -46,7 +46,7 @@ type Clock interface {
 	Now() time.Time
 
 	// ClockTrusted reports whether Now is real time rather than a power-on value.
-	// A clock that may say so of a stale time also implements ClockSetReporter.
+	// A clock that may trust a stale time also implements ClockSetReporter.
 	ClockTrusted() bool
 
 	// Uptime never steps and includes time spent suspended.
@@ -61,7 +61,7 @@ type ClockSetReporter interface {
 }
 
 // ClockKnownSet reports whether the clock is trusted for a better reason than
-// its date. A clock that is no ClockSetReporter is taken at its word.
+// its date. Without a ClockSetReporter, a trusted clock counts as set.
 func ClockKnownSet(clock Clock) bool {
 	if !clock.ClockTrusted() {
 		return false

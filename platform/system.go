@@ -45,7 +45,7 @@ type Links interface {
 	// WiFiSignals has the level, in dBm, of each link that reports one.
 	WiFiSignals() map[string]int32
 
-	// NoteLinks dates the links' changes, of which the kernel keeps no record.
+	// NoteLinks records when each link changed, which the kernel does not.
 	// Call it at start and after every NetworkChanged.
 	NoteLinks()
 }
@@ -192,7 +192,7 @@ const (
 	AutomaticAddress
 )
 
-// AddressState is where an address is in its life (RFC 4862).
+// AddressState says whether an address may be used (RFC 4862).
 type AddressState uint8
 
 // The states of an address.

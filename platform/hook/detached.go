@@ -15,7 +15,7 @@ import (
 )
 
 // A record is one line, rewritten in place so that a disk which the installer
-// has filled still takes the verdict. It is locked while the installer runs.
+// has filled still takes the result. It is locked while the installer runs.
 const (
 	recordSize    = 256
 	recordSuccess = "succeeded"
@@ -59,7 +59,7 @@ func (Detached) Start(command platform.Command, record string) error {
 	if err := supervisor.Start(); err != nil {
 		return err
 	}
-	go func() { _ = supervisor.Wait() }() // Only reaps it; the verdict is in the record.
+	go func() { _ = supervisor.Wait() }() // Only reaps it; the result is in the record.
 	return nil
 }
 
@@ -70,20 +70,20 @@ func (Detached) Wait(ctx context.Context, record string) error {
 		return fmt.Errorf("%w: %w", platform.ErrInstallerInterrupted, err)
 	}
 	if lock(file, syscall.LOCK_SH|syscall.LOCK_NB) == nil {
-		return readVerdict(file)
+		return readResult(file)
 	}
 	if ctx.Err() != nil {
 		_ = file.Close()
 		return ctx.Err()
 	}
 	// flock cannot be cancelled, so this goroutine lasts as long as the installer.
-	verdict := make(chan error, 1)
+	result := make(chan error, 1)
 	go func() {
 		_ = lock(file, syscall.LOCK_SH) // Start has shown that this file system has locks.
-		verdict <- readVerdict(file)
+		result <- readResult(file)
 	}()
 	select {
-	case err := <-verdict:
+	case err := <-result:
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
@@ -98,24 +98,24 @@ func lock(file *os.File, how int) error {
 	}
 }
 
-func writeRecord(file *os.File, verdict string) error {
+func writeRecord(file *os.File, result string) error {
 	line := bytes.Repeat([]byte{' '}, recordSize)
-	copy(line, verdict)
+	copy(line, result)
 	if _, err := file.WriteAt(line, 0); err != nil {
 		return err
 	}
 	return file.Sync()
 }
 
-// readVerdict closes record.
-func readVerdict(record *os.File) error {
+// readResult returns the installer's result, and closes record.
+func readResult(record *os.File) error {
 	defer record.Close()
-	line, _ := io.ReadAll(io.LimitReader(record, recordSize)) // What cannot be read holds no verdict.
-	verdict := strings.TrimSpace(string(line))
-	if verdict == recordSuccess {
+	line, _ := io.ReadAll(io.LimitReader(record, recordSize)) // What cannot be read holds no result.
+	result := strings.TrimSpace(string(line))
+	if result == recordSuccess {
 		return nil
 	}
-	cause, failed := strings.CutPrefix(verdict, recordFailure)
+	cause, failed := strings.CutPrefix(result, recordFailure)
 	if !failed {
 		return platform.ErrInstallerInterrupted
 	}

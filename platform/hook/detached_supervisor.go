@@ -20,20 +20,20 @@ const (
 	maxStderr = 64 << 10
 )
 
-// Supervise runs an installer to its end and writes the verdict to the record
+// Supervise runs an installer to its end and writes the result to the record
 // that Detached handed over. command is what follows SuperviseCommand.
 func Supervise(command []string) error {
 	record := os.NewFile(recordDescriptor, "installer record")
 	if info, err := record.Stat(); err != nil || info.Size() != recordSize || len(command) == 0 {
 		return errors.New(SuperviseCommand + " is for the agent's own use")
 	}
-	// Caught rather than ignored, because the installer would inherit the latter.
+	// The signals are caught, because the installer would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 
 	installer := exec.Command(command[0], command[1:]...)
 	installer.Stderr = os.Stderr
 	// The installer shares the lock, so it still counts as running if this
-	// process is killed. Unlocking frees it from any daemon left behind.
+	// process is killed. The unlock keeps a daemon that it leaves from holding the lock.
 	installer.ExtraFiles = []*os.File{record}
 	defer func() { _ = lock(record, syscall.LOCK_UN) }()
 
@@ -42,11 +42,11 @@ func Supervise(command []string) error {
 	err := limitUntil(ended, os.Stderr)
 	switch {
 	case err == nil:
-		return writeVerdict(record, recordSuccess)
+		return writeResult(record, recordSuccess)
 	case endedByShutdown(installer.ProcessState):
 		return nil
 	default:
-		return writeVerdict(record, recordFailure+err.Error())
+		return writeResult(record, recordFailure+err.Error())
 	}
 }
 
@@ -78,11 +78,11 @@ func shorten(file *os.File) {
 	}
 }
 
-// writeVerdict tries more than once, since a verdict that is lost reads as an interrupted installer.
-func writeVerdict(record *os.File, verdict string) (err error) {
+// writeResult tries more than once, since a result that is lost reads as an interrupted installer.
+func writeResult(record *os.File, result string) (err error) {
 	const attempts, pause = 5, 200 * time.Millisecond
 	for range attempts {
-		err = writeRecord(record, verdict)
+		err = writeRecord(record, result)
 		if err == nil {
 			return nil
 		}

@@ -36,7 +36,7 @@ func startInstaller(t *testing.T, command ...string) (record string) {
 	return record
 }
 
-func TestInstallerVerdicts(t *testing.T) {
+func TestInstallerResults(t *testing.T) {
 	const interrupted = "the installer was interrupted"
 	for script, want := range map[string]string{
 		"echo progress; echo noise >&2":                "<nil>",

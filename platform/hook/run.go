@@ -19,7 +19,7 @@ import (
 
 const (
 	maxOutput    = 2 << 20
-	maxComplaint = 512
+	maxErrorText = 512
 
 	// pipeGrace bounds the wait for a background child that inherited the pipes.
 	pipeGrace = 200 * time.Millisecond
@@ -38,9 +38,9 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 	stdout := &cappedBuffer{limit: maxOutput, full: func() {
 		cancel(fmt.Errorf("printed more than %d bytes", maxOutput))
 	}}
-	stderr := &cappedBuffer{limit: maxComplaint, full: func() {}}
+	stderr := &cappedBuffer{limit: maxErrorText, full: func() {}}
 
-	// With a pipe of its own making, exec drops what is unread after pipeGrace.
+	// If package exec made this pipe, it would drop unread output after pipeGrace.
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", command[0], err)
@@ -53,7 +53,9 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 	}()
 
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), writer, stderr
+	cmd.Stdin = bytes.NewReader(input)
+	cmd.Stdout = writer
+	cmd.Stderr = stderr
 	cmd.Env = environment()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -67,17 +69,17 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 	if err == nil {
 		err = cmd.Wait()
 	}
-	_ = reader.SetReadDeadline(time.Now().Add(pipeGrace)) // A pipe always takes one.
+	_ = reader.SetReadDeadline(time.Now().Add(pipeGrace)) // It cannot fail on a pipe.
 	<-collected
-	switch complaint := bytes.TrimSpace(stderr.kept); {
+	switch errorText := bytes.TrimSpace(stderr.kept); {
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("%s: %w", command[0], context.Cause(ctx))
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return stdout.kept, nil
 	case endedByShutdown(cmd.ProcessState):
 		return nil, fmt.Errorf("%s: %w: %w", command[0], platform.ErrKilled, err)
-	case len(complaint) > 0:
-		return nil, fmt.Errorf("%s: %w: %s", command[0], err, complaint)
+	case len(errorText) > 0:
+		return nil, fmt.Errorf("%s: %w: %s", command[0], err, errorText)
 	default:
 		return nil, fmt.Errorf("%s: %w", command[0], err)
 	}

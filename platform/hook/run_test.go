@@ -37,7 +37,7 @@ func TestRunSaysWhyACommandFailed(t *testing.T) {
 		"yes: printed more than 2097152": {"yes"},
 	} {
 		output, err := Exec{}.Run(t.Context(), command, nil)
-		if output != nil || err == nil || !strings.HasPrefix(err.Error(), want) || len(err.Error()) > 2*maxComplaint {
+		if output != nil || err == nil || !strings.HasPrefix(err.Error(), want) || len(err.Error()) > 2*maxErrorText {
 			t.Errorf("%q: got %.20q, %.80v; want %q", command, output, err, want)
 		}
 	}

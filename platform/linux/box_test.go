@@ -37,7 +37,7 @@ func TestDescribe(t *testing.T) {
 	}
 }
 
-func TestConfiguredVersionFileIsReadAfreshAndHasNoStandIn(t *testing.T) {
+func TestConfiguredVersionFileIsReadAfreshAndHasNoFallback(t *testing.T) {
 	box := boxOver(t, boardFiles{"/version.txt": "built-in", "/proc/device-tree/model": "Board"})
 	file := box.root.Path("release")
 	box.config.Device = DeviceConfig{ModelName: "Mine", SoftwareVersionFile: file}

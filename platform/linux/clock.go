@@ -6,19 +6,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ClockTrust says what makes the wall clock believable.
+// ClockTrust says what makes the wall clock trusted.
 type ClockTrust string
 
 const (
-	// TrustDate believes a clock that was set, or that shows a plausible date.
+	// TrustDate trusts a clock that was set, or that shows a plausible date.
 	// Under either choice, only the first counts as known to be set.
 	TrustDate ClockTrust = "date"
-	// TrustSet believes only a clock that was set, for boxes that restore a
+	// TrustSet trusts only a clock that was set, for boxes that restore a
 	// stale time at boot.
 	TrustSet ClockTrust = "set"
 )
 
-// firstPlausibleYear is later than any power-on value and no later than this source.
+// firstPlausibleYear is later than any power-on value and no later than this release.
 const firstPlausibleYear = 2026
 
 // Now implements platform.Clock.
@@ -42,9 +42,9 @@ func (b *Box) trusts(now time.Time, isSet func() bool) bool {
 func (b *Box) ClockSet() bool { return b.clockSet(b.Now(), kernelClockState()) }
 
 func (b *Box) clockSet(now time.Time, kernel *unix.Timex) bool {
-	// The kernel withdraws its word some hours after the last NTP reply, but
-	// the clock is no worse for that.
-	if isPlausible(now) && (b.clockWasSet.Load() || disciplined(kernel)) {
+	// The kernel calls the clock unsynchronized again some hours after the last
+	// NTP reply, but it is still right.
+	if isPlausible(now) && (b.clockWasSet.Load() || adjustedByNTP(kernel)) {
 		return true
 	}
 	marker := b.config.Platform.ClockSetFile
@@ -57,11 +57,11 @@ func (b *Box) clockSet(now time.Time, kernel *unix.Timex) bool {
 
 func isPlausible(now time.Time) bool { return now.Year() >= firstPlausibleYear }
 
-// disciplined recognises BusyBox's ntpd, which gives the kernel no error bounds,
+// adjustedByNTP recognises BusyBox's ntpd, which gives the kernel no error bounds,
 // so that STA_UNSYNC is back within a second. STA_PLL lasts, but the reference
 // ntpd turns it on before it has the time. The proof is a measured offset, or
 // STA_FREQHOLD, which BusyBox sets with its first adjustments.
-func disciplined(kernel *unix.Timex) bool {
+func adjustedByNTP(kernel *unix.Timex) bool {
 	return kernel.Status&unix.STA_PLL != 0 && (kernel.Offset != 0 || kernel.Status&unix.STA_FREQHOLD != 0)
 }
 

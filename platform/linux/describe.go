@@ -18,26 +18,26 @@ type DeviceConfig struct {
 	SoftwareVersionFile string `key:"software_version_file"`
 }
 
-// place is where a fact may be written: the first line of a file, or the values
+// location is where a fact may be written: the first line of a file, or the values
 // of some of its keys, joined by "-".
-type place struct {
+type location struct {
 	file string
 	keys []string
 }
 
-func placeAt(file string, keys ...string) place { return place{file, keys} }
+func locationOf(file string, keys ...string) location { return location{file, keys} }
 
 // Describe implements platform.Box.
 func (b *Box) Describe() platform.Description {
 	found := b.hardware()
 	found.SoftwareVersion = b.describe(platform.Finding{}, b.config.Device.SoftwareVersionFile,
-		placeAt("/version.txt", "imagename"), placeAt("/version.txt"),
-		placeAt("/system/build.prop", "ro.build.version.incremental"),
-		placeAt("/etc/image-version", "version", "build"),
-		placeAt("/etc/os-release", "IMAGE_VERSION"),
-		placeAt("/etc/os-release", "VERSION_ID", "BUILD_ID"),
-		placeAt("/usr/lib/os-release", "VERSION_ID", "BUILD_ID"),
-		placeAt("/etc/version"))
+		locationOf("/version.txt", "imagename"), locationOf("/version.txt"),
+		locationOf("/system/build.prop", "ro.build.version.incremental"),
+		locationOf("/etc/image-version", "version", "build"),
+		locationOf("/etc/os-release", "IMAGE_VERSION"),
+		locationOf("/etc/os-release", "VERSION_ID", "BUILD_ID"),
+		locationOf("/usr/lib/os-release", "VERSION_ID", "BUILD_ID"),
+		locationOf("/etc/version"))
 	return found
 }
 
@@ -45,38 +45,38 @@ func (b *Box) describeHardware() platform.Description {
 	device := b.config.Device
 	return platform.Description{
 		Model: b.describe(platform.Finding{Value: device.ModelName, Source: "device.model_name"}, "",
-			placeAt("/proc/stb/info/hwmodel"), placeAt("/proc/stb/info/gbmodel"),
-			placeAt("/proc/stb/info/vumodel"), placeAt("/proc/stb/info/boxtype"),
-			placeAt("/system/build.prop", "ro.product.model"),
-			placeAt("/vendor/build.prop", "ro.product.vendor.model"),
-			placeAt("/sys/firmware/devicetree/base/model"), placeAt("/proc/device-tree/model"),
-			placeAt("/proc/stb/info/model"), // Many brands imitate another's here.
-			placeAt("/sys/class/dmi/id/product_name"),
-			placeAt("/proc/cpuinfo", "machine"), placeAt("/proc/cpuinfo", "Hardware")),
+			locationOf("/proc/stb/info/hwmodel"), locationOf("/proc/stb/info/gbmodel"),
+			locationOf("/proc/stb/info/vumodel"), locationOf("/proc/stb/info/boxtype"),
+			locationOf("/system/build.prop", "ro.product.model"),
+			locationOf("/vendor/build.prop", "ro.product.vendor.model"),
+			locationOf("/sys/firmware/devicetree/base/model"), locationOf("/proc/device-tree/model"),
+			locationOf("/proc/stb/info/model"), // Many brands give another brand's model here.
+			locationOf("/sys/class/dmi/id/product_name"),
+			locationOf("/proc/cpuinfo", "machine"), locationOf("/proc/cpuinfo", "Hardware")),
 		HardwareVersion: b.describe(platform.Finding{Value: device.HardwareVersion, Source: "device.hardware_version"}, device.HardwareVersionFile,
-			placeAt("/proc/stb/info/board_revision"), placeAt("/proc/stb/info/version"),
-			placeAt("/sys/class/dmi/id/board_version"),
-			placeAt("/proc/cpuinfo", "Revision"), placeAt("/sys/devices/soc0/revision")),
+			locationOf("/proc/stb/info/board_revision"), locationOf("/proc/stb/info/version"),
+			locationOf("/sys/class/dmi/id/board_version"),
+			locationOf("/proc/cpuinfo", "Revision"), locationOf("/sys/devices/soc0/revision")),
 	}
 }
 
-func (b *Box) describe(configured platform.Finding, file string, places ...place) platform.Finding {
+func (b *Box) describe(configured platform.Finding, file string, locations ...location) platform.Finding {
 	if configured.Value != "" {
 		return configured
 	}
 	if file != "" {
-		// No other place stands in for it: a different version would pass for an upgrade.
-		return placeAt(file).read("")
+		// There is no fallback, since a version from elsewhere would look like an upgrade.
+		return locationOf(file).read("")
 	}
-	for _, place := range places {
-		if found := place.read(b.root); strings.Trim(found.Value, "0") != "" && !isStockPhrase(found.Value) {
+	for _, location := range locations {
+		if found := location.read(b.root); strings.Trim(found.Value, "0") != "" && !isFillerText(found.Value) {
 			return found
 		}
 	}
 	return platform.Finding{}
 }
 
-func (p place) read(root Root) platform.Finding {
+func (p location) read(root Root) platform.Finding {
 	text, _ := root.Text(p.file)
 	value := firstLineOf(text)
 	if len(p.keys) > 0 {

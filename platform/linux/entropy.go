@@ -8,7 +8,7 @@ import (
 )
 
 // AwaitEntropy returns once crypto/rand will not block. Kernels from 3.17 to 5.3
-// can take minutes over that on a box that has no hardware generator.
+// can take minutes to gather entropy on a box that has no hardware generator.
 func AwaitEntropy(ctx context.Context) error {
 	ready := make(chan struct{})
 	go func() {

@@ -39,7 +39,7 @@ func (b *Box) Fingerprint() string {
 	}
 	addSources := func(group int, names ...string) {
 		for _, name := range names {
-			serial, err := reader.askSource(context.Background(), SerialSource{Builtin: name})
+			serial, err := reader.serialFrom(context.Background(), SerialSource{Builtin: name})
 			add(group, name, err, serial)
 		}
 	}

@@ -66,13 +66,13 @@ func unlessMissingOrDenied(err error) error {
 func (b *Box) Identify(ctx context.Context) (platform.Finding, error) {
 	var tried []string
 	for _, source := range b.config.Identity.Sources {
-		serial, err := b.askSource(ctx, source)
+		serial, err := b.serialFrom(ctx, source)
 		if err == nil {
 			return platform.Finding{Value: serial, Source: source.String()}, nil
 		}
 		why, absent := asAbsence(err)
 		if !absent {
-			// Going on would give this box another identity than on a good day.
+			// The next source would give this box another serial than when this one works.
 			return platform.Finding{}, fmt.Errorf("serial number from %s: %w", source, err)
 		}
 		tried = append(tried, source.String()+": "+string(why))
@@ -80,8 +80,8 @@ func (b *Box) Identify(ctx context.Context) (platform.Finding, error) {
 	return platform.Finding{}, &platform.NoIdentityError{Tried: tried}
 }
 
-// vetSerial trims what a source gave, and refuses what cannot identify a box.
-func (b *Box) vetSerial(raw string) (string, error) {
+// checkSerial trims what a source gave, and refuses what cannot identify a box.
+func (b *Box) checkSerial(raw string) (string, error) {
 	serial := firstLineOf(raw)
 	switch {
 	case serial == "":
@@ -102,7 +102,7 @@ func (b *Box) SharedSerial(serial string) bool { return b.isPlaceholder(serial) 
 // isPlaceholder reports whether a value cannot tell one box from another. A new
 // kind belongs in isFamilyValue, or stored fingerprints would stop matching.
 func (b *Box) isPlaceholder(serial string) bool {
-	digits := strings.TrimPrefix(bareForm(serial), "0x")
+	digits := strings.TrimPrefix(normalize(serial), "0x")
 	if digits == "" || strings.Trim(digits, "0") == "" || strings.Trim(digits, "f") == "" || strings.Trim(digits, "x") == "" {
 		return true
 	}
@@ -118,20 +118,20 @@ func (b *Box) isPlaceholder(serial string) bool {
 		"525400123456": // QEMU's first network card.
 		return true
 	}
-	return isStockPhrase(serial) || isListed(b.config.Identity.Placeholders, serial)
+	return isFillerText(serial) || isListed(b.config.Identity.Placeholders, serial)
 }
 
 // isFamilyValue recognises the shared values that the first release accepts.
 func isFamilyValue(value string) bool {
-	bare := strings.TrimPrefix(bareForm(value), "0x")
+	bare := strings.TrimPrefix(normalize(value), "0x")
 	return isPrefixAndZeros(bare) || isListed(fact.FamilyValues(), bare)
 }
 
 func isListed(values []string, value string) bool {
-	return slices.ContainsFunc(values, func(listed string) bool { return bareForm(listed) == bareForm(value) })
+	return slices.ContainsFunc(values, func(listed string) bool { return normalize(listed) == normalize(value) })
 }
 
-// isPrefixAndZeros knows a serial whose own part was never filled in, such as
+// isPrefixAndZeros recognises a serial whose own part was never filled in, such as
 // Amlogic's 1b00000000000000, where only the chip's family is given.
 func isPrefixAndZeros(value string) bool {
 	const (
@@ -152,9 +152,9 @@ func isPrefixAndZeros(value string) bool {
 	return zeros >= zerosAfterLetters
 }
 
-// isStockPhrase knows what firmware says in place of a fact.
-func isStockPhrase(text string) bool {
-	switch bareForm(text) {
+// isFillerText recognises what firmware shows when a value was never set.
+func isFillerText(text string) bool {
+	switch normalize(text) {
 	case "unknown", "none", "null", "na", "default", "defaultstring", "notspecified", "notavailable", "notapplicable",
 		"serial", "serialnumber", "systemserialnumber", "systemproductname", "tobefilledbyoem":
 		return true
@@ -162,8 +162,8 @@ func isStockPhrase(text string) bool {
 	return false
 }
 
-// bareForm drops case and separators, so that each spelling of a value compares equal.
-func bareForm(text string) string {
+// normalize drops case and separators, so that each spelling of a value compares equal.
+func normalize(text string) string {
 	return strings.Map(func(char rune) rune {
 		if strings.ContainsRune(" :-._/", char) {
 			return -1

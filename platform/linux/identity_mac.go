@@ -59,7 +59,7 @@ func (b *Box) builtInMACs() (wired, wireless []string, err error) {
 	return wired, wireless, nil
 }
 
-// namedMAC takes the integrator's word that the interface belongs to the box.
+// namedMAC trusts the configuration that the interface belongs to the box.
 func (b *Box) namedMAC(name string) (string, error) {
 	mac, assignment, err := b.readMAC(Root(b.root.Path("/sys/class/net", name)))
 	if err == nil && assignment == macRandom {
@@ -81,7 +81,7 @@ func (b *Box) readMAC(link Root) (mac net.HardwareAddr, assignment int64, err er
 	return mac, assignment, err
 }
 
-func macSerial(mac net.HardwareAddr) string { return strings.ToUpper(bareForm(mac.String())) }
+func macSerial(mac net.HardwareAddr) string { return strings.ToUpper(normalize(mac.String())) }
 
 // attachment is how a network interface belongs to the box.
 type attachment uint8

@@ -81,8 +81,8 @@ func (s SerialSource) names() (names []string) {
 	return names
 }
 
-// askSource returns a vetted serial, or an error that asAbsence can judge.
-func (b *Box) askSource(ctx context.Context, source SerialSource) (string, error) {
+// serialFrom returns a checked serial, or an error that asAbsence can judge.
+func (b *Box) serialFrom(ctx context.Context, source SerialSource) (string, error) {
 	raw, err := b.readSource(ctx, source)
 	if err != nil {
 		return "", err
@@ -94,7 +94,7 @@ func (b *Box) askSource(ctx context.Context, source SerialSource) (string, error
 		}
 		raw = raw[start:end]
 	}
-	return b.vetSerial(raw)
+	return b.checkSerial(raw)
 }
 
 func (b *Box) readSource(ctx context.Context, source SerialSource) (string, error) {
@@ -128,13 +128,14 @@ func (b *Box) readSource(ctx context.Context, source SerialSource) (string, erro
 	return string(content), err
 }
 
-// firstSerialIn returns the first usable serial in the files, or else the most telling absence.
+// firstSerialIn returns the first usable serial in the files, or else why there is none.
+// A value that was refused is a better reason than a missing file.
 func (b *Box) firstSerialIn(files ...string) (string, error) {
 	var why error
 	for _, file := range files {
 		serial, err := b.root.Text(file)
 		if err == nil {
-			serial, err = b.vetSerial(serial)
+			serial, err = b.checkSerial(serial)
 			why = err
 		}
 		if _, absent := asAbsence(err); !absent {
@@ -158,7 +159,8 @@ func (b *Box) bootParameter(name string) (string, error) {
 
 // cmdlineValue follows the kernel: quotes protect spaces, and the last value wins.
 func cmdlineValue(line, name string) (value string) {
-	quoted, start := false, 0
+	quoted := false
+	start := 0
 	for i, char := range line + " " {
 		switch {
 		case char == '"':

@@ -281,8 +281,8 @@ func FuzzSerialText(f *testing.F) {
 	box := New(DefaultConfig(), nil)
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, raw := range []string{text, cmdlineValue(text, "Serial"), valueOfKey(text, "Serial")} {
-			serial, err := box.vetSerial(raw)
-			if again, _ := box.vetSerial(serial); err == nil && (serial == "" || len(serial) > maxSerial || again != serial) {
+			serial, err := box.checkSerial(raw)
+			if again, _ := box.checkSerial(serial); err == nil && (serial == "" || len(serial) > maxSerial || again != serial) {
 				t.Errorf("%q gave %q", raw, serial)
 			}
 		}

@@ -102,8 +102,8 @@ func (a ubootArea) read(root Root) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(device, a.size))
 }
 
-// parseUBootCopy lets the CRC tell the byte order, and whether the redundant
-// layout's generation byte is there. It returns nil if nothing fits.
+// parseUBootCopy tries both byte orders, with and without the redundant layout's
+// generation byte. It returns nil if the CRC is wrong in all of them.
 func parseUBootCopy(image []byte) *ubootCopy {
 	const singleHeader, redundantHeader = 4, 5
 	if len(image) <= redundantHeader {

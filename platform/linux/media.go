@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/stbagent/stbagent/platform"
-	"github.com/stbagent/stbagent/platform/dvb"
+	"github.com/stbagent/stbagent/platform/internal/dvb"
 )
 
 // Media implements platform.Media.
@@ -68,7 +68,7 @@ func (m *Media) amlogicHDMI() (output platform.HDMIOutput, found bool) {
 	return output, true
 }
 
-// enigmaHDMI takes an EDID as the sign of a display, for want of a plug state.
+// enigmaHDMI takes an EDID as the sign of a display, since there is no plug state.
 func (m *Media) enigmaHDMI() (output platform.HDMIOutput, found bool) {
 	const edid = "/proc/stb/hdmi/raw_edid"
 	if !m.root.Exists(edid) {

@@ -176,16 +176,16 @@ func TestKernelDropsWirelessEvents(t *testing.T) {
 	}
 }
 
-func TestOnlyNewsIsReported(t *testing.T) {
+func TestOnlyChangesAreReported(t *testing.T) {
 	address := func(kind uint16, flags byte) []byte {
 		return routingMessage(kind, []byte{unix.AF_INET6, 64, flags, 0, 0, 0, 0, 0}, unix.IFA_ADDRESS)
 	}
 	cached := binary.NativeEndian.AppendUint32(make([]byte, 8), unix.RTM_F_CLONED)
-	known := networkNews{}
+	known := networkState{}
 	for _, step := range []struct {
 		name     string
 		datagram []byte
-		news     bool
+		changed  bool
 	}{
 		{"link up", linkMessage(unix.IFF_UP), true},
 		{"promiscuous", linkMessage(unix.IFF_UP | unix.IFF_PROMISC), false},
@@ -199,21 +199,21 @@ func TestOnlyNewsIsReported(t *testing.T) {
 		{"overflow", nil, true},
 		{"renewal after overflow", address(unix.RTM_NEWADDR, 0), true},
 	} {
-		if known.learn(step.datagram) != step.news {
-			t.Errorf("%s: want %v", step.name, step.news)
+		if known.apply(step.datagram) != step.changed {
+			t.Errorf("%s: want %v", step.name, step.changed)
 		}
 	}
 }
 
-func FuzzNetworkNews(f *testing.F) {
+func FuzzNetworkState(f *testing.F) {
 	f.Add(uint16(unix.RTM_NEWADDR), make([]byte, 16))
 	f.Add(uint16(unix.RTM_NEWLINK), make([]byte, 16))
 	f.Fuzz(func(t *testing.T, kind uint16, body []byte) {
-		known := networkNews{}
-		known.learn(body)
+		known := networkState{}
+		known.apply(body)
 		message := routingMessage(kind, body[:len(body)&^3])
-		if known.learn(message); kind == unix.RTM_NEWLINK && known.learn(message) {
-			t.Error("a repeated link message was news")
+		if known.apply(message); kind == unix.RTM_NEWLINK && known.apply(message) {
+			t.Error("a repeated link message was a change")
 		}
 	})
 }

@@ -17,7 +17,8 @@ func (s *NameServer) UnmarshalText(text []byte) (err error) {
 		s.AddrPort = netip.AddrPortFrom(address, 53)
 		return nil
 	}
-	if s.AddrPort, err = netip.ParseAddrPort(string(text)); err != nil {
+	s.AddrPort, err = netip.ParseAddrPort(string(text))
+	if err != nil {
 		return errors.New("expected an IP address, such as 192.0.2.53 or [2001:db8::53]:5353")
 	}
 	return nil
@@ -34,15 +35,16 @@ func (b *Box) Resolver() *net.Resolver {
 // dialNameServer keeps to one server until it fails. Taking turns would send
 // every A query to one server and every AAAA query to another.
 func (b *Box) dialNameServer(ctx context.Context, network, _ string) (net.Conn, error) {
-	servers, failures := b.config.Platform.NameServers, b.serverFailures.Load()
-	moveOn := func() { b.serverFailures.CompareAndSwap(failures, failures+1) }
+	servers := b.config.Platform.NameServers
+	failures := b.serverFailures.Load()
+	useNextServer := func() { b.serverFailures.CompareAndSwap(failures, failures+1) }
 	conn, err := new(net.Dialer).DialContext(ctx, network, servers[failures%uint32(len(servers))].String())
 	if err != nil {
-		moveOn()
+		useNextServer()
 		return nil, err
 	}
 	if datagrams, ok := conn.(*net.UDPConn); ok {
-		return nameServerConn{datagrams, moveOn}, nil
+		return nameServerConn{datagrams, useNextServer}, nil
 	}
 	return conn, nil
 }

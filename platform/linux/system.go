@@ -43,9 +43,9 @@ func NewSystem(box *Box) *System {
 	}
 }
 
-// attribute returns the start of a short kernel file, or nothing. A read of the
-// whole tree takes hundreds, and Root.Text spends three times the system calls
-// on each.
+// attribute returns the start of a short kernel file, or nothing. Reading the
+// whole data model takes hundreds of files, and Root.Text needs three times as
+// many system calls for each.
 func (s *System) attribute(path string) string {
 	fd, err := unix.Open(string(s.root)+path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 	if err != nil {

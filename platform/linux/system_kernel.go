@@ -41,7 +41,7 @@ func negotiationIsOff(link string) bool {
 	return errno == 0 && settings.negotiation == 0
 }
 
-// dumpAddresses has the flags and lifetimes that package net leaves out.
+// dumpAddresses asks netlink, for the flags and lifetimes that package net leaves out.
 func dumpAddresses() []platform.LinkAddress {
 	dump, err := syscall.NetlinkRIB(unix.RTM_GETADDR, unix.AF_UNSPEC)
 	if err != nil {
@@ -84,7 +84,9 @@ func parseAddressDump(dump []byte, nameOf func(index uint32) string) (addresses 
 				a.Preferred, a.Valid = lifetimeOf(value), lifetimeOf(value[4:])
 			}
 		}
-		if a.Link, a.Prefix = nameOf(index), netip.PrefixFrom(ip, bits); a.Link != "" && a.Prefix.IsValid() {
+		a.Link = nameOf(index)
+		a.Prefix = netip.PrefixFrom(ip, bits)
+		if a.Link != "" && a.Prefix.IsValid() {
 			a.Origin = addressOriginOf(a.Prefix, a.Valid != platform.Forever)
 			addresses = append(addresses, a)
 		}

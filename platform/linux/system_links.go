@@ -75,9 +75,9 @@ type linkChange struct {
 	since          time.Duration
 }
 
-// observeLink dates a change at the moment it is noticed. The count of carrier
-// changes betrays a link that went down and came back in between. How a link
-// is at the agent's start is dated from boot.
+// observeLink takes the moment at which it notices a change as the time of that
+// change. The count of carrier changes shows a link that went down and came back
+// in between. A link's state at the agent's start counts as unchanged since boot.
 func (s *System) observeLink(name string) (status platform.LinkStatus, unchanged time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -118,7 +118,7 @@ func (s *System) NoteLinks() {
 
 func linkStatusOf(operstate string) platform.LinkStatus {
 	switch operstate {
-	case "up", "unknown": // The kernel too takes an enabled link whose driver does not say as up.
+	case "up", "unknown": // The kernel also counts an enabled link of unknown state as up.
 		return platform.LinkUp
 	case "down":
 		return platform.LinkDown
@@ -138,7 +138,8 @@ func (s *System) LinkMode(name string) platform.LinkMode {
 	mode := platform.LinkMode{HalfDuplex: duplex == "half", FullDuplex: duplex == "full"}
 	// Drivers give an unknown speed as -1, in 16 or 32 bits, signed or not.
 	if speed := s.unsignedAttribute(linkFile(name, "speed")); speed != 0 && speed != 1<<16-1 && speed != 1<<32-1 {
-		mode.Mbps, mode.Forced = speed, s.isForced(name)
+		mode.Mbps = speed
+		mode.Forced = s.isForced(name)
 	}
 	return mode
 }

@@ -28,7 +28,8 @@ func (s *System) Memory() (platform.Memory, error) {
 		case words[0] == "MemTotal:":
 			memory.TotalKiB = counterOf(words[1])
 		case words[0] == "MemAvailable:":
-			memory.FreeKiB, hasEstimate = counterOf(words[1]), true
+			memory.FreeKiB = counterOf(words[1])
+			hasEstimate = true
 		case !hasEstimate && (words[0] == "MemFree:" || words[0] == "Buffers:" || words[0] == "Cached:"):
 			memory.FreeKiB += counterOf(words[1]) // Kernels before 3.14 make no estimate.
 		}
@@ -65,11 +66,12 @@ func (s *System) CPUUsage() (uint32, error) {
 		return 0, unreadableFile(file)
 	}
 	for column, word := range words[1:min(len(words), 1+columns)] {
-		if now.total += counterOf(word); column != idle && column != ioWait {
+		now.total += counterOf(word)
+		if column != idle && column != ioWait {
 			now.busy += counterOf(word)
 		}
 	}
-	// The sums fall when a processor goes offline; the last figure then stands.
+	// The sums fall when a processor goes offline; the last figure is then kept.
 	now.percent = s.cpu.percent
 	if now.total > s.cpu.total && now.busy >= s.cpu.busy {
 		busy, total := now.busy-s.cpu.busy, now.total-s.cpu.total

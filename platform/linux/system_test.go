@@ -220,7 +220,7 @@ func TestSystemGatewayHasTheLowestMetric(t *testing.T) {
 	f.expect(f.Gateway("eth0", true), netip.Addr{})
 }
 
-func TestSystemTakesIfupdownsWordForDHCP(t *testing.T) {
+func TestSystemReadsDHCPFromIfupdown(t *testing.T) {
 	f := newSystemFixture(t, map[string]string{"etc/network/interfaces": "auto eth0\niface eth0 inet dhcp\n# iface eth1 inet dhcp\n"})
 	f.kernelAddresses = func() (addresses []platform.LinkAddress) {
 		for _, link := range []string{"eth0", "eth0", "eth1"} {

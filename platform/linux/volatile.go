@@ -23,7 +23,8 @@ func Volatile(path string) bool {
 			if !filepath.IsAbs(target) {
 				target = filepath.Join(parent, target)
 			}
-			path, links = target, links+1
+			path = target
+			links++
 			continue
 		}
 		if parent == path {

@@ -19,8 +19,8 @@ func (*Box) Watch(ctx context.Context, notify func(platform.Change)) error {
 	)
 }
 
-// watchClock relies on a timer that is never armed. The kernel cancels it all
-// the same at each step and resume, and with no expiry date it outlasts 2038.
+// watchClock relies on a timer that is never armed. The kernel still cancels
+// it at each clock step and resume. It has no expiry date, so it works after 2038.
 func watchClock(ctx context.Context, changed func()) error {
 	fd, err := unix.TimerfdCreate(unix.CLOCK_REALTIME, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {
@@ -35,7 +35,7 @@ func watchClock(ctx context.Context, changed func()) error {
 	return nil
 }
 
-// readEvents waits in Go's poller and hands on each read until ctx ends. The
+// readEvents waits in Go's poller and calls handle for each read until ctx ends. The
 // error named by signal is an event too, with no data.
 func readEvents(ctx context.Context, file *os.File, size int, signal unix.Errno, handle func([]byte)) {
 	defer file.Close()

@@ -14,16 +14,16 @@ func watchNetwork(ctx context.Context, changed func()) error {
 	if err != nil {
 		return os.NewSyscallError("netlink socket", err)
 	}
-	// A kernel without socket filters costs only wake-ups: networkNews drops the same messages.
+	// A kernel without socket filters costs only wake-ups: networkState drops the same messages.
 	_ = dropWirelessEvents(fd)
 	const groups = unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR | unix.RTMGRP_IPV4_ROUTE | unix.RTMGRP_IPV6_ROUTE
 	if err := unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: groups}); err != nil {
 		_ = unix.Close(fd)
 		return os.NewSyscallError("netlink bind", err)
 	}
-	known := networkNews{}
+	known := networkState{}
 	go readEvents(ctx, os.NewFile(uintptr(fd), "netlink"), 8<<10, unix.ENOBUFS, func(datagram []byte) {
-		if known.learn(datagram) {
+		if known.apply(datagram) {
 			changed()
 		}
 	})
@@ -51,36 +51,36 @@ func dropWirelessEvents(fd int) error {
 	return unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &filter)
 }
 
-// networkNews holds the last flags heard of each link and address. The kernel
-// repeats itself at every lease renewal and router advertisement.
-type networkNews map[newsSubject]uint32
+// networkState holds the last flags of each link and address. The kernel
+// sends them again at every lease renewal and router advertisement.
+type networkState map[linkOrAddress]uint32
 
-// newsSubject is a link, or one of its addresses.
-type newsSubject struct {
+// linkOrAddress is a link, or one of its addresses.
+type linkOrAddress struct {
 	link    uint32
 	address string
 }
 
-// learn reports whether a netlink datagram says anything new.
-func (known networkNews) learn(datagram []byte) bool {
+// apply records a netlink datagram and reports whether it changed anything.
+func (known networkState) apply(datagram []byte) bool {
 	messages, err := syscall.ParseNetlinkMessage(datagram)
 	if err != nil || len(messages) == 0 {
 		clear(known) // Messages were lost, so anything may have changed.
 		return true
 	}
-	news := false
+	changed := false
 	for _, message := range messages {
-		news = known.learnMessage(message) || news
+		changed = known.applyMessage(message) || changed
 	}
-	return news
+	return changed
 }
 
-func (known networkNews) learnMessage(message syscall.NetlinkMessage) bool {
+func (known networkState) applyMessage(message syscall.NetlinkMessage) bool {
 	kind, body := message.Header.Type, message.Data
 	word := func(offset int) uint32 { return binary.NativeEndian.Uint32(body[offset:]) }
 	switch {
 	case (kind == unix.RTM_NEWLINK || kind == unix.RTM_DELLINK) && len(body) >= unix.SizeofIfInfomsg:
-		return known.record(newsSubject{link: word(4)}, word(8)&(unix.IFF_UP|unix.IFF_RUNNING), kind == unix.RTM_DELLINK)
+		return known.record(linkOrAddress{link: word(4)}, word(8)&(unix.IFF_UP|unix.IFF_RUNNING), kind == unix.RTM_DELLINK)
 	case (kind == unix.RTM_NEWADDR || kind == unix.RTM_DELADDR) && len(body) >= unix.SizeofIfAddrmsg:
 		// The kernel puts IFA_ADDRESS or IFA_LOCAL first.
 		attributes := body[unix.SizeofIfAddrmsg:]
@@ -89,7 +89,7 @@ func (known networkNews) learnMessage(message syscall.NetlinkMessage) bool {
 		}
 		address := attributes[:min(int(binary.NativeEndian.Uint16(attributes)), len(attributes))]
 		flags := uint32(body[2]) & (unix.IFA_F_TENTATIVE | unix.IFA_F_DEPRECATED | unix.IFA_F_DADFAILED)
-		return known.record(newsSubject{word(4), string(address)}, flags, kind == unix.RTM_DELADDR)
+		return known.record(linkOrAddress{word(4), string(address)}, flags, kind == unix.RTM_DELADDR)
 	case (kind == unix.RTM_NEWROUTE || kind == unix.RTM_DELROUTE) && len(body) >= unix.SizeofRtMsg:
 		// Cached routes follow traffic, and the local table follows addresses.
 		return word(8)&unix.RTM_F_CLONED == 0 && body[4] != unix.RT_TABLE_LOCAL
@@ -97,12 +97,12 @@ func (known networkNews) learnMessage(message syscall.NetlinkMessage) bool {
 	return false
 }
 
-func (known networkNews) record(subject newsSubject, flags uint32, gone bool) bool {
+func (known networkState) record(subject linkOrAddress, flags uint32, gone bool) bool {
 	if gone {
 		delete(known, subject)
 		return true
 	}
-	before, heard := known[subject]
+	before, seen := known[subject]
 	known[subject] = flags
-	return !heard || before != flags
+	return !seen || before != flags
 }

@@ -111,14 +111,16 @@ func (b *Box) Watch(ctx context.Context, notify func(platform.Change)) error {
 func (b *Box) Reboot() {
 	b.change(func() {
 		b.clockError += b.suspended
-		b.bootID, b.bootedAt, b.suspended = rand.Text(), time.Now(), 0
+		b.bootID = rand.Text()
+		b.bootedAt = time.Now()
+		b.suspended = 0
 	})
 }
 
 // SetSoftwareVersion is what a firmware upgrade does.
 func (b *Box) SetSoftwareVersion(version string) { b.change(func() { b.version = version }) }
 
-// SetAddress renumbers the box.
+// SetAddress changes the box's IP address.
 func (b *Box) SetAddress(address netip.Addr) {
 	b.change(func() { b.address = address }, platform.NetworkChanged)
 }
@@ -126,7 +128,8 @@ func (b *Box) SetAddress(address netip.Addr) {
 // SetClock steps the wall clock.
 func (b *Box) SetClock(now time.Time, trusted bool) {
 	b.change(func() {
-		b.clockError, b.clockUnset = time.Until(now.Round(0))-b.suspended, !trusted
+		b.clockError = time.Until(now.Round(0)) - b.suspended
+		b.clockUnset = !trusted
 	}, platform.ClockChanged)
 }
 

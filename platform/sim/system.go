@@ -24,13 +24,15 @@ type System struct{ box *Box }
 // NewSystem returns the operating system of a simulated box.
 func NewSystem(box *Box) System { return System{box} }
 
-// trait is a number that is fixed for one box and one name.
-func (s System) trait(name string) uint32 { return crc32.ChecksumIEEE([]byte(name + s.box.serial)) }
+// fixedNumber is a number that is fixed for one box and one name.
+func (s System) fixedNumber(name string) uint32 {
+	return crc32.ChecksumIEEE([]byte(name + s.box.serial))
+}
 
 // drift moves between low and high, and back, in a few minutes.
 func (s System) drift(name string, low, high float64) float64 {
-	trait := s.trait(name)
-	turns := s.box.Uptime().Seconds()/float64(120+trait%240) + float64(trait>>16)/(1<<16)
+	fixedNumber := s.fixedNumber(name)
+	turns := s.box.Uptime().Seconds()/float64(120+fixedNumber%240) + float64(fixedNumber>>16)/(1<<16)
 	return low + (high-low)*2*math.Abs(turns-math.Round(turns))
 }
 
@@ -114,7 +116,7 @@ func (s System) LinkState(name string) platform.LinkState {
 
 // mac is locally administered, so it is no real maker's.
 func (s System) mac(link string) net.HardwareAddr {
-	n := s.trait(link)
+	n := s.fixedNumber(link)
 	return net.HardwareAddr{2, 0, byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)}
 }
 
@@ -130,7 +132,7 @@ func (s System) Traffic() map[string]platform.Traffic {
 		packets := uint64(seconds * float64(packetsPerSecond))
 		return platform.Flow{Bytes: packets * size, Packets: packets, Errors: packets / 2_000_000, Discards: packets / 300_000}
 	}
-	stream := uint64(500 + s.trait("stream")%400)
+	stream := uint64(500 + s.fixedNumber("stream")%400)
 	return map[string]platform.Traffic{
 		wiredLink:    {Sent: flow(12, 140), Received: flow(stream+15, 1340), MulticastReceived: flow(stream, 0).Packets},
 		wirelessLink: {Sent: flow(2, 120), Received: flow(4, 300), MulticastReceived: flow(1, 0).Packets},
@@ -150,7 +152,7 @@ func (System) NoteLinks() {}
 // documentation, until SetAddress gives the wired link another.
 func (s System) Addresses() []platform.LinkAddress {
 	const lease = 24 * time.Hour
-	host := byte(2 + s.trait("host")%250)
+	host := byte(2 + s.fixedNumber("host")%250)
 	ipv4 := netip.AddrFrom4([4]byte{192, 0, 2, host})
 	linkLocal, global := [16]byte{0xfe, 0x80}, [16]byte{0x20, 0x01, 0x0d, 0xb8}
 	copy(linkLocal[10:], s.mac(wiredLink))

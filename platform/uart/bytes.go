@@ -22,7 +22,8 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 		if err != nil || char > 0xFF {
 			return errors.New(`expected text in which other bytes are written as \r, \n, \\ or \xA5`)
 		}
-		decoded, rest = append(decoded, byte(char)), tail
+		decoded = append(decoded, byte(char))
+		rest = tail
 	}
 	*b = decoded
 	return nil
@@ -86,6 +87,7 @@ func (r *byteRunes) ReadRune() (char rune, size int, err error) {
 	if len(r.rest) == 0 {
 		return 0, 0, io.EOF
 	}
-	char, r.rest = rune(r.rest[0]), r.rest[1:]
+	char = rune(r.rest[0])
+	r.rest = r.rest[1:]
 	return char, 1, nil
 }

@@ -1,4 +1,4 @@
-// Package uart asks a device on a serial line one question.
+// Package uart sends one request to a device on a serial line and reads its reply.
 package uart
 
 import (
@@ -12,7 +12,7 @@ import (
 	"go.bug.st/serial"
 )
 
-// maxReply is how much of a talkative line is searched for the reply.
+// maxReply is how many received bytes are searched for the reply.
 const maxReply = 16 << 10
 
 // Query is a request and the shape of its reply, at 8 data bits and 1 stop bit.
@@ -28,7 +28,10 @@ type Query struct {
 
 // SetDefaults gives 115200 baud, no parity and two seconds for a reply in text.
 func (q *Query) SetDefaults() {
-	q.Baud, q.Parity, q.Encoding, q.Timeout = 115200, "none", "text", 2*time.Second
+	q.Baud = 115200
+	q.Parity = "none"
+	q.Encoding = "text"
+	q.Timeout = 2 * time.Second
 }
 
 // Ask sends the request and returns what the reply pattern captures. If there

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/objects"
+	"github.com/stbagent/stbagent/internal/edid"
 	"github.com/stbagent/stbagent/platform"
-	"github.com/stbagent/stbagent/platform/edid"
 )
 
 type hdmiOutput struct {

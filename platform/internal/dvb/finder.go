@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strings"
 	"sync"
 
@@ -31,10 +30,10 @@ func (f *Finder) Tuners() []platform.Tuner {
 		nodes = append(nodes, entries(root, adapter+"/", "frontend[0-9]*")...)
 	}
 	if len(nodes) == 0 {
-		// Android names them so. Where both exist, they are the same tuners.
+		// These are the names on Android. Where both exist, they are the same tuners.
 		nodes = entries(root, "/dev/", "dvb[0-9]*.frontend[0-9]*")
 	}
-	sort.Slice(nodes, func(i, j int) bool { return byAdapterAndFrontend(nodes[i], nodes[j]) < 0 })
+	slices.SortFunc(nodes, byAdapterAndFrontend)
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -60,7 +59,7 @@ func byAdapterAndFrontend(a, b string) int {
 		len(frontendA)-len(frontendB), strings.Compare(frontendA, frontendB))
 }
 
-// entries is filepath.Glob for one folder, under a root whose name is no pattern.
+// entries is filepath.Glob for one folder, but takes the name of root literally.
 func entries(root, folder, pattern string) (paths []string) {
 	all, _ := os.ReadDir(filepath.Join(root, folder))
 	for _, entry := range all {

@@ -53,7 +53,8 @@ func (f *frontend) read(d device) (r platform.Reception, err error) {
 	if err := d.ioctl(readStatus, unsafe.Pointer(&status)); err != nil {
 		return r, fmt.Errorf("FE_READ_STATUS: %w", err)
 	}
-	r.Locked, r.Tuning = status&hasLock != 0, f.tuning(d)
+	r.Locked = status&hasLock != 0
+	r.Tuning = f.tuning(d)
 	if r.System != f.last.System || r.FrequencyKHz != f.last.FrequencyKHz || !r.Locked {
 		f.before, f.after = errorRate{}, errorRate{}
 	}
@@ -91,11 +92,13 @@ func (f *frontend) tuning(d device) (t platform.Tuning) {
 	}
 	t.Modulation = name(modulations[:], propModulation)
 	if current.medium == terrestrial {
-		t.BandwidthHz, t.CodeRate = all.number(propBandwidth), name(codeRates[:], propCodeRateHP)
+		t.BandwidthHz = all.number(propBandwidth)
+		t.CodeRate = name(codeRates[:], propCodeRateHP)
 		t.GuardInterval = name(guardIntervals[:], propGuardInterval)
 		t.TransmissionMode = name(transmissionModes[:], propTransmissionMode)
 	} else {
-		t.SymbolRate, t.CodeRate = symbolRate, name(codeRates[:], propInnerFEC)
+		t.SymbolRate = symbolRate
+		t.CodeRate = name(codeRates[:], propInnerFEC)
 	}
 	return t
 }
@@ -103,16 +106,18 @@ func (f *frontend) tuning(d device) (t platform.Tuning) {
 // measure makes a legacy call for each statistic that the driver does not keep the DVBv5 way.
 func (f *frontend) measure(d device, r *platform.Reception) {
 	all := getProperties(d, propStrength, propCNR, propErrorsBefore, propBitsBefore, propErrorsAfter, propBitsAfter, propErrorBlocks)
-	r.StrengthMilliDBm, r.RelativeStrength = all.statistic(propStrength, scaleDecibel), all.statistic(propStrength, scaleRelative)
+	r.StrengthMilliDBm = all.statistic(propStrength, scaleDecibel)
+	r.RelativeStrength = all.statistic(propStrength, scaleRelative)
 	if !all.supports(propStrength) {
 		r.RelativeStrength = readLegacy[uint16](d, readStrength)
 	}
-	r.SNRMilliDB, r.RelativeSNR = all.statistic(propCNR, scaleDecibel), all.statistic(propCNR, scaleRelative)
+	r.SNRMilliDB = all.statistic(propCNR, scaleDecibel)
+	r.RelativeSNR = all.statistic(propCNR, scaleRelative)
 	if !all.supports(propCNR) {
 		r.RelativeSNR = readLegacy[uint16](d, readSNR)
 	}
 	if !r.Locked {
-		// Error counts stand still without a lock, and would pass for a clean signal.
+		// Error counts stand still without a lock, and would look like a clean signal.
 		return
 	}
 	count := func(command uint32) platform.Measure { return all.statistic(command, scaleCounter) }

@@ -33,7 +33,7 @@ func TestHungDriverCostsOneWaitAndOneThread(t *testing.T) {
 				t.Fatalf("got %v and %v", infoErr, err)
 			}
 		}
-		if waited := time.Since(start); waited != Patience || opens.Load() != 1 {
+		if waited := time.Since(start); waited != driverTimeout || opens.Load() != 1 {
 			t.Errorf("waited %s and opened %d times", waited, opens.Load())
 		}
 		close(release)

@@ -23,7 +23,7 @@ func (r *errorRate) update(errorCount, bitCount platform.Measure) platform.Measu
 	if wasReset := errors < r.errors || total < r.total || errors-r.errors > total-r.total; wasReset {
 		*r = errorRate{}
 	}
-	// Drivers add to the counters about once a second; in between the last rate stands.
+	// Drivers add to the counters about once a second; in between the last rate is kept.
 	if total > r.total {
 		high, low := bits.Mul64(errors-r.errors, 1e9)
 		rate, _ := bits.Div64(high, low, total-r.total)

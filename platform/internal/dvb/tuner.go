@@ -14,8 +14,8 @@ import (
 	"github.com/stbagent/stbagent/platform"
 )
 
-// Patience is how long a driver gets to answer.
-const Patience = time.Second
+// driverTimeout is how long a driver gets to answer.
+const driverTimeout = time.Second
 
 var errNoAnswer = errors.New("the tuner's driver does not answer")
 
@@ -40,9 +40,9 @@ type tuner struct {
 // attempt is one reading. A system call cannot be cancelled, so it has a
 // goroutine of its own, and callers join it rather than start another.
 type attempt struct {
-	deadline time.Time
-	late     error
-	done     chan struct{}
+	deadline   time.Time
+	timeoutErr error
+	done       chan struct{}
 
 	reception platform.Reception
 	info      *platform.TunerInfo
@@ -80,16 +80,16 @@ func (t *tuner) await(ctx context.Context) (*attempt, error) {
 	t.mu.Lock()
 	a := t.running
 	if a == nil {
-		a = &attempt{deadline: time.Now().Add(Patience), late: errNoAnswer, done: make(chan struct{})}
+		a = &attempt{deadline: time.Now().Add(driverTimeout), timeoutErr: errNoAnswer, done: make(chan struct{})}
 		if t.wasBusy {
-			a.late = platform.ErrTunerBusy
+			a.timeoutErr = platform.ErrTunerBusy
 		}
 		t.running = a
 		go t.run(a)
 	}
 	t.mu.Unlock()
 
-	ctx, cancel := context.WithDeadlineCause(ctx, a.deadline, a.late)
+	ctx, cancel := context.WithDeadlineCause(ctx, a.deadline, a.timeoutErr)
 	defer cancel()
 	select {
 	case <-a.done:
@@ -109,10 +109,13 @@ func (t *tuner) run(a *attempt) {
 	if busy {
 		err = fmt.Errorf("%w: %w", platform.ErrTunerBusy, err)
 	}
-	a.info, a.err = t.frontend.info, err
+	a.info = t.frontend.info
+	a.err = err
 
 	t.mu.Lock()
-	t.running, t.info, t.wasBusy = nil, a.info, busy
+	t.running = nil
+	t.info = a.info
+	t.wasBusy = busy
 	t.mu.Unlock()
 	close(a.done)
 }
