@@ -13,6 +13,7 @@ import (
 
 // serveImage has the box accept any image, and returns the request for one that handler serves.
 func (r *rig) serveImage(handler http.HandlerFunc) *soap.Download {
+	r.installer = make(cutInstaller)
 	r.config.Hooks.InstallFirmware = platform.Command{"install"}
 	r.config.Transfers.Firmware.Verify = "installer"
 	listener, err := r.network.Listen(r.t.Context(), "tcp", "192.0.2.3:80")
