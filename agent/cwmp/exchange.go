@@ -87,7 +87,7 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 	if _, err := c.readAddress(); err != nil {
 		c.log.Warn("cannot tell the box's address", "error", err)
 	}
-	c.watcher.Owe(c.requests.AwaitBinding(e.ctx))
+	c.watcher.MarkChanged(c.requests.AwaitBinding(e.ctx))
 
 	var report notify.Report
 	if e.heartbeat {

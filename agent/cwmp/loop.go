@@ -78,7 +78,7 @@ func (c *Client) Start(ctx context.Context, boot power.BootCause) {
 // resumeChanges takes up the changed values that the last run did not deliver.
 func (c *Client) resumeChanges() {
 	paths, backlog := c.events.Changed()
-	c.watcher.Owe(paths)
+	c.watcher.MarkChanged(paths)
 	if backlog && len(paths) > 0 {
 		c.watcher.ResumeBacklog()
 		c.agenda.DueForEvent()

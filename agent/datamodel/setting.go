@@ -41,8 +41,17 @@ func (d Definition) Text(source Source) string {
 
 func (d Definition) definition() Definition { return d }
 
-// AnySetting is a Setting of any type.
+// AnySetting is a Definition, or a Setting of any type.
 type AnySetting interface{ definition() Definition }
+
+// Definitions lists settings of several types, as a Command's arguments need.
+func Definitions(settings ...AnySetting) []Definition {
+	all := make([]Definition, len(settings))
+	for i, setting := range settings {
+		all[i] = setting.definition()
+	}
+	return all
+}
 
 // Settings declares stored parameters of this object. writer is as for Setting.
 func (o *Object) Settings(writer *Writer, settings ...AnySetting) {
@@ -135,4 +144,21 @@ func (m *Model) Stored(path string) (value string, ok bool) { return m.Snapshot(
 // Stored returns what was written to one of the object's settings.
 func (o *Object) Stored(name string) (value string, ok bool) {
 	return Snapshot{o.path, o.walk.saved}.Stored(name)
+}
+
+// After returns source as changes would leave it, for a Writer's Check.
+func After(changes []Change, source Source) Source { return overlay{changes, source} }
+
+type overlay struct {
+	changes []Change
+	below   Source
+}
+
+func (o overlay) Stored(path string) (value string, ok bool) {
+	for _, change := range o.changes {
+		if change.Path == path {
+			return change.Value, true
+		}
+	}
+	return o.below.Stored(path)
 }

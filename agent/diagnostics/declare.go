@@ -46,17 +46,12 @@ func (s *Service) Declare(device *datamodel.Object) {
 	})
 }
 
-// declareInputs declares a test's state, target and other inputs, of which
-// Device:1 lacks the newer ones. It returns the results that go with them.
-func (s *Service) declareInputs(o *datamodel.Object, k kind, names []string, newer ...string) result {
+// declareInputs declares a test's state and inputs, and returns the results that go with them.
+func (s *Service) declareInputs(o *datamodel.Object, k kind) result {
 	t, writer := s.current(k), s.writer(k)
-	o.Live(paramState, s.spec(k, paramState), string(t.result.state.in(s.host.Root, k)), writer)
-	names = append([]string{k.target()}, names...)
-	if s.host.Root == objects.Device2 {
-		names = append(names, newer...)
-	}
-	for _, name := range names {
-		o.Live(name, s.spec(k, name), t.inputs.text(k, name), writer)
+	o.Live(paramState, datamodel.Spec{Check: s.checkState}, string(t.result.state.in(s.host.Root, k)), writer)
+	for _, input := range s.inputsOf(k) {
+		o.Live(input.Name(), input.Spec, input.Text(t.inputs), writer)
 	}
 	if s.host.Root == objects.Device2 && k != nsLookup {
 		o.String("IPAddressUsed", addressText(t.result.source))
@@ -72,7 +67,7 @@ func addressText(address netip.Addr) string {
 }
 
 func (s *Service) declarePing(o *datamodel.Object) {
-	e := s.declareInputs(o, ping, []string{paramRepetitions, paramTimeout, paramBlockSize, paramDSCP}, paramInterface, paramProtocol).echoes
+	e := s.declareInputs(o, ping).echoes
 	o.Uint("SuccessCount", e.successes)
 	o.Uint("FailureCount", e.failures)
 	responseTime := func(name string, value time.Duration) {
@@ -87,7 +82,7 @@ func (s *Service) declarePing(o *datamodel.Object) {
 }
 
 func (s *Service) declareTraceRoute(o *datamodel.Object) {
-	r := s.declareInputs(o, traceRoute, []string{paramTimeout, paramBlockSize, paramMaxHops, paramDSCP}, paramTries, paramInterface, paramProtocol)
+	r := s.declareInputs(o, traceRoute)
 	hops := r.route.hops
 	o.Uint("ResponseTime", milliseconds(r.route.responseTime))
 	if s.host.Root == objects.Device2 {
@@ -125,7 +120,7 @@ func (s *Service) declareHop(o *datamodel.Object, h hop) {
 }
 
 func (s *Service) declareLookup(o *datamodel.Object) {
-	answers := s.declareInputs(o, nsLookup, []string{paramInterface, paramDNSServer, paramTimeout, paramRepetitions}).answers
+	answers := s.declareInputs(o, nsLookup).answers
 	o.Uint("SuccessCount", successes(answers))
 	list := func() ([]answer, error) { return answers, nil }
 	datamodel.Rows(o, "Result", list, func(table datamodel.Table, i int, a answer) {
@@ -147,7 +142,7 @@ func (s *Service) declareTransfers(parent *datamodel.Object) {
 		s.declareBytes(o, "TotalBytesReceived", t.total.received)
 	})
 	parent.Object("UploadDiagnostics", func(o *datamodel.Object) {
-		t := s.declareTransfer(o, upload, "UploadTransports", paramFileLength)
+		t := s.declareTransfer(o, upload, "UploadTransports")
 		if s.host.Root == objects.Device2 {
 			o.Uint64("TestBytesSent", t.test.sent)
 		}
@@ -155,8 +150,8 @@ func (s *Service) declareTransfers(parent *datamodel.Object) {
 	})
 }
 
-func (s *Service) declareTransfer(o *datamodel.Object, k kind, transportsName string, more ...string) transfer {
-	t := s.declareInputs(o, k, append(more, paramInterface, paramDSCP, paramPriority), paramProtocol).transfer
+func (s *Service) declareTransfer(o *datamodel.Object, k kind, transportsName string) transfer {
+	t := s.declareInputs(o, k).transfer
 	if s.host.Root == objects.Device2 {
 		o.String(transportsName, transports)
 	}

@@ -246,7 +246,7 @@ func TestEveryTargetGoesThroughTheGuard(t *testing.T) {
 	b := newBox(t, objects.Device2)
 	b.acs, b.dnsPort = netip.MustParseAddr("192.0.2.1"), uint16(server.Listener.Addr().(*net.TCPAddr).Port)
 	for k, target := range []string{"127.0.0.1", "127.0.0.1", "box.test", server.URL, server.URL} {
-		in := inputs{kind(k).target(): target, paramDNSServer: "127.0.0.1"}
+		in := inputs{kind(k).target(): target, dnsServer.Path: "127.0.0.1"}
 		if outcome := b.run(t.Context(), kind(k), in); !errors.Is(outcome.cause, httpclient.ErrRefused) || outcome.state == stateComplete {
 			t.Errorf("%s: %s, %v", kind(k), outcome.state, outcome.cause)
 		}

@@ -77,7 +77,7 @@ func (j *job) sendEcho(ctx context.Context, k kind, target netip.Addr, hopLimit 
 		return echo{}, err
 	}
 	p := probe{icmpFamily: familyOf(target), target: target}
-	p.request = echoRequest(p.icmpFamily, int(j.inputs.number(k, paramBlockSize)))
+	p.request = echoRequest(p.icmpFamily, int(k.blockSize().In(j.inputs)))
 	const flags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
 	fd, err := unix.Socket(p.domain, unix.SOCK_DGRAM|flags, p.protocol)
 	if p.raw = err != nil; p.raw {
@@ -100,7 +100,7 @@ func (j *job) sendEcho(ctx context.Context, k kind, target netip.Addr, hopLimit 
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
 
 	sent := time.Now()
-	_ = socket.SetReadDeadline(sent.Add(j.inputs.timeout(k))) // It fails only if the write will too.
+	_ = socket.SetReadDeadline(sent.Add(k.timeout().In(j.inputs))) // It fails only if the write will too.
 	if _, err := socket.Write(p.request); err != nil {
 		return echo{}, err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -13,21 +12,8 @@ import (
 	"github.com/stbagent/stbagent/internal/httpclient"
 )
 
-// The writable parameters, beside each kind's target.
-const (
-	paramState       = "DiagnosticsState"
-	paramInterface   = "Interface"
-	paramProtocol    = "ProtocolVersion"
-	paramRepetitions = "NumberOfRepetitions"
-	paramTries       = "NumberOfTries"
-	paramTimeout     = "Timeout"
-	paramBlockSize   = "DataBlockSize"
-	paramDSCP        = "DSCP"
-	paramPriority    = "EthernetPriority"
-	paramMaxHops     = "MaxHopCount"
-	paramDNSServer   = "DNSServer"
-	paramFileLength  = "TestFileLength"
-)
+// paramState is the parameter whose write starts or cancels a test.
+const paramState = "DiagnosticsState"
 
 // The agent's own limits, where the data model sets none.
 const (
@@ -38,52 +24,45 @@ const (
 
 // inputs has what was written to a test, by parameter name. It is never changed
 // once it is shared.
-type inputs map[string]string
+type inputs = datamodel.Arguments
 
-func leafName(path string) string { return path[strings.LastIndexByte(path, '.')+1:] }
+// The inputs that are the same in every test that has them.
+var (
+	interfaceReference = datamodel.TextSetting("Interface", datamodel.Spec{MaxLength: 256}, "")
+	protocolVersion    = datamodel.ChoiceSetting("ProtocolVersion", "Any", "IPv4", "IPv6")
+	numberOfTries      = datamodel.NumberSetting("NumberOfTries", datamodel.Between(1, 3), 3)
+	dscp               = datamodel.NumberSetting("DSCP", datamodel.Between(0, 63), 0)
+	ethernetPriority   = datamodel.NumberSetting("EthernetPriority", datamodel.Between(0, 7), 0)
+	maxHopCount        = datamodel.NumberSetting("MaxHopCount", datamodel.Between(1, 64), 30)
+	dnsServer          = datamodel.TextSetting("DNSServer", datamodel.Spec{MaxLength: 256}, "")
+	testFileLength     = datamodel.NumberSetting("TestFileLength", datamodel.Spec{Type: datamodel.UnsignedLong}, 0)
+)
 
-func (in inputs) text(k kind, name string) string {
-	if value, ok := in[name]; ok {
-		return value
+func (k kind) repetitions() datamodel.Setting[int64] {
+	most := uint64(maxPings)
+	if k == nsLookup {
+		most = maxLookups
 	}
-	switch name {
-	case paramProtocol:
-		return "Any"
-	case paramRepetitions, paramTries:
-		return "3"
-	case paramTimeout:
-		return "5000"
-	case paramBlockSize:
-		if k == traceRoute {
-			return "38"
-		}
-		return "56"
-	case paramMaxHops:
-		return "30"
-	case paramDSCP, paramPriority, paramFileLength:
-		return "0"
+	return datamodel.NumberSetting("NumberOfRepetitions", limited(k, most), 3)
+}
+
+func (k kind) timeout() datamodel.Setting[time.Duration] {
+	return datamodel.DurationSetting("Timeout", limited(k, maxTimeoutMsec), time.Millisecond, 5*time.Second)
+}
+
+func (k kind) blockSize() datamodel.Setting[int64] {
+	factory := int64(56)
+	if k == traceRoute {
+		factory = 38
 	}
-	return ""
-}
-
-func (in inputs) number(k kind, name string) int64 {
-	n, _ := strconv.ParseInt(in.text(k, name), 10, 64) // The model has checked it.
-	return n
-}
-
-func (in inputs) timeout(k kind) time.Duration {
-	return time.Duration(in.number(k, paramTimeout)) * time.Millisecond
-}
-
-func between(least, most int64) datamodel.Spec {
-	return datamodel.Spec{Type: datamodel.UnsignedInt, Range: &datamodel.Range{Min: least, Max: most}}
+	return datamodel.NumberSetting("DataBlockSize", datamodel.Between(1, math.MaxUint16), factory)
 }
 
 // limited keeps the data model's range, and adds a lower limit of the agent's.
 func limited(k kind, most uint64) datamodel.Spec {
 	spec := datamodel.Spec{Type: datamodel.UnsignedInt}
 	if k != nsLookup {
-		spec = between(1, math.MaxUint32)
+		spec = datamodel.Between(1, math.MaxUint32)
 	}
 	spec.Check = func(value string) error {
 		if n, _ := strconv.ParseUint(value, 10, 64); n < 1 || n > most {
@@ -94,61 +73,66 @@ func limited(k kind, most uint64) datamodel.Spec {
 	return spec
 }
 
-func (s *Service) spec(k kind, name string) datamodel.Spec {
+// inputsOf lists a test's inputs as the root in use has them.
+func (s *Service) inputsOf(k kind) []datamodel.Definition {
 	device1 := s.host.Root == objects.Device1
-	text := datamodel.Spec{MaxLength: 256}
-	switch name {
-	case paramState:
-		return datamodel.Spec{Check: func(value string) error {
-			if state(value) == stateRequested || state(value) == stateCanceled && !device1 {
-				return nil
-			}
-			return errors.New("only Requested, and in Device:2 Canceled, can be written")
-		}}
-	case paramInterface:
-		text.Check = func(reference string) error {
-			if reference == "" {
-				return nil
-			}
-			if _, ok := s.linuxName(reference); !ok {
-				return errors.New("no such interface")
-			}
-			return nil
-		}
-	case download.target(), upload.target():
+	target := datamodel.Definition{Path: k.target(), Spec: datamodel.Spec{MaxLength: 256}, Mandatory: true}
+	if k == download || k == upload {
+		target.Check = checkURL
 		if !device1 {
-			text.MaxLength = 2048
+			target.MaxLength = 2048
 		}
-		text.Check = func(url string) (err error) {
-			if url != "" {
-				_, err = httpclient.ParseURL(url)
-			}
-			return err
-		}
-	case paramProtocol:
-		return datamodel.Spec{Enum: []string{"Any", "IPv4", "IPv6"}}
-	case paramRepetitions:
-		if k == nsLookup {
-			return limited(k, maxLookups)
-		}
-		return limited(k, maxPings)
-	case paramTimeout:
-		return limited(k, maxTimeoutMsec)
-	case paramTries:
-		return between(1, 3)
-	case paramBlockSize:
-		return between(1, math.MaxUint16)
-	case paramDSCP:
-		return between(0, 63)
-	case paramPriority:
-		return between(0, 7)
-	case paramMaxHops:
-		return between(1, 64)
-	case paramFileLength:
-		if device1 {
-			return datamodel.Spec{Type: datamodel.UnsignedInt}
-		}
-		return datamodel.Spec{Type: datamodel.UnsignedLong}
 	}
-	return text
+	link := interfaceReference
+	link.Check = s.checkInterface
+	length := testFileLength
+	if device1 {
+		length.Type = datamodel.UnsignedInt
+	}
+	// Device:1 lacks the newer inputs.
+	var all, newer []datamodel.Definition
+	switch k {
+	case ping:
+		all = datamodel.Definitions(target, k.repetitions(), k.timeout(), k.blockSize(), dscp)
+		newer = datamodel.Definitions(link, protocolVersion)
+	case traceRoute:
+		all = datamodel.Definitions(target, k.timeout(), k.blockSize(), maxHopCount, dscp)
+		newer = datamodel.Definitions(numberOfTries, link, protocolVersion)
+	case nsLookup:
+		all = datamodel.Definitions(target, link, dnsServer, k.timeout(), k.repetitions())
+	case download:
+		all = datamodel.Definitions(target, link, dscp, ethernetPriority)
+		newer = datamodel.Definitions(protocolVersion)
+	default:
+		all = datamodel.Definitions(target, length, link, dscp, ethernetPriority)
+		newer = datamodel.Definitions(protocolVersion)
+	}
+	if device1 {
+		return all
+	}
+	return append(all, newer...)
+}
+
+func (s *Service) checkState(value string) error {
+	if state(value) == stateRequested || state(value) == stateCanceled && s.host.Root == objects.Device2 {
+		return nil
+	}
+	return errors.New("only Requested, and in Device:2 Canceled, can be written")
+}
+
+func (s *Service) checkInterface(reference string) error {
+	if reference == "" {
+		return nil
+	}
+	if _, ok := s.linuxName(reference); !ok {
+		return errors.New("no such interface")
+	}
+	return nil
+}
+
+func checkURL(url string) (err error) {
+	if url != "" {
+		_, err = httpclient.ParseURL(url)
+	}
+	return err
 }

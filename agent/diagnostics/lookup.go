@@ -70,7 +70,7 @@ func (j *job) lookUp(ctx context.Context) {
 		j.fail(errorDNSServer, err)
 		return
 	}
-	for repetition := range j.inputs.number(nsLookup, paramRepetitions) {
+	for repetition := range nsLookup.repetitions().In(j.inputs) {
 		pause(ctx, repetition)
 		a := j.ask(ctx, server, host, dnsmessage.TypeA)
 		if a.exists && a.status != lookupSuccess {
@@ -93,7 +93,7 @@ func (j *job) lookUp(ctx context.Context) {
 // nameServer does not guard the box's own server, which is often on loopback:
 // the ACS did not choose it.
 func (j *job) nameServer(ctx context.Context, own string) (netip.Addr, error) {
-	if chosen := j.inputs[paramDNSServer]; chosen != "" {
+	if chosen := dnsServer.In(j.inputs); chosen != "" {
 		found, err := j.host.HTTP.Guard.Resolve(ctx, "ip", chosen)
 		if err != nil {
 			return netip.Addr{}, err
@@ -134,7 +134,7 @@ func (j *job) ask(ctx context.Context, server netip.Addr, host string, recordTyp
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	sent := time.Now()
-	_ = conn.SetDeadline(sent.Add(j.inputs.timeout(nsLookup))) // It fails only if the write will too.
+	_ = conn.SetDeadline(sent.Add(nsLookup.timeout().In(j.inputs))) // It fails only if the write will too.
 	_, err = conn.Write(query)
 	for packet := make([]byte, 1500); err == nil; {
 		var n int

@@ -59,7 +59,7 @@ func (j *job) ping(ctx context.Context) {
 		return
 	}
 	e := &j.echoes
-	for repetition := range j.inputs.number(ping, paramRepetitions) {
+	for repetition := range ping.repetitions().In(j.inputs) {
 		pause(ctx, repetition)
 		fate, err := j.sendEcho(ctx, ping, target, pingHopLimit)
 		switch {
@@ -82,7 +82,7 @@ func (j *job) traceRoute(ctx context.Context) {
 	if !ok {
 		return
 	}
-	for distance := range int(j.inputs.number(traceRoute, paramMaxHops)) {
+	for distance := range int(maxHopCount.In(j.inputs)) {
 		h, last, err := j.traceHop(ctx, target, distance+1)
 		if err != nil {
 			j.fail(stateOf(err, errorOther), err)
@@ -103,7 +103,7 @@ func (j *job) traceRoute(ctx context.Context) {
 
 // traceHop also returns the last answer that the hop gave.
 func (j *job) traceHop(ctx context.Context, target netip.Addr, distance int) (h hop, last echo, err error) {
-	for range j.inputs.number(traceRoute, paramTries) {
+	for range numberOfTries.In(j.inputs) {
 		fate, err := j.sendEcho(ctx, traceRoute, target, distance)
 		if err != nil {
 			return hop{}, echo{}, err

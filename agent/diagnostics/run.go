@@ -105,14 +105,14 @@ func (s *Service) run(ctx context.Context, k kind, in inputs) result {
 	ctx, cancel := context.WithTimeout(ctx, longestRun)
 	defer cancel()
 	j := &job{Service: s, inputs: in, result: result{state: stateComplete}}
-	j.socket = socketOptions{dscp: int(in.number(k, paramDSCP)), priority: int(in.number(k, paramPriority))}
+	j.socket = socketOptions{dscp: int(dscp.In(in)), priority: int(ethernetPriority.In(in))}
 	known := true
-	if reference := in[paramInterface]; reference != "" {
+	if reference := interfaceReference.In(in); reference != "" {
 		j.socket.device, known = s.linuxName(reference)
 	}
 	switch {
 	case !known:
-		j.fail(errorOther, fmt.Errorf("the interface %s is gone", in[paramInterface]))
+		j.fail(errorOther, fmt.Errorf("the interface %s is gone", interfaceReference.In(in)))
 	case k == ping:
 		j.ping(ctx)
 	case k == traceRoute:
@@ -152,7 +152,7 @@ func stateOf(err error, otherwise state) state {
 
 // family is "4", "6" or empty, as it ends the name of a network.
 func (j *job) family() string {
-	switch j.inputs[paramProtocol] {
+	switch protocolVersion.In(j.inputs) {
 	case "IPv4":
 		return "4"
 	case "IPv6":

@@ -7,6 +7,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -79,7 +80,7 @@ func (t test) after(changes []datamodel.Change) *test {
 	next := &test{kind: t.kind, inputs: inputs{}, result: result{state: stateNone}}
 	maps.Copy(next.inputs, t.inputs)
 	for _, change := range changes {
-		if name := leafName(change.Path); name != paramState {
+		if _, name := datamodel.Path(change.Path).Split(); name != paramState {
 			next.inputs[name] = change.Value
 		} else if change.Value == string(stateRequested) {
 			next.result.state = stateRequested
@@ -95,7 +96,7 @@ func (s *Service) writer(k kind) *datamodel.Writer {
 			if next := s.current(k).after(changes); next.result.state != stateRequested || next.inputs[k.target()] != "" {
 				return nil
 			}
-			request := slices.IndexFunc(changes, func(c datamodel.Change) bool { return leafName(c.Path) == paramState })
+			request := slices.IndexFunc(changes, func(c datamodel.Change) bool { return strings.HasSuffix(c.Path, paramState) })
 			return datamodel.Rejection{{Path: changes[request].Path, Reason: datamodel.BadValue, Detail: k.target() + " is not set"}}
 		},
 		Apply: func(_ context.Context, changes []datamodel.Change) error {

@@ -27,7 +27,7 @@ func (j *job) measure(ctx context.Context, k kind) {
 	request := httpclient.Request{URL: j.inputs[k.target()]}
 	trace := &httptrace.ClientTrace{GotConn: m.request, GotFirstResponseByte: m.begin}
 	if k == upload {
-		request.Method, request.Length = http.MethodPut, j.inputs.number(k, paramFileLength)
+		request.Method, request.Length = http.MethodPut, testFileLength.In(j.inputs)
 		request.Body = func() (io.ReadCloser, error) { return io.NopCloser(io.LimitReader(newNoise(), request.Length)), nil }
 		trace.GotFirstResponseByte, trace.WroteHeaders = nil, m.begin
 	}

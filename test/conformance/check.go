@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/big"
 	"slices"
 	"strconv"
@@ -19,8 +20,8 @@ type Mismatch struct {
 func (m Mismatch) String() string { return m.Path + ": " + m.Problem }
 
 // Check compares all that the model shows in the standard's part of the tree
-// with the standard. Vendor extensions need only be unique. A table is checked
-// through its rows, so give it one first.
+// with the standard. Vendor extensions need only be unique. Names, types and keys
+// are checked in the schema too; values only where a table has a row.
 func (s *Standard) Check(ctx context.Context, model *datamodel.Model) ([]Mismatch, error) {
 	t, err := survey(ctx, model)
 	if err != nil {
@@ -42,10 +43,15 @@ func (s *Standard) Check(ctx context.Context, model *datamodel.Model) ([]Mismatc
 			report(object.Path, s.objectProblems(object, t)...)
 		}
 	}
+	for _, path := range slices.Sorted(maps.Keys(t.schema)) {
+		if !IsVendor(path) {
+			report(path, s.schemaProblems(t.schema[path], t)...)
+		}
+	}
 	seen := map[string]bool{}
 	for i := range t.params {
 		p := &t.params[i]
-		switch rule := s.parameters[Generic(p.Path)]; {
+		switch rule := s.parameters[datamodel.Path(p.Path).Generic()]; {
 		case seen[p.Path]:
 			report(p.Path, "declared twice")
 		case IsVendor(p.Path):
@@ -55,12 +61,48 @@ func (s *Standard) Check(ctx context.Context, model *datamodel.Model) ([]Mismatc
 			report(p.Path, rule.problems(p)...)
 		}
 		seen[p.Path] = true
+		if _, inSchema := t.schema[datamodel.Path(p.Path).Generic()]; !inSchema {
+			report(p.Path, "is not in the model's schema")
+		}
 	}
 	return mismatches, nil
 }
 
+func (s *Standard) schemaProblems(node datamodel.Node, t *tree) (problems []string) {
+	if node.Kind == datamodel.ParamKind {
+		rule := s.parameters[node.Path]
+		switch {
+		case rule == nil || rule.deleted:
+			return []string{"not in " + s.Name}
+		case node.Claimable && !rule.writable:
+			return []string{"can be claimed, but the standard says read-only"}
+		}
+		return rule.problems(&datamodel.Param{Spec: node.Spec, Err: errUnread})
+	}
+	// A key applies only if the model has all its columns.
+	want := slices.DeleteFunc(slices.Clone(s.objects[node.Path].keys), func(key datamodel.Key) bool {
+		return slices.ContainsFunc(key.Columns, func(column string) bool { return t.schema[node.Path+column].Kind != datamodel.ParamKind })
+	})
+	if describeKeys(node.Keys) != describeKeys(want) {
+		return []string{fmt.Sprintf("has the keys [%s], but the standard says [%s]", describeKeys(node.Keys), describeKeys(want))}
+	}
+	return nil
+}
+
+func describeKeys(keys []datamodel.Key) string {
+	texts := make([]string, len(keys))
+	for i, key := range keys {
+		texts[i] = strings.Join(key.Columns, "+")
+		if key.Functional {
+			texts[i] += " (functional)"
+		}
+	}
+	slices.Sort(texts)
+	return strings.Join(texts, ", ")
+}
+
 func (s *Standard) objectProblems(object datamodel.Name, t *tree) (problems []string) {
-	generic := Generic(object.Path)
+	generic := datamodel.Path(object.Path).Generic()
 	rule, isTable := s.objects[generic+anyRow+"."]
 	if !isTable {
 		var known bool

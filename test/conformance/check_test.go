@@ -31,6 +31,10 @@ const toyStandard = `<document>
   <parameter name="RowNumberOfEntries" access="readOnly"><syntax><unsignedInt/></syntax></parameter>
  </object>
  <object name="Device.Fixed.{i}." access="readOnly"/>
+ <object name="Device.User.{i}." access="readWrite">
+  <uniqueKey functional="false"><parameter ref="Name"/></uniqueKey><uniqueKey><parameter ref="Unserved"/></uniqueKey>
+  <parameter name="Name" access="readOnly"><syntax><string/></syntax></parameter>
+ </object>
  <object name="Device.Row.{i}." access="readWrite" numEntriesParameter="RowNumberOfEntries"/>
  <profile name="_Base:1"><object ref="Device." requirement="present"><parameter ref="Code" requirement="readOnly"/></object></profile>
  <profile name="Base:1" extends="_Base:1"><object ref="Device." requirement="present"><parameter ref="Name" requirement="readWrite"/></object></profile>
@@ -63,6 +67,20 @@ func storedTable(name string) datamodel.Part {
 	return func(o *object) { o.StoredTable(name, datamodel.TableSpec{MaxRows: 2}, func(*object, uint32) {}) }
 }
 
+// noUsers declares an empty table, which only the schema can show to be wrong.
+func noUsers(declare func(row *object)) datamodel.Part {
+	return func(o *object) {
+		o.Table("User", func(rows datamodel.Table) {
+			datamodel.Each(rows, nil, func(rows datamodel.Table, _ int, number uint32) {
+				rows.Row(number, func(row *object) {
+					row.String("Name", "")
+					declare(row)
+				})
+			})
+		})
+	}
+}
+
 func oneFixedRow(o *object) {
 	o.Table("Row", func(rows datamodel.Table) { rows.Row(1, func(*object) {}) })
 }
@@ -72,35 +90,44 @@ func TestCheck(t *testing.T) {
 	code := value("Code", spec{}, "ABC")
 	for want, declared := range map[string]parts{
 		"": {
+			noUsers(func(row *object) { row.Key("Name") }),
 			code, storedTable("Row"), value("X_00AB12_Any", spec{}, "x"), value("Ports", spec{}, "1, 2"),
 			setting("Name", spec{MaxLength: 8}, ""), setting("Key", spec{Secret: true}, ""),
 			setting("State", spec{Enum: []string{"Go"}}, "None"),
 			setting("Level", spec{Type: datamodel.Int, Range: &datamodel.Range{Min: 5, Max: 8}, Notify: datamodel.NotifyNeverActive}, "5"),
 		},
-		"Device.Cod: not in":      {value("Cod", spec{}, "")},
-		"Device.Old: not in":      {value("Old", spec{}, "")},
-		"Device.Odd.: not in":     {func(o *object) { o.Object("Odd", func(*object) {}) }},
-		"declared twice":          {code, code},
-		"has type boolean":        {value("Code", spec{Type: datamodel.Boolean}, "true")},
-		"is writable":             {setting("Code", spec{}, "")},
-		"no pattern matches":      {value("Code", spec{}, "abc")},
-		"its length is out":       {value("Code", spec{}, "ABCDEFGHI")},
-		`"3": out of range`:       {value("Level", spec{Type: datamodel.Int}, "3")},
-		"not in the enumeration":  {value("State", spec{}, "Stop")},
-		`item "x"`:                {value("Ports", spec{}, "1,x")},
-		"the list's length":       {value("Ports", spec{}, "1,2,3")},
-		`accepts "10"`:            {setting("Level", spec{Type: datamodel.Int, Range: &datamodel.Range{Min: 5, Max: 10}}, "5")},
-		`accepts "aaaaaaaaa"`:     {setting("Name", spec{}, "")},
-		`accepts "None"`:          {setting("State", spec{Enum: []string{"None", "Go"}}, "None")},
-		`lists the value "Stop"`:  {setting("State", spec{Enum: []string{"Stop", "Go"}}, "None")},
-		"maximum length of 4":     {setting("Name", spec{MaxLength: 4}, "")},
-		"secret is false":         {setting("Key", spec{}, "")},
-		"is a command":            {setting("Reset", spec{Type: datamodel.Boolean}, "true")},
-		`activeNotify=""`:         {value("Code", spec{Notify: datamodel.NotifyNeverActive}, "")},
-		`activeNotify="forceEnab`: {value("Version", spec{}, "")},
-		"takes new rows":          {storedTable("Fixed")},
-		"lacks its RowNumberOf":   {oneFixedRow},
-		"has 1 rows, but":         {oneFixedRow, func(o *object) { o.Uint("RowNumberOfEntries", 2) }},
+		"Device.Cod: not in":                    {value("Cod", spec{}, "")},
+		"Device.Old: not in":                    {value("Old", spec{}, "")},
+		"Device.Odd.: not in":                   {func(o *object) { o.Object("Odd", func(*object) {}) }},
+		"declared twice":                        {code, code},
+		"has type boolean":                      {value("Code", spec{Type: datamodel.Boolean}, "true")},
+		"is writable":                           {setting("Code", spec{}, "")},
+		"no pattern matches":                    {value("Code", spec{}, "abc")},
+		"its length is out":                     {value("Code", spec{}, "ABCDEFGHI")},
+		`"3": out of range`:                     {value("Level", spec{Type: datamodel.Int}, "3")},
+		"not in the enumeration":                {value("State", spec{}, "Stop")},
+		`item "x"`:                              {value("Ports", spec{}, "1,x")},
+		"the list's length":                     {value("Ports", spec{}, "1,2,3")},
+		`accepts "10"`:                          {setting("Level", spec{Type: datamodel.Int, Range: &datamodel.Range{Min: 5, Max: 10}}, "5")},
+		`accepts "aaaaaaaaa"`:                   {setting("Name", spec{}, "")},
+		`accepts "None"`:                        {setting("State", spec{Enum: []string{"None", "Go"}}, "None")},
+		`lists the value "Stop"`:                {setting("State", spec{Enum: []string{"Stop", "Go"}}, "None")},
+		"maximum length of 4":                   {setting("Name", spec{MaxLength: 4}, "")},
+		"secret is false":                       {setting("Key", spec{}, "")},
+		"is a command":                          {setting("Reset", spec{Type: datamodel.Boolean}, "true")},
+		`activeNotify=""`:                       {value("Code", spec{Notify: datamodel.NotifyNeverActive}, "")},
+		`activeNotify="forceEnab`:               {value("Version", spec{}, "")},
+		"takes new rows":                        {storedTable("Fixed")},
+		"lacks its RowNumberOf":                 {oneFixedRow},
+		"has 1 rows, but":                       {oneFixedRow, func(o *object) { o.Uint("RowNumberOfEntries", 2) }},
+		"keys [], but the standard says [Name]": {noUsers(func(*object) {})},
+		"keys [Name (functional)], but":         {noUsers(func(row *object) { row.FunctionalKey("Name") })},
+		"User.{i}.Age: not in":                  {noUsers(func(row *object) { row.Uint("Age", 0) })},
+		"not in the model's schema": {func(o *object) {
+			if !o.IsSchema() {
+				code(o)
+			}
+		}},
 		"is not among the names": {func(o *object) {
 			if o.NeedsValues() {
 				code(o)

@@ -3,6 +3,7 @@ package conformance_test
 import (
 	"testing"
 
+	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/test/conformance"
 )
@@ -14,7 +15,7 @@ func TestTheAgentConformsAsDevice2(t *testing.T) {
 		m := a.Model()
 		distinct := map[string]bool{}
 		for _, p := range parametersOf(t, m) {
-			distinct[conformance.Generic(p.Path)] = true
+			distinct[datamodel.Path(p.Path).Generic()] = true
 		}
 		if len(distinct) <= 400 {
 			t.Errorf("only %d distinct parameters have a value", len(distinct))

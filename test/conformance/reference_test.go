@@ -13,7 +13,6 @@ import (
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/objects"
-	"github.com/stbagent/stbagent/test/conformance"
 )
 
 const (
@@ -72,27 +71,23 @@ func entriesOf(t *testing.T, a *agent.Agent) map[string]entry {
 		if _, err := a.External().Publish(t.Context(), a.Model(), []datamodel.Change{{Path: p.Path, Value: p.Value}}); err == nil {
 			e.publish = "yes"
 		}
-		entries[strings.ReplaceAll(conformance.Generic(p.Path), oui, "<OUI>")] = e
+		entries[strings.ReplaceAll(datamodel.Path(p.Path).Generic(), oui, "<OUI>")] = e
 	}
 	return entries
 }
 
 func section(title string, entries map[string]entry, service bool) string {
-	split := func(path string) (parent, name string) {
-		end := strings.LastIndexByte(path, '.') + 1
-		return path[:end], path[end:]
-	}
 	paths := slices.DeleteFunc(slices.Collect(maps.Keys(entries)), func(path string) bool { return strings.HasPrefix(path, servicePath) != service })
 	slices.SortFunc(paths, func(a, b string) int {
-		parentA, _ := split(a)
-		parentB, _ := split(b)
+		parentA, _ := datamodel.Path(a).Split()
+		parentB, _ := datamodel.Path(b).Split()
 		return cmp.Or(cmp.Compare(parentA, parentB), cmp.Compare(a, b))
 	})
 	var text strings.Builder
 	fmt.Fprintf(&text, "\n## %s\n\n%d parameters.\n", title, len(paths))
 	previous := ""
 	for _, path := range paths {
-		parent, name := split(path)
+		parent, name := datamodel.Path(path).Split()
 		if parent != previous {
 			fmt.Fprintf(&text, "\n### `%s`\n\n| Parameter | Type | Write | Publish | Notes |\n|---|---|---|---|---|\n", parent)
 			previous = parent

@@ -14,7 +14,7 @@ import (
 
 const (
 	servicesPath = datamodel.RootPath + "Services."
-	anyRow       = "{i}"
+	anyRow       = string(datamodel.AnyRow)
 )
 
 // Standard is one data model, as a "full" XML file defines it. Its paths start
@@ -34,6 +34,7 @@ type objectRule struct {
 	editable, deleted bool
 	// counter is the name of a table's NumberOfEntries parameter.
 	counter string
+	keys    []datamodel.Key
 }
 
 type parameterRule struct {
@@ -77,6 +78,17 @@ func (e *element) byName(tag string) map[string]*element {
 
 func (e *element) deleted() bool { return e.attribute("status") == "deleted" }
 
+func (e *element) keys() (keys []datamodel.Key) {
+	for _, declared := range e.all("uniqueKey") {
+		key := datamodel.Key{Functional: declared.attribute("functional") != "false"}
+		for _, column := range declared.all("parameter") {
+			key.Columns = append(key.Columns, column.attribute("ref"))
+		}
+		keys = append(keys, key)
+	}
+	return keys
+}
+
 // Read parses a "full" file, one whose imports are already resolved.
 func Read(file io.Reader) (*Standard, error) {
 	var document element
@@ -105,6 +117,7 @@ func Read(file io.Reader) (*Standard, error) {
 			editable: object.attribute("access") == "readWrite",
 			deleted:  object.deleted(),
 			counter:  object.attribute("numEntriesParameter"),
+			keys:     object.keys(),
 		}
 		if err := s.addParameters(s.mount+name, object, types); err != nil {
 			return nil, err
@@ -138,17 +151,6 @@ func (s *Standard) governs(path string) bool {
 	}
 	service, _, _ := strings.Cut(s.Name, ":")
 	return strings.HasPrefix(path, s.mount+service)
-}
-
-// Generic replaces a path's instance numbers with {i}.
-func Generic(path string) string {
-	segments := strings.Split(path, ".")
-	for i, segment := range segments {
-		if segment != "" && strings.Trim(segment, "0123456789") == "" {
-			segments[i] = anyRow
-		}
-	}
-	return strings.Join(segments, ".")
 }
 
 // IsVendor reports whether a path is, or lies inside, a vendor extension (TR-106 3.3).

@@ -3,7 +3,6 @@ package conformance
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 )
@@ -16,6 +15,7 @@ type tree struct {
 	objects []datamodel.Name
 	// unlisted are the parameters that have a value but are not among the names.
 	unlisted []string
+	schema   map[string]datamodel.Node
 }
 
 var errUnread = errors.New("left out of a read of the whole tree")
@@ -26,18 +26,27 @@ func survey(ctx context.Context, model *datamodel.Model) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{}
+	nodes, err := model.Schema(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	t := &tree{schema: make(map[string]datamodel.Node, len(nodes))}
+	for _, node := range nodes {
+		t.schema[node.Path] = node
+	}
 	for _, name := range names {
-		if strings.HasSuffix(name.Path, ".") {
+		if datamodel.Path(name.Path).IsObject() {
 			t.objects = append(t.objects, name)
 		}
 	}
 	values, listed := map[string]string{}, map[string]bool{}
 	err = model.Describe(ctx, everything, func(p *datamodel.Param) {
-		t.params, listed[p.Path] = append(t.params, *p), true
+		t.params = append(t.params, *p)
+		listed[p.Path] = true
 	})
 	err = errors.Join(err, model.Get(ctx, everything, func(p *datamodel.Param) {
-		if values[p.Path] = p.Value; !listed[p.Path] {
+		values[p.Path] = p.Value
+		if !listed[p.Path] {
 			t.unlisted = append(t.unlisted, p.Path)
 		}
 	}))
@@ -54,7 +63,7 @@ func survey(ctx context.Context, model *datamodel.Model) (*tree, error) {
 // instances lists the objects whose generic path is the given one.
 func (t *tree) instances(generic string) (found []datamodel.Name) {
 	for _, object := range t.objects {
-		if Generic(object.Path) == generic {
+		if datamodel.Path(object.Path).Generic() == generic {
 			found = append(found, object)
 		}
 	}
@@ -72,5 +81,6 @@ func (t *tree) param(path string) *datamodel.Param {
 
 // parentOf returns the path of the object that holds an object.
 func parentOf(object string) string {
-	return object[:strings.LastIndexByte(strings.TrimSuffix(object, "."), '.')+1]
+	parent, _ := datamodel.Path(object).Split()
+	return parent
 }

@@ -33,10 +33,11 @@ type bindingSettings struct {
 }
 
 func (s *Service) bindingSettings(acsHost string) bindingSettings {
+	all, stored := s.config.STUN.settings(), s.deps.Model.Snapshot("")
 	return bindingSettings{
-		server: cmp.Or(s.text(paramSTUNServer), acsHost), port: uint16(s.number(paramSTUNPort)),
-		username: s.text(paramSTUNUsername), password: s.text(paramSTUNPassword),
-		minPeriod: s.seconds(paramSTUNMin), maxPeriod: s.seconds(paramSTUNMax),
+		server: cmp.Or(all.server.In(stored), acsHost), port: uint16(all.port.In(stored)),
+		username: all.username.In(stored), password: all.password.In(stored),
+		minPeriod: all.minPeriod.In(stored), maxPeriod: all.maxPeriod.In(stored),
 	}
 }
 
@@ -54,9 +55,10 @@ func (s *Service) rebind(settings bindingSettings, spread jitter.Window) {
 	if s.stun.Swap(nil) != nil {
 		s.run.stop()
 	}
-	s.binding, s.run = settings, nil
+	s.binding = settings
+	s.run = nil
 	if settings.server == "" {
-		s.update(func(f *facts) { f.mapped, s.found = netip.AddrPort{}, netip.AddrPort{} })
+		s.forgetBinding()
 		return
 	}
 	random := rand.New(&s.random)
@@ -115,8 +117,8 @@ func (s *Service) AwaitBinding(ctx context.Context) (changed []string) {
 	case <-run.settled:
 	case <-ctx.Done():
 	}
-	if _, translated := s.UDPAddress(); first && translated && s.deps.Model.IsWatched(objectPath+paramUDPAddress) {
-		return []string{objectPath + paramUDPAddress}
+	if _, translated := s.UDPAddress(); first && translated && s.deps.Model.IsWatched(udpAddressPath) {
+		return []string{udpAddressPath}
 	}
 	return nil
 }
@@ -124,14 +126,15 @@ func (s *Service) AwaitBinding(ctx context.Context) (changed []string) {
 // setMapped holds a new binding back for the notification limit (TR-069 G.2.1.3).
 // The parameter itself waits, since any reading of a new value can open a session.
 func (s *Service) setMapped(mapped netip.AddrPort) {
-	limit := s.seconds(paramNotifyLimit)
+	limit := notifyLimit.In(s.deps.Model)
 	s.mu.Lock()
 	isNew := mapped != s.found
 	s.found = mapped
 	due := isNew && s.announcement == nil
 	if due && s.announcedAt != nil {
 		if wait := *s.announcedAt + limit - s.deps.Clock.Uptime(); wait > 0 {
-			s.announcement, due = time.AfterFunc(wait, s.announce), false
+			s.announcement = time.AfterFunc(wait, s.announce)
+			due = false
 		}
 	}
 	s.mu.Unlock()
@@ -145,7 +148,16 @@ func (s *Service) setMapped(mapped netip.AddrPort) {
 
 func (s *Service) announce() {
 	s.mu.Lock()
-	s.facts.mapped, s.announcement, s.announcedAt = s.found, nil, new(s.deps.Clock.Uptime())
+	s.facts.mapped = s.found
+	s.announcement = nil
+	s.announcedAt = new(s.deps.Clock.Uptime())
 	s.mu.Unlock()
 	s.deps.Changed()
+}
+
+func (s *Service) forgetBinding() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.facts.mapped = netip.AddrPort{}
+	s.found = netip.AddrPort{}
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"math"
 	"net/netip"
-	"strconv"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -16,108 +15,76 @@ import (
 
 const objectPath = datamodel.RootPath + "ManagementServer."
 
-const paramUDPAddress = "UDPConnectionRequestAddress"
+const udpAddressPath = objectPath + "UDPConnectionRequestAddress"
 
-// The writable parameters.
-const (
-	paramUsername     = "ConnectionRequestUsername"
-	paramPassword     = "ConnectionRequestPassword"
-	paramHTTPEnable   = "HTTPConnectionRequestEnable"
-	paramNotifyLimit  = "UDPConnectionRequestAddressNotificationLimit"
-	paramSTUNEnable   = "STUNEnable"
-	paramSTUNServer   = "STUNServerAddress"
-	paramSTUNPort     = "STUNServerPort"
-	paramSTUNUsername = "STUNUsername"
-	paramSTUNPassword = "STUNPassword"
-	paramSTUNMax      = "STUNMaximumKeepAlivePeriod"
-	paramSTUNMin      = "STUNMinimumKeepAlivePeriod"
+// The settings whose defaults do not come from the configuration.
+var (
+	httpEnable  = datamodel.BoolSetting(objectPath+"HTTPConnectionRequestEnable", true)
+	notifyLimit = datamodel.DurationSetting(udpAddressPath+"NotificationLimit", datamodel.Spec{Type: datamodel.UnsignedInt}, time.Second, 0)
 )
+
+func textSetting(name, factory string) datamodel.Setting[string] {
+	return datamodel.TextSetting(objectPath+name, datamodel.Spec{MaxLength: 256}, factory)
+}
+
+func secretSetting(name, factory string) datamodel.Setting[string] {
+	return datamodel.TextSetting(objectPath+name, datamodel.Spec{MaxLength: 256, Secret: true}, factory)
+}
+
+func (s *Service) username() datamodel.Setting[string] {
+	return textSetting("ConnectionRequestUsername", cmp.Or(s.config.ConnectionRequest.Username, s.snapshot().defaultUsername))
+}
+
+func (s *Service) password() datamodel.Setting[string] {
+	return secretSetting("ConnectionRequestPassword", s.config.ConnectionRequest.Password)
+}
+
+type stunSettings struct {
+	enable                     datamodel.Setting[bool]
+	server, username, password datamodel.Setting[string]
+	port                       datamodel.Setting[int64]
+	maxPeriod, minPeriod       datamodel.Setting[time.Duration]
+}
+
+func (c *STUNConfig) settings() stunSettings {
+	return stunSettings{
+		enable:    datamodel.BoolSetting(objectPath+"STUNEnable", c.Enable),
+		server:    textSetting("STUNServerAddress", c.Server),
+		port:      datamodel.NumberSetting(objectPath+"STUNServerPort", datamodel.Between(0, math.MaxUint16), int64(c.Port)),
+		username:  textSetting("STUNUsername", c.Username),
+		password:  secretSetting("STUNPassword", c.Password),
+		maxPeriod: datamodel.DurationSetting(objectPath+"STUNMaximumKeepAlivePeriod", datamodel.Between(-1, math.MaxInt32), time.Second, c.KeepAliveMax),
+		minPeriod: datamodel.DurationSetting(objectPath+"STUNMinimumKeepAlivePeriod", datamodel.Spec{Type: datamodel.UnsignedInt}, time.Second, c.KeepAliveMin),
+	}
+}
 
 // Declare is the datamodel.Part for the connection request and STUN parameters
 // of Device.ManagementServer.
 func (s *Service) Declare(device *datamodel.Object) {
 	device.Object("ManagementServer", func(o *datamodel.Object) {
-		text, secret := datamodel.Spec{MaxLength: 256}, datamodel.Spec{MaxLength: 256, Secret: true}
-		flag, count := datamodel.Spec{Type: datamodel.Boolean}, datamodel.Spec{Type: datamodel.UnsignedInt}
-		setting := func(name string, spec datamodel.Spec) {
-			if o.Wants(name) {
-				o.Setting(name, spec, s.factory(name), nil)
-			}
-		}
-		if o.Wants("ConnectionRequestURL") {
-			o.Value("ConnectionRequestURL", datamodel.Spec{Notify: datamodel.NotifyDefaultActive}, s.URL())
-		}
-		setting(paramUsername, text)
-		setting(paramPassword, secret)
+		datamodel.Group(o, func() (string, error) { return s.URL(), nil }, func(url string) {
+			o.Value("ConnectionRequestURL", datamodel.Spec{Notify: datamodel.NotifyDefaultActive}, url)
+		})
+		o.Settings(nil, s.username(), s.password())
 		if s.deps.Root == objects.Device2 {
-			setting(paramHTTPEnable, flag)
+			o.Settings(nil, httpEnable)
 			o.String("SupportedConnReqMethods", "HTTP,STUN")
 		} else {
-			setting(paramNotifyLimit, count)
+			o.Settings(nil, notifyLimit)
 		}
-		if o.Wants(paramUDPAddress) || o.Wants("NATDetected") {
-			address, translated := s.UDPAddress()
-			o.String(paramUDPAddress, address)
-			o.Bool("NATDetected", translated)
-		}
-		setting(paramSTUNEnable, flag)
-		setting(paramSTUNServer, text)
-		setting(paramSTUNPort, datamodel.Spec{Type: datamodel.UnsignedInt, Range: &datamodel.Range{Max: math.MaxUint16}})
-		setting(paramSTUNUsername, text)
-		setting(paramSTUNPassword, secret)
-		setting(paramSTUNMax, datamodel.Spec{Type: datamodel.Int, Range: &datamodel.Range{Min: -1, Max: math.MaxInt32}})
-		setting(paramSTUNMin, count)
+		address, translated := s.UDPAddress()
+		o.String("UDPConnectionRequestAddress", address)
+		o.Bool("NATDetected", translated)
+		stun := s.config.STUN.settings()
+		o.Settings(nil, stun.enable, stun.server, stun.port, stun.username, stun.password, stun.maxPeriod, stun.minPeriod)
 	})
 }
 
-func (s *Service) factory(name string) string {
-	request, stun := &s.config.ConnectionRequest, &s.config.STUN
-	switch name {
-	case paramUsername:
-		return cmp.Or(request.Username, s.snapshot().defaultUsername)
-	case paramPassword:
-		return request.Password
-	case paramHTTPEnable:
-		return "true"
-	case paramSTUNEnable:
-		return strconv.FormatBool(stun.Enable)
-	case paramSTUNServer:
-		return stun.Server
-	case paramSTUNPort:
-		return strconv.Itoa(int(stun.Port))
-	case paramSTUNUsername:
-		return stun.Username
-	case paramSTUNPassword:
-		return stun.Password
-	case paramSTUNMax:
-		return strconv.Itoa(int(stun.KeepAliveMax / time.Second))
-	case paramSTUNMin:
-		return strconv.Itoa(int(stun.KeepAliveMin / time.Second))
-	}
-	return "0"
-}
-
-func (s *Service) text(name string) string {
-	if value, ok := s.deps.Model.Stored(objectPath + name); ok {
-		return value
-	}
-	return s.factory(name)
-}
-
-func (s *Service) flag(name string) bool { return s.text(name) == "true" }
-
-func (s *Service) number(name string) int64 {
-	n, _ := strconv.ParseInt(s.text(name), 10, 64) // The model has checked it.
-	return n
-}
-
-func (s *Service) seconds(name string) time.Duration {
-	return time.Duration(s.number(name)) * time.Second
-}
-
 func (s *Service) credentials() digest.Credentials {
-	return digest.Credentials{Username: s.text(paramUsername), Password: s.text(paramPassword)}
+	return digest.Credentials{Username: s.username().In(s.deps.Model), Password: s.password().In(s.deps.Model)}
 }
+
+func (s *Service) stunIsEnabled() bool { return s.config.STUN.settings().enable.In(s.deps.Model) }
 
 type savedData struct {
 	Path string `json:"path,omitempty"`
@@ -140,7 +107,7 @@ func (s *Service) path() string {
 // or the ACS has disabled HTTP connection requests.
 func (s *Service) URL() string {
 	now := s.snapshot()
-	if !now.address.IsValid() || !s.flag(paramHTTPEnable) {
+	if !now.address.IsValid() || !httpEnable.In(s.deps.Model) {
 		return ""
 	}
 	return "http://" + netip.AddrPortFrom(now.address, now.httpPort).String() + s.path()
@@ -152,7 +119,7 @@ func (s *Service) UDPAddress() (address string, translated bool) {
 	now := s.snapshot()
 	local := netip.AddrPortFrom(now.address, now.udpPort)
 	switch {
-	case now.mapped.IsValid() && s.flag(paramSTUNEnable):
+	case now.mapped.IsValid() && s.stunIsEnabled():
 		return now.mapped.String(), now.mapped != local
 	case local.IsValid() && local.Port() != 0:
 		return local.String(), false

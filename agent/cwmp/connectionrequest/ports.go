@@ -69,7 +69,7 @@ func (s *Service) saveHistory(history connreq.History) {
 	}
 }
 
-// retryPorts books another attempt while a port that is wanted cannot be opened.
+// retryPorts schedules another attempt while a port that is wanted cannot be opened.
 func (s *Service) retryPorts() {
 	s.stopRetry()
 	if !s.http.failing && !s.udp.failing {
@@ -119,7 +119,8 @@ func (s *Service) syncUDP(ctx context.Context, wanted bool) {
 		return
 	}
 	receiver := s.requests()
-	s.udp.socket, s.packets = conn, conn
+	s.udp.socket = conn
+	s.packets = conn
 	s.udp.serving.Go(func() {
 		stun.Read(conn, func(packet []byte) {
 			if !stun.IsMessage(packet) {

@@ -1,5 +1,5 @@
-// Package connectionrequest lets the ACS reach the box: it opens and closes the connection
-// request ports, keeps a NAT binding with STUN, and owns their parameters.
+// Package connectionrequest lets the ACS ask for a session: it opens and closes
+// the ports, keeps a NAT binding with STUN, and owns their parameters.
 package connectionrequest
 
 import (
@@ -33,7 +33,7 @@ type Deps struct {
 	// has no port of that kind.
 	Listen       platform.ListenFunc
 	ListenPacket func(ctx context.Context, network, address string) (net.PacketConn, error)
-	// Resolve finds the STUN server. The ACS chooses that, so pass outbound.Guard.Resolve.
+	// Resolve finds the STUN server. The ACS chooses that, so pass httpclient.Guard.Resolve.
 	Resolve platform.LookupFunc
 
 	// Random is used only within New.
@@ -150,9 +150,9 @@ func (s *Service) Sync(ctx context.Context, situation Situation) {
 }
 
 func (s *Service) sync(ctx context.Context) {
-	open := s.situation.Enabled && s.text(paramPassword) != ""
-	withSTUN := s.flag(paramSTUNEnable)
-	s.syncHTTP(ctx, open && s.flag(paramHTTPEnable))
+	open := s.situation.Enabled && s.credentials().Password != ""
+	withSTUN := s.stunIsEnabled()
+	s.syncHTTP(ctx, open && httpEnable.In(s.deps.Model))
 	s.syncUDP(ctx, open && (withSTUN || s.config.ConnectionRequest.UDP))
 	s.retryPorts()
 	var wanted bindingSettings
@@ -185,7 +185,7 @@ func (s *Service) SetAddress(address netip.Addr) {
 		case before.IsValid():
 			s.rebind(s.binding, s.window(jitter.AddressChange))
 			if mapped.Addr() == before { // With no NAT, the old address would now pass for a NAT's.
-				s.update(func(f *facts) { f.mapped, s.found = netip.AddrPort{}, netip.AddrPort{} })
+				s.forgetBinding()
 			}
 		case !mapped.IsValid():
 			// STUN has not begun, the network was down, or the guard did not know the ACS yet.

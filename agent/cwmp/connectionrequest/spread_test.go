@@ -137,7 +137,7 @@ func TestNoWindowAndTheACSsOwnChangesAreNotSpread(t *testing.T) {
 }
 
 func TestAnInformCarriesTheNewBinding(t *testing.T) {
-	const path = objectPath + paramUDPAddress
+	const path = udpAddressPath
 	for name, c := range map[string]struct {
 		public, address string
 		watched, news   bool

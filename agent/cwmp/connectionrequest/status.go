@@ -7,7 +7,7 @@ func (s *Service) Listening() (open bool, whyNot string) {
 	switch {
 	case s.http.socket != nil:
 		return true, ""
-	case s.text(paramPassword) == "":
+	case s.credentials().Password == "":
 		return false, "no password is set"
 	case s.http.failing:
 		return false, "cannot listen on " + s.config.ConnectionRequest.Listen

@@ -3,6 +3,7 @@ package management
 import (
 	"cmp"
 	"strconv"
+	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/objects"
@@ -44,10 +45,11 @@ func (i *Info) Declare(device *datamodel.Object) {
 			o.Value("SoftwareVersion", datamodel.Spec{Notify: forced}, found.SoftwareVersion.Value)
 		})
 		o.Setting("ProvisioningCode", datamodel.Spec{MaxLength: maxName, Notify: forced}, names.ProvisioningCode, nil)
-		if o.Wants("UpTime") {
-			o.Value("UpTime", datamodel.Spec{Type: datamodel.UnsignedInt, Notify: datamodel.NotifyNeverActive},
-				strconv.FormatInt(seconds(i.Box.Uptime()), 10))
-		}
+		readUptime := func() (time.Duration, error) { return i.Box.Uptime(), nil }
+		datamodel.Group(o, readUptime, func(uptime time.Duration) {
+			spec := datamodel.Spec{Type: datamodel.UnsignedInt, Notify: datamodel.NotifyNeverActive}
+			o.Value("UpTime", spec, strconv.FormatInt(int64(uptime/time.Second), 10))
+		})
 		if isDevice1 {
 			o.String("DeviceStatus", "Up")
 		}

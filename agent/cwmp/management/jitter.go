@@ -9,7 +9,7 @@ import (
 )
 
 // followsBoot is the value of a window that has no limit of its own.
-const followsBoot = -1
+const followsBoot = -time.Millisecond
 
 var windowNames = [...]string{
 	jitter.NetworkBack:   "NetworkMaxMs",
@@ -21,9 +21,9 @@ var windowNames = [...]string{
 }
 
 type jitterSettings struct {
-	bootMin, bootMax, retryAfterMax setting
+	bootMin, bootMax, retryAfterMax datamodel.Setting[time.Duration]
 	// windows is indexed by cause, and empty for jitter.Boot.
-	windows [len(windowNames)]setting
+	windows [len(windowNames)]datamodel.Setting[time.Duration]
 }
 
 func (s *Server) jitterName() string {
@@ -31,18 +31,23 @@ func (s *Server) jitterName() string {
 }
 
 func (s *Server) jitterSettings() jitterSettings {
-	object, factory, limit := serverPath+s.jitterName()+".", s.Config.Jitter, jitter.MaxWindow.Milliseconds()
+	object := serverPath + s.jitterName() + "."
+	setting := func(name string, low, factory time.Duration) datamodel.Setting[time.Duration] {
+		spec := datamodel.Between(low.Milliseconds(), jitter.MaxWindow.Milliseconds())
+		return datamodel.DurationSetting(object+name, spec, time.Millisecond, factory)
+	}
+	factory := s.Config.Jitter
 	all := jitterSettings{
-		bootMin:       number(object, "BootMinMs", 0, limit, factory.BootMin.Milliseconds()),
-		bootMax:       number(object, "BootMaxMs", 0, limit, factory.BootMax.Milliseconds()),
-		retryAfterMax: number(object, "RetryAfterMaxMs", 0, limit, factory.RetryAfterMax.Milliseconds()),
+		bootMin:       setting("BootMinMs", 0, factory.BootMin),
+		bootMax:       setting("BootMaxMs", 0, factory.BootMax),
+		retryAfterMax: setting("RetryAfterMaxMs", 0, factory.RetryAfterMax),
 	}
 	for cause := jitter.NetworkBack; int(cause) < len(windowNames); cause++ {
-		own := int64(followsBoot)
+		own := followsBoot
 		if length := *factory.Limit(cause); length != nil {
-			own = length.Milliseconds()
+			own = *length
 		}
-		all.windows[cause] = number(object, windowNames[cause], followsBoot, limit, own)
+		all.windows[cause] = setting(windowNames[cause], followsBoot, own)
 	}
 	return all
 }
@@ -50,14 +55,10 @@ func (s *Server) jitterSettings() jitterSettings {
 // Jitter returns the policy in force.
 func (s *Server) Jitter() jitter.Policy {
 	all := s.jitterSettings()
-	policy := jitter.Policy{
-		BootMin:       all.bootMin.in(s.Model).times(time.Millisecond),
-		BootMax:       all.bootMax.in(s.Model).times(time.Millisecond),
-		RetryAfterMax: all.retryAfterMax.in(s.Model).times(time.Millisecond),
-	}
+	policy := jitter.Policy{BootMin: all.bootMin.In(s.Model), BootMax: all.bootMax.In(s.Model), RetryAfterMax: all.retryAfterMax.In(s.Model)}
 	for cause := jitter.NetworkBack; int(cause) < len(windowNames); cause++ {
-		if own := all.windows[cause].in(s.Model); own.int() != followsBoot {
-			*policy.Limit(cause) = new(own.times(time.Millisecond))
+		if own := all.windows[cause].In(s.Model); own != followsBoot {
+			*policy.Limit(cause) = new(own)
 		}
 	}
 	return policy
@@ -66,25 +67,17 @@ func (s *Server) Jitter() jitter.Policy {
 func (s *Server) declareJitter(o *datamodel.Object) {
 	all := s.jitterSettings()
 	bootWindow := &datamodel.Writer{Check: func(changes []datamodel.Change) (rejection datamodel.Rejection) {
-		low, high := all.bootMin.in(s.Model), all.bootMax.in(s.Model)
-		for _, change := range changes {
-			if change.Path == o.Path()+all.bootMin.name {
-				low = value(change.Value)
-			} else {
-				high = value(change.Value)
-			}
+		if next := datamodel.After(changes, s.Model); all.bootMin.In(next) <= all.bootMax.In(next) {
+			return nil
 		}
 		for _, change := range changes {
-			if low.int() > high.int() {
-				rejection = append(rejection, &datamodel.Error{Path: change.Path, Reason: datamodel.BadValue, Detail: "BootMinMs must not exceed BootMaxMs"})
-			}
+			rejection = append(rejection, &datamodel.Error{Path: change.Path, Reason: datamodel.BadValue, Detail: "BootMinMs must not exceed BootMaxMs"})
 		}
 		return rejection
 	}}
-	all.bootMin.declare(o, bootWindow)
-	all.bootMax.declare(o, bootWindow)
+	o.Settings(bootWindow, all.bootMin, all.bootMax)
 	for _, window := range all.windows[jitter.NetworkBack:] {
-		window.declare(o, nil)
+		o.Settings(nil, window)
 	}
-	all.retryAfterMax.declare(o, nil)
+	o.Settings(nil, all.retryAfterMax)
 }

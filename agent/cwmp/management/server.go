@@ -1,6 +1,7 @@
 package management
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"strings"
@@ -58,55 +59,61 @@ type StandbyPolicy struct {
 	MaxUnaware        time.Duration
 	MaxMissedPeriodic int64
 	MissedScheduled   bool
-	// KeepScheduled forbids standby while an Inform is booked.
+	// KeepScheduled forbids standby while an Inform is scheduled.
 	KeepScheduled bool
 }
 
-type serverSettings struct {
-	enable, url, username, password                    setting
-	periodic, periodicInterval, periodicTime           setting
-	heartbeat, heartbeatInterval, heartbeatTime        setting
-	throttle, retryWait, retryMultiplier               setting
-	maxUnaware, maxMissed, missedScheduled, keepBooked setting
+// The settings whose defaults do not come from the configuration.
+var (
+	enableCWMP      = datamodel.BoolSetting(serverPath+"EnableCWMP", true)
+	upgradesManaged = datamodel.BoolSetting(serverPath+"UpgradesManaged", false)
+	throttle        = secondsSetting(serverPath+"DefaultActiveNotificationThrottle", 0, math.MaxUint32, 0)
+	periodicTime    = datamodel.TimeSetting(serverPath + "PeriodicInformTime")
+	heartbeatTime   = datamodel.TimeSetting(heartbeatPath + "InitiationTime")
+
+	maxMissedPeriodic     = datamodel.NumberSetting(standbyPath+"MaxMissedPeriodic", datamodel.Between(-1, math.MaxInt32), -1)
+	notifyMissedScheduled = datamodel.BoolSetting(standbyPath+"NotifyMissedScheduled", false)
+	scheduledAwareness    = datamodel.BoolSetting(standbyPath+"ScheduledAwarenessRequested", false)
+	requestAwareness      = datamodel.BoolSetting(standbyPath+"CRAwarenessRequested", false)
+	periodicAwareness     = datamodel.BoolSetting(standbyPath+"PeriodicAwarenessRequested", false)
+)
+
+// configuredSettings are those whose defaults come from the configuration.
+type configuredSettings struct {
+	url, username, password                                    datamodel.Setting[string]
+	periodic, heartbeat                                        datamodel.Setting[bool]
+	periodicInterval, heartbeatInterval, retryWait, maxUnaware datamodel.Setting[time.Duration]
+	retryMultiplier                                            datamodel.Setting[int64]
 }
 
-func (s *Server) settings() serverSettings {
+func secondsSetting(path string, low, high int64, factory time.Duration) datamodel.Setting[time.Duration] {
+	return datamodel.DurationSetting(path, datamodel.Between(low, high), time.Second, factory)
+}
+
+func (s *Server) settings() configuredSettings {
 	c := s.Config
-	username := c.ACS.Username
-	if username == "" {
-		username = s.DefaultUsername
-	}
 	urlLength := maxURL
 	if c.DataModel.Root == objects.Device1 {
 		urlLength = maxCredential
 	}
-	maxUnaware := int64(-1)
+	maxUnaware := -time.Second
 	if c.Standby.ReportAfter != nil {
-		maxUnaware = seconds(*c.Standby.ReportAfter)
+		maxUnaware = *c.Standby.ReportAfter
 	}
 	oneLine := func(text string) error { return checkText("value", text, maxCredential) }
-	return serverSettings{
-		enable:   flag(serverPath, "EnableCWMP", true),
-		url:      setting{serverPath, "URL", datamodel.Spec{MaxLength: urlLength, Check: s.CheckURL}, c.ACS.URL},
-		username: setting{serverPath, "Username", datamodel.Spec{MaxLength: maxCredential, Check: oneLine}, username},
-		password: setting{serverPath, "Password", datamodel.Spec{MaxLength: maxCredential, Secret: true}, c.ACS.Password},
+	return configuredSettings{
+		url:      datamodel.TextSetting(URLPath, datamodel.Spec{MaxLength: urlLength, Check: s.CheckURL}, c.ACS.URL),
+		username: datamodel.TextSetting(UsernamePath, datamodel.Spec{MaxLength: maxCredential, Check: oneLine}, cmp.Or(c.ACS.Username, s.DefaultUsername)),
+		password: datamodel.TextSetting(PasswordPath, datamodel.Spec{MaxLength: maxCredential, Secret: true}, c.ACS.Password),
 
-		periodic:         flag(serverPath, "PeriodicInformEnable", c.Periodic.Enable),
-		periodicInterval: number(serverPath, "PeriodicInformInterval", 1, math.MaxUint32, seconds(c.Periodic.Interval)),
-		periodicTime:     instant(serverPath, "PeriodicInformTime"),
+		periodic:          datamodel.BoolSetting(serverPath+"PeriodicInformEnable", c.Periodic.Enable),
+		periodicInterval:  secondsSetting(serverPath+"PeriodicInformInterval", 1, math.MaxUint32, c.Periodic.Interval),
+		heartbeat:         datamodel.BoolSetting(heartbeatPath+"Enable", c.Heartbeat.Enable),
+		heartbeatInterval: secondsSetting(heartbeatPath+"ReportingInterval", 30, math.MaxUint32, c.Heartbeat.Interval),
 
-		heartbeat:         flag(heartbeatPath, "Enable", c.Heartbeat.Enable),
-		heartbeatInterval: number(heartbeatPath, "ReportingInterval", 30, math.MaxUint32, seconds(c.Heartbeat.Interval)),
-		heartbeatTime:     instant(heartbeatPath, "InitiationTime"),
-
-		throttle:        number(serverPath, "DefaultActiveNotificationThrottle", 0, math.MaxUint32, 0),
-		retryWait:       number(serverPath, "CWMPRetryMinimumWaitInterval", 1, math.MaxUint16, seconds(c.Retry.MinimumWait)),
-		retryMultiplier: number(serverPath, "CWMPRetryIntervalMultiplier", 1000, math.MaxUint16, int64(c.Retry.Multiplier)),
-
-		maxUnaware:      number(standbyPath, "CRUnawarenessMaxDuration", -1, math.MaxInt32, maxUnaware),
-		maxMissed:       number(standbyPath, "MaxMissedPeriodic", -1, math.MaxInt32, -1),
-		missedScheduled: flag(standbyPath, "NotifyMissedScheduled", false),
-		keepBooked:      flag(standbyPath, "ScheduledAwarenessRequested", false),
+		retryWait:       secondsSetting(RetryMinimumWaitPath, 1, math.MaxUint16, c.Retry.MinimumWait),
+		retryMultiplier: datamodel.NumberSetting(RetryMultiplierPath, datamodel.Between(1000, math.MaxUint16), int64(c.Retry.Multiplier)),
+		maxUnaware:      secondsSetting(standbyPath+"CRUnawarenessMaxDuration", -1, math.MaxInt32, maxUnaware),
 	}
 }
 
@@ -118,11 +125,7 @@ func (s *Server) CheckURL(url string) error {
 	if err := checkURL(url); err != nil {
 		return err
 	}
-	current, stored := s.Model.Stored(URLPath)
-	if !stored {
-		current = s.Config.ACS.URL
-	}
-	return s.CheckMove(current, url)
+	return s.CheckMove(s.settings().url.In(s.Model), url)
 }
 
 // CheckMove refuses to go from one ACS URL to another that is less secure.
@@ -137,34 +140,32 @@ func isHTTPS(url string) bool { return strings.HasPrefix(strings.ToLower(url), "
 
 // Current returns the values in force.
 func (s *Server) Current() Settings {
-	all, m := s.settings(), s.Model
-	rhythm := func(enable, interval, reference setting) schedule.Rhythm {
-		if !enable.in(m).bool() {
-			return schedule.Rhythm{}
-		}
-		return schedule.Rhythm{Interval: interval.in(m).times(time.Second), Reference: reference.in(m).time()}
+	all, stored := s.settings(), s.Model.Snapshot("")
+	current := Settings{
+		Enabled:  enableCWMP.In(stored),
+		URL:      all.url.In(stored),
+		Username: all.username.In(stored),
+		Password: all.password.In(stored),
+		Throttle: throttle.In(stored),
+		Retry:    jitter.Retry{MinimumWait: all.retryWait.In(stored), Multiplier: uint32(all.retryMultiplier.In(stored))},
+		Jitter:   s.Jitter(),
 	}
-	return Settings{
-		Enabled:   all.enable.in(m).bool(),
-		URL:       string(all.url.in(m)),
-		Username:  string(all.username.in(m)),
-		Password:  string(all.password.in(m)),
-		Periodic:  rhythm(all.periodic, all.periodicInterval, all.periodicTime),
-		Heartbeat: rhythm(all.heartbeat, all.heartbeatInterval, all.heartbeatTime),
-		Throttle:  all.throttle.in(m).times(time.Second),
-		Retry:     jitter.Retry{MinimumWait: all.retryWait.in(m).times(time.Second), Multiplier: uint32(all.retryMultiplier.in(m).int())},
-		Jitter:    s.Jitter(),
+	if all.periodic.In(stored) {
+		current.Periodic = schedule.Rhythm{Interval: all.periodicInterval.In(stored), Reference: periodicTime.In(stored)}
 	}
+	if all.heartbeat.In(stored) {
+		current.Heartbeat = schedule.Rhythm{Interval: all.heartbeatInterval.In(stored), Reference: heartbeatTime.In(stored)}
+	}
+	return current
 }
 
 // Standby returns the standby policy in force.
 func (s *Server) Standby() StandbyPolicy {
-	all, m := s.settings(), s.Model
 	return StandbyPolicy{
-		MaxUnaware:        all.maxUnaware.in(m).times(time.Second),
-		MaxMissedPeriodic: all.maxMissed.in(m).int(),
-		MissedScheduled:   all.missedScheduled.in(m).bool(),
-		KeepScheduled:     all.keepBooked.in(m).bool(),
+		MaxUnaware:        s.settings().maxUnaware.In(s.Model),
+		MaxMissedPeriodic: maxMissedPeriodic.In(s.Model),
+		MissedScheduled:   notifyMissedScheduled.In(s.Model),
+		KeepScheduled:     scheduledAwareness.In(s.Model),
 	}
 }
 
@@ -172,31 +173,24 @@ func (s *Server) Standby() StandbyPolicy {
 func (s *Server) Declare(device *datamodel.Object) {
 	device.Object("ManagementServer", func(o *datamodel.Object) {
 		all := s.settings()
-		declare := func(o *datamodel.Object, settings ...setting) {
-			for _, each := range settings {
-				each.declare(o, nil)
-			}
-		}
-		key, _ := s.Model.Stored(ParameterKeyPath)
+		key, _ := o.Stored("ParameterKey")
 		o.Value("ParameterKey", datamodel.Spec{MaxLength: 32, Notify: datamodel.NotifyNeverActive}, key)
-		declare(o, all.url, all.username, all.password, all.periodic, all.periodicInterval, all.periodicTime,
-			flag(serverPath, "UpgradesManaged", false))
+		o.Settings(nil, all.url, all.username, all.password, all.periodic, all.periodicInterval, periodicTime, upgradesManaged)
 		o.Object(s.jitterName(), s.declareJitter)
 		if s.Config.DataModel.Root == objects.Device1 {
 			return
 		}
-		declare(o, all.enable, all.throttle, all.retryWait, all.retryMultiplier)
+		o.Settings(nil, enableCWMP, throttle, all.retryWait, all.retryMultiplier)
 		o.Bool("AliasBasedAddressing", false)
 		o.Bool("InstanceWildcardsSupported", true)
 		o.Object("HeartbeatPolicy", func(o *datamodel.Object) {
-			declare(o, all.heartbeat, all.heartbeatInterval, all.heartbeatTime)
+			o.Settings(nil, all.heartbeat, all.heartbeatInterval, heartbeatTime)
 		})
 		o.Object("StandbyPolicy", func(o *datamodel.Object) {
 			// The agent cannot keep a box awake or wake it.
 			o.Bool("NetworkAwarenessCapable", false)
 			o.Bool("SelfTimerCapable", false)
-			declare(o, all.maxUnaware, all.maxMissed, all.missedScheduled, all.keepBooked,
-				flag(standbyPath, "CRAwarenessRequested", false), flag(standbyPath, "PeriodicAwarenessRequested", false))
+			o.Settings(nil, all.maxUnaware, maxMissedPeriodic, notifyMissedScheduled, scheduledAwareness, requestAwareness, periodicAwareness)
 		})
 	})
 }

@@ -72,7 +72,7 @@ func (w *Watcher) Report(ctx context.Context, extras []string) Report {
 	var report Report
 	var first, changed, unchanged []datamodel.Param
 	pending := w.Pending()
-	w.Owe(pending) // One that cannot be read now is reported once it can.
+	w.MarkChanged(pending) // One that cannot be read now is reported once it can.
 	w.read(ctx, datamodel.Wait{Length: datamodel.BriefWait}, slices.Concat(extras, pending), nil, func(p *datamodel.Param) {
 		switch {
 		case slices.Contains(w.forced, p.Path):

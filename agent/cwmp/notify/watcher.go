@@ -10,9 +10,9 @@ import (
 	"github.com/stbagent/stbagent/agent/datamodel"
 )
 
-// owed stands for the known value of a parameter whose change is still to be
+// unreported stands for the known value of a parameter whose change is still to be
 // listed in an Inform. XML cannot carry it, so the next reading is a change.
-const owed = "\x00"
+const unreported = "\x00"
 
 // Watcher compares parameters with their last known values. It is not safe for
 // concurrent use.
@@ -61,7 +61,8 @@ func (w *Watcher) read(ctx context.Context, wait datamodel.Wait, also, except []
 	paths := slices.Concat(w.forced, also)
 	watched := map[string]bool{}
 	for path := range w.model.Watched() {
-		paths, watched[path] = append(paths, path), true
+		paths = append(paths, path)
+		watched[path] = true
 	}
 	for _, path := range w.forced {
 		watched[path] = true
@@ -97,11 +98,12 @@ func (w *Watcher) Known(paths ...string) map[string]string {
 // Pending lists the parameters whose changes are not yet delivered.
 func (w *Watcher) Pending() []string { return slices.Sorted(maps.Keys(w.changed)) }
 
-// Owe marks changes as pending, such as those that an earlier run left. The
+// MarkChanged marks changes as pending, such as those that an earlier run left. The
 // next reading of each counts as a change.
-func (w *Watcher) Owe(paths []string) {
+func (w *Watcher) MarkChanged(paths []string) {
 	for _, path := range paths {
-		w.changed[path], w.known[path] = true, owed
+		w.changed[path] = true
+		w.known[path] = unreported
 	}
 }
 

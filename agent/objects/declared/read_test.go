@@ -177,3 +177,11 @@ func BenchmarkScale(b *testing.B) {
 		measure("read", func() error { return r.Model.Get(b.Context(), []string{x}, func(*datamodel.Param) {}) })
 	}
 }
+
+func TestTheSchemaRunsNoCommand(t *testing.T) {
+	r := newRig(t, cards(prints("Card.1.Errors=0")))
+	if nodes, err := r.Model.Schema(t.Context(), x+"Card.", x+"Card.5.Right.6.Name"); err != nil || len(nodes) < 7 {
+		t.Errorf("got %v, %v", nodes, err)
+	}
+	r.expectRuns("")
+}

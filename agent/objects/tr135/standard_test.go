@@ -36,7 +36,7 @@ func TestSimulatedBoxMeetsTheStandard(t *testing.T) {
 func TestSimulatedBoxFillsTheSchema(t *testing.T) {
 	filled := map[string]bool{}
 	for path := range simulated(t, "A", time.Hour).values("") {
-		filled[conformance.Generic(path)] = true
+		filled[datamodel.Path(path).Generic()] = true
 	}
 	var visit func(path string, at *object)
 	visit = func(path string, at *object) {

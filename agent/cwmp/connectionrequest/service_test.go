@@ -32,6 +32,15 @@ var (
 	boxAddress = netip.MustParseAddr("10.0.0.2")
 )
 
+const (
+	paramUsername    = "ConnectionRequestUsername"
+	paramPassword    = "ConnectionRequestPassword"
+	paramHTTPEnable  = "HTTPConnectionRequestEnable"
+	paramUDPAddress  = "UDPConnectionRequestAddress"
+	paramNotifyLimit = "UDPConnectionRequestAddressNotificationLimit"
+	paramSTUNPort    = "STUNServerPort"
+)
+
 type box struct {
 	*Service
 	t                 *testing.T
