@@ -5,7 +5,8 @@
 // their objects and parameters on an Object whenever a request walks the tree.
 // One walk serves a whole request and enters only what was asked for, so each
 // source is read at most once and an idle agent holds nothing but the values
-// that were set.
+// that were set. The same functions give the schema, which is what can exist
+// whether or not this box has it.
 package datamodel
 
 import (
