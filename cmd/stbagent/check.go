@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -14,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/spf13/pflag"
 
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/state"
@@ -39,10 +40,11 @@ type checkReport struct {
 
 // check changes nothing and contacts no ACS, so it is safe beside a running agent.
 func check(args []string, out io.Writer) error {
-	flags := flag.NewFlagSet("check", flag.ContinueOnError)
+	flags := newFlags()
 	asJSON := flags.Bool("json", false, "")
+	// Empty lists are [] in JSON, where nil ones would be null.
 	none := []configs.Setting{}
-	report := checkReport{Settings: none, Detected: none, Stored: none}
+	report := checkReport{Settings: none, Detected: none, Stored: none, Warnings: []string{}, Problems: []string{}}
 	wirings := features()
 	file, settings, problems := load(flags, args, wirings)
 	if problems == nil {
@@ -51,8 +53,7 @@ func check(args []string, out io.Writer) error {
 		report.Settings = settings
 		problems = errors.Join(report.inspect(ctx, file, wirings), report.checkInstallation(file))
 	}
-	if *asJSON && !errors.Is(problems, flag.ErrHelp) {
-		report.Warnings, report.Problems = append([]string{}, report.Warnings...), []string{}
+	if *asJSON && !errors.Is(problems, pflag.ErrHelp) {
 		if problems != nil {
 			report.Problems = strings.Split(problems.Error(), "\n")
 		}
@@ -63,13 +64,6 @@ func check(args []string, out io.Writer) error {
 		fmt.Fprintln(out, "The configuration is valid.")
 	}
 	return problems
-}
-
-// Write takes a line of the log for a warning.
-func (r *checkReport) Write(line []byte) (int, error) {
-	_, warning, _ := strings.Cut(string(line), " msg=")
-	r.Warnings = append(r.Warnings, strings.TrimSpace(warning))
-	return len(line), nil
 }
 
 func (r *checkReport) inspect(ctx context.Context, file *configs.File, wirings []wiring) error {
@@ -87,7 +81,7 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File, wirings [
 	}
 	config := file.Agent
 	config.Device.Serial = serial.Value
-	deps.Log = slog.New(slog.NewTextHandler(r, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	deps.Log = slog.New(warningHandler{warnings: &r.Warnings})
 	box, err := agent.New(ctx, &config, deps)
 	if err != nil {
 		return err
@@ -133,7 +127,7 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File, wirings [
 	return nil
 }
 
-// warnOfCleartext speaks for every http:// ACS, since only a session shows whether it asks for Basic.
+// warnOfCleartext warns of any http:// ACS, since only a session shows whether it asks for Basic.
 func (r *checkReport) warnOfCleartext(subject, acsURL string, allowed bool) {
 	if !strings.HasPrefix(strings.ToLower(acsURL), "http://") {
 		return
@@ -181,11 +175,7 @@ func (r *checkReport) checkInstallation(file *configs.File) error {
 	if err := file.StatePlace().CheckMount(); err != nil {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("state_mount: %v; the agent waits ten minutes for it, and saves nothing without it", err))
 	}
-	for i, folder := range [...]string{file.StateDir, file.RunDir, file.Agent.DownloadDir} {
-		if i > 0 && folder == file.StateDir {
-			continue
-		}
-		key := [...]string{"state_dir", "run_dir", "download_dir"}[i]
+	checkFolder := func(key, folder string) {
 		if !filepath.IsAbs(folder) {
 			r.Warnings = append(r.Warnings, key+" depends on where each command is run; ~ and $ are not expanded")
 		}
@@ -194,7 +184,14 @@ func (r *checkReport) checkInstallation(file *configs.File) error {
 			problems = append(problems, fmt.Errorf("%s: %w", key, err))
 		}
 	}
-	need := func(key string, command platform.Command) {
+	checkFolder("state_dir", file.StateDir)
+	if file.RunDir != file.StateDir {
+		checkFolder("run_dir", file.RunDir)
+	}
+	if file.Agent.DownloadDir != file.StateDir {
+		checkFolder("download_dir", file.Agent.DownloadDir)
+	}
+	checkCommand := func(key string, command platform.Command) {
 		if len(command) == 0 {
 			return
 		}
@@ -203,12 +200,12 @@ func (r *checkReport) checkInstallation(file *configs.File) error {
 		}
 	}
 	hooks := file.Agent.Hooks
-	need("hooks.reboot", hooks.Reboot)
-	need("hooks.factory_reset", hooks.FactoryReset)
-	need("hooks.install_firmware", hooks.InstallFirmware)
-	need("hooks.confirm_firmware", hooks.ConfirmFirmware)
+	checkCommand("hooks.reboot", hooks.Reboot)
+	checkCommand("hooks.factory_reset", hooks.FactoryReset)
+	checkCommand("hooks.install_firmware", hooks.InstallFirmware)
+	checkCommand("hooks.confirm_firmware", hooks.ConfirmFirmware)
 	for key, command := range file.Agent.Vendor.Commands {
-		need("vendor."+key, command)
+		checkCommand("vendor."+key, command)
 	}
 	return errors.Join(problems...)
 }

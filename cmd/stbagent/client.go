@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"slices"
@@ -13,6 +12,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/spf13/pflag"
 
 	"github.com/stbagent/stbagent/agent/control"
 )
@@ -32,7 +33,7 @@ const clientUsage = `  status                  connection, sessions, pending eve
   reset                   forget all that the ACS has set, even if the agent is stopped
 `
 
-// replyTimeout outlasts any write or read that the agent bounds itself.
+// replyTimeout is longer than the agent's own limits on a read or a write.
 const replyTimeout = 2 * time.Minute
 
 // clientEnv is what the client commands need from the rest of the program.
@@ -49,9 +50,9 @@ func isClientCommand(command string) bool {
 	return command != "claim" && slices.ContainsFunc(control.Verbs(), func(v control.Verb) bool { return v.Name == command })
 }
 
-// clientExitCode is the exit status for an error of runClient: 2 for a wrong
+// exitStatus is the exit status for a command's error: 2 for a wrong
 // command line, 3 if the agent is not running yet, and otherwise 1.
-func clientExitCode(err error) int {
+func exitStatus(err error) int {
 	var refusal *control.Error
 	switch {
 	case err == nil:
@@ -64,7 +65,7 @@ func clientExitCode(err error) int {
 	return 1
 }
 
-func clientUsageError(message string) error {
+func usageError(message string) error {
 	return &control.Error{Code: control.Usage, Message: message}
 }
 
@@ -74,7 +75,7 @@ type clientCall struct {
 	command    string
 	args       []string
 	configFile string
-	// socket spares a member of control.group a file that it may not read.
+	// socket is for members of control.group, who may be unable to read the configuration.
 	socket string
 	json   bool
 }
@@ -83,7 +84,7 @@ type clientCall struct {
 func runClient(command string, args []string, env clientEnv) error {
 	call := &clientCall{clientEnv: env, command: command}
 	err := call.parse(args)
-	if errors.Is(err, flag.ErrHelp) {
+	if errors.Is(err, pflag.ErrHelp) {
 		_, err = fmt.Fprint(env.stdout, "Usage: stbagent COMMAND [--config FILE | --socket PATH] [--json]\n\n", clientUsage)
 		return err
 	}
@@ -91,7 +92,7 @@ func runClient(command string, args []string, env clientEnv) error {
 		err = call.run()
 	}
 	if command == "status" && errors.Is(err, control.ErrClosed) {
-		err = call.run() // The agent drops its clients when it takes up another state.
+		err = call.run() // The agent closes its connections when it switches to another state file.
 	}
 	if err != nil && call.json {
 		refusal := &control.Error{Code: control.Failed}
@@ -103,33 +104,21 @@ func runClient(command string, args []string, env clientEnv) error {
 	return err
 }
 
-// parse takes flags from anywhere before a "--".
+// parse reads the command line. Flags may stand anywhere before a "--".
 func (c *clientCall) parse(args []string) error {
-	flags := flag.NewFlagSet(c.command, flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
+	flags := newFlags()
 	flags.StringVar(&c.configFile, "config", "", "")
 	flags.StringVar(&c.socket, "socket", "", "")
 	flags.BoolVar(&c.json, "json", false, "")
-	var literal []string
-	if at := slices.Index(args, "--"); at >= 0 {
-		args, literal = args[:at], args[at+1:]
+	if err := parseFlags(flags, args); err != nil {
+		return err
 	}
-	for len(args) > 0 {
-		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
-			return err
-		} else if err != nil {
-			return clientUsageError(err.Error())
-		}
-		if args = flags.Args(); len(args) > 0 {
-			c.args, args = append(c.args, args[0]), args[1:]
-		}
-	}
-	c.args = append(c.args, literal...)
+	c.args = flags.Args()
 
 	switch {
 	case c.command == "busy" && len(c.args) != 1:
-		// Without a length it would end with this process.
-		return clientUsageError("usage: busy SECONDS")
+		// Without a duration, the busy state would end as soon as this process exits.
+		return usageError("usage: busy SECONDS")
 	case c.command == "dhcp" && len(c.args) == 2 && c.args[1] == "":
 		c.args = c.args[:1]
 	}
@@ -148,7 +137,7 @@ func (c *clientCall) parse(args []string) error {
 	return err
 }
 
-// readArgs takes one argument a line, which keeps passwords out of ps.
+// readArgs reads one argument from each line of standard input, which keeps passwords out of ps.
 func (c *clientCall) readArgs() error {
 	text, err := io.ReadAll(io.LimitReader(c.stdin, control.MaxLine+1))
 	if len(text) > control.MaxLine {
@@ -187,7 +176,7 @@ func (c *clientCall) run() (err error) {
 	return c.done(client.Do(ctx, c.command, c.args...))
 }
 
-// done says nothing on success, as Unix commands do, unless JSON is wanted.
+// done reports success, which is silent unless --json was given.
 func (c *clientCall) done(err error) error {
 	if err != nil || !c.json {
 		return err
@@ -224,23 +213,32 @@ func (c *clientCall) get(ctx context.Context, client *control.Client) error {
 }
 
 func (c *clientCall) watch(ctx context.Context, client *control.Client) error {
-	err := client.Do(ctx, "watch")
-	for err == nil {
-		var notice control.Notice
-		if notice, err = client.Next(context.Background()); err != nil {
-			break
+	if err := client.Do(ctx, "watch"); err != nil {
+		return err
+	}
+	for {
+		notice, err := client.Next(context.Background())
+		if err != nil {
+			return err
 		}
-		change := notice.Changes[0]
-		fields, line := map[string]string{"path": change.Path}, change.Path
-		if !notice.NameOnly {
-			fields["value"], line = change.Value, line+"="+printable(change.Value)
-		}
-		if c.json {
-			err = c.printJSON(fields)
-		} else {
-			_, err = fmt.Fprintln(c.stdout, line)
+		if err := c.printNotice(notice); err != nil {
+			return err
 		}
 	}
+}
+
+func (c *clientCall) printNotice(notice control.Notice) error {
+	change := notice.Changes[0]
+	fields := map[string]string{"path": change.Path}
+	line := change.Path
+	if !notice.NameOnly {
+		fields["value"] = change.Value
+		line += "=" + printable(change.Value)
+	}
+	if c.json {
+		return c.printJSON(fields)
+	}
+	_, err := fmt.Fprintln(c.stdout, line)
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stbagent/stbagent/agent/status"
 )
 
-// formatStatus puts the verdict first, and leaves out what is as it should be.
+// formatStatus says first whether the agent is connected, and leaves out empty rows.
 func formatStatus(s control.Status) string {
 	var out strings.Builder
 	row := func(label, text string) {

@@ -49,7 +49,7 @@ func clientRun(t *testing.T, reply string, args ...string) (request, output stri
 	if len(heard) > 0 {
 		request += "|" + <-heard
 	}
-	return request, stdout.String(), clientExitCode(err)
+	return request, stdout.String(), exitStatus(err)
 }
 
 func TestClient(t *testing.T) {
@@ -66,6 +66,7 @@ func TestClient(t *testing.T) {
 		{"set A=-1 B=50% --json", "ok\n", "|set A=-1 B=50%25", `{"ok":true}` + "\n", 0},
 		{"set -", "ok\n", "|set A=two%20words B=", "", 0},
 		{"event -- --json", "ok\n", "|event --json", "", 0},
+		{"event --json -- -x", "ok\n", "|event -x", `{"ok":true}` + "\n", 0},
 		{"watch", "ok\nchanged A=1\nchanged PIN\n", "|watch", "A=1\nPIN\n", 1},
 		{"reset --config=f", "ok\n", "f|reset", "", 0},
 		{"reset --config=f", "", "f|offline", "", 0},

@@ -3,7 +3,6 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,12 +10,14 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/stbagent/stbagent/agent/control"
 	"github.com/stbagent/stbagent/configs"
 	"github.com/stbagent/stbagent/platform/hook"
 )
 
-// version is stamped in by the Makefile.
+// version is set by scripts/build.sh.
 var version = "unreleased"
 
 const usage = `Usage: stbagent COMMAND [--config FILE]
@@ -34,9 +35,10 @@ Variables such as STBAGENT_ACS_URL override it.
 
 func main() {
 	if err := dispatch(os.Args[1:]); err != nil {
-		exit := func() { os.Exit(clientExitCode(err)) }
+		exit := func() { os.Exit(exitStatus(err)) }
 		if len(os.Args) > 1 && os.Args[1] == "run" {
-			time.AfterFunc(stopDeadline, exit) // Init restarts the agent even if nothing reads its log.
+			// The write below blocks if nothing reads the log, and init must still see the agent exit.
+			time.AfterFunc(stopDeadline, exit)
 		}
 		fmt.Fprintln(os.Stderr, "stbagent:", err)
 		exit()
@@ -45,7 +47,7 @@ func main() {
 
 func dispatch(args []string) error {
 	if len(args) == 0 {
-		return clientUsageError("no command\n\n" + usage)
+		return usageError("no command\n\n" + usage)
 	}
 	command, args := args[0], args[1:]
 	var err error
@@ -58,32 +60,45 @@ func dispatch(args []string) error {
 		fmt.Printf("stbagent %s %s/%s %s\n", version, runtime.GOOS, runtime.GOARCH, runtime.Version())
 		fmt.Println("features:", featureNames())
 	case "help", "-h", "-help", "--help":
-		err = flag.ErrHelp
+		err = pflag.ErrHelp
 	case hook.SuperviseCommand:
 		err = hook.Supervise(args)
 	default:
 		if !isClientCommand(command) {
-			return clientUsageError(fmt.Sprintf("unknown command %q; see stbagent help", command))
+			return usageError(fmt.Sprintf("unknown command %q; see stbagent help", command))
 		}
 		err = runClient(command, args, clientEnv{stdin: os.Stdin, stdout: os.Stdout, socketPath: socketPath, resetOffline: resetOffline})
 	}
-	if errors.Is(err, flag.ErrHelp) {
+	if errors.Is(err, pflag.ErrHelp) {
 		_, err = fmt.Print(usage)
 	}
 	return err
 }
 
-// load parses a command line that has only flags, and reads the file that it names.
-func load(flags *flag.FlagSet, args []string, wirings []wiring) (*configs.File, []configs.Setting, error) {
-	path := flags.String("config", "", "")
+// newFlags returns an empty flag set that leaves errors and help to its caller.
+func newFlags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("stbagent", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	switch err := flags.Parse(args); {
-	case errors.Is(err, flag.ErrHelp):
+	return flags
+}
+
+// parseFlags returns pflag.ErrHelp for --help, and a usage error for a mistake.
+func parseFlags(flags *pflag.FlagSet, args []string) error {
+	err := flags.Parse(args)
+	if err != nil && !errors.Is(err, pflag.ErrHelp) {
+		return usageError(err.Error())
+	}
+	return err
+}
+
+// load parses a command line that has only flags, and reads the file that it names.
+func load(flags *pflag.FlagSet, args []string, wirings []wiring) (*configs.File, []configs.Setting, error) {
+	path := flags.String("config", "", "")
+	if err := parseFlags(flags, args); err != nil {
 		return nil, nil, err
-	case err != nil:
-		return nil, nil, clientUsageError(err.Error())
-	case flags.NArg() > 0:
-		return nil, nil, clientUsageError(fmt.Sprintf("unexpected argument %q; name a file with --config", flags.Arg(0)))
+	}
+	if flags.NArg() > 0 {
+		return nil, nil, usageError(fmt.Sprintf("unexpected argument %q; name a file with --config", flags.Arg(0)))
 	}
 	var sections []configs.Section
 	for _, each := range wirings {

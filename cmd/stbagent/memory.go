@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -8,79 +9,89 @@ import (
 )
 
 const (
-	// workingGCPercent and workingLimit hold while the agent is busy. The limit
-	// is soft: it only makes the collector work harder.
-	workingGCPercent = 25
-	workingLimit     = 12 << 20
+	// busyGCPercent and busyMemoryLimit are the defaults for GOGC and GOMEMLIMIT.
+	// The limit is soft: it only makes the garbage collector work harder.
+	busyGCPercent   = 25
+	busyMemoryLimit = 12 << 20
 
-	// restingRoom is what a resting agent may allocate before a collection.
-	restingRoom = 1 << 20
-	// worthReturning is the garbage that justifies the CPU time of returning it.
-	worthReturning = 192 << 10
-	// calm keeps the clean-up out of a run of sessions.
-	calm = 500 * time.Millisecond
+	// idleHeadroom is what an idle agent may allocate before it counts as busy.
+	idleHeadroom = 1 << 20
+	// minGarbage is the least garbage that is worth the CPU time of a clean-up.
+	minGarbage = 192 << 10
+	// cleanUpDelay keeps the clean-up from running between sessions that follow each other closely.
+	cleanUpDelay = 500 * time.Millisecond
 )
 
-// housekeeper keeps an idle agent small and asleep. Go would hold on to
-// megabytes of garbage, and collect every two minutes even with none. So once
-// work is over it returns the garbage, and swaps the collector's pacing for a
-// limit just above what is in use. The next collection shows that work has begun.
-type housekeeper struct {
-	mu      sync.Mutex
-	timer   *time.Timer
-	resting bool
-	// allocated is the running total at the last clean-up.
-	allocated uint64
-	stats     runtime.MemStats
+// memoryTuner keeps an idle agent small and asleep. By itself, Go holds on to
+// megabytes of garbage, and wakes every two minutes to collect even if there is none.
+// So shortly after any work, the tuner returns the garbage to the kernel and
+// pauses the collector until the agent is busy again.
+type memoryTuner struct {
+	mu           sync.Mutex
+	cleanUpTimer *time.Timer
+	// allocatedAtCleanUp is the runtime's total of allocated bytes at the last clean-up.
+	allocatedAtCleanUp uint64
+	// afterNextCollection ends the collector's pause.
+	afterNextCollection runtime.Cleanup
+	// stats is kept here because it is several kilobytes large.
+	stats runtime.MemStats
 }
 
-func newHousekeeper() *housekeeper {
-	// More processors would only add threads and caches, and take CPU from the player.
-	runtime.GOMAXPROCS(1)
-	h := new(housekeeper)
-	h.work()
-	h.timer = time.AfterFunc(calm, h.rest)
-	return h
+func newMemoryTuner() *memoryTuner {
+	if os.Getenv("GOMAXPROCS") == "" {
+		// More processors would only add threads and caches, and take CPU from the player.
+		runtime.GOMAXPROCS(1)
+	}
+	m := new(memoryTuner)
+	m.cleanUpTimer = time.AfterFunc(cleanUpDelay, m.cleanUp)
+	m.busy()
+	return m
 }
 
-func (h *housekeeper) read() (allocated, held uint64) {
-	runtime.ReadMemStats(&h.stats)
-	return h.stats.TotalAlloc, h.stats.Sys - h.stats.HeapReleased
+// busy sets the collector up for work, and plans a clean-up. Where GOGC or
+// GOMEMLIMIT is set, the runtime has applied it already.
+func (m *memoryTuner) busy() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(busyGCPercent)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(busyMemoryLimit)
+	}
+	m.cleanUpTimer.Reset(cleanUpDelay)
 }
 
 // idle is called when the run loop has nothing left to do.
-func (h *housekeeper) idle() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if allocated, _ := h.read(); !h.resting || allocated-h.allocated > worthReturning {
-		h.timer.Reset(calm)
+func (m *memoryTuner) idle() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	runtime.ReadMemStats(&m.stats)
+	if m.stats.TotalAlloc-m.allocatedAtCleanUp > minGarbage {
+		m.cleanUpTimer.Reset(cleanUpDelay)
 	}
 }
 
-func (h *housekeeper) work() {
-	h.resting = false
-	debug.SetGCPercent(workingGCPercent)
-	debug.SetMemoryLimit(workingLimit)
-}
-
-func (h *housekeeper) rest() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (m *memoryTuner) cleanUp() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.afterNextCollection.Stop() // The collection below is no sign of work.
 	debug.FreeOSMemory()
-	allocated, held := h.read()
-	h.resting, h.allocated = true, allocated
-	debug.SetMemoryLimit(int64(held) + restingRoom)
-	debug.SetGCPercent(-1)
-	runtime.AddCleanup(new(*housekeeper), h.collected, allocated)
+	runtime.ReadMemStats(&m.stats)
+	m.allocatedAtCleanUp = m.stats.TotalAlloc
+	// A pause would override both variables.
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		m.pauseCollector()
+	}
 }
 
-// collected runs after the first collection that follows the rest that began at
-// the given total. If another rest has begun since, the collection was its own.
-func (h *housekeeper) collected(allocated uint64) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if allocated == h.allocated {
-		h.work()
-		h.timer.Reset(calm)
-	}
+// pauseCollector leaves one cause for a collection: growth by idleHeadroom. That
+// shows any work, including what the run loop never sees, such as a command on
+// the control socket. Go has no callback for a collection, so busy is attached to
+// an object that is garbage from the start.
+func (m *memoryTuner) pauseCollector() {
+	inUse := m.stats.Sys - m.stats.HeapReleased
+	debug.SetMemoryLimit(int64(inUse) + idleHeadroom)
+	debug.SetGCPercent(-1)
+	m.afterNextCollection = runtime.AddCleanup(new(*byte), (*memoryTuner).busy, m)
 }

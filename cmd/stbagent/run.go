@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -29,9 +28,9 @@ func run(args []string) error {
 	// They are caught rather than ignored, which hooks would inherit.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 
-	memory := newHousekeeper()
+	memory := newMemoryTuner()
 	wirings := features()
-	file, settings, err := load(flag.NewFlagSet("run", flag.ContinueOnError), args, wirings)
+	file, settings, err := load(newFlags(), args, wirings)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"github.com/stbagent/stbagent/internal/digest"
 	"github.com/stbagent/stbagent/lab/acs"
 )
@@ -35,7 +37,7 @@ and worker-pool. A bare number for a duration is seconds.`
 // passwordVariable keeps a password out of the process list.
 const passwordVariable = "STBLAB_PASSWORD"
 
-func declareLogin(flags *flagSet, login *digest.Credentials, purpose string) {
+func declareLogin(flags *pflag.FlagSet, login *digest.Credentials, purpose string) {
 	flags.StringVar(&login.Username, "username", "", purpose)
 	flags.StringVar(&login.Password, "password", "", "the `PASSWORD` for --username (default $"+passwordVariable+")")
 }
@@ -50,18 +52,19 @@ func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		return runOperator(ctx, args[0], args[1:], stdout, stderr)
 	}
-	config, flags := acs.DefaultConfig(), newFlags(acsHelp, stdout)
+	config := acs.DefaultConfig()
+	flags := newFlags(acsHelp, stdout)
 	address := flags.String("listen", "127.0.0.1:7548", "take CWMP on `HOST:PORT`; port 0 picks a free one")
 	socket := flags.String("control", "", "put the control socket at `PATH` (default in a private temporary folder)")
 	quiet := flags.Bool("quiet", false, "do not print each Inform")
 	certificate := flags.String("tls-cert", "", "serve https with the PEM certificate in `FILE`")
 	key := flags.String("tls-key", "", "the PEM key for --tls-cert is in `FILE`")
 	flags.StringVar(&config.Database, "db", "", "keep boxes and events in the SQLite `FILE` (default in memory)")
-	flags.number(&config.Retention, "retention", "keep the newest `N` events")
-	flags.number(&config.Capacity, "capacity", "admit `N` sessions a second and refuse the rest with 503 (default no limit)")
-	flags.duration(&config.RetryAfter, "retry-after", "send Retry-After `D` with a 503; 0 for none")
-	flags.number(&config.MaxWorkers, "max-workers", "work on up to `N` Informs at once")
-	flags.number(&config.MaxWaiting, "max-waiting", "let `N` more wait and refuse the rest with 503")
+	flags.Var(number(&config.Retention), "retention", "keep the newest `N` events")
+	flags.Var(number(&config.Capacity), "capacity", "admit `N` sessions a second and refuse the rest with 503 (default no limit)")
+	flags.Var(duration(&config.RetryAfter), "retry-after", "send Retry-After `D` with a 503; 0 for none")
+	flags.Var(number(&config.MaxWorkers), "max-workers", "work on up to `N` Informs at once")
+	flags.Var(number(&config.MaxWaiting), "max-waiting", "let `N` more wait and refuse the rest with 503")
 	declareLogin(flags, &config.Login, "demand Digest authentication as `NAME`")
 	flags.BoolVar(&config.Provision, "provision", true, "give new boxes connection request credentials; --provision=false or --box-password stops it")
 	flags.StringVar(&config.BoxLogin.Username, "box-username", "", "the connection request user `NAME` that boxes already have")
@@ -72,7 +75,7 @@ func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 		}
 		return nil
 	})
-	if err := flags.parse(args); err != nil {
+	if err := parseFlags(flags, args); err != nil {
 		return err
 	}
 	completeLogin(&config.Login)
@@ -97,7 +100,7 @@ func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	if err != nil {
 		return err
 	}
-	setGCPercent(300) // a storm multiplies the heap within a second
+	setGCPercent(300) // A boot storm multiplies the heap within a second.
 	fmt.Fprintln(stdout, url)
 	fmt.Fprintf(stderr, "Point acs.url there. Control socket: %s\n", control.Addr())
 	err = errors.Join(server.Serve(ctx, listener, control), server.Close())

@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/spf13/pflag"
+
 	"github.com/stbagent/stbagent/lab/acs"
 	"github.com/stbagent/stbagent/lab/report"
 )
@@ -24,9 +26,9 @@ session. Interrupting withdraws an order that has not yet been sent.`
 
 // verb is a command for a running ACS.
 type verb struct {
-	name, operands string
-	least, most    int
-	help           string
+	name, operands           string
+	minOperands, maxOperands int
+	help                     string
 }
 
 func verbs() []verb {
@@ -52,13 +54,13 @@ func runOperator(ctx context.Context, name string, args []string, stdout, stderr
 	socket := flags.String("control", "", "the ACS's control socket is at `PATH`; needed if several are running")
 	asJSON := flags.Bool("json", false, "print JSON instead of text")
 	var timeout time.Duration
-	flags.duration(&timeout, "timeout", "give up after `D` (default never)")
+	flags.Var(duration(&timeout), "timeout", "give up after `D` (default never)")
 	build := declareRequest(flags, name)
-	operands, err := flags.operands(args)
-	if err != nil {
-		return err
+	if err := flags.Parse(args); err != nil {
+		return usageError{err}
 	}
-	if len(operands) < v.least || len(operands) > v.most {
+	operands := flags.Args()
+	if len(operands) < v.minOperands || len(operands) > v.maxOperands {
 		return usagef("expected: %s", usage)
 	}
 	request, err := build(operands)
@@ -78,7 +80,7 @@ func runOperator(ctx context.Context, name string, args []string, stdout, stderr
 	if err != nil {
 		return errors.New(report.Printable(err.Error())) // it may quote the box
 	}
-	text, value := present(name, answer)
+	text, value := formatAnswer(name, answer)
 	if *asJSON {
 		return writeJSON(stdout, value)
 	}
@@ -87,7 +89,7 @@ func runOperator(ctx context.Context, name string, args []string, stdout, stderr
 }
 
 // declareRequest adds a verb's own flags, and returns what turns its operands into a request.
-func declareRequest(flags *flagSet, name string) func(operands []string) (acs.Request, error) {
+func declareRequest(flags *pflag.FlagSet, name string) func(operands []string) (acs.Request, error) {
 	level := "active"
 	switch name {
 	case "list":
@@ -96,13 +98,14 @@ func declareRequest(flags *flagSet, name string) func(operands []string) (acs.Re
 		query := acs.EventQuery{Limit: 50}
 		var age time.Duration
 		flags.StringVar(&query.Code, "event", "", "only events with this `CODE`, such as '1 BOOT'")
-		flags.duration(&age, "since", "only events of the last `D`")
-		flags.number(&query.Limit, "limit", "at most `N` events")
+		flags.Var(duration(&age), "since", "only events of the last `D`")
+		flags.Var(number(&query.Limit), "limit", "at most `N` events")
 		return func(operands []string) (acs.Request, error) {
 			if query.Limit < 1 {
 				return acs.Request{}, usagef("--limit must be at least 1")
 			}
-			if query.Box = strings.Join(operands, ""); age > 0 {
+			query.Box = strings.Join(operands, "")
+			if age > 0 {
 				query.Since = time.Now().Add(-age)
 			}
 			return acs.Request{Events: &query}, nil
@@ -140,8 +143,8 @@ func makeOrder(action acs.Action, level string, operands []string) (order *acs.O
 	return order, nil
 }
 
-// present returns an answer as text and as a value for JSON.
-func present(name string, answer acs.Answer) (string, any) {
+// formatAnswer returns an answer as text and as a value for JSON.
+func formatAnswer(name string, answer acs.Answer) (string, any) {
 	switch name {
 	case "list":
 		table := report.Table{Columns: []string{"SERIAL", "OUI", "PRODUCT CLASS", "ADDRESS", "SOFTWARE", "LAST SEEN"}}

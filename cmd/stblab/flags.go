@@ -2,91 +2,52 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/spf13/pflag"
 )
 
 // usageError is a mistake on the command line.
 type usageError struct{ error }
 
+func (e usageError) Unwrap() error { return e.error }
+
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// flagSet adds to package flag: bare seconds, decimal numbers, flags after
-// operands, and help that spells flags as the docs do.
-type flagSet struct {
-	*flag.FlagSet
-	help   string
-	stdout io.Writer
+// newFlags returns a flag set that answers --help with the given text and its flags.
+func newFlags(help string, stdout io.Writer) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Usage = func() { fmt.Fprintf(stdout, "%s\n\nFlags:\n%s", help, flags.FlagUsages()) }
+	return flags
 }
 
-func newFlags(help string, stdout io.Writer) *flagSet {
-	set := flag.NewFlagSet("", flag.ContinueOnError)
-	set.SetOutput(io.Discard)
-	return &flagSet{set, help, stdout}
-}
-
-// operands parses args and returns those that are not flags.
-func (f *flagSet) operands(args []string) ([]string, error) {
-	var operands []string
-	for {
-		if err := f.Parse(args); errors.Is(err, flag.ErrHelp) {
-			f.printHelp()
-			return nil, err
-		} else if err != nil {
-			return nil, usageError{err}
-		}
-		used := len(args) - f.NArg()
-		if f.NArg() == 0 || used > 0 && args[used-1] == "--" {
-			return append(operands, f.Args()...), nil
-		}
-		operands, args = append(operands, f.Arg(0)), f.Args()[1:]
+// parseFlags is for a command without operands. The named flags must be given.
+func parseFlags(flags *pflag.FlagSet, args []string, required ...string) error {
+	if err := flags.Parse(args); err != nil {
+		return usageError{err}
 	}
-}
-
-// parse is for a command without operands. The named flags must be given.
-func (f *flagSet) parse(args []string, required ...string) error {
-	operands, err := f.operands(args)
-	if err != nil {
-		return err
-	}
-	if len(operands) > 0 {
-		return usagef("unexpected argument %q", operands[0])
+	if flags.NArg() > 0 {
+		return usagef("unexpected argument %q", flags.Arg(0))
 	}
 	for _, name := range required {
-		if !f.given(name) {
+		if !flags.Changed(name) {
 			return usagef("--%s is required", name)
 		}
 	}
 	return nil
 }
 
-func (f *flagSet) given(name string) (found bool) {
-	f.Visit(func(set *flag.Flag) { found = found || set.Name == name })
-	return found
-}
-
-func (f *flagSet) printHelp() {
-	fmt.Fprintf(f.stdout, "%s\n\nFlags:\n", f.help)
-	f.VisitAll(func(option *flag.Flag) {
-		operand, usage := flag.UnquoteUsage(option)
-		switch option.DefValue {
-		case "", "0", "0s", "false":
-		default:
-			usage += " (default " + option.DefValue + ")"
-		}
-		fmt.Fprintf(f.stdout, "  %-26s %s\n", strings.TrimSpace("--"+option.Name+" "+operand), usage)
-	})
-}
-
-// number declares a flag whose default is the present value of target.
-func (f *flagSet) number(target *int, name, usage string) { f.Var((*numberValue)(target), name, usage) }
-
-// numberValue is decimal. Package flag would read a serial's 00000100 as 64.
+// numberValue is decimal. pflag's own integers would read a serial's 00000100 as octal.
 type numberValue int
+
+func number(target *int) pflag.Value { return (*numberValue)(target) }
+
+func (*numberValue) Type() string { return "number" }
 
 func (n *numberValue) String() string { return strconv.Itoa(int(*n)) }
 
@@ -99,14 +60,19 @@ func (n *numberValue) Set(text string) error {
 	return nil
 }
 
-// duration declares a flag whose default is the present value of target.
-func (f *flagSet) duration(target *time.Duration, name, usage string) {
-	f.Var((*durationValue)(target), name, usage)
-}
-
+// durationValue takes a bare number as seconds, as the agent's configuration does.
 type durationValue time.Duration
 
-func (d *durationValue) String() string { return time.Duration(*d).String() }
+func duration(target *time.Duration) pflag.Value { return (*durationValue)(target) }
+
+func (*durationValue) Type() string { return "duration" }
+
+func (d *durationValue) String() string {
+	if *d == 0 {
+		return "0" // pflag's help leaves out a default of "0", but not one of "0s".
+	}
+	return time.Duration(*d).String()
+}
 
 func (d *durationValue) Set(text string) error {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {

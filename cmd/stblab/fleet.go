@@ -27,22 +27,23 @@ Progress goes to standard error. The exit status is 1 if every attempt failed.
 Example: stblab fleet --acs http://127.0.0.1:7548/cwmp --devices 3000 --boot-max 10s`
 
 func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	config, flags := fleet.DefaultConfig(), newFlags(fleetHelp, stdout)
+	config := fleet.DefaultConfig()
+	flags := newFlags(fleetHelp, stdout)
 	box := &config.Agent
 	var out output
 	var login digest.Credentials
 	var interval time.Duration
 	flags.StringVar(&box.ACS.URL, "acs", "", "the ACS's `URL` (required)")
-	flags.number(&config.Devices, "devices", "run `N` boxes (required)")
+	flags.Var(number(&config.Devices), "devices", "run `N` boxes (required)")
 	flags.StringVar((*string)(&config.Scenario), "scenario", string(config.Scenario), "`NAME` is power-cut, outage or steady")
-	flags.duration(&box.Jitter.BootMin, "boot-min", "the boot delay is at least `D`")
-	flags.duration(&box.Jitter.BootMax, "boot-max", "the boot delay is at most `D`")
-	flags.duration(&interval, "interval", "send periodic Informs every `D`; 0 for none (default 1h in a power cut, else 1m)")
-	flags.duration(&config.Duration, "duration", "run for `D` (default until every box is in, with up to 10m for retries)")
+	flags.Var(duration(&box.Jitter.BootMin), "boot-min", "the boot delay is at least `D`")
+	flags.Var(duration(&box.Jitter.BootMax), "boot-max", "the boot delay is at most `D`")
+	flags.Var(duration(&interval), "interval", "send periodic Informs every `D`; 0 for none (default 1h in a power cut, else 1m)")
+	flags.Var(duration(&config.Duration), "duration", "run for `D` (default until every box is in, with up to 10m for retries)")
 	flags.BoolVar(&config.UntilAllIn, "until-all-in", false, "end before --duration once every box has had a session")
-	flags.duration(&config.Outage, "outage", "the outage lasts `D`")
+	flags.Var(duration(&config.Outage), "outage", "the outage lasts `D`")
 	flags.BoolVar(&config.Register, "register", false, "before a power cut, give each box a session that is not measured")
-	flags.number(&config.First, "first", "number the serials from `N`, so that machines can share a fleet")
+	flags.Var(number(&config.First), "first", "number the serials from `N`, so that machines can share a fleet")
 	flags.StringVar(&config.Prefix, "prefix", config.Prefix, "serials begin with `TEXT`")
 	flags.Func("oui", "the boxes' `OUI` (default "+string(box.Device.OUI)+")", func(text string) error {
 		return box.Device.OUI.UnmarshalText([]byte(text))
@@ -52,17 +53,19 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	caFile := flags.String("ca-file", "", "trust the PEM certificates in `FILE` instead of the system's")
 	quiet := flags.Bool("quiet", false, "show no progress")
 	out.declare(flags)
-	err := flags.parse(args, "acs", "devices")
+	err := parseFlags(flags, args, "acs", "devices")
 	if err != nil {
 		return err
 	}
 	completeLogin(&login)
-	if flags.given("outage") && config.Scenario != fleet.Outage {
+	if flags.Changed("outage") && config.Scenario != fleet.Outage {
 		return usagef("--outage needs --scenario outage")
 	}
-	box.ACS.Username, box.ACS.Password = login.Username, login.Password
-	if flags.given("interval") {
-		box.Periodic.Enable, box.Periodic.Interval = interval > 0, interval
+	box.ACS.Username = login.Username
+	box.ACS.Password = login.Password
+	if flags.Changed("interval") {
+		box.Periodic.Enable = interval > 0
+		box.Periodic.Interval = interval
 	} else if config.Scenario != fleet.PowerCut {
 		box.Periodic.Interval = time.Minute
 	}
@@ -85,8 +88,11 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	if err != nil {
 		return err
 	}
-	if err = out.write(stdout, result); err == nil && result.Succeeded == 0 && result.Failed > 0 {
+	if err := out.write(stdout, result); err != nil {
+		return err
+	}
+	if result.Succeeded == 0 && result.Failed > 0 {
 		return errors.New("no session succeeded")
 	}
-	return err
+	return nil
 }

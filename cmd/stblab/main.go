@@ -5,13 +5,14 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+
+	"github.com/spf13/pflag"
 )
 
 // command is a row of the table in commands.
@@ -31,7 +32,7 @@ func commands() []command {
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal kills
+	context.AfterFunc(ctx, stop) // A second signal kills the process.
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
@@ -54,7 +55,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			continue
 		}
 		err := c.run(ctx, args[1:], stdout, stderr)
-		if err == nil || errors.Is(err, flag.ErrHelp) {
+		if err == nil || errors.Is(err, pflag.ErrHelp) {
 			return 0
 		}
 		fmt.Fprintf(stderr, "stblab %s: %v\n", c.name, err)
@@ -77,7 +78,7 @@ func printUsage(w io.Writer) {
 	fmt.Fprint(w, "\n'stblab COMMAND --help' describes each.\n")
 }
 
-// setGCPercent gives way to GOGC.
+// setGCPercent sets the garbage collector's pace, unless GOGC has.
 func setGCPercent(percent int) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(percent)

@@ -76,6 +76,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"fleet --devices 5 --acs 127.0.0.1:1":  "http or https URL",
 		"fleet --devices 0 --acs http://[::1]": "devices must",
 		"plan --devices 100,000":               "expected a whole number",
+		"plan --colour":                        "unknown flag: --colour",
+		"acs set A -- --json":                  `PATH=VALUE, not "--json"`,
 		"plan --devices 0 --capacity 5":        "devices must",
 		"fleet --devices 1 --acs http://[::1] --outage 5":                          "needs --scenario outage",
 		"fleet --devices 1 --acs http://[::1] --scenario outage --outage 2562047h": "outage must be at most",

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spf13/pflag"
+
 	"github.com/stbagent/stbagent/lab/report"
 )
 
@@ -17,7 +19,7 @@ type output struct {
 	html string
 }
 
-func (o *output) declare(flags *flagSet) {
+func (o *output) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.json, "json", false, "print JSON instead of text")
 	flags.StringVar(&o.html, "report", "", "also write a self-contained HTML page to `FILE`")
 }

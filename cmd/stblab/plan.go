@@ -23,16 +23,16 @@ func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
 	var out output
 	current := stormSettings(agent.DefaultConfig())
 	flags := newFlags(planHelp, stdout)
-	flags.number(&site.Devices, "devices", "the fleet has `N` boxes (required)")
-	flags.number(&site.Capacity, "capacity", "the ACS admits `N` sessions a second (required)")
-	flags.duration(&site.RetryAfter, "retry-after", "the ACS sends Retry-After `D` with a refusal (default none)")
+	flags.Var(number(&site.Devices), "devices", "the fleet has `N` boxes (required)")
+	flags.Var(number(&site.Capacity), "capacity", "the ACS admits `N` sessions a second (required)")
+	flags.Var(duration(&site.RetryAfter), "retry-after", "the ACS sends Retry-After `D` with a refusal (default none)")
 	flags.Uint64Var(&site.Seed, "seed", 0, "another `N` gives other random draws")
-	flags.duration(&current.Jitter.BootMin, "boot-min", "the current jitter.boot_min is `D`")
-	flags.duration(&current.Jitter.BootMax, "boot-max", "the current jitter.boot_max is `D`")
-	flags.duration(&current.Interval, "interval", "periodic Informs come every `D`; 0 for none")
+	flags.Var(duration(&current.Jitter.BootMin), "boot-min", "the current jitter.boot_min is `D`")
+	flags.Var(duration(&current.Jitter.BootMax), "boot-max", "the current jitter.boot_max is `D`")
+	flags.Var(duration(&current.Interval), "interval", "periodic Informs come every `D`; 0 for none")
 	file := flags.String("config", "", "take the current settings from the agent's `FILE`; flags override it")
 	out.declare(flags)
-	if err := flags.parse(args, "devices", "capacity"); err != nil {
+	if err := parseFlags(flags, args, "devices", "capacity"); err != nil {
 		return err
 	}
 	if *file != "" {
@@ -41,7 +41,7 @@ func runPlan(_ context.Context, args []string, stdout, _ io.Writer) error {
 			return err
 		}
 		current = stormSettings(loaded.Agent)
-		if err := flags.parse(args); err != nil { // again, so that flags override the file
+		if err := parseFlags(flags, args); err != nil { // again, so that flags override the file
 			return err
 		}
 	}

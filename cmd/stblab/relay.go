@@ -46,12 +46,12 @@ func runRelay(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 		return nil
 	})
 	listen := flags.String("listen", "127.0.0.1:8090", "serve HTTP on `ADDRESS`")
-	flags.number(&config.Replicas, "replicas", "follow at most `N` boxes; 0 for none")
-	flags.duration(&config.HalfLife, "half-life", "a request counts half after `D`")
+	flags.Var(number(&config.Replicas), "replicas", "follow at most `N` boxes; 0 for none")
+	flags.Var(duration(&config.HalfLife), "half-life", "a request counts half after `D`")
 	flags.StringVar(&config.Dialer.Username, "username", "", "log in to the brokers as `NAME`")
 	passwordFile := flags.String("password-file", "", "with the password in `FILE`")
 	caFile := flags.String("ca-file", "", "trust the PEM certificates in `FILE` instead of the system's")
-	if err := flags.parse(args, "brokers"); err != nil {
+	if err := parseFlags(flags, args, "brokers"); err != nil {
 		return err
 	}
 	if err := readBrokerAccess(&config.Dialer, *passwordFile, *caFile); err != nil {

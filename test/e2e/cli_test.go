@@ -13,6 +13,7 @@ import (
 	"github.com/stbagent/stbagent/agent/control"
 	"github.com/stbagent/stbagent/agent/status"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 const (
@@ -48,7 +49,7 @@ func (b *box) statusOverCLI() (status control.Status) {
 
 func TestCommandLine(t *testing.T) {
 	acs, url := startACS(t)
-	// No poll comes in time, so a notification is the command's doing.
+	// No poll happens during the test, so only a command can cause a notification.
 	b := newBox(t, url, vendorSection, "notifications: {poll_interval: 1h}")
 	b.expectRefusal(3, "not running", "status")
 	notify := &soap.SetParameterAttributes{}
@@ -106,7 +107,7 @@ func TestCommandLine(t *testing.T) {
 
 func TestControlGroup(t *testing.T) {
 	if os.Geteuid() != 0 {
-		t.Skip("only root can act as other users")
+		reference.Missing(t, "run the tests as root, to act as other users")
 	}
 	// Other users cannot enter the test's own folders.
 	open, err := os.MkdirTemp("", "stbagent-group")

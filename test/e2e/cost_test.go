@@ -12,7 +12,6 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,21 +25,21 @@ import (
 	"github.com/stbagent/stbagent/lab/acstest"
 )
 
-// afterCleanUp outlasts the agent's wait before it returns memory.
+// afterCleanUp is longer than the agent's wait before it reresponseTimes memory.
 const afterCleanUp = 700 * time.Millisecond
 
 // timedACS notes how long the box takes over each request: from the end of one
 // response to the end of the next POST, which leaves the ACS's own work out.
 type timedACS struct {
 	acstest.ACS
-	answered time.Time
-	turns    chan time.Duration
+	answered      time.Time
+	responseTimes chan time.Duration
 }
 
 func (a *timedACS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // A broken body fails the session.
 	if bytes.Contains(body[:min(len(body), 1024)], []byte("Response")) {
-		a.turns <- time.Since(a.answered)
+		a.responseTimes <- time.Since(a.answered)
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	a.ACS.ServeHTTP(w, r)
@@ -50,13 +49,13 @@ func (a *timedACS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // costBench is the distributed binary on this machine's real /proc and /sys.
 type costBench struct {
 	*box
-	acs      *timedACS
-	ringURL  string
-	sessions int
+	acs        *timedACS
+	requestURL string
+	sessions   int
 }
 
 func newCostBench(b *testing.B, target string, secure bool, sections ...string) *costBench {
-	c := &costBench{acs: &timedACS{turns: make(chan time.Duration, 1000)}}
+	c := &costBench{acs: &timedACS{responseTimes: make(chan time.Duration, 1000)}}
 	listener := httptest.NewUnstartedServer(c.acs)
 	b.Cleanup(listener.Close)
 	c.box = newBox(b, "")
@@ -83,41 +82,41 @@ func (c *costBench) finishSession() acstest.Session {
 	return session
 }
 
-// boot starts the agent with no state, and returns the time to its Inform.
+// boot starts the agent with no state, and reresponseTimes the time to its Inform.
 func (c *costBench) boot() time.Duration {
 	c.kill()
 	must(c.t, os.RemoveAll(c.path("state")))
 	began := time.Now()
 	c.start()
 	session := c.finishSession()
-	c.ringURL, _ = session.Value(server + "ConnectionRequestURL")
+	c.requestURL, _ = session.Value(server + "ConnectionRequestURL")
 	return session.Time.Sub(began)
 }
 
-// ring makes a connection request, and returns the time from its first, unsigned GET to the Inform.
-func (c *costBench) ring(requests ...soap.Message) (time.Duration, acstest.Session) {
+// requestSession makes a connection request, and reresponseTimes the time from its first, unsigned GET to the Inform.
+func (c *costBench) requestSession(requests ...soap.Message) (time.Duration, acstest.Session) {
 	c.acs.Queue(requests...)
 	client := httpclient.Client{Guard: httpclient.Guard{
 		Dial: new(net.Dialer).DialContext, Lookup: net.DefaultResolver.LookupNetIP, ACS: func() netip.Addr { return netip.MustParseAddr("127.0.0.1") },
 	}}
 	began := time.Now()
-	response, err := client.Do(c.t.Context(), httpclient.Request{URL: c.ringURL, Credentials: digest.Credentials{Username: "acs", Password: "ring"}})
+	response, err := client.Do(c.t.Context(), httpclient.Request{URL: c.requestURL, Credentials: digest.Credentials{Username: "acs", Password: "ring"}})
 	must(c.t, err)
 	must(c.t, response.Body.Close())
 	session := c.finishSession()
 	return session.Time.Sub(began), session
 }
 
-// call returns the median time of a request, and the last reply.
+// call reresponseTimes the median time of a request, and the last reply.
 func (c *costBench) call(times int, request func(round int) soap.Message) (time.Duration, soap.Message) {
 	var reply soap.Message
 	return median(times, func(round int) time.Duration {
-		_, session := c.ring(request(round))
+		_, session := c.requestSession(request(round))
 		if fault, refused := session.Replies[0].(*soap.Fault); refused {
 			c.t.Fatal(fault)
 		}
 		reply = session.Replies[0]
-		return <-c.acs.turns
+		return <-c.acs.responseTimes
 	}), reply
 }
 
@@ -130,21 +129,7 @@ func median(times int, measure func(round int) time.Duration) time.Duration {
 	return all[times/2]
 }
 
-// total adds up the number after label in a /proc file of each of the agent's threads.
-func (c *costBench) total(file, label string) (sum int64) {
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/%s", c.process.Process.Pid, file))
-	for _, name := range files {
-		content, err := os.ReadFile(name)
-		must(c.t, err)
-		_, rest, _ := strings.Cut(string(content), label)
-		n, err := strconv.ParseInt(strings.Fields(rest)[0], 10, 64)
-		must(c.t, err)
-		sum += n
-	}
-	return sum
-}
-
-func (c *costBench) cpu() time.Duration { return time.Duration(c.total("task/*/schedstat", "")) }
+func (c *costBench) cpu() time.Duration { return time.Duration(c.procTotal("task/*/schedstat", "")) }
 
 func row(what, format string, args ...any) {
 	fmt.Printf("| %s | "+format+" |\n", append([]any{what}, args...)...)
@@ -165,19 +150,19 @@ func BenchmarkCostMemory(b *testing.B) {
 		c := newCostBench(b, "linux-386", scheme == "TLS")
 		c.boot()
 		for range 99 {
-			c.ring()
+			c.requestSession()
 		}
 		time.Sleep(2 * afterCleanUp)
-		row("Idle RssAnon after 100 sessions, 386, "+scheme, "%d kB", c.total("status", "RssAnon:"))
+		row("Idle RssAnon after 100 sessions, 386, "+scheme, "%d kB", c.procTotal("status", "RssAnon:"))
 		c.call(5, func(int) soap.Message { return &soap.GetParameterNames{} })
 		c.call(5, readAll)
 		c.call(5, setCode)
-		row("Peak RSS with full refreshes and sets, 386, "+scheme, "%d kB", c.total("status", "VmHWM:"))
+		row("Peak RSS with full refreshes and sets, 386, "+scheme, "%d kB", c.procTotal("status", "VmHWM:"))
 		if scheme == "TLS" {
 			time.Sleep(2 * afterCleanUp)
-			before := c.total("task/*/status", "voluntary_ctxt_switches:")
+			before := c.wakeUps()
 			time.Sleep(20 * time.Second)
-			row("Wake-ups in 20 s idle", "%d", c.total("task/*/status", "voluntary_ctxt_switches:")-before)
+			row("Wake-ups in 20 s idle", "%d", c.wakeUps()-before)
 		}
 	}
 }
@@ -185,20 +170,20 @@ func BenchmarkCostMemory(b *testing.B) {
 func BenchmarkCostSession(b *testing.B) {
 	c := newCostBench(b, "linux-amd64", false)
 	row("Start to first Inform, with the first state write", "%s", ms(median(25, func(int) time.Duration { return c.boot() })))
-	row("Connection request to Inform", "%s", ms(median(101, func(int) time.Duration { took, _ := c.ring(); return took })))
+	row("Connection request to Inform", "%s", ms(median(101, func(int) time.Duration { took, _ := c.requestSession(); return took })))
 
-	c.ring(setValues(server+"PeriodicInformEnable", "1", server+"PeriodicInformInterval", "1"))
-	<-c.acs.turns
+	c.requestSession(setValues(server+"PeriodicInformEnable", "1", server+"PeriodicInformInterval", "1"))
+	<-c.acs.responseTimes
 	c.finishSession()
 	time.Sleep(afterCleanUp)
 	const sessions = 20
-	before, saved := c.cpu(), c.total("io", "write_bytes:")
+	before, saved := c.cpu(), c.procTotal("io", "write_bytes:")
 	for range sessions {
 		c.finishSession()
 	}
 	time.Sleep(afterCleanUp)
 	row("CPU for a periodic session, clean-up included", "%s", ms((c.cpu()-before)/sessions))
-	row("Bytes written to storage by 20 periodic sessions", "%d", c.total("io", "write_bytes:")-saved)
+	row("Bytes written to storage by 20 periodic sessions", "%d", c.procTotal("io", "write_bytes:")-saved)
 }
 
 func BenchmarkCostRequests(b *testing.B) {
@@ -263,7 +248,7 @@ func BenchmarkCostScale(b *testing.B) {
 		if got := len(reply.(*soap.GetParameterValuesResponse).ParameterList); got != count {
 			b.Fatalf("read %d of %d", got, count)
 		}
-		row(fmt.Sprintf("Read of %d parameters from a vendor command", count), "%s, peak RSS %d kB", ms(took), c.total("status", "VmHWM:"))
+		row(fmt.Sprintf("Read of %d parameters from a vendor command", count), "%s, peak RSS %d kB", ms(took), c.procTotal("status", "VmHWM:"))
 		c.kill()
 	}
 }

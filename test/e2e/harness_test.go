@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -264,4 +265,18 @@ func (b *box) reboot() {
 func (b *box) awaitLog(text string, count int) {
 	b.t.Helper()
 	eventually(b.t, fmt.Sprintf("%q in the log", text), func() bool { return strings.Count(b.log.String(), text) >= count })
+}
+
+// procTotal adds up the number after label in the agent's /proc files that match a pattern.
+func (b *box) procTotal(pattern, label string) (sum int64) {
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/%s", b.process.Process.Pid, pattern))
+	for _, name := range files {
+		content, err := os.ReadFile(name)
+		must(b.t, err)
+		_, rest, _ := strings.Cut(string(content), label)
+		n, err := strconv.ParseInt(strings.Fields(rest)[0], 10, 64)
+		must(b.t, err)
+		sum += n
+	}
+	return sum
 }

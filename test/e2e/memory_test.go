@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,7 +15,7 @@ import (
 	"github.com/stbagent/stbagent/agent/control"
 )
 
-// maxPeakBytes is the promise to vendors: no input takes the agent past it.
+// maxPeakBytes is the documented limit of resident memory, whatever the input.
 const maxPeakBytes = 32e6
 
 // forEachWordSize runs a test on this machine's build, and on a 32-bit one if
@@ -43,12 +42,7 @@ func forEachWordSize(t *testing.T, test func(t *testing.T, newAgent func(t *test
 // expectPeakUnder checks the most memory that the agent has had resident, and stops it.
 func (b *box) expectPeakUnder(bytes float64) {
 	b.t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", b.process.Process.Pid))
-	must(b.t, err)
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, err = fmt.Sscan(line, &kibibytes)
-	must(b.t, err)
+	kibibytes := float64(b.procTotal("status", "VmHWM:"))
 	b.stop()
 	b.log.text.Reset() // A failure here is no reason to print megabytes of trace.
 	b.t.Logf("peak RSS %.1f MB", kibibytes*1024/1e6)
@@ -153,7 +147,7 @@ func TestPeakMemoryUnderFloods(t *testing.T) {
 		},
 	}
 	forEachWordSize(t, func(t *testing.T, newAgent func(*testing.T, string) *box) {
-		for name, pour := range floods {
+		for name, run := range floods {
 			t.Run(name, func(t *testing.T) {
 				acs, url := startACS(t)
 				b := newAgent(t, url)
@@ -161,7 +155,7 @@ func TestPeakMemoryUnderFloods(t *testing.T) {
 				b.start()
 				address, _ := acs.Next(t).Value(server + "ConnectionRequestURL")
 				port, path, _ := strings.Cut(strings.TrimPrefix(address, "http://"), "/")
-				pour(b, port, path)
+				run(b, port, path)
 				eventually(t, "the control socket", func() bool { _, err := b.cli("inform"); return err == nil })
 				expectEvents(t, acs.Next(t), "X 00AB12 Inform")
 				b.expectPeakUnder(maxPeakBytes)
