@@ -8,6 +8,7 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - modernize
@@ -17,12 +18,21 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^testing\.\w+\.Skip(f|Now)?$
+          msg: use reference.Missing, which fails in CI
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # A source archive has no git history, even in CI.
+      - path: internal/testkit/reference/reference\.go|test/e2e/released_test\.go
+        linters: [forbidigo]
 formatters:
   enable:
     - gofmt

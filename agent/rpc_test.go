@@ -195,7 +195,7 @@ func TestFlashThatTakesNothing(t *testing.T) {
 }
 
 func TestRecordedGenieACSRequests(t *testing.T) {
-	files, _ := filepath.Glob(reference.Path(t, "acs-captures", "genieacs-1.2.16", "*.xml"))
+	files, _ := filepath.Glob(reference.Capture(t, "*.xml"))
 	// The download is refused because the box has no firmware key.
 	faults := map[string]string{"Download.xml": "9001"}
 	served := 0

@@ -171,7 +171,7 @@ func TestRetryAfter(t *testing.T) {
 
 // recorded replays a response of GenieACS.
 func recorded(t *testing.T, name string) step {
-	stem := reference.Path(t, "acs-captures", "genieacs-1.2.16", name)
+	stem := reference.Capture(t, name)
 	head, err := os.ReadFile(stem + ".http")
 	if err != nil {
 		t.Fatal(err)

@@ -1,4 +1,4 @@
-// Package scripts tests the packaging scripts on a stand-in binary. It starts
+// Package scripts tests the build and packaging scripts with a stand-in compiler and binary. It starts
 // nothing that they install.
 package scripts
 
@@ -16,6 +16,7 @@ import (
 func run(t *testing.T, line string, args ...string) (string, error) {
 	t.Helper()
 	reference.Program(t, "sha256sum") // With it come the other GNU tools.
+	reference.DependOn(t, ".", "../Makefile", "../configs")
 	output, err := exec.Command("/bin/sh", append([]string{"-c", line, "sh"}, args...)...).CombinedOutput()
 	return string(output), err
 }

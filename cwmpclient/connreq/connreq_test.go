@@ -202,7 +202,7 @@ func TestDatagrams(t *testing.T) {
 }
 
 func TestDatagramFromGenieACS(t *testing.T) {
-	packet, err := os.ReadFile(reference.Path(t, "acs-captures", "genieacs-1.2.16", "ConnectionRequest-UDP.http"))
+	packet, err := os.ReadFile(reference.Capture(t, "ConnectionRequest-UDP.http"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -61,7 +61,7 @@ func TestRecordedGenieACSMessages(t *testing.T) {
 		}},
 		"TransferCompleteResponse": &TransferCompleteResponse{},
 	}
-	files, _ := filepath.Glob(reference.Path(t, "acs-captures", "genieacs-1.2.16", "*.xml"))
+	files, _ := filepath.Glob(reference.Capture(t, "*.xml"))
 	if len(files) != len(want) {
 		t.Errorf("%d recordings for %d expectations", len(files), len(want))
 	}

@@ -22,7 +22,7 @@ func TestSystemReadsTheKernelsAddressesAndRoutes(t *testing.T) {
 	// The thread is never unlocked, so it ends with the test, and the namespace with it.
 	runtime.LockOSThread()
 	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
-		t.Skipf("cannot make a network namespace: %v", err)
+		reference.Missing(t, "a network namespace takes root: %v", err)
 	}
 	setup := exec.Command(ip, "-batch", "-")
 	setup.Stdin = strings.NewReader(`link add port type veth peer name other

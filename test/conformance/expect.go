@@ -21,7 +21,7 @@ const (
 // Load reads a standard for a test, which is skipped without the reference folder.
 func Load(t testing.TB, name File) *Standard {
 	t.Helper()
-	file, err := os.Open(reference.Path(t, "bbf", string(name)))
+	file, err := os.Open(reference.BBFFile(t, string(name)))
 	if err != nil {
 		t.Fatal(err)
 	}

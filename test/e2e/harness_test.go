@@ -85,6 +85,9 @@ func buildOnce(t testing.TB, path, command string, args ...string) string {
 	builds.Lock()
 	defer builds.Unlock()
 	if _, err := os.Stat(path); err != nil {
+		for name := range strings.FieldsSeq("Makefile go.mod agent cmd configs cwmpclient internal jitter lab platform scripts") {
+			reference.DependOn(t, "../../"+name)
+		}
 		if output, err := exec.Command(command, args...).CombinedOutput(); err != nil {
 			t.Fatalf("building %s: %v\n%s", path, err, output)
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 	"github.com/stbagent/stbagent/lab/acstest"
 	"github.com/stbagent/stbagent/platform/sim"
 )
@@ -108,7 +109,7 @@ func TestClockJumps(t *testing.T) {
 
 func TestTimeWith32Bits(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
-		t.Skip("only amd64 can run a 386 build")
+		reference.Missing(t, "use an amd64 machine, which can run a 386 build")
 	}
 	again := exec.Command("go", "test", "-v", "-run=^(TestYear2038|TestClockJumps)$", ".")
 	again.Env = append(os.Environ(), "GOARCH=386", "CGO_ENABLED=0")

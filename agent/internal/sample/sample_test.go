@@ -62,7 +62,7 @@ func FuzzEncodings(f *testing.F) {
 	f.Add("x", "")
 	f.Fuzz(func(t *testing.T, list, text string) {
 		if !utf8.ValidString(list) || !utf8.ValidString(text) || len(list) > 2000 {
-			t.Skip()
+			return
 		}
 		names := slices.Compact(slices.Sorted(strings.FieldsSeq(list)))
 		var values []Value

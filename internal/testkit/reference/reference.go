@@ -3,17 +3,23 @@
 package reference
 
 import (
-	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 )
 
-// FolderVariable names the folder that holds bbf/ and acs-captures/.
-const FolderVariable = "STBAGENT_TEST_REFERENCE"
+// The variables that name folders. Tests run in their package's folder, so the paths must be absolute.
+const (
+	// bbfVariable names a folder of files from https://cwmp-data-models.broadband-forum.org/.
+	bbfVariable = "STBAGENT_TEST_BBF"
+	// referenceVariable names a folder that holds acs-captures/, and bbf/ as the default for bbfVariable.
+	referenceVariable = "STBAGENT_TEST_REFERENCE"
+)
 
-// Missing skips the test for the given reason, or fails it in CI.
+// Missing skips the test, or fails it in CI. The message should say what would
+// let the test run, since `make test` groups skipped tests by it.
 func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()
 	if os.Getenv("CI") != "" {
@@ -22,14 +28,34 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
-// Path returns the name of a file in the reference folder.
-func Path(t testing.TB, elements ...string) string {
+// BBFFile returns the path of one of the Broadband Forum's schemas or data models.
+func BBFFile(t testing.TB, name string) string {
 	t.Helper()
-	folder := os.Getenv(FolderVariable)
-	if folder == "" {
-		Missing(t, "set %s to the folder with the Broadband Forum files and ACS captures", FolderVariable)
+	folder := os.Getenv(bbfVariable)
+	if parent := os.Getenv(referenceVariable); folder == "" && parent != "" {
+		folder = filepath.Join(parent, "bbf")
 	}
-	return filepath.Join(append([]string{folder}, elements...)...)
+	path := filepath.Join(folder, name)
+	if !filepath.IsAbs(path) || !exists(path) {
+		Missing(t, "set %s to the absolute path of a folder with https://cwmp-data-models.broadband-forum.org/%s", bbfVariable, name)
+	}
+	return path
+}
+
+// Capture returns the path of a message that was recorded from GenieACS. The name may be a pattern.
+func Capture(t testing.TB, name string) string {
+	t.Helper()
+	const captures = "acs-captures/genieacs-1.2.16"
+	folder := filepath.Join(os.Getenv(referenceVariable), captures)
+	if !filepath.IsAbs(folder) || !exists(folder) {
+		Missing(t, "set %s to the absolute path of a folder with recorded GenieACS traffic in %s", referenceVariable, captures)
+	}
+	return filepath.Join(folder, name)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // Program returns the path of an installed program.
@@ -37,28 +63,18 @@ func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
 	if err != nil {
-		Missing(t, "%s is not installed", name)
+		Missing(t, "install %s", name)
 	}
 	return path
 }
 
-// ValidateEnvelopes checks SOAP envelopes against the CWMP schemas.
-func ValidateEnvelopes(t testing.TB, envelopes ...[]byte) {
+// DependOn makes Go's test cache notice changes in files and folders that only
+// a child process reads. The cache knows only of what the test itself opens.
+func DependOn(t testing.TB, paths ...string) {
 	t.Helper()
-	validator := Path(t, "bbf", "validate-cwmp")
-	Program(t, "xmllint")
-	if len(envelopes) == 0 {
-		t.Fatal("no envelope to validate")
-	}
-	folder, args := t.TempDir(), []string{validator}
-	for i, envelope := range envelopes {
-		file := filepath.Join(folder, fmt.Sprintf("%d.xml", i))
-		if err := os.WriteFile(file, envelope, 0o600); err != nil {
+	for _, path := range paths {
+		if err := filepath.WalkDir(path, func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			t.Fatal(err)
 		}
-		args = append(args, file)
-	}
-	if output, err := exec.Command("sh", args...).CombinedOutput(); err != nil {
-		t.Errorf("schema validation: %v\n%s", err, output)
 	}
 }

@@ -6,11 +6,13 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 func TestATrialWithRealProcesses(t *testing.T) {
 	if runtime.GOOS != "linux" {
-		t.Skip("the benchmark reads /proc")
+		reference.Missing(t, "use Linux, since the benchmark reads /proc")
 	}
 	b := benchmark{stblab: filepath.Join(t.TempDir(), "stblab")}
 	if output, err := exec.Command("go", "build", "-o", b.stblab, "../../../cmd/stblab").CombinedOutput(); err != nil {
