@@ -28,8 +28,8 @@ func readReferences(rows []datamodel.Snapshot) (references []sample.Reference) {
 	return references
 }
 
-func (p *profile) rhythm() schedule.Rhythm {
-	rhythm := schedule.Rhythm{Interval: interval.In(p)}
+func (p *profile) rhythm() schedule.Period {
+	rhythm := schedule.Period{Interval: interval.In(p)}
 	if instant := timeReference.In(p); datetime.IsAbsolute(instant) {
 		rhythm.Reference = instant
 	}

@@ -79,13 +79,13 @@ type Client struct {
 	random   *rand.Rand
 	acs      *cwmpclient.Affinity
 
-	model      *datamodel.Model
-	server     management.Server
-	events     *event.Queue
-	requests   *connectionrequest.Service
-	transfers  *transfer.Service
-	fallback   *state.Section[storedFallback]
-	discovered *state.Section[storedDiscovery]
+	model     *datamodel.Model
+	server    management.Server
+	events    *event.Queue
+	requests  *connectionrequest.Service
+	transfers *transfer.Service
+	fallback  *fallback
+	discovery *discovery
 
 	signals atomic.Uint32
 	wake    chan struct{}
@@ -107,7 +107,6 @@ type snapshot struct {
 	last                 *SessionReport
 	next                 schedule.Moment
 	retryCount           uint32
-	lease                *lease
 }
 
 // New returns a Client that does nothing until Start.
@@ -115,16 +114,19 @@ func New(deps Deps) *Client {
 	device := &deps.Config.Device
 	c := &Client{
 		deps: deps, config: deps.Config, log: deps.Log, model: deps.Model, transfers: deps.Transfers,
-		identity:   cwmpclient.DefaultUsername(string(device.OUI), device.ProductClass, deps.Serial),
-		events:     event.NewQueue(deps.Store),
-		fallback:   state.SectionOf[storedFallback](deps.Store, "fallback"),
-		discovered: state.SectionOf[storedDiscovery](deps.Store, "dhcp"),
-		wake:       make(chan struct{}, 1),
-		shared:     snapshot{next: schedule.Moment{At: schedule.Never}},
+		identity: cwmpclient.DefaultUsername(string(device.OUI), device.ProductClass, deps.Serial),
+		events:   event.NewQueue(deps.Store),
+		wake:     make(chan struct{}, 1),
+		shared:   snapshot{next: schedule.Moment{At: schedule.Never}},
 	}
 	c.random = jitter.NewSource(c.identity, deps.Seed)
 	c.acs = cwmpclient.NewAffinity(deps.Dial, deps.Resolver.LookupNetIP, c.random.Uint64())
 	c.server = management.Server{Config: deps.Config, Model: deps.Model, DefaultUsername: c.identity}
+	c.fallback = &fallback{
+		server: c.server, events: c.events, clock: deps.Box, logSaveError: c.logSaveError,
+		saved: state.SectionOf[storedFallback](deps.Store, "fallback"),
+	}
+	c.discovery = &discovery{server: c.server, clock: deps.Box, saved: state.SectionOf[storedDiscovery](deps.Store, "dhcp")}
 	c.requests = connectionrequest.New(deps.ConnectionRequests, connectionrequest.Deps{
 		Store: deps.Store, Model: deps.Model, Root: deps.Config.DataModel.Root, Clock: deps.Box, Log: deps.Log,
 		Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolve: deps.ResolveGuarded,

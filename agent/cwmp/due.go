@@ -19,7 +19,7 @@ func (c *Client) raiseTimedEvents() schedule.Moment {
 		c.missedPeriodic += passed
 		c.agenda.DueForEvent()
 	}
-	if passed := c.heartbeat.Advance(c.heartbeatRhythm(), box); passed > 0 && !c.isBooting() {
+	if passed := c.heartbeat.Advance(c.heartbeatPeriod(), box); passed > 0 && !c.isBooting() {
 		c.heartbeatDue = true
 		// A heartbeat waits for a retry rather than cutting it short (TR-069 O.2.3).
 		if c.agenda.RetryCount() == 0 {
@@ -91,7 +91,7 @@ func (c *Client) scanWith(ctx context.Context, wait datamodel.Wait) bool {
 	inRetry := c.agenda.RetryCount() > 0 && !s.inSession && len(c.watcher.Pending()) > 0
 	active := c.watcher.Scan(ctx, wait, unsettled...) && !inRetry
 	if active {
-		c.agenda.Notify()
+		c.agenda.DueForNotification()
 	}
 	return active
 }

@@ -58,9 +58,9 @@ func (e *exchange) gatherEvents() {
 	e.events = event.List(slices.Concat(e.batch.Events, transfers))
 }
 
-// hasLeftover reports whether a session that completed left something behind
+// hasUndelivered reports whether a session that completed left something behind
 // that the next one could deliver.
-func (e *exchange) hasLeftover() bool {
+func (e *exchange) hasUndelivered() bool {
 	next := e.client.offeredVersion()
 	return e.undelivered > 0 || slices.ContainsFunc(e.batch.Withheld, func(withheld event.Event) bool {
 		return next.HasEvent(string(withheld.Code))

@@ -5,12 +5,15 @@ import (
 	"context"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
+	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/platform"
 )
 
-// access is how the box reaches its ACS.
+// access is the settings with which the box connects to its ACS.
 type access struct {
 	URL      string `json:"url"`
 	Username string `json:"username"`
@@ -19,106 +22,129 @@ type access struct {
 
 func accessOf(s management.Settings) access { return access{s.URL, s.Username, s.Password} }
 
-// failingRun is the part of a trial's failures that this run of the agent has seen.
-type failingRun struct {
-	// since is the uptime of its first failure.
-	since time.Duration
-	// earlier is how long the settings failed in earlier runs.
-	earlier time.Duration
-	// saved is how much of this run the state has.
-	saved time.Duration
+// fallback returns the box to the access that last worked, when a new one has
+// failed for acs.fallback_after. It swaps back as well, because the ACS may merely
+// have been down just after a good change. WriteLock guards it.
+type fallback struct {
+	server       management.Server
+	events       *event.Queue
+	clock        platform.Clock
+	saved        *state.Section[storedFallback]
+	logSaveError func(error)
+
+	// failing runs from the first failure of a trial in this run of the agent, and
+	// starts at the total of earlier runs. It is nil until then.
+	failing *state.Stopwatch
+	// savedShare is how much of this run's time the state has.
+	savedShare time.Duration
 }
 
-// onTrial reports whether there are other settings to fall back on, and no
-// session has completed since the ones in force were chosen.
-func (c *Client) onTrial() bool {
-	stored := c.fallback.Get()
-	return stored.Trial != nil && stored.Other != accessOf(c.settings)
-}
-
-// noteOutcome remembers settings that worked, and for how long others have failed.
-func (c *Client) noteOutcome(used access, failure error) {
-	changed := used != accessOf(c.server.Current())
-	switch {
-	case failure == nil:
-		c.failing = nil
-		c.recordWorking(used, changed)
-	case !changed:
-		c.noteFailing()
-	}
-}
-
-// noteFailing counts the time for which the settings on trial fail. A box may
-// have no clock and lose power every night, so the count is saved. That is done
-// each time this run's share has doubled, which takes few writes.
-func (c *Client) noteFailing() {
-	if !c.onTrial() {
-		return
-	}
-	if c.failing == nil {
-		c.failing = &failingRun{since: c.now(), earlier: c.fallback.Get().Trial.Failed}
-	}
-	shortestWorthSaving := c.config.ACS.FallbackAfter / 128
-	if length := c.now() - c.failing.since; length >= max(2*c.failing.saved, shortestWorthSaving) {
-		c.failing.saved = length
-	}
-	c.recordFailed(c.failing.earlier + c.failing.saved)
-}
-
-// pauseTrial saves the exact count when the agent stops.
-func (c *Client) pauseTrial() {
-	if c.failing != nil && c.onTrial() && accessOf(c.settings) == accessOf(c.server.Current()) {
-		c.recordFailed(c.failing.earlier + c.now() - c.failing.since)
-	}
-}
-
-func (c *Client) failingFor() time.Duration {
-	length := c.failing.earlier + c.now() - c.failing.since
-	if since := c.fallback.Get().FailingSince; !since.IsZero() && c.deps.Box.ClockTrusted() {
-		return max(length, c.deps.Box.Now().Sub(since))
-	}
-	return length
-}
-
-// fallBack swaps failing settings for the other ones when that is due, and
-// returns when it will be. It swaps back as well, because the ACS may merely
-// have been down just after a good change.
+// fallBack swaps the settings if that is due, and returns when to look again.
 func (c *Client) fallBack(ctx context.Context) time.Duration {
-	stored := c.fallback.Get()
-	if !c.onTrial() || !c.settings.Enabled || c.server.CheckURL(stored.Other.URL) != nil {
-		return schedule.Never
-	}
-	if c.settings.URL == "" {
-		c.noteFailing() // The box waits for DHCP, so it has no session that could fail.
-	}
-	if c.failing == nil {
-		return schedule.Never
-	}
-	due := c.now() + c.config.ACS.FallbackAfter - c.failingFor()
-	if stored.Worked && c.settings.URL != stored.Other.URL {
-		due = min(due, c.discoveredURLExpiry())
-	}
-	if c.now() < due {
+	if due := c.fallback.due(c.settings, c.discovery.expiry(c.settings.URL)); c.now() < due {
 		return due
 	}
-	c.log.Warn("no session has succeeded with these ACS settings; trying the others", "waited", c.failingFor())
-	c.recordSwap(accessOf(c.settings))
-	c.restoreAccess(stored.Other)
+	c.log.Warn("no session has succeeded with these ACS settings; trying the others", "waited", c.fallback.failingFor())
+	c.fallback.swap(accessOf(c.settings))
 	c.reconfigure(ctx)
 	c.agenda.DueForEvent()
 	c.spread(jitter.NewACS)
 	return 0
 }
 
-func (c *Client) restoreAccess(to access) {
-	factory := &c.config.ACS
-	c.logSaveError(c.model.Restore(map[string]*string{
+func (f *fallback) after() time.Duration { return f.server.Config.ACS.FallbackAfter }
+
+// current includes what the ACS has set in a session that is still open.
+func (f *fallback) current() access { return accessOf(f.server.Current()) }
+
+// otherURL is the URL that a swap would lead to, if any.
+func (f *fallback) otherURL() string { return f.saved.Get().Other.URL }
+
+// onTrial reports whether there is another access to fall back on, and no session
+// has completed since the one in use was chosen.
+func (f *fallback) onTrial(inUse access) bool {
+	stored := f.saved.Get()
+	return stored.Trial != nil && stored.Other != inUse
+}
+
+// sessionEnded remembers an access that worked, or counts the time for which it has failed.
+func (f *fallback) sessionEnded(used access, completed bool) {
+	replaced := used != f.current()
+	switch {
+	case completed:
+		f.failing = nil
+		f.recordWorking(used, replaced)
+	case !replaced && f.onTrial(used):
+		f.countFailure()
+	}
+}
+
+// countFailure saves how long the trial has failed, since a box may have no clock
+// and lose power every night. To keep writes few, the saved count moves only when
+// this run's share of it has doubled.
+func (f *fallback) countFailure() {
+	if f.failing == nil {
+		f.failing = &state.Stopwatch{Elapsed: f.saved.Get().Trial.Failed, Uptime: f.clock.Uptime()}
+		f.savedShare = 0
+	}
+	shortestWorthSaving := f.after() / 128
+	if share := f.clock.Uptime() - f.failing.Uptime; share >= max(2*f.savedShare, shortestWorthSaving) {
+		f.savedShare = share
+	}
+	f.recordFailed(f.failing.Elapsed + f.savedShare)
+}
+
+// close saves the exact count when the agent stops.
+func (f *fallback) close(inUse access) {
+	if f.failing != nil && f.onTrial(inUse) && inUse == f.current() {
+		f.recordFailed(f.failing.Read(f.clock))
+	}
+}
+
+// failingFor includes the time for which the box was off, if the clock can tell it.
+func (f *fallback) failingFor() time.Duration {
+	watch := *f.failing
+	watch.Origin = f.saved.Get().FailingSince
+	watch.Behind = !watch.Origin.IsZero()
+	return watch.Read(f.clock)
+}
+
+// due returns the uptime of the next swap, or Never. A return to a URL that has
+// worked comes no later than urlExpiry.
+func (f *fallback) due(inUse management.Settings, urlExpiry time.Duration) time.Duration {
+	stored := f.saved.Get()
+	if !f.onTrial(accessOf(inUse)) || !inUse.Enabled || f.server.CheckURL(stored.Other.URL) != nil {
+		return schedule.Never
+	}
+	if inUse.URL == "" {
+		f.countFailure() // The box waits for DHCP, so it has no session that could fail.
+	}
+	if f.failing == nil {
+		return schedule.Never
+	}
+	due := f.clock.Uptime() + f.after() - f.failingFor()
+	if stored.Worked && inUse.URL != stored.Other.URL {
+		return min(due, urlExpiry)
+	}
+	return due
+}
+
+func (f *fallback) swap(inUse access) {
+	other := f.saved.Get().Other
+	f.recordSwap(inUse)
+	f.restore(other)
+}
+
+func (f *fallback) restore(to access) {
+	factory := &f.server.Config.ACS
+	f.logSaveError(f.server.Model.Restore(map[string]*string{
 		management.URLPath:      unlessFactory(to.URL, factory.URL),
-		management.UsernamePath: unlessFactory(to.Username, cmp.Or(factory.Username, c.identity)),
+		management.UsernamePath: unlessFactory(to.Username, cmp.Or(factory.Username, f.server.DefaultUsername)),
 		management.PasswordPath: unlessFactory(to.Password, factory.Password),
 	}))
 }
 
+// unlessFactory returns nil for a factory value, which is restored by storing none.
 func unlessFactory(value, factory string) *string {
 	if value == factory {
 		return nil

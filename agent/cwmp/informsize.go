@@ -12,9 +12,9 @@ const (
 	// refusedSizePeriod is how long Informs stay smaller for an ACS that refuses large ones.
 	refusedSizePeriod = 24 * time.Hour
 
-	// harmlessSize is a size of an Inform's optional parameters that no server is
-	// suspected of refusing, unless it says so.
-	harmlessSize = 4 << 10
+	// safeSize is how many bytes of optional parameters every server is assumed to
+	// accept in an Inform, unless it answers 413.
+	safeSize = 4 << 10
 )
 
 // informSize is what the agent has learned of the largest Inform that the ACS takes.
@@ -35,13 +35,13 @@ func (c *Client) shrinkInform(e *exchange, err error) {
 	switch {
 	case tooLarge && size > 0:
 		c.watcher.Shrink(size / 2)
-	case !otherCause && size > harmlessSize:
-		c.watcher.Shrink(max(size/2, harmlessSize))
+	case !otherCause && size > safeSize:
+		c.watcher.Shrink(max(size/2, safeSize))
 	default:
 		return
 	}
-	// One failure that gives no reason may be an outage. It is the size if the
-	// same happens again after a smaller Inform went through.
+	// A single failure without a reason may be an outage. The size is taken to be
+	// the cause if a large Inform fails again after a smaller one was accepted.
 	if tooLarge || c.informSize.refused > 0 && c.agenda.RetryCount() == 1 {
 		c.informSize.smallUntil = c.now() + refusedSizePeriod
 	}
@@ -54,12 +54,12 @@ func (c *Client) informAccepted(size int) {
 	}
 }
 
-// sendRest follows a session that completed. It schedules another for what the
+// scheduleRest follows a session that completed. It schedules another for what the
 // Inform had no room for, or else lets Informs have their full size again.
-func (c *Client) sendRest(e *exchange) {
+func (c *Client) scheduleRest(e *exchange) {
 	switch {
 	case e.batch.Overflowed || c.watcher.HasBacklog():
-		c.agenda.Continue(c.now())
+		c.agenda.DueForRest(c.now())
 	case c.now() >= c.informSize.smallUntil:
 		c.watcher.Unshrink()
 	}

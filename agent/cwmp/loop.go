@@ -25,10 +25,6 @@ type loopState struct {
 	heartbeatDue, heartbeatFailed bool
 
 	lastContact time.Duration
-	// failing is nil unless settings that are on trial have failed.
-	failing *failingRun
-	// rediscoveries counts the returns to DHCP's URL since a session completed.
-	rediscoveries int
 	// reportFailures counts the sessions that failed at a TransferComplete since one completed.
 	reportFailures int
 
@@ -40,10 +36,8 @@ type loopState struct {
 
 // acsState is what the box has learned of its ACS, and forgets when it gets another.
 type acsState struct {
-	// unreachableSince is nil while the ACS answers.
-	unreachableSince *time.Duration
-	version          versionChoice
-	informSize       informSize
+	version    versionChoice
+	informSize informSize
 }
 
 // Start takes up the stored state. It is called again after a factory reset.
@@ -59,7 +53,8 @@ func (c *Client) Start(ctx context.Context, boot power.BootCause) {
 	c.showNoSessionYet()
 	now := c.now()
 	delayEnd := c.agenda.Spread(jitter.Boot, c.server.Jitter(), now)
-	c.resumeFallback()
+	c.discovery.forgetFailures()
+	c.fallback.start(c.events.IsRegistered(c.registration(c.server.Current().URL)))
 	c.reconfigure(ctx)
 	c.version.spokeNewer = !c.events.IsPending(event.Bootstrap) && !c.events.OldACS()
 	c.resumeChanges()
@@ -90,7 +85,7 @@ func (c *Client) Close() {
 	c.requests.Close()
 	c.logSaveError(c.events.Checkpoint(c.agenda.RetryCount(), true))
 	c.logSaveError(c.events.KeepChanged(c.watcher.Pending(), c.watcher.HasBacklog()))
-	c.pauseTrial()
+	c.fallback.close(accessOf(c.settings))
 }
 
 // Run opens each session when it is due, until ctx ends.
@@ -186,7 +181,7 @@ func (c *Client) reconfigure(ctx context.Context) {
 	c.settings = c.server.Current()
 	c.polling = c.watcher.NeedsPolling()
 	if starting := before == (access{}); !starting && before != accessOf(c.settings) {
-		c.beginTrial(before)
+		c.fallback.beginTrial(before)
 	}
 	moved, err := c.events.Register(c.registration(c.settings.URL))
 	c.logSaveError(err)
@@ -204,6 +199,7 @@ func (c *Client) forgetACS() {
 	c.watcher.Forget()
 	c.watcher.Unshrink()
 	c.acsState = acsState{}
+	c.discovery.setUnreachable(false)
 	c.heartbeatDue = false
 	c.agenda.ResetRetries()
 	c.agenda.DueForEvent()

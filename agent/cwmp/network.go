@@ -28,16 +28,17 @@ func (c *Client) followNetwork(ctx context.Context) {
 	wasRouted := c.routed
 	renumbered, err := c.readAddress()
 	c.syncPorts(ctx)
-	// Routers renew addresses every few minutes, which must not undo the backoff.
-	if back := renumbered || err == nil && !wasRouted; c.agenda.RetryCount() > 0 && (back || c.networkWasDown) {
+	// Only a real change cuts a retry wait short, since routers renew addresses every few minutes.
+	routeIsBack := err == nil && !wasRouted
+	if c.agenda.RetryCount() > 0 && (renumbered || routeIsBack || c.networkWasDown) {
 		c.networkWasDown = false
 		c.agenda.DueForEvent()
 		c.spread(jitter.NetworkBack)
 	}
 }
 
-// locate finds the ACS for an agent that was restarted and has no session to
-// hold, so that it notices a new address. It returns when to try again.
+// locate looks up the ACS after a restart that calls for no session. Without the
+// ACS's address, the box could not notice a change of its own. It returns when to try again.
 func (c *Client) locate(ctx context.Context) time.Duration {
 	switch {
 	case c.snapshot().peer.IsValid():
@@ -71,15 +72,15 @@ func (c *Client) locateACS(ctx context.Context) error {
 }
 
 // readAddress notes the box's address toward the ACS. While there is none, the
-// last one stands.
+// last one is kept.
 func (c *Client) readAddress() (renumbered bool, err error) {
 	before := c.snapshot()
-	address, err := netip.Addr{}, errors.New("the ACS's address is not known yet")
-	if before.peer.IsValid() {
-		address, err = c.deps.Box.Address(before.peer)
+	if !before.peer.IsValid() {
+		return false, errors.New("the ACS's address is not known yet")
 	}
+	address, err := c.deps.Box.Address(before.peer)
 	c.routed = err == nil
-	if !c.routed {
+	if err != nil {
 		return false, err
 	}
 	c.updateSnapshot(func(s *snapshot) { s.address = address })

@@ -47,7 +47,7 @@ func (e *exchange) setValues(ctx context.Context, request *soap.SetParameterValu
 	c := e.client
 	if slices.ContainsFunc(request.ParameterList, e.changesAccess) {
 		// The way back is on flash before the change is.
-		c.recordWorking(accessOf(c.settings), true)
+		c.fallback.recordWorking(accessOf(c.settings), true)
 	}
 	storedValues := func() (values []string) {
 		for _, parameter := range request.ParameterList {

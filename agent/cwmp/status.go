@@ -13,7 +13,8 @@ import (
 
 // Status has the fields that concern the ACS. It never waits for a session.
 func (c *Client) Status() status.Status {
-	shared, settings := c.snapshot(), c.server.Current()
+	shared := c.snapshot()
+	settings := c.server.Current()
 	s := status.Status{
 		Now:    c.deps.Box.Now(),
 		ACSURL: redact.URL(settings.URL), ACSSource: c.urlSource(settings.URL),
@@ -56,7 +57,7 @@ func (c *Client) urlSource(url string) status.URLSource {
 	switch _, stored := c.model.Stored(management.URLPath); {
 	case url == "":
 		return ""
-	case url == c.discovered.Get().URL:
+	case url == c.discovery.url():
 		return status.FromDHCP
 	case stored:
 		return status.FromACS

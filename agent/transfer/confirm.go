@@ -85,7 +85,7 @@ func (s *Service) confirmEnded(before job, err error, stopping bool) {
 		v.confirmAt = s.deps.Box.Uptime() + confirmRetry
 		s.record(j.ID, func(j *job) { j.Upgrade.ConfirmBegun = resultLost })
 	case resultLost && newVersion && !killed && !errors.Is(err, context.DeadlineExceeded):
-		// A hook that has confirmed an image may fail the second time, as nothing is on trial.
+		// The lost run may have confirmed the image, which leaves the hook nothing to confirm.
 		s.deps.Log.Warn("confirm_firmware failed when it was repeated, so the new version decides", "error", err)
 		s.finish(j, Error{})
 	default:

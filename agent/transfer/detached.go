@@ -20,7 +20,7 @@ func (d *downloader) findDetached(ctx context.Context) error {
 	if err != nil {
 		d.detachedError = asError(err, SignatureRefused)
 		if d.detachedError.temporary && d.Version.Signature != "" {
-			return err // There was one, and the bytes on disk depend on it.
+			return err // The bytes on disk can be resumed only with the same signature.
 		}
 		return nil
 	}

@@ -71,7 +71,7 @@ func (s *Service) download(ctx context.Context, j job, resumed bool) error {
 		return err
 	}
 	if trusted < j.Partial.Synced {
-		// Otherwise the bytes that fill the gap would count as synced before they are.
+		// The file is shorter than the state says. Correct that, or new bytes would count as synced.
 		if err := d.checkpoint(); err != nil {
 			return err
 		}
@@ -188,7 +188,7 @@ func (d *downloader) mayResume(signed string) bool {
 	case d.Version.Signature != "":
 		return d.Version.Signature == signed
 	}
-	// A signature shows in the end whether the parts belong together.
+	// If the parts do not belong together, the signature check will fail.
 	return d.Version.recognisable() || d.config.checksSignature()
 }
 
@@ -261,7 +261,7 @@ func (d *downloader) checkWhole(response *http.Response) error {
 	if d.have < d.Version.Size {
 		return brokenOff(fmt.Errorf("%d of %d bytes arrived", d.have, d.Version.Size))
 	}
-	// Where only the connection's close marks the end, a cut looks the same.
+	// If only the connection's close marks the end, a broken connection looks like a whole image.
 	unframed := d.Version.Size == unknownSize && len(response.TransferEncoding) == 0
 	if unframed && !d.config.checksSignature() && d.have != int64(d.job.FileSize) {
 		return fail(DownloadIncomplete, "the server gives no length and FileSize is not %d, so the image may be cut", d.have)

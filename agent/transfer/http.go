@@ -71,8 +71,8 @@ func (s *Service) get(ctx context.Context, from remote, header http.Header) (*ht
 }
 
 // requestError explains a request that got no usable response. A refused target
-// and a failed handshake are temporary too: just after a boot, neither the ACS's
-// address nor the date need be known.
+// and a failed handshake are temporary too: just after a boot, the ACS's address
+// and the date may still be unknown.
 func requestError(err error, cause Cause) Error {
 	switch {
 	case errors.Is(err, httpclient.ErrAuth):

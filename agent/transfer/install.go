@@ -38,8 +38,8 @@ func (s *Service) rebootAbandoned(j job) bool {
 
 func (s *Service) version() string { return s.deps.Box.Describe().SoftwareVersion.Value }
 
-// install starts the installer on a verified image. The stage is durable before the installer
-// starts and never goes back to Transferring, so no crash can start it twice.
+// install starts the installer on a verified image. The stage is durable before
+// that and never goes back to Transferring, so no crash can start it twice.
 func (s *Service) install(j job) {
 	if s.holds > 0 || s.bars > 0 || !j.hasTimeToInstall(j.Age.Read(s.deps.Box)) {
 		return

@@ -17,9 +17,9 @@ type Batch struct {
 }
 
 // Take starts the delivery of the pending events. Delivered or Return ends it.
-// It leaves room in the Inform for others more, and holds back the events in
-// memory that withhold picks.
-func (q *Queue) Take(others int, withhold func(Code) bool) Batch {
+// reserved is how many entries of the Inform the caller needs for its own events.
+// An unstored event stays pending if withhold returns true for it.
+func (q *Queue) Take(reserved int, withhold func(Code) bool) Batch {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	var batch Batch
@@ -31,15 +31,15 @@ func (q *Queue) Take(others int, withhold func(Code) bool) Batch {
 		}
 	}
 	q.unstored = slices.Clone(batch.Withheld)
-	batch.Events, q.overflow = fit(List(slices.Concat(q.stored(), batch.unstored)), maxPerInform-others)
+	batch.Events, q.overflow = fit(List(slices.Concat(q.stored(), batch.unstored)), maxPerInform-reserved)
 	batch.Overflowed = len(q.overflow) > 0
 	q.taken = len(q.saved.Get().Pending)
-	q.tried = true
+	q.informAttempted = true
 	return batch
 }
 
 // fit divides a List into what fits in room and the rest. Each part has the
-// single events that go with its M events. M Reboot has the first claim, because
+// single events that go with its M events. M Reboot goes first, because
 // its BOOT would look like another boot if it came again.
 func fit(events []Event, room int) (now, later []Event) {
 	if len(events) <= room {
@@ -87,12 +87,13 @@ type Delivery struct {
 	OldACS bool
 }
 
-// Delivered forgets the events that are out. If that takes a write, the same
+// Delivered forgets the events of the Batch. If that takes a write, the same
 // write does what ExpectRetry does.
 func (q *Queue) Delivered(delivery Delivery) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	taken, kept := q.taken, slices.Concat(q.again, q.overflow)
+	taken := q.taken
+	kept := slices.Concat(q.recurred, q.overflow)
 	q.endBatch()
 	leftOut := make(map[string]bool, len(delivery.LeftOut))
 	for _, path := range delivery.LeftOut {
@@ -127,6 +128,6 @@ func (q *Queue) Return(batch Batch) {
 
 func (q *Queue) endBatch() {
 	q.taken = 0
-	q.again = nil
+	q.recurred = nil
 	q.overflow = nil
 }

@@ -3,7 +3,10 @@
 package event
 
 import (
+	"cmp"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -38,34 +41,29 @@ type Event struct {
 	CommandKey string `json:"command_key,omitempty"`
 }
 
-// stacks reports whether each occurrence gets an entry of its own.
-func (e Event) stacks() bool { return strings.HasPrefix(string(e.Code), "M ") }
+// isMultiple reports whether each occurrence gets an entry of its own (TR-069 Table 8).
+func (e Event) isMultiple() bool { return strings.HasPrefix(string(e.Code), "M ") }
 
 // List makes an Inform's event list: single events once, in the order of their
 // numbers, then the M events.
 func List(events []Event) []Event {
-	var single, stacked []Event
+	var single, multiple []Event
 	for _, e := range events {
-		if e.stacks() {
-			stacked = append(stacked, e)
+		if e.isMultiple() {
+			multiple = append(multiple, e)
 		} else if !slices.Contains(single, e) {
 			single = append(single, e)
 		}
 	}
-	slices.SortStableFunc(single, func(a, b Event) int { return a.rank() - b.rank() })
-	return append(single, stacked...)
+	slices.SortStableFunc(single, func(a, b Event) int { return cmp.Compare(a.number(), b.number()) })
+	return append(single, multiple...)
 }
 
-func (e Event) rank() int {
-	number := 0
-	for _, c := range e.Code {
-		switch {
-		case c == ' ':
-			return number
-		case c < '0' || c > '9':
-			return maxPerInform
-		}
-		number = number*10 + int(c-'0')
+// number is the one that a standard code begins with. A vendor's code comes after all of those.
+func (e Event) number() int {
+	digits, _, _ := strings.Cut(string(e.Code), " ")
+	if number, err := strconv.Atoi(digits); err == nil {
+		return number
 	}
-	return number
+	return math.MaxInt
 }

@@ -15,9 +15,9 @@ const maxStored = 16
 // ErrFull refuses one more stored entry.
 var ErrFull = errors.New("too many are waiting already")
 
-// saved is the queue's part of the state. BOOTSTRAP and BOOT are not listed but
-// follow from Registered and BootReported, so a boot writes nothing before its
-// Inform, and no crash can separate a new ACS URL from its BOOTSTRAP.
+// saved is the queue's part of the state. BOOTSTRAP and BOOT are not in Pending,
+// but follow from Registered and BootReported. That way a boot writes nothing before
+// its Inform, and no crash can separate a new ACS URL from its BOOTSTRAP.
 type saved struct {
 	// Registered names the ACS and identity whose BOOTSTRAP was delivered.
 	Registered   string  `json:"registered,omitempty"`
@@ -36,7 +36,7 @@ type saved struct {
 	ScheduledInforms map[string]scheduledInform `json:"appointments,omitempty"`
 }
 
-// Queue is safe for concurrent use. One Batch is out at a time.
+// Queue is safe for concurrent use. Only one Batch is being delivered at a time.
 type Queue struct {
 	saved *state.Section[saved]
 
@@ -45,17 +45,18 @@ type Queue struct {
 	registration string
 	// unstored events are in memory only.
 	unstored []Event
-	// taken counts the stored events that are in the Batch that is out.
+	// taken counts the stored events that are in the Batch being delivered.
 	taken int
-	// again lists those of them that have recurred since, and so outlive its delivery.
-	again []Event
+	// recurred lists those of them that were raised again since, and so stay pending.
+	recurred []Event
 	// overflow lists those that the Batch had no room for.
 	overflow []Event
-	tried    bool
+	// informAttempted says that a Batch was taken since Start.
+	informAttempted bool
 }
 
-// NewQueue returns the queue kept in store. The errors of its methods that
-// record facts only say that the flash did not take them.
+// NewQueue returns the queue kept in store. Except for RaiseDurably and Schedule,
+// a method's error means that its change holds but is not yet on flash.
 func NewQueue(store *state.Store) *Queue {
 	return &Queue{saved: state.SectionOf[saved](store, "events")}
 }
@@ -68,7 +69,7 @@ func (q *Queue) Start(bootID string, rebootKeys []string, afterReset bool) error
 	q.bootID = bootID
 	q.registration = ""
 	q.unstored = nil
-	q.tried = false
+	q.informAttempted = false
 	return q.saved.Record(func(s *saved) {
 		if afterReset {
 			s.Registered = ""
@@ -76,13 +77,13 @@ func (q *Queue) Start(bootID string, rebootKeys []string, afterReset bool) error
 		for _, key := range rebootKeys {
 			s.Pending = append(s.Pending, Event{MReboot, key})
 		}
-		// Without absolute time they do not survive a reboot (TR-069 A.4.1.2).
-		maps.DeleteFunc(s.ScheduledInforms, func(_ string, a scheduledInform) bool { return a.Boot != bootID && a.At.IsZero() })
+		// A scheduled Inform without a date does not survive a reboot (TR-069 A.4.1.2).
+		maps.DeleteFunc(s.ScheduledInforms, func(_ string, inform scheduledInform) bool { return inform.Boot != bootID && inform.At.IsZero() })
 	})
 }
 
 // Register names the ACS and identity in use. If that differs from the one
-// before, BOOTSTRAP is raised and throws the undelivered events away.
+// before, BOOTSTRAP is raised and the undelivered events are discarded.
 func (q *Queue) Register(registration string) (changed bool, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -100,7 +101,7 @@ func (q *Queue) Register(registration string) (changed bool, err error) {
 		s.Pending = nil
 		s.Changed = nil
 		s.RetryCount = 0
-		if q.tried {
+		if q.informAttempted {
 			s.BootReported = q.bootID
 		}
 	})
@@ -122,17 +123,17 @@ func (q *Queue) RaiseDurably(code Code) error {
 		if len(s.Pending) >= maxStored && !slices.Contains(s.Pending, e) {
 			return ErrFull
 		}
-		q.keep(s, e)
+		q.storeOnce(s, e)
 		return nil
 	})
 }
 
-// keep stores a single event once, however often it happens.
-func (q *Queue) keep(s *saved, e Event) {
+// storeOnce stores a single event once, however often it happens.
+func (q *Queue) storeOnce(s *saved, e Event) {
 	if at := slices.Index(s.Pending, e); at < 0 {
 		s.Pending = append(s.Pending, e)
 	} else if at < q.taken {
-		q.again = include(q.again, e)
+		q.recurred = include(q.recurred, e)
 	}
 }
 
@@ -166,9 +167,6 @@ func (q *Queue) stored() []Event {
 	return append(events, s.Pending...)
 }
 
-// RetryCount is the count that an earlier run left.
-func (q *Queue) RetryCount() uint32 { return q.saved.Get().RetryCount }
-
 // Reported returns the values given to the last Delivered.
 func (q *Queue) Reported() map[string]string { return q.saved.Get().Reported }
 
@@ -182,43 +180,3 @@ func (q *Queue) BootReported() string { return q.saved.Get().BootReported }
 
 // OldACS returns what was given to the last Delivered.
 func (q *Queue) OldACS() bool { return q.saved.Get().OldACS }
-
-// KeepChanged saves the names of changed parameters for the next run, and
-// whether they are the rest of an Inform that had no room for them.
-func (q *Queue) KeepChanged(paths []string, backlog bool) error {
-	return q.saved.Record(func(s *saved) {
-		s.Changed = paths
-		s.Backlog = backlog
-	})
-}
-
-// Changed returns what KeepChanged saved, until it is delivered.
-func (q *Queue) Changed() (paths []string, backlog bool) {
-	s := q.saved.Get()
-	return s.Changed, s.Backlog
-}
-
-// ExpectRetry has the next run retry the session that is open, should a kill or
-// a power cut end it (TR-069 3.7.1.4). The Checkpoint after a success undoes it.
-func (q *Queue) ExpectRetry() error { return q.saved.Record((*saved).expectRetry) }
-
-func (s *saved) expectRetry() { s.RetryCount = max(s.RetryCount, 1) }
-
-// Checkpoint saves what a reboot must not lose after a session or at exit: an
-// undelivered PERIODIC, and the retry count. Unless exact, the count is saved
-// only when it leaves or reaches zero, so a long outage costs no more writes
-// than a short one.
-func (q *Queue) Checkpoint(retryCount uint32, exact bool) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	periodic := Event{Code: Periodic}
-	keepPeriodic := (retryCount > 0 || exact) && slices.Contains(q.unstored, periodic)
-	return q.saved.Record(func(s *saved) {
-		if keepPeriodic {
-			q.keep(s, periodic)
-		}
-		if exact || retryCount == 0 || s.RetryCount == 0 {
-			s.RetryCount = retryCount
-		}
-	})
-}

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/platform"
 )
 
-// scheduledInform is what a ScheduleInform asked for. Within its boot it runs on uptime, which
-// cannot step; after that on At, which is zero if the clock was not set.
+// scheduledInform is what a ScheduleInform asked for. It is due at Uptime in the
+// boot with the id Boot. At is that moment's date, or zero if the clock was not set.
 type scheduledInform struct {
 	CommandKey string        `json:"command_key,omitempty"`
 	Boot       string        `json:"boot"`
@@ -18,11 +19,12 @@ type scheduledInform struct {
 	At         time.Time     `json:"at,omitzero"`
 }
 
-func (a scheduledInform) remaining(bootID string, clock platform.Clock) (left time.Duration, known bool) {
-	if a.Boot == bootID {
-		return a.Uptime - clock.Uptime(), true
-	}
-	return a.At.Sub(clock.Now()), clock.ClockTrusted()
+// remaining returns the time until the Inform is due. After a reboot, that is known
+// only once the clock is set.
+func (i scheduledInform) remaining(bootID string, clock platform.Clock) (left time.Duration, known bool) {
+	// This stopwatch reads zero when the Inform is due.
+	overdue := state.Stopwatch{Elapsed: -i.Uptime, Boot: i.Boot, Origin: i.At}.Resumed(bootID, clock)
+	return -overdue.Read(clock), overdue.IsCertain(clock)
 }
 
 // Schedule durably schedules an Inform. A command key that is in use already moves
@@ -35,8 +37,8 @@ func (q *Queue) Schedule(commandKey string, delay time.Duration, clock platform.
 		inform.At = clock.Now().Add(delay).UTC()
 	}
 	return q.saved.Update(func(s *saved) error {
-		maps.DeleteFunc(s.ScheduledInforms, func(_ string, a scheduledInform) bool {
-			return commandKey != "" && a.CommandKey == commandKey
+		maps.DeleteFunc(s.ScheduledInforms, func(_ string, other scheduledInform) bool {
+			return commandKey != "" && other.CommandKey == commandKey
 		})
 		if len(s.ScheduledInforms) >= maxStored {
 			return ErrFull
@@ -53,9 +55,10 @@ func (q *Queue) Schedule(commandKey string, delay time.Duration, clock platform.
 func (q *Queue) NextScheduledInform(clock platform.Clock) (left time.Duration, isScheduled bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, a := range q.saved.Get().ScheduledInforms {
-		if remaining, known := a.remaining(q.bootID, clock); known && (!isScheduled || remaining < left) {
-			left, isScheduled = remaining, true
+	for _, inform := range q.saved.Get().ScheduledInforms {
+		if remaining, known := inform.remaining(q.bootID, clock); known && (!isScheduled || remaining < left) {
+			left = remaining
+			isScheduled = true
 		}
 	}
 	return left, isScheduled
@@ -67,10 +70,10 @@ func (q *Queue) RaiseScheduledInforms(clock platform.Clock) error {
 	defer q.mu.Unlock()
 	return q.saved.Record(func(s *saved) {
 		for _, id := range slices.Sorted(maps.Keys(s.ScheduledInforms)) {
-			a := s.ScheduledInforms[id]
-			if left, known := a.remaining(q.bootID, clock); known && left <= 0 {
-				q.keep(s, Event{Code: Scheduled})
-				s.Pending = append(s.Pending, Event{MScheduleInform, a.CommandKey})
+			inform := s.ScheduledInforms[id]
+			if left, known := inform.remaining(q.bootID, clock); known && left <= 0 {
+				q.storeOnce(s, Event{Code: Scheduled})
+				s.Pending = append(s.Pending, Event{MScheduleInform, inform.CommandKey})
 				delete(s.ScheduledInforms, id)
 			}
 		}

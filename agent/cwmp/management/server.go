@@ -48,7 +48,7 @@ type Server struct {
 type Settings struct {
 	Enabled                 bool
 	URL, Username, Password string
-	Periodic, Heartbeat     schedule.Rhythm
+	Periodic, Heartbeat     schedule.Period
 	Throttle                time.Duration
 	Retry                   jitter.Retry
 	Jitter                  jitter.Policy
@@ -151,10 +151,10 @@ func (s *Server) Current() Settings {
 		Jitter:   s.Jitter(),
 	}
 	if all.periodic.In(stored) {
-		current.Periodic = schedule.Rhythm{Interval: all.periodicInterval.In(stored), Reference: periodicTime.In(stored)}
+		current.Periodic = schedule.Period{Interval: all.periodicInterval.In(stored), Reference: periodicTime.In(stored)}
 	}
 	if all.heartbeat.In(stored) {
-		current.Heartbeat = schedule.Rhythm{Interval: all.heartbeatInterval.In(stored), Reference: heartbeatTime.In(stored)}
+		current.Heartbeat = schedule.Period{Interval: all.heartbeatInterval.In(stored), Reference: heartbeatTime.In(stored)}
 	}
 	return current
 }
