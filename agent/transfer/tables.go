@@ -1,6 +1,8 @@
 package transfer
 
 import (
+	"time"
+
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/objects"
 )
@@ -11,7 +13,8 @@ func (s *Service) Declare(root objects.Root) datamodel.Part {
 		device.Object("DeviceInfo", func(info *datamodel.Object) {
 			declareSources(info, "VendorConfigFile", s.configs, func(row *datamodel.Object, source Source) {
 				row.String("Version", "")
-				row.Time("Date", source.modified())
+				readDate := func() (time.Time, error) { return source.modified(), nil }
+				datamodel.Group(row, readDate, func(date time.Time) { row.Time("Date", date) })
 				row.String("Description", source.Description)
 				if root == objects.Device2 {
 					row.Bool("UseForBackupRestore", false)
@@ -19,7 +22,8 @@ func (s *Service) Declare(root objects.Root) datamodel.Part {
 			})
 			declareSources(info, "VendorLogFile", s.logs, func(row *datamodel.Object, source Source) {
 				row.Uint("MaximumSize", source.MaximumSize)
-				row.Bool("Persistent", source.outlastsReboot())
+				readPersistent := func() (bool, error) { return source.outlastsReboot(), nil }
+				datamodel.Group(row, readPersistent, func(persistent bool) { row.Bool("Persistent", persistent) })
 			})
 		})
 	}
