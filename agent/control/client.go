@@ -198,7 +198,8 @@ func (c *Client) read(ctx context.Context) (kind, text string, err error) {
 	}
 	for _, word := range words {
 		path, value, hasValue := strings.Cut(word, "=")
-		notice.Changes, notice.NameOnly = append(notice.Changes, datamodel.Change{Path: path, Value: value}), !hasValue
+		notice.Changes = append(notice.Changes, datamodel.Change{Path: path, Value: value})
+		notice.NameOnly = !hasValue
 	}
 	c.notices = append(c.notices, notice)
 	return kind, text, nil

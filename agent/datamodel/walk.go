@@ -29,13 +29,12 @@ type walk struct {
 	needsRow string
 }
 
-// depth is how far a walk goes below a requested object.
+// depth is how far a walk goes below a requested object. Zero is all the way.
 type depth uint8
 
 const (
-	allLevels depth = iota
 	// nextLevel visits the object's children, but not the object.
-	nextLevel
+	nextLevel depth = iota + 1
 	// noLevel visits the object alone.
 	noLevel
 )

@@ -42,8 +42,11 @@ func (s *Standard) Profile(ctx context.Context, model *datamodel.Model, name str
 		return c, err
 	}
 	for _, generic := range slices.Sorted(maps.Keys(needsWrite)) {
-		split := strings.LastIndexByte(generic, '.') + 1
-		objects, leaf := t.instances(generic[:split]), generic[split:]
+		object, leaf := generic, ""
+		if !datamodel.Path(generic).IsObject() {
+			object, leaf = datamodel.Path(generic).Split()
+		}
+		objects := t.instances(object)
 		if leaf != "" {
 			c.Parameters++
 		}

@@ -13,12 +13,12 @@ import (
 // Config holds this package's two sections of the configuration file. Embed it
 // with `key:",inline"`.
 type Config struct {
-	ConnectionRequest ConnectionRequestConfig `key:"connection_request"`
-	STUN              STUNConfig              `key:"stun"`
+	ConnectionRequest ListenerConfig `key:"connection_request"`
+	STUN              STUNConfig     `key:"stun"`
 }
 
-// ConnectionRequestConfig says where and from whom connection requests are taken.
-type ConnectionRequestConfig struct {
+// ListenerConfig says where and from whom connection requests are taken.
+type ListenerConfig struct {
 	// Listen is [address]:port, for both TCP and UDP.
 	Listen   string `key:"listen"`
 	Username string `key:"username"`
@@ -45,20 +45,20 @@ type STUNConfig struct {
 // DefaultConfig has no password, so it opens no port.
 func DefaultConfig() Config {
 	return Config{
-		ConnectionRequest: ConnectionRequestConfig{Listen: ":7547", UDP: true, Algorithm: digest.MD5, MaxPerMinute: 60},
+		ConnectionRequest: ListenerConfig{Listen: ":7547", UDP: true, Algorithm: digest.MD5, MaxPerMinute: 60},
 		// Many home routers forget a UDP binding after 30 s.
 		STUN: STUNConfig{Port: 3478, KeepAliveMin: 20 * time.Second, KeepAliveMax: 2 * time.Minute},
 	}
 }
 
 // Validate checks the listening address.
-func (c ConnectionRequestConfig) Validate() error {
+func (c ListenerConfig) Validate() error {
 	_, _, err := c.endpoint()
 	return err
 }
 
 // endpoint returns an invalid host if every address of the box is listened on.
-func (c ConnectionRequestConfig) endpoint() (host netip.Addr, port uint16, err error) {
+func (c ListenerConfig) endpoint() (host netip.Addr, port uint16, err error) {
 	hostText, portText, splitErr := net.SplitHostPort(c.Listen)
 	number, portErr := strconv.ParseUint(portText, 10, 16)
 	host, hostErr := netip.ParseAddr(hostText)

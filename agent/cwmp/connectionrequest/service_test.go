@@ -215,7 +215,7 @@ func TestAnyPortOnAFixedHost(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	for listen, valid := range map[string]bool{":7547": true, "[::]:0": true, "10.0.0.2:80": true, "7547": false, "box:7547": false, ":70000": false} {
-		if err := (ConnectionRequestConfig{Listen: listen}).Validate(); (err == nil) != valid {
+		if err := (ListenerConfig{Listen: listen}).Validate(); (err == nil) != valid {
 			t.Errorf("%s: %v", listen, err)
 		}
 	}

@@ -116,7 +116,7 @@ func (v *Vendor) read(ctx context.Context, s *source) reading {
 	case s.node.kind.isParameter():
 		// Device tree strings end in a NUL.
 		value, err := s.node.parse(strings.TrimRight(string(output), "\r\n\x00"))
-		r.values, r.err = map[string]outcome{"": {value: value}}, err
+		r = reading{values: map[string]outcome{"": {value: value}}, err: err}
 	default:
 		r = s.parseLines(string(output))
 	}
