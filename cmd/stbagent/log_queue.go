@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// logQueueSize is how many bytes may wait for the log's reader. As much again may be on its way out.
+	// logQueueSize is how many bytes may wait for the log's reader. As many more may be in the middle of being written.
 	logQueueSize = 64 << 10
 	// logWait is how long a reader has to empty the queue before it counts as stalled.
 	logWait = 100 * time.Millisecond

@@ -21,7 +21,7 @@ import (
 const orderHelp = `
 
 BOX is a serial, or OUI-ProductClass-Serial where serials collide. The running ACS
-wakes the box with a connection request if it can, and otherwise waits for its next
+sends the box a connection request if it can, and otherwise waits for its next
 session. Interrupting withdraws an order that has not yet been sent.`
 
 // verb is a command for a running ACS.

@@ -12,7 +12,7 @@ import (
 // maxBoxes bounds the memory that Informs can take.
 const maxBoxes = 1_000_000
 
-// Identity tells a box from all others (TR-069 A.3.3.1).
+// Identity is unique to a box (TR-069 A.3.3.1).
 type Identity struct {
 	OUI          string `json:"oui"`
 	ProductClass string `json:"product_class"`
@@ -22,8 +22,8 @@ type Identity struct {
 // Name is what to call a box whose serial is not unique.
 func (i Identity) Name() string { return i.OUI + "-" + i.ProductClass + "-" + i.Serial }
 
-// Facts is what a box last said of itself.
-type Facts struct {
+// Details is what a box reported in its latest Inform.
+type Details struct {
 	Identity
 	// Address is the host of RequestURL, or else the one that the box called from.
 	Address         string `json:"address"`
@@ -33,13 +33,13 @@ type Facts struct {
 
 // Box is an entry in the list of boxes.
 type Box struct {
-	Facts
+	Details
 	LastSeen time.Time `json:"last_seen,omitzero"`
 }
 
 // row is what the database holds of a box.
 type row struct {
-	Facts
+	Details
 	login digest.Credentials // for connection requests
 }
 
@@ -55,7 +55,7 @@ type box struct {
 }
 
 // update changes a box, under s.mu, and stores the events that change returns
-// together with the row, unless the address cache spares that.
+// together with the row, unless the address cache shows that the row is unchanged.
 func (s *Server) update(b *box, change func() []Event) error {
 	return s.store.record(func() {
 		s.mu.Lock()
@@ -71,14 +71,14 @@ func (s *Server) update(b *box, change func() []Event) error {
 	})
 }
 
-// enrol returns the box, which it adds if need be, or nil if there is no room.
-func (s *Server) enrol(id Identity) *box {
+// findOrAdd returns the box, which it adds if need be, or nil if there is no room.
+func (s *Server) findOrAdd(id Identity) *box {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if b := s.boxes[id]; b != nil || len(s.boxes) >= maxBoxes {
 		return b
 	}
-	b := &box{row: row{Facts: Facts{Identity: id}}}
+	b := &box{row: row{Details: Details{Identity: id}}}
 	s.boxes[id] = b
 	return b
 }
@@ -108,7 +108,7 @@ func (s *Server) Boxes() []Box {
 	s.mu.Lock()
 	list := make([]Box, 0, len(s.boxes))
 	for _, b := range s.boxes {
-		list = append(list, Box{b.Facts, b.lastSeen})
+		list = append(list, Box{b.Details, b.lastSeen})
 	}
 	s.mu.Unlock()
 	slices.SortFunc(list, func(a, b Box) int {

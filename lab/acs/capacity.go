@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// gate admits capacity sessions in each second, or all if that is zero. After
-// a lull, seconds count from the next arrival, as the planner's do.
-type gate struct {
+// rateLimiter admits capacity sessions in each second, or all if that is zero. After
+// a quiet second, seconds count from the next arrival, as the planner's do.
+type rateLimiter struct {
 	capacity int
 
 	mu       sync.Mutex
@@ -15,7 +15,7 @@ type gate struct {
 	admitted int
 }
 
-func (g *gate) admit() bool {
+func (g *rateLimiter) admit() bool {
 	if g.capacity == 0 {
 		return true
 	}
@@ -23,9 +23,11 @@ func (g *gate) admit() bool {
 	defer g.mu.Unlock()
 	switch age := time.Since(g.second); {
 	case age >= 2*time.Second:
-		g.second, g.admitted = time.Now(), 0
+		g.second = time.Now()
+		g.admitted = 0
 	case age >= time.Second:
-		g.second, g.admitted = g.second.Add(time.Second), 0
+		g.second = g.second.Add(time.Second)
+		g.admitted = 0
 	}
 	g.admitted++
 	return g.admitted <= g.capacity

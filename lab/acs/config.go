@@ -13,7 +13,7 @@ import (
 // Measure is one of the things that make the ACS fast in a storm.
 type Measure string
 
-// The measures. Each can be switched off to show what it buys.
+// The measures. Each can be switched off to show its effect.
 const (
 	// ReadyResponses knows a frequent kind of Inform by its bytes, without parsing
 	// it, and answers from bytes that were encoded once.
@@ -24,7 +24,7 @@ const (
 	EventIndex Measure = "event-index"
 	// Batching writes many Informs in one transaction, after answering them.
 	Batching Measure = "batching"
-	// WorkerPool bounds the Informs in hand. Without it all are worked on at once.
+	// WorkerPool limits how many Informs are handled at once. Without it all are worked on at once.
 	WorkerPool Measure = "worker-pool"
 )
 
@@ -58,7 +58,7 @@ type Config struct {
 }
 
 // DefaultConfig has every measure on and no limit on capacity. Its Retry-After
-// is short enough to leave the retry table in charge, as the planner assumes.
+// is so short that the boxes' own retry waits apply, as the planner assumes.
 func DefaultConfig() Config {
 	return Config{Retention: 1_000_000, RetryAfter: 2 * time.Second, MaxWorkers: 64, MaxWaiting: 10_000, Provision: true}
 }

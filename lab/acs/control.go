@@ -79,7 +79,8 @@ func Ask(ctx context.Context, control net.Conn, request Request, note func(strin
 		defer response.Body.Close()
 		for lines := json.NewDecoder(response.Body); err == nil; {
 			var next line
-			switch err = lines.Decode(&next); {
+			err = lines.Decode(&next)
+			switch {
 			case next.Answer != nil:
 				return *next.Answer, nil
 			case next.Error != "":
@@ -92,5 +93,5 @@ func Ask(ctx context.Context, control net.Conn, request Request, note func(strin
 	if ctx.Err() != nil {
 		return Answer{}, context.Cause(ctx)
 	}
-	return Answer{}, fmt.Errorf("the ACS went away: %w", err)
+	return Answer{}, fmt.Errorf("the connection to the ACS was lost: %w", err)
 }

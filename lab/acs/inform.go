@@ -27,7 +27,8 @@ const (
 const requestURLSuffix = ".ManagementServer.ConnectionRequestURL"
 
 func (s *Server) serveCWMP(w http.ResponseWriter, r *http.Request) {
-	current, limit := s.sessionOf(r), maxInformBytes
+	current := s.sessionOf(r)
+	limit := maxInformBytes
 	if current != nil {
 		limit = soap.ACSLimits().Bytes
 	}
@@ -54,7 +55,7 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int) ([]byte, error)
 	return bytes.TrimSpace(body), err
 }
 
-// authenticate checks the request that opens a session; its cookie vouches for the rest.
+// authenticate checks the request that opens a session; later requests need only its cookie.
 func (s *Server) authenticate(w http.ResponseWriter, r *http.Request) bool {
 	login := s.config.Login
 	if login.Username == "" {
@@ -76,7 +77,7 @@ func (s *Server) admit(r *http.Request, body []byte) (answer reply) {
 		return reply{}
 	}
 	work := func() { answer = s.openSession(r, body) }
-	if !s.gate.admit() {
+	if !s.rateLimiter.admit() {
 		return s.refuse()
 	}
 	if !s.config.has(WorkerPool) {
@@ -107,18 +108,19 @@ func (s *Server) openSession(r *http.Request, body []byte) reply {
 	if !ok {
 		return reply{status: http.StatusBadRequest, problem: "a session begins with an Inform, and goes on with its cookie"}
 	}
-	facts, root := factsOf(inform, r.RemoteAddr)
-	if err := checkInform(inform, facts); err != nil {
+	details, root := detailsOf(inform, r.RemoteAddr)
+	if err := checkInform(inform, details); err != nil {
 		return faultReply(request, soap.ACSInvalidArguments, err.Error())
 	}
-	b := s.enrol(facts.Identity)
+	b := s.findOrAdd(details.Identity)
 	if b == nil {
 		return faultReply(request, soap.ACSResourcesExceeded, fmt.Sprintf("this ACS holds at most %d boxes", maxBoxes))
 	}
-	now, events := time.Now(), make([]Event, len(inform.Event))
+	now := time.Now()
+	events := make([]Event, len(inform.Event))
 	bootstrap := false
 	for i, event := range inform.Event {
-		events[i] = Event{facts.Identity, now, event.Code, event.CommandKey}
+		events[i] = Event{details.Identity, now, event.Code, event.CommandKey}
 		bootstrap = bootstrap || event.Code == "0 BOOTSTRAP"
 	}
 	provision := s.config.Provision && root != ""
@@ -131,11 +133,11 @@ func (s *Server) openSession(r *http.Request, body []byte) reply {
 		}
 		provision = provision && b.login.Password == "" && !b.refusedLogin
 		// A heartbeat need not repeat what is known.
-		if facts.RequestURL != "" || b.RequestURL == "" {
-			b.Address, b.RequestURL = facts.Address, facts.RequestURL
+		if details.RequestURL != "" || b.RequestURL == "" {
+			b.Address, b.RequestURL = details.Address, details.RequestURL
 		}
-		if facts.SoftwareVersion != "" {
-			b.SoftwareVersion = facts.SoftwareVersion
+		if details.SoftwareVersion != "" {
+			b.SoftwareVersion = details.SoftwareVersion
 		}
 		b.lastSeen = now
 		return events
@@ -144,7 +146,7 @@ func (s *Server) openSession(r *http.Request, body []byte) reply {
 		return faultReply(request, soap.ACSInternalError, "the database failed")
 	}
 	s.informs.Add(1)
-	s.logInform(facts, inform)
+	s.logInform(details, inform)
 
 	answer := soap.Envelope{Version: namespaceOf(request), ID: request.ID, Body: &soap.InformResponse{}}
 	for _, offered := range request.SupportedVersions {
@@ -166,35 +168,35 @@ func (s *Server) openSession(r *http.Request, body []byte) reply {
 
 func (s *Server) decodeInform(body []byte) (soap.Envelope, error) {
 	if s.config.has(ReadyResponses) {
-		return s.shapes.decode(body)
+		return s.templates.decode(body)
 	}
 	return soap.Decode(body, soap.ACSLimits())
 }
 
-// factsOf also returns the name of the data model's root object.
-func factsOf(inform *soap.Inform, peer string) (facts Facts, root string) {
-	facts.Identity = Identity{inform.DeviceID.OUI, inform.DeviceID.ProductClass, inform.DeviceID.SerialNumber}
-	facts.Address, _, _ = net.SplitHostPort(peer)
+// detailsOf also returns the name of the data model's root object.
+func detailsOf(inform *soap.Inform, peer string) (details Details, root string) {
+	details.Identity = Identity{inform.DeviceID.OUI, inform.DeviceID.ProductClass, inform.DeviceID.SerialNumber}
+	details.Address, _, _ = net.SplitHostPort(peer)
 	for _, parameter := range inform.ParameterList {
 		if before, found := strings.CutSuffix(parameter.Name, requestURLSuffix); found {
-			root, facts.RequestURL = before, parameter.Value
+			root, details.RequestURL = before, parameter.Value
 		} else if strings.HasSuffix(parameter.Name, "Device.DeviceInfo.SoftwareVersion") {
-			facts.SoftwareVersion = parameter.Value
+			details.SoftwareVersion = parameter.Value
 		}
 	}
-	if target, err := url.Parse(facts.RequestURL); err == nil && target.Hostname() != "" {
-		facts.Address = target.Hostname()
+	if target, err := url.Parse(details.RequestURL); err == nil && target.Hostname() != "" {
+		details.Address = target.Hostname()
 	}
-	return facts, root
+	return details, root
 }
 
-func checkInform(inform *soap.Inform, facts Facts) error {
-	longest := max(len(facts.OUI), len(facts.ProductClass), len(facts.Serial), len(facts.RequestURL), len(facts.SoftwareVersion))
+func checkInform(inform *soap.Inform, details Details) error {
+	longest := max(len(details.OUI), len(details.ProductClass), len(details.Serial), len(details.RequestURL), len(details.SoftwareVersion))
 	for _, event := range inform.Event {
 		longest = max(longest, len(event.Code), len(event.CommandKey))
 	}
 	switch {
-	case facts.Serial == "":
+	case details.Serial == "":
 		return errors.New("SerialNumber is empty")
 	case len(inform.Event) > maxEvents:
 		return fmt.Errorf("more than %d events", maxEvents)
@@ -211,7 +213,7 @@ func originOf(r *http.Request) url.URL {
 	return url.URL{Scheme: "http", Host: r.Host}
 }
 
-// isForced tells the parameters that are in every Inform, changed or not.
+// isForced reports whether a parameter is in every Inform, changed or not.
 func isForced(name string) bool {
 	return slices.Contains([]string{
 		"RootDataModelVersion", "DeviceSummary", "SpecVersion", "HardwareVersion",
@@ -219,7 +221,7 @@ func isForced(name string) bool {
 	}, name[strings.LastIndexByte(name, '.')+1:])
 }
 
-func (s *Server) logInform(facts Facts, inform *soap.Inform) {
+func (s *Server) logInform(details Details, inform *soap.Inform) {
 	if s.log == nil {
 		return
 	}
@@ -236,5 +238,5 @@ func (s *Server) logInform(facts Facts, inform *soap.Inform) {
 			values = append(values, "  "+parameter.Name+"="+parameter.Value)
 		}
 	}
-	s.print(facts.Serial, facts.Address+"  "+line+strings.Join(values, ""))
+	s.print(details.Serial, details.Address+"  "+line+strings.Join(values, ""))
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// workerIdleTime is how long a worker outlives its last job.
+// workerIdleTime is how long a worker waits for a job before it stops.
 const workerIdleTime = 5 * time.Second
 
 // pool runs jobs in their order of arrival, on workers that are started as
@@ -64,7 +64,7 @@ func (p *pool) serve() {
 			p.mu.Unlock()
 			close(next.done)
 		case <-idle.C:
-			if p.retire() {
+			if p.stopIfSpare() {
 				return
 			}
 		case <-p.closed:
@@ -74,8 +74,8 @@ func (p *pool) serve() {
 	}
 }
 
-// retire counts a worker out, unless a job has just arrived that relies on it.
-func (p *pool) retire() bool {
+// stopIfSpare lowers the count of workers, unless a job has just arrived that needs this one.
+func (p *pool) stopIfSpare() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	spare := p.workers > p.pending

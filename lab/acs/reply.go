@@ -13,8 +13,8 @@ import (
 	"github.com/stbagent/stbagent/lab/report"
 )
 
-// reply is an HTTP response in the making, so that no worker waits for a slow
-// reader. The zero value ends a session.
+// reply is an HTTP response that is sent outside the pool, so that no worker waits
+// for a slow reader. The zero value ends a session.
 type reply struct {
 	envelope []byte
 	cookie   string

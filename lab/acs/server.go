@@ -1,5 +1,5 @@
 // Package acs is an ACS for the bench: enough to try an agent by hand, and built
-// to show what each measure against a boot storm buys. It is not for production.
+// to show the effect of each measure against a boot storm. It is not for production.
 package acs
 
 import (
@@ -22,15 +22,15 @@ type Server struct {
 	// Dial makes connection requests. Replace it before serving, if at all.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
-	config Config
-	log    *log.Logger
-	digest *digest.Server
-	gate   gate
-	pool   *pool
-	store  *store
-	shapes shapes
-	ready  readyResponses
-	broken chan error
+	config      Config
+	log         *log.Logger
+	digest      *digest.Server
+	rateLimiter rateLimiter
+	pool        *pool
+	store       *store
+	templates   templates
+	ready       readyResponses
+	fatalError  chan error
 
 	informs, refused, rowWrites atomic.Int64
 
@@ -56,11 +56,11 @@ func New(config Config) (*Server, error) {
 	}
 	started := time.Now()
 	s := &Server{
-		Dial: new(net.Dialer).DialContext, config: config, gate: gate{capacity: config.Capacity},
+		Dial: new(net.Dialer).DialContext, config: config, rateLimiter: rateLimiter{capacity: config.Capacity},
 		digest: digest.NewServer(digest.ServerConfig{
 			Realm: "stblab", Capacity: 100_000, Uptime: func() time.Duration { return time.Since(started) },
 		}),
-		pool: newPool(config.MaxWorkers, config.MaxWaiting), broken: make(chan error, 1),
+		pool: newPool(config.MaxWorkers, config.MaxWaiting), fatalError: make(chan error, 1),
 		sessions: map[string]*session{}, images: map[string]string{},
 	}
 	if config.Log != nil {
@@ -86,7 +86,7 @@ func (s *Server) Serve(ctx context.Context, boxes, control net.Listener) (err er
 		go func() { s.fail(server.Serve(listener)) }()
 	}
 	select {
-	case err = <-s.broken:
+	case err = <-s.fatalError:
 	case <-ctx.Done():
 	}
 	return err
@@ -97,7 +97,7 @@ func (s *Server) fail(err error) {
 		return
 	}
 	select {
-	case s.broken <- err:
+	case s.fatalError <- err:
 	default:
 	}
 }

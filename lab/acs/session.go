@@ -31,7 +31,7 @@ type session struct {
 	expiry  *time.Timer
 	ended   bool
 	first   *task // goes before the box's queue
-	running *task // has a request out
+	running *task // waits for the box's response
 	sent    int
 }
 
@@ -51,7 +51,8 @@ func (n *session) begin() {
 	n.expiry = time.AfterFunc(sessionTimeout, n.abandon)
 	n.server.mu.Lock()
 	previous := n.box.session
-	n.box.session, n.server.sessions[n.cookie] = n, n
+	n.box.session = n
+	n.server.sessions[n.cookie] = n
 	n.server.mu.Unlock()
 	n.mu.Unlock()
 	if previous != nil {
@@ -112,9 +113,13 @@ func (n *session) exchange(body []byte) reply {
 			n.running.refused()
 		}
 		n.finish(describeFault(fault))
-	} else if asked := n.running.request.Method(); request.Body.Method() != asked+"Response" {
+		return n.nextTask()
+	}
+	if asked := n.running.request.Method(); request.Body.Method() != asked+"Response" {
 		return n.reject(fmt.Errorf("%s does not answer %s", request.Body.Method(), asked))
-	} else if n.running.request = n.running.then(request.Body); n.running.request != nil {
+	}
+	n.running.request = n.running.then(request.Body)
+	if n.running.request != nil {
 		return n.ask()
 	}
 	n.finish(nil)
@@ -142,7 +147,9 @@ func (n *session) answer(request soap.Envelope) reply {
 }
 
 func (n *session) nextTask() reply {
-	if n.running, n.first = n.first, nil; n.running == nil {
+	n.running = n.first
+	n.first = nil
+	if n.running == nil {
 		n.running = n.server.takeTask(n.box)
 	}
 	if n.running == nil {

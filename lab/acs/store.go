@@ -55,7 +55,8 @@ type store struct {
 func (s *store) add(boxes []row, events []Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.waiting.boxes, s.waiting.events = append(s.waiting.boxes, boxes...), append(s.waiting.events, events...)
+	s.waiting.boxes = append(s.waiting.boxes, boxes...)
+	s.waiting.events = append(s.waiting.events, events...)
 	if s.timer == nil && s.batched {
 		s.timer = time.AfterFunc(batchDelay, func() { _ = s.flush() }) // flush reports to failed
 	}
@@ -91,7 +92,8 @@ func (s *store) writeWaiting() error {
 	if s.timer != nil {
 		s.timer.Stop()
 	}
-	s.waiting, s.timer = batch{}, nil
+	s.waiting = batch{}
+	s.timer = nil
 	s.mu.Unlock()
 	if len(due.boxes)+len(due.events) == 0 {
 		return nil
@@ -182,13 +184,17 @@ func (s *store) boxes() (map[Identity]*box, error) {
 
 // events returns the oldest first. only, if not nil, stands for query.Box.
 func (s *store) events(query EventQuery, only *Identity) ([]Event, error) {
-	text, args := "SELECT event, time, serial, product_class, oui, command_key FROM events WHERE time >= ?", []any{query.Since.UnixMilli()}
+	text := "SELECT event, time, serial, product_class, oui, command_key FROM events WHERE time >= ?"
+	args := []any{query.Since.UnixMilli()}
 	if only != nil {
-		text, args = text+" AND serial = ? AND product_class = ? AND oui = ?", append(args, only.Serial, only.ProductClass, only.OUI)
+		text += " AND serial = ? AND product_class = ? AND oui = ?"
+		args = append(args, only.Serial, only.ProductClass, only.OUI)
 	}
 	order := " ORDER BY id DESC LIMIT ?"
 	if query.Code != "" {
-		text, args, order = text+" AND event = ?", append(args, query.Code), " ORDER BY time DESC, serial DESC LIMIT ?"
+		text += " AND event = ?"
+		args = append(args, query.Code)
+		order = " ORDER BY time DESC, serial DESC LIMIT ?"
 	}
 	events := []Event{}
 	err := s.query(text+order, append(args, query.Limit), func(rows *sql.Rows) error {

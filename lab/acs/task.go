@@ -41,7 +41,7 @@ func (s *Server) takeTask(b *box) *task {
 	return next
 }
 
-// perform queues t, wakes the box and waits. If ctx ends before t has been
+// perform queues t, makes a connection request and waits. If ctx ends before t has been
 // sent, it never will be.
 func (s *Server) perform(ctx context.Context, b *box, t *task, note func(string)) error {
 	s.mu.Lock()
@@ -52,7 +52,7 @@ func (s *Server) perform(ctx context.Context, b *box, t *task, note func(string)
 		defer s.mu.Unlock()
 		b.tasks = slices.DeleteFunc(b.tasks, func(queued *task) bool { return queued == t })
 	}()
-	if err := s.wake(ctx, b); err != nil {
+	if err := s.requestConnection(ctx, b); err != nil {
 		note("waiting for the box's next session: " + err.Error())
 	}
 	return await(ctx, t.done)

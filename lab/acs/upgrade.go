@@ -19,7 +19,7 @@ const (
 )
 
 // upgrade offers the image and its signature under a random path, and waits for
-// the outcome. The offer stands afterwards: the box may still be downloading
+// the outcome. The files stay available afterwards: the box may still be downloading
 // when the operator stops waiting.
 func (s *Server) upgrade(ctx context.Context, b *box, image string, note func(string)) error {
 	info, err := os.Stat(image)
@@ -32,10 +32,12 @@ func (s *Server) upgrade(ctx context.Context, b *box, image string, note func(st
 	if _, err := os.Stat(image + signatureSuffix); err != nil {
 		note("there is no " + image + signatureSuffix + "; a box that checks signatures will refuse the image")
 	}
-	key, outcome := rand.Text(), make(chan error, 1)
+	key := rand.Text()
+	outcome := make(chan error, 1)
 	path := imagePrefix + rand.Text() + "/" + filepath.Base(image)
 	s.mu.Lock()
-	s.images[path], s.images[path+signatureSuffix] = image, image+signatureSuffix
+	s.images[path] = image
+	s.images[path+signatureSuffix] = image + signatureSuffix
 	if b.transfers == nil {
 		b.transfers = map[string]chan error{}
 	}
@@ -43,7 +45,8 @@ func (s *Server) upgrade(ctx context.Context, b *box, image string, note func(st
 	s.mu.Unlock()
 	defer s.takeTransfer(b, key)
 
-	t, applied := newTask(nil), false
+	t := newTask(nil)
+	applied := false
 	t.start = func(origin url.URL) soap.Message {
 		origin.Path = path
 		return &soap.Download{CommandKey: key, FileType: "1 Firmware Upgrade Image", URL: origin.String(), FileSize: uint32(info.Size())}

@@ -31,9 +31,9 @@ type ACS struct {
 	// is empty, from any user.
 	Username, Password string
 
-	// Patience is how long Next waits. If zero, it is 30 days on virtual time
+	// Timeout is how long Next waits. If zero, it is 30 days on virtual time
 	// and 30 seconds on real time.
-	Patience time.Duration
+	Timeout time.Duration
 
 	mu       sync.Mutex
 	guard    *digest.Server // made at first use
@@ -82,7 +82,7 @@ func (s Session) Value(name string) (string, bool) {
 	return "", false
 }
 
-// Failure spoils one session. The zero value spoils nothing.
+// Failure says how one session goes wrong. The zero value is a normal session.
 type Failure struct {
 	// Status answers the Inform, with RetryAfter as that header if it is set.
 	Status     int
@@ -108,7 +108,7 @@ func (a *ACS) Queue(requests ...soap.Message) {
 	a.queue = append(a.queue, requests...)
 }
 
-// Fail spoils the next sessions, one for each failure.
+// Fail applies the failures to the next sessions, one to each.
 func (a *ACS) Fail(failures ...Failure) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -122,22 +122,22 @@ func (a *ACS) Sessions() []Session {
 	return slices.Clone(a.finished)
 }
 
-// Next is Wait that fails the test when Patience runs out. The CPE may not have
+// Next is Wait that fails the test when Timeout runs out. The CPE may not have
 // seen the session's end yet: on virtual time, follow with synctest.Wait.
 func (a *ACS) Next(t testing.TB) Session {
 	t.Helper()
-	patience := a.Patience
-	if patience == 0 {
-		patience = 30 * time.Second
+	timeout := a.Timeout
+	if timeout == 0 {
+		timeout = 30 * time.Second
 		if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // only synctest's clock has no monotonic reading
-			patience = 30 * 24 * time.Hour
+			timeout = 30 * 24 * time.Hour
 		}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	session, err := a.Wait(ctx)
 	if err != nil {
-		t.Fatalf("no session finished within %v", patience)
+		t.Fatalf("no session finished within %v", timeout)
 	}
 	return session
 }

@@ -113,7 +113,8 @@ func (a *ACS) begin(header http.Header, inform soap.Envelope, record Session) an
 	a.started++
 	p := &progress{Session: record, cookie: strconv.Itoa(a.started)}
 	if len(a.failures) > 0 {
-		p.failure, a.failures = a.failures[0], a.failures[1:]
+		p.failure = a.failures[0]
+		a.failures = a.failures[1:]
 	}
 	highest := cmp.Or(a.Version, soap.V14)
 	p.Version = min(highest, inform.Version)
@@ -163,7 +164,8 @@ func (a *ACS) proceed(p *progress, envelope soap.Envelope) answer {
 	}
 	switch {
 	case len(a.queue) > 0:
-		p.awaiting, a.queue = a.queue[0], a.queue[1:]
+		p.awaiting = a.queue[0]
+		a.queue = a.queue[1:]
 		return p.send(soap.Envelope{ID: p.requestID(), Body: p.awaiting})
 	case p.failure.DropAtEnd:
 		a.finish(p, ErrScripted)

@@ -11,7 +11,7 @@ import (
 
 const causeNoSockets = "generator out of sockets"
 
-var errStagedOutage = errors.New("staged outage")
+var errSimulatedOutage = errors.New("staged outage")
 
 func isRefusal(err error) bool {
 	failure, ok := errors.AsType[*cwmpclient.Error](err)
@@ -22,8 +22,8 @@ func isRefusal(err error) bool {
 func causeOf(err error) string {
 	failure, _ := errors.AsType[*cwmpclient.Error](err)
 	switch {
-	case errors.Is(err, errStagedOutage):
-		return errStagedOutage.Error()
+	case errors.Is(err, errSimulatedOutage):
+		return errSimulatedOutage.Error()
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE), errors.Is(err, syscall.EADDRNOTAVAIL):
 		return causeNoSockets
 	case errors.Is(err, syscall.ECONNREFUSED):

@@ -15,9 +15,9 @@ import (
 // MaxDevices is the most that one process runs.
 const MaxDevices = 200_000
 
-// patience is how long past the last scheduled first attempt a run without a
+// retryTime is how long past the last scheduled first attempt a run without a
 // Duration waits for retries.
-const patience = 10 * time.Minute
+const retryTime = 10 * time.Minute
 
 // Scenario is what happens to the fleet.
 type Scenario string
@@ -63,7 +63,9 @@ type Config struct {
 // DefaultConfig lacks only Devices and the ACS's URL.
 func DefaultConfig() Config {
 	config := Config{Agent: agent.DefaultConfig(), First: 1, Prefix: "SIM", Scenario: PowerCut, Outage: 30 * time.Second}
-	config.Agent.Device.Manufacturer, config.Agent.Device.OUI, config.Agent.Device.ProductClass = "stblab", "00AB12", "Fleet"
+	config.Agent.Device.Manufacturer = "stblab"
+	config.Agent.Device.OUI = "00AB12"
+	config.Agent.Device.ProductClass = "Fleet"
 	return config
 }
 
@@ -91,21 +93,23 @@ func (c Config) Validate() error {
 
 func (c Config) serial(index int) string { return fmt.Sprintf("%s%08d", c.Prefix, c.First+index) }
 
-// settled applies what the scenario implies.
-func (c Config) settled() Config {
+// withScenarioDefaults applies what the scenario implies.
+func (c Config) withScenarioDefaults() Config {
 	if c.Scenario != Outage {
 		c.Outage = 0
 	}
 	firstAttempts := c.Agent.Jitter.BootMax
 	if c.Scenario != PowerCut {
-		c.Register, firstAttempts = true, c.Outage+c.Agent.Periodic.Interval
+		c.Register = true
+		firstAttempts = c.Outage + c.Agent.Periodic.Interval
 		c.Agent.Jitter.BootMin, c.Agent.Jitter.BootMax = 0, 0 // these boxes have long been up
 	}
 	if !c.Agent.Periodic.Enable {
 		c.Agent.Periodic.Interval = agent.DefaultConfig().Periodic.Interval
 	}
 	if c.Duration == 0 {
-		c.Duration, c.UntilAllIn = firstAttempts+patience, true
+		c.Duration = firstAttempts + retryTime
+		c.UntilAllIn = true
 	}
 	return c
 }

@@ -34,7 +34,7 @@ type fleet struct {
 	boxes []box
 }
 
-// box is what outlasts a power cut.
+// box is what a simulated box keeps through a power cut.
 type box struct {
 	hardware *sim.Box
 	flash    *state.Store
@@ -46,7 +46,7 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	f := &fleet{Config: config.settled()}
+	f := &fleet{Config: config.withScenarioDefaults()}
 	if f.Dial == nil {
 		f.Dial = (&net.Dialer{KeepAlive: -1}).DialContext
 	}
@@ -74,8 +74,11 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 		if f.Scenario == PowerCut {
 			b.hardware.Reboot()
 		}
-		deps, probe := f.deps(b), &probe{meter: m}
-		deps.Dial, deps.OnSession, deps.OnIdle = probe.dial, probe.sessionEnded, probe.reportAwake
+		deps := f.deps(b)
+		probe := &probe{meter: m}
+		deps.Dial = probe.dial
+		deps.OnSession = probe.sessionEnded
+		deps.OnIdle = probe.reportStarted
 		if agents[i], err = agent.New(ctx, &f.Agent, deps); err != nil {
 			return nil, err
 		}
@@ -101,7 +104,7 @@ func (f *fleet) deps(b box) agent.Deps {
 }
 
 func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Result {
-	if m.held != nil {
+	if m.startSignal != nil {
 		startAgents()
 		m.awaitEveryBox(ctx)
 		warmHeap(f.Devices)
@@ -112,7 +115,7 @@ func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Resu
 	m.begin()
 	ctx, cancel := context.WithTimeout(ctx, f.Duration)
 	defer cancel()
-	if m.held == nil {
+	if m.startSignal == nil {
 		startAgents()
 		m.awaitEveryBox(ctx)
 		before.waits = readUsage().waits // agents that queue to start are not yet waiting for the ACS
@@ -126,9 +129,13 @@ func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Resu
 	}
 
 	result := m.end()
-	result.ACS, result.Scenario, result.Devices = redact.URL(f.Agent.ACS.URL), f.Scenario, f.Devices
-	result.BootMinSeconds, result.BootMaxSeconds = f.Agent.Jitter.BootMin.Seconds(), f.Agent.Jitter.BootMax.Seconds()
-	if result.OutageSeconds = f.Outage.Seconds(); f.Agent.Periodic.Enable {
+	result.ACS = redact.URL(f.Agent.ACS.URL)
+	result.Scenario = f.Scenario
+	result.Devices = f.Devices
+	result.BootMinSeconds = f.Agent.Jitter.BootMin.Seconds()
+	result.BootMaxSeconds = f.Agent.Jitter.BootMax.Seconds()
+	result.OutageSeconds = f.Outage.Seconds()
+	if f.Agent.Periodic.Enable {
 		result.IntervalSeconds = f.Agent.Periodic.Interval.Seconds()
 	}
 	result.Generator = readUsage().since(before)

@@ -159,7 +159,7 @@ func TestASlowACSIsNotBlamedOnTheGenerator(t *testing.T) {
 }
 
 func TestTimes(t *testing.T) {
-	var tally timeTally
+	var tally timeHistogram
 	for ms := range 1000 {
 		tally.add(time.Duration(ms+1) * time.Millisecond)
 	}

@@ -72,15 +72,15 @@ func warmHeap(sessions int) {
 	runtime.KeepAlive(memory)
 }
 
-// bottleneck blames the generator for sockets that it could not open, and for a
-// wait for the CPU that is a fair part of the response time.
+// bottleneck explains how the generator limited the run, if it could not open
+// sockets or if its wait for a CPU is a large share of the response time.
 func bottleneck(r *Result) string {
-	const noticeableMS, fairPart = 10, 0.25
+	const noticeableMS, largeShare = 10, 0.25
 	if failed := r.Failures[causeNoSockets]; failed > 0 {
 		return fmt.Sprintf("%s sessions failed because this machine ran out of files or ports. Raise 'ulimit -n', or share the fleet among machines with --first.",
 			report.Count(failed))
 	}
-	if wait := r.Generator.CPUWaitP99; wait > noticeableMS && wait > r.Response.P99*fairPart {
+	if wait := r.Generator.CPUWaitP99; wait > noticeableMS && wait > r.Response.P99*largeShare {
 		return fmt.Sprintf("Agents waited %s for a CPU (p99), so the ACS is faster than these times show. Share the fleet among machines with --first.",
 			report.Seconds(wait/1000))
 	}

@@ -16,30 +16,30 @@ import (
 // meter gathers the sessions of all boxes.
 type meter struct {
 	config *Config
-	// held, in a power cut with no delay, keeps each box back until all are ready
+	// startSignal, in a power cut with no delay, keeps each box back until all are ready
 	// to connect. Starting them takes long enough to soften the storm otherwise.
-	held chan struct{}
-	// awake gets a value from each agent that has finished starting.
-	awake chan struct{}
-	allIn chan struct{}
+	startSignal chan struct{}
+	// agentStarted gets a value from each agent that has finished starting.
+	agentStarted chan struct{}
+	allIn        chan struct{}
 
-	mu                sync.Mutex
-	started           time.Time
-	result            Result
-	responses, wholes timeTally
-	inFlight          int
-	firstAttempt      time.Duration
-	lastSuccess       time.Duration
-	ended             bool
+	mu                      sync.Mutex
+	started                 time.Time
+	result                  Result
+	responses, sessionTimes timeHistogram
+	inFlight                int
+	firstAttempt            time.Duration
+	lastSuccess             time.Duration
+	ended                   bool
 }
 
 func newMeter(config *Config) *meter {
 	m := &meter{
-		config: config, awake: make(chan struct{}, config.Devices), allIn: make(chan struct{}),
+		config: config, agentStarted: make(chan struct{}, config.Devices), allIn: make(chan struct{}),
 		result: Result{Failures: map[string]int{}}, firstAttempt: config.Duration,
 	}
 	if config.Scenario == PowerCut && config.Agent.Jitter.BootMax == 0 {
-		m.held = make(chan struct{})
+		m.startSignal = make(chan struct{})
 	}
 	return m
 }
@@ -47,7 +47,7 @@ func newMeter(config *Config) *meter {
 func (m *meter) awaitEveryBox(ctx context.Context) {
 	for range m.config.Devices {
 		select {
-		case <-m.awake:
+		case <-m.agentStarted:
 		case <-ctx.Done():
 			return
 		}
@@ -58,28 +58,33 @@ func (m *meter) begin() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.started = time.Now()
-	if m.held != nil {
+	if m.startSignal != nil {
 		for range m.config.Devices {
 			m.arrive(0)
 		}
-		close(m.held)
+		close(m.startSignal)
 	}
 }
 
 // second extends the series as far as at, and returns its index in them.
 func (m *meter) second(at time.Duration) int {
-	r, index := &m.result, int(at/time.Second)
+	r := &m.result
+	index := int(at / time.Second)
 	for len(r.Arrivals) <= index {
-		r.Arrivals, r.FailedArrivals, r.InFlight = append(r.Arrivals, 0), append(r.FailedArrivals, 0), append(r.InFlight, m.inFlight)
+		r.Arrivals = append(r.Arrivals, 0)
+		r.FailedArrivals = append(r.FailedArrivals, 0)
+		r.InFlight = append(r.InFlight, m.inFlight)
 	}
 	return index
 }
 
 func (m *meter) arrive(at time.Duration) {
-	r, second := &m.result, m.second(at)
+	r := &m.result
+	second := m.second(at)
 	m.inFlight++
 	r.Arrivals[second]++
-	r.InFlight[second], m.firstAttempt = max(r.InFlight[second], m.inFlight), min(m.firstAttempt, at)
+	r.InFlight[second] = max(r.InFlight[second], m.inFlight)
+	m.firstAttempt = min(m.firstAttempt, at)
 }
 
 func (m *meter) progress() string {
@@ -93,11 +98,16 @@ func (m *meter) progress() string {
 func (m *meter) end() *Result {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r, length := &m.result, time.Since(m.started)
+	r := &m.result
+	length := time.Since(m.started)
 	m.second(length - length/1000) // a timer's lateness does not begin another second
-	m.ended, r.Seconds, r.Unfinished = true, length.Seconds(), m.inFlight
-	r.Response, r.Session = m.responses.summary(), m.wholes.summary()
-	r.PeakRate, r.PeakInFlight = slices.Max(r.Arrivals), slices.Max(r.InFlight)
+	m.ended = true
+	r.Seconds = length.Seconds()
+	r.Unfinished = m.inFlight
+	r.Response = m.responses.summary()
+	r.Session = m.sessionTimes.summary()
+	r.PeakRate = slices.Max(r.Arrivals)
+	r.PeakInFlight = slices.Max(r.InFlight)
 	if busy := m.lastSuccess - m.firstAttempt; busy > 0 {
 		r.SessionsPerSecond = float64(r.Succeeded) / busy.Seconds()
 	}
@@ -107,32 +117,34 @@ func (m *meter) end() *Result {
 // probe follows the sessions of one box. The meter's lock guards its flags.
 type probe struct {
 	*meter
-	once                  sync.Once
-	called, inSession, in bool
-	// heldFor is how long the open session waited for the others, which is not the ACS's doing.
-	heldFor time.Duration
+	once                          sync.Once
+	dialed, inSession, hadSession bool
+	// startWait is how long the open session waited for the others, which is left out of the response time.
+	startWait time.Duration
 }
 
-func (p *probe) reportAwake() { p.once.Do(func() { p.awake <- struct{}{} }) }
+func (p *probe) reportStarted() { p.once.Do(func() { p.agentStarted <- struct{}{} }) }
 
-// dial sees a session begin.
+// dial counts the start of a session, and applies the scenario to it.
 func (p *probe) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	p.mu.Lock()
-	hold, now := p.held != nil && !p.called, time.Now()
-	out := p.config.Outage > 0 && now.Sub(p.started) < p.config.Outage
-	if !hold && !out && !p.inSession && !p.ended {
+	hold := p.startSignal != nil && !p.dialed
+	now := time.Now()
+	inOutage := p.config.Outage > 0 && now.Sub(p.started) < p.config.Outage
+	if !hold && !inOutage && !p.inSession && !p.ended {
 		p.arrive(now.Sub(p.started))
 	}
-	p.called, p.inSession = true, !out
+	p.dialed = true
+	p.inSession = !inOutage
 	p.mu.Unlock()
-	p.reportAwake()
-	if out {
-		return nil, errStagedOutage
+	p.reportStarted()
+	if inOutage {
+		return nil, errSimulatedOutage
 	}
 	if hold {
 		select {
-		case <-p.held:
-			p.heldFor = p.started.Sub(now)
+		case <-p.startSignal:
+			p.startWait = p.started.Sub(now)
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -146,16 +158,17 @@ func (p *probe) sessionEnded(session agent.SessionReport) {
 	if p.ended || p.started.IsZero() {
 		return
 	}
-	r, now := &p.result, time.Since(p.started)
+	r := &p.result
+	now := time.Since(p.started)
 	second := p.second(now)
 	if p.inSession {
 		p.inFlight--
 	}
 	if session.Informed {
-		p.responses.add(session.InformLatency - p.heldFor)
+		p.responses.add(session.InformLatency - p.startWait)
 	}
 	if session.Err == nil {
-		p.wholes.add(session.Duration - p.heldFor)
+		p.sessionTimes.add(session.Duration - p.startWait)
 		p.succeeded(now)
 	} else {
 		r.Failed++
@@ -164,20 +177,22 @@ func (p *probe) sessionEnded(session agent.SessionReport) {
 		if isRefusal(session.Err) {
 			r.Refusals++
 		}
-		if r.FirstError == "" && !errors.Is(session.Err, errStagedOutage) {
+		if r.FirstError == "" && !errors.Is(session.Err, errSimulatedOutage) {
 			r.FirstError = session.Err.Error()
 		}
 	}
-	p.inSession, p.heldFor = false, 0
+	p.inSession = false
+	p.startWait = 0
 }
 
 func (p *probe) succeeded(now time.Duration) {
 	r := &p.result
 	r.Succeeded++
-	if p.lastSuccess = now; p.in {
+	p.lastSuccess = now
+	if p.hadSession {
 		return
 	}
-	p.in = true
+	p.hadSession = true
 	r.DevicesIn++
 	if r.MostInSeconds == nil && r.DevicesIn*100 >= p.config.Devices*99 {
 		r.MostInSeconds = new(now.Seconds())

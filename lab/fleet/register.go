@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	// registrars is few enough for any ACS.
-	registrars = 16
-	// mostRefusals of one box end the registration.
-	mostRefusals = 30
-	// settleTime lets the ACS finish its writes before the measurement.
-	settleTime = 1500 * time.Millisecond
+	// registrationWorkers is few enough for any ACS.
+	registrationWorkers = 16
+	// maxRefusals is how often the ACS may refuse one box before the registration fails.
+	maxRefusals = 30
+	// acsWriteTime lets the ACS finish its writes before the measurement.
+	acsWriteTime = 1500 * time.Millisecond
 )
 
 // register gives every box one successful session, a few at a time.
@@ -28,7 +28,7 @@ func (f *fleet) register(ctx context.Context) error {
 	config.Jitter.BootMin, config.Jitter.BootMax = 0, 0
 	var taken, registered atomic.Int64
 	var working sync.WaitGroup
-	for range registrars {
+	for range registrationWorkers {
 		working.Go(func() {
 			for i := int(taken.Add(1)) - 1; i < f.Devices && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
 				if err := f.registerBox(ctx, &config, f.boxes[i]); err != nil {
@@ -41,7 +41,7 @@ func (f *fleet) register(ctx context.Context) error {
 	done := make(chan struct{})
 	go func() {
 		working.Wait()
-		sleep(ctx, settleTime)
+		sleep(ctx, acsWriteTime)
 		close(done)
 	}()
 	f.showProgress(ctx, done, func() string {
@@ -52,14 +52,14 @@ func (f *fleet) register(ctx context.Context) error {
 }
 
 // registerBox starts the agent afresh after a refusal, since its own retries
-// would hold a registrar for minutes.
+// would hold a worker for minutes.
 func (f *fleet) registerBox(ctx context.Context, config *agent.Config, b box) error {
 	for refusals := 0; ; refusals++ {
 		session, err := f.oneSession(ctx, config, b)
 		if err != nil {
 			return err
 		}
-		if !isRefusal(session.Err) || refusals == mostRefusals {
+		if !isRefusal(session.Err) || refusals == maxRefusals {
 			return session.Err
 		}
 		sleep(ctx, min(max(time.Second, session.RetryAfter), time.Minute))

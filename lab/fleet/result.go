@@ -23,7 +23,7 @@ type Result struct {
 	Succeeded int            `json:"succeeded"`
 	Failed    int            `json:"failed"`
 	Failures  map[string]int `json:"failures"`
-	// FirstError is the text of the first failure that the scenario did not stage.
+	// FirstError is the text of the first failure that the scenario did not cause.
 	FirstError string `json:"first_error,omitzero"`
 	// Unfinished sessions were still open at the end.
 	Unfinished int `json:"unfinished"`
@@ -66,7 +66,7 @@ func (r *Result) Page() report.Page {
 		Columns: []string{"Succeeded", "Failed", "Unfinished", "Peak a second", "Peak in flight", "Boxes in", "99% in", "All in"},
 		Rows: [][]string{{
 			report.Count(r.Succeeded), report.Count(r.Failed), report.Count(r.Unfinished), report.Count(r.PeakRate),
-			report.Count(r.PeakInFlight), report.Count(r.DevicesIn), reached(r.MostInSeconds), reached(r.AllInSeconds),
+			report.Count(r.PeakInFlight), report.Count(r.DevicesIn), formatTimeUntil(r.MostInSeconds), formatTimeUntil(r.AllInSeconds),
 		}},
 	}})
 	if r.Failed > 0 {
@@ -96,7 +96,7 @@ func (r *Result) describeScenario() string {
 	case PowerCut:
 		return "Boot delay: " + report.Window(r.BootMinSeconds, r.BootMaxSeconds) + ". " + text
 	case Outage:
-		return "The ACS was out of reach for the first " + report.Seconds(r.OutageSeconds) + ". " + text
+		return "The ACS was unreachable for the first " + report.Seconds(r.OutageSeconds) + ". " + text
 	}
 	return text
 }
@@ -120,13 +120,14 @@ func (r *Result) responseSection() report.Section {
 	histogram := &report.Chart{XLabel: "InformResponse within, ms", YLabel: "Sessions"}
 	var counts []int
 	for _, bucket := range r.Response.Histogram {
-		histogram.Categories, counts = append(histogram.Categories, fmt.Sprint(bucket.UpTo)), append(counts, bucket.Count)
+		histogram.Categories = append(histogram.Categories, fmt.Sprint(bucket.UpTo))
+		counts = append(counts, bucket.Count)
 	}
 	histogram.Series = []report.Series{report.Counts("Sessions", counts)}
 	return report.Section{Heading: "Response time", Table: times, Chart: histogram}
 }
 
-func reached(seconds *float64) string {
+func formatTimeUntil(seconds *float64) string {
 	if seconds == nil {
 		return "not reached"
 	}

@@ -35,8 +35,8 @@ type Bucket struct {
 // finePerDecade makes each fine bucket 1% wider than the last.
 const finePerDecade = 232
 
-// timeTally collects durations in memory that does not grow with their number.
-type timeTally struct {
+// timeHistogram collects durations in memory that does not grow with their number.
+type timeHistogram struct {
 	count         int
 	sum, min, max float64
 	fine          [9 * finePerDecade]int // from 1 µs
@@ -47,12 +47,14 @@ func coarseLimit(bucket int) float64 {
 	return []float64{1, 2, 5}[bucket%3] * math.Pow10(bucket/3) / 10
 }
 
-func (t *timeTally) add(duration time.Duration) {
+func (t *timeHistogram) add(duration time.Duration) {
 	ms := float64(duration) / float64(time.Millisecond)
 	if t.count == 0 || ms < t.min {
 		t.min = ms
 	}
-	t.count, t.sum, t.max = t.count+1, t.sum+ms, max(t.max, ms)
+	t.count++
+	t.sum += ms
+	t.max = max(t.max, ms)
 	t.fine[min(int(math.Ceil(math.Log10(max(1, ms*1000))*finePerDecade)), len(t.fine)-1)]++
 	bucket := 0
 	for bucket < len(t.coarse)-1 && ms > coarseLimit(bucket) {
@@ -61,7 +63,7 @@ func (t *timeTally) add(duration time.Duration) {
 	t.coarse[bucket]++
 }
 
-func (t *timeTally) summary() Times {
+func (t *timeHistogram) summary() Times {
 	times := Times{Min: t.min, Mean: t.sum / float64(max(1, t.count)), Max: t.max, Histogram: []Bucket{}}
 	times.Percentiles = make([]float64, 100)
 	fine, below := -1, 0
@@ -74,7 +76,8 @@ func (t *timeTally) summary() Times {
 	}
 	times.P99 = times.Percentiles[98]
 	for bucket, below := 0, 0; below < t.count; bucket++ {
-		if below += t.coarse[bucket]; below > 0 {
+		below += t.coarse[bucket]
+		if below > 0 {
 			times.Histogram = append(times.Histogram, Bucket{coarseLimit(bucket), t.coarse[bucket]})
 		}
 	}

@@ -16,7 +16,7 @@ func (p *Plan) Page() report.Page {
 	progress := &report.Chart{XLabel: arrivals.XLabel, YLabel: "Boxes in", Step: 1}
 	add := func(name string, o Outcome) {
 		table.Add(name, report.Window(o.BootMinSeconds, o.BootMaxSeconds),
-			report.Count(o.PeakRate), report.Count(o.Refusals), reached(o.MostInSeconds, o), reached(o.AllInSeconds, o))
+			report.Count(o.PeakRate), report.Count(o.Refusals), formatTimeUntil(o.MostInSeconds, o), formatTimeUntil(o.AllInSeconds, o))
 		arrivals.Series = append(arrivals.Series, report.Counts(name, o.Arrivals))
 		progress.Series = append(progress.Series, report.Counts(name, o.In))
 	}
@@ -55,7 +55,7 @@ func (p *Plan) describeRefusal() string {
 	return fmt.Sprintf("It refuses with Retry-After: %g.", p.RetryAfterSeconds)
 }
 
-func reached(seconds *float64, o Outcome) string {
+func formatTimeUntil(seconds *float64, o Outcome) string {
 	if seconds == nil {
 		return "over " + report.Seconds(float64(len(o.In)))
 	}

@@ -14,14 +14,14 @@ const (
 	// random, so no window avoids every refusal.
 	refusalsPerBox = 0.001
 
-	// The window has boots take from leastLoad to mostLoad of the spare capacity.
+	// The window is chosen so that boots take from minLoad to maxLoad of the spare capacity.
 	// With a tiny capacity refusals are common at any load, and waiting for them
 	// to be rare would cost more than retrying.
-	leastLoad, mostLoad = 0.5, 0.9
+	minLoad, maxLoad = 0.5, 0.9
 
-	// An interval whose reports take more than crowdedShare of the capacity is
-	// lengthened until they take comfortableShare.
-	crowdedShare, comfortableShare = 0.5, 0.1
+	// An interval whose reports take more than maxPeriodicShare of the capacity is
+	// lengthened until they take targetPeriodicShare.
+	maxPeriodicShare, targetPeriodicShare = 0.5, 0.1
 )
 
 // recommend returns current with the shortest window, in whole seconds, that
@@ -30,9 +30,9 @@ func recommend(site Site, current Settings) (Settings, error) {
 	devices, capacity := float64(site.Devices), float64(site.Capacity)
 	intervals := []time.Duration{current.Interval}
 	if current.Interval > 0 {
-		longer := time.Duration(math.Ceil(min(devices/capacity/comfortableShare, MaxInterval.Seconds())/60)) * time.Minute
+		longer := time.Duration(math.Ceil(min(devices/capacity/targetPeriodicShare, MaxInterval.Seconds())/60)) * time.Minute
 		intervals = append(intervals, max(longer, current.Interval))
-		if devices/current.Interval.Seconds() > capacity*crowdedShare {
+		if devices/current.Interval.Seconds() > capacity*maxPeriodicShare {
 			intervals = intervals[1:]
 		}
 	}
@@ -41,12 +41,13 @@ func recommend(site Site, current Settings) (Settings, error) {
 		if interval > 0 {
 			spare -= devices / interval.Seconds()
 		}
-		if devices <= spare*mostLoad*jitter.MaxWindow.Seconds() {
-			longest := int(math.Ceil(min(devices/(spare*leastLoad), jitter.MaxWindow.Seconds())))
+		if devices <= spare*maxLoad*jitter.MaxWindow.Seconds() {
+			longest := int(math.Ceil(min(devices/(spare*minLoad), jitter.MaxWindow.Seconds())))
 			window := 1 + sort.Search(longest-1, func(shorter int) bool {
 				return expectedRefusals(site, float64(shorter+1), interval) <= devices*refusalsPerBox
 			})
-			current.Jitter.BootMin, current.Jitter.BootMax, current.Interval = 0, time.Duration(window)*time.Second, interval
+			current.Jitter.BootMin, current.Jitter.BootMax = 0, time.Duration(window)*time.Second
+			current.Interval = interval
 			return current, nil
 		}
 	}
@@ -58,7 +59,8 @@ func recommend(site Site, current Settings) (Settings, error) {
 // goes by, since the boxes that are in begin their periodic reports.
 func expectedRefusals(site Site, window float64, interval time.Duration) float64 {
 	const samples = 20
-	devices, total := float64(site.Devices), 0.0
+	devices := float64(site.Devices)
+	total := 0.0
 	for i := range samples {
 		rate := devices / window
 		if interval > 0 {
@@ -71,7 +73,8 @@ func expectedRefusals(site Site, window float64, interval time.Duration) float64
 
 // overflow is the mean excess over capacity of a Poisson count with mean rate.
 func overflow(rate, capacity float64) float64 {
-	spread, excess := 8*math.Sqrt(rate)+8, 0.0
+	spread := 8*math.Sqrt(rate) + 8
+	excess := 0.0
 	if rate-spread > capacity {
 		return rate - capacity
 	}

@@ -11,9 +11,9 @@ import (
 
 // A storm that has not ended within these bounds is reported as unfinished.
 const (
-	horizon        = 7 * 24 * time.Hour
-	attemptsPerBox = 16
-	leastAttempts  = 16_000_000
+	maxSimulatedTime = 7 * 24 * time.Hour
+	attemptsPerBox   = 16
+	minAttempts      = 16_000_000
 )
 
 // Outcome is the course of one power cut, until the last box is in.
@@ -58,9 +58,9 @@ type storm struct {
 	Settings
 	Outcome
 	random *rand.Rand
-	// calendar has the attempts of each second, in no order.
-	calendar [][]attempt
-	boxesIn  int
+	// attemptsBySecond has the attempts of each second, in no order.
+	attemptsBySecond [][]attempt
+	boxesIn          int
 }
 
 func simulate(site Site, settings Settings, phases []uint32) Outcome {
@@ -71,34 +71,36 @@ func simulate(site Site, settings Settings, phases []uint32) Outcome {
 	for _, phase := range phases {
 		s.schedule(attempt{phase: phase}, boot.Draw(s.random))
 	}
-	budget := max(site.Devices*attemptsPerBox, leastAttempts)
-	for second := 0; second < len(s.calendar) && s.boxesIn < s.Devices && budget > 0; second++ {
-		budget -= len(s.calendar[second])
+	budget := max(site.Devices*attemptsPerBox, minAttempts)
+	for second := 0; second < len(s.attemptsBySecond) && s.boxesIn < s.Devices && budget > 0; second++ {
+		budget -= len(s.attemptsBySecond[second])
 		s.serve(second)
 	}
 	return s.Outcome
 }
 
 func (s *storm) schedule(next attempt, at time.Duration) {
-	if at >= horizon {
+	if at >= maxSimulatedTime {
 		return
 	}
 	second := int(at / time.Second)
-	if missing := second + 1 - len(s.calendar); missing > 0 {
-		s.calendar = append(s.calendar, make([][]attempt, missing)...)
+	if missing := second + 1 - len(s.attemptsBySecond); missing > 0 {
+		s.attemptsBySecond = append(s.attemptsBySecond, make([][]attempt, missing)...)
 	}
 	next.millisecond = uint16(at % time.Second / time.Millisecond)
-	s.calendar[second] = append(s.calendar[second], next)
+	s.attemptsBySecond[second] = append(s.attemptsBySecond[second], next)
 }
 
 // serve admits the earliest attempts of a second and refuses the others.
 func (s *storm) serve(second int) {
-	attempts := s.calendar[second]
-	s.calendar[second] = nil
-	start, latest := time.Duration(second)*time.Second, time.Duration(0)
+	attempts := s.attemptsBySecond[second]
+	s.attemptsBySecond[second] = nil
+	start := time.Duration(second) * time.Second
+	latest := time.Duration(0)
 	cutoff, roomAtCutoff := admissionCutoff(attempts, s.Capacity)
 	for _, box := range attempts {
-		now, wait := start+time.Duration(box.millisecond)*time.Millisecond, horizon
+		now := start + time.Duration(box.millisecond)*time.Millisecond
+		wait := maxSimulatedTime
 		if box.millisecond == cutoff {
 			roomAtCutoff--
 		}
@@ -108,7 +110,8 @@ func (s *storm) serve(second int) {
 				s.boxesIn++
 				latest = max(latest, now)
 			}
-			box.in, box.retries = true, 0
+			box.in = true
+			box.retries = 0
 		} else {
 			s.Refusals++
 			box.retries = min(box.retries, math.MaxUint8-1) + 1
@@ -120,7 +123,8 @@ func (s *storm) serve(second int) {
 		}
 		s.schedule(box, max(now+wait, start+time.Second))
 	}
-	s.Arrivals, s.In = append(s.Arrivals, len(attempts)), append(s.In, s.boxesIn)
+	s.Arrivals = append(s.Arrivals, len(attempts))
+	s.In = append(s.In, s.boxesIn)
 	s.PeakRate = max(s.PeakRate, len(attempts))
 	if s.MostInSeconds == nil && s.boxesIn*100 >= s.Devices*99 {
 		s.MostInSeconds = new(float64(latest.Milliseconds()) / 1000)

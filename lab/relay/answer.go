@@ -21,12 +21,12 @@ type Answer struct {
 	Online *bool `json:"online"`
 	// Reason is why the box is offline: standby, reboot, shutdown or lost.
 	Reason string `json:"reason,omitempty"`
-	// AgeSeconds is the time since the latest news of the box.
+	// AgeSeconds is the time since the box's latest message.
 	AgeSeconds int64            `json:"age_seconds"`
 	Groups     map[string]Group `json:"groups"`
 	// Replica is set if no broker had to be asked.
 	Replica bool `json:"replica"`
-	// Unreachable lists those of the box's two brokers that may know better.
+	// Unreachable lists those of the box's two brokers that did not answer, and may have a newer copy.
 	Unreachable []string `json:"unreachable,omitempty"`
 }
 
@@ -57,13 +57,16 @@ func (b *box) answer(id string, replica bool) Answer {
 			if stamp, taken := newest[name]; taken && !stamp.Before(m.Stamp) {
 				continue
 			}
-			age, first := int64((m.Age+time.Since(m.at))/time.Second), !a.Known()
+			age := int64((m.Age + time.Since(m.at)) / time.Second)
+			first := !a.Known()
 			var group Group
 			switch text := string(m.Payload); {
 			case name == mqtt.Online && (text == "true" || text == "false"):
-				a.Online, a.Reason = new(text == "true"), m.Reason
+				a.Online = new(text == "true")
+				a.Reason = m.Reason
 			case name != mqtt.Online && json.Unmarshal(m.Payload, &group) == nil:
-				group.AgeSeconds, group.Broker = age, broker
+				group.AgeSeconds = age
+				group.Broker = broker
 				a.Groups[name] = group
 			default:
 				continue

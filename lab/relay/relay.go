@@ -51,10 +51,10 @@ type Relay struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	mu    sync.Mutex
-	boxes map[string]*box
-	heat  heat
-	stats Stats
+	mu         sync.Mutex
+	boxes      map[string]*box
+	popularity popularity
+	stats      Stats
 }
 
 // box exists while it is hot or being asked about.
@@ -63,12 +63,12 @@ type box struct {
 	turn chan struct{}
 	// users wait for the turn or hold it. fetches counts those begun.
 	users, fetches int
-	// copies are the home's and the second choice's.
-	copies []*held
+	// copies are those of the box's home broker and of its second choice.
+	copies []*brokerCopy
 }
 
-// held is one broker's copy of a box's topics.
-type held struct {
+// brokerCopy is one broker's copy of a box's topics.
+type brokerCopy struct {
 	source *source
 	// following is the link that keeps topics current, if any.
 	following *mqtt.Link
@@ -97,7 +97,7 @@ func New(config Config) (*Relay, error) {
 	}
 	r := &Relay{
 		config: config, sources: map[mqtt.Broker]*source{}, fetches: make(chan struct{}, maxFetches),
-		boxes: map[string]*box{}, heat: newHeat(config.Replicas),
+		boxes: map[string]*box{}, popularity: newPopularity(config.Replicas),
 	}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	var tried sync.WaitGroup
@@ -107,7 +107,7 @@ func New(config Config) (*Relay, error) {
 		tried.Add(1)
 		r.running.Go(func() { r.stayConnected(s, sync.OnceFunc(tried.Done)) })
 	}
-	r.running.Go(r.keepCooling)
+	r.running.Go(r.halveCountsPeriodically)
 	tried.Wait()
 	return r, nil
 }
@@ -123,7 +123,7 @@ func (r *Relay) Stats() Stats {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	stats := r.stats
-	stats.Replicas = len(r.heat.hot)
+	stats.Replicas = len(r.popularity.hot)
 	for _, s := range r.sources {
 		if s.link != nil {
 			stats.Connected++
@@ -137,10 +137,10 @@ func (r *Relay) Ask(ctx context.Context, ouiAndSerial string) (Answer, error) {
 	id := mqtt.BoxID(ouiAndSerial)
 	r.mu.Lock()
 	r.stats.Requests++
-	r.release(r.heat.count(id))
+	r.release(r.popularity.count(id))
 	b := r.use(id)
 	defer r.unuse(id, b)
-	if r.heat.hot[id] && b.isCurrent() {
+	if r.popularity.hot[id] && b.isCurrent() {
 		defer r.mu.Unlock()
 		r.stats.Hits++
 		return b.answer(ouiAndSerial, true), nil
@@ -169,13 +169,13 @@ func (r *Relay) Ask(ctx context.Context, ouiAndSerial string) (Answer, error) {
 	return b.answer(ouiAndSerial, false), nil
 }
 
-// use needs the lock.
+// use returns a box, which is kept until unuse. The caller holds the lock.
 func (r *Relay) use(id string) *box {
 	b := r.boxes[id]
 	if b == nil {
 		b = &box{turn: make(chan struct{}, 1)}
 		for _, broker := range mqtt.Choose(r.config.Brokers, id) {
-			b.copies = append(b.copies, &held{source: r.sources[broker], topics: map[string]received{}})
+			b.copies = append(b.copies, &brokerCopy{source: r.sources[broker], topics: map[string]received{}})
 		}
 		r.boxes[id] = b
 	}
@@ -186,7 +186,8 @@ func (r *Relay) use(id string) *box {
 func (r *Relay) unuse(id string, b *box) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if b.users--; b.users == 0 && !r.heat.hot[id] {
+	b.users--
+	if b.users == 0 && !r.popularity.hot[id] {
 		delete(r.boxes, id)
 	}
 }
@@ -204,7 +205,7 @@ func (b *box) isCurrent() (followed bool) {
 
 // fetch always asks both brokers: a home that was down when the box left holds an older copy.
 func (r *Relay) fetch(id string, b *box) {
-	// Not the request's context, whose end would cost everyone the link.
+	// Cancelling a fetch closes the link that all requests share, so the request's context is not used.
 	ctx, cancel := context.WithTimeout(r.ctx, fetchTimeout)
 	defer cancel()
 	var all sync.WaitGroup
@@ -212,20 +213,24 @@ func (r *Relay) fetch(id string, b *box) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b.fetches++
-	follow := r.heat.hot[id]
+	follow := r.popularity.hot[id]
 	for _, h := range b.copies {
-		link, before := h.source.link, h.topics
-		if h.answered = link != nil; link == nil || follow && link == h.following {
+		link := h.source.link
+		before := h.topics
+		h.answered = link != nil
+		if link == nil || follow && link == h.following {
 			continue
 		}
-		h.following, h.topics = nil, map[string]received{}
+		h.following = nil
+		h.topics = map[string]received{}
 		all.Go(func() {
 			err := link.Fetch(ctx, id, follow)
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if err != nil {
 				r.config.Log.Warn("a broker did not answer", "broker", h.source.broker.String(), "error", err)
-				h.answered, h.topics = false, before
+				h.answered = false
+				h.topics = before
 			} else if follow {
 				h.following = link
 			}
@@ -233,9 +238,9 @@ func (r *Relay) fetch(id string, b *box) {
 	}
 }
 
-// release stops following boxes that have cooled. It needs the lock.
-func (r *Relay) release(cooled []string) {
-	for _, id := range cooled {
+// release stops following boxes that are no longer hot. It needs the lock.
+func (r *Relay) release(evicted []string) {
+	for _, id := range evicted {
 		b := r.use(id)
 		go func() {
 			defer r.unuse(id, b)
@@ -244,8 +249,9 @@ func (r *Relay) release(cooled []string) {
 			var links []*mqtt.Link
 			r.mu.Lock()
 			for _, h := range b.copies {
-				if h.following != nil && !r.heat.hot[id] {
-					links, h.following = append(links, h.following), nil
+				if h.following != nil && !r.popularity.hot[id] {
+					links = append(links, h.following)
+					h.following = nil
 				}
 			}
 			r.mu.Unlock()
@@ -256,7 +262,7 @@ func (r *Relay) release(cooled []string) {
 	}
 }
 
-func (r *Relay) keepCooling() {
+func (r *Relay) halveCountsPeriodically() {
 	ticker := time.NewTicker(r.config.HalfLife)
 	defer ticker.Stop()
 	for {
@@ -265,7 +271,7 @@ func (r *Relay) keepCooling() {
 			return
 		case <-ticker.C:
 			r.mu.Lock()
-			r.release(r.heat.halve())
+			r.release(r.popularity.halve())
 			r.mu.Unlock()
 		}
 	}

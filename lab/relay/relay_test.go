@@ -155,7 +155,7 @@ func TestAgeComesFromTheBrokerAndReplicasCool(t *testing.T) {
 	r.eventually("cooling", func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		return len(r.boxes) == 0 && len(r.heat.counts) == 0 && time.Since(start) > 2500*time.Millisecond
+		return len(r.boxes) == 0 && len(r.popularity.counts) == 0 && time.Since(start) > 2500*time.Millisecond
 	})
 	if _, a := r.get(id); a.Replica || a.AgeSeconds < 1 || a.AgeSeconds > int64(time.Since(start).Seconds())+1 {
 		t.Errorf("after %v: %+v", time.Since(start), a)
@@ -199,8 +199,8 @@ func TestAnswersStayRightWhileReplicasChurn(t *testing.T) {
 	}
 }
 
-func TestHeatKeepsItsBudgetThroughAScanAndYieldsToAHotSpot(t *testing.T) {
-	h := newHeat(2)
+func TestPopularityKeepsItsBudgetThroughAScanAndYieldsToAHotSpot(t *testing.T) {
+	h := newPopularity(2)
 	for i := range 100000 {
 		h.count(fmt.Sprint("scan", i))
 		if i%10 == 0 {
@@ -214,12 +214,12 @@ func TestHeatKeepsItsBudgetThroughAScanAndYieldsToAHotSpot(t *testing.T) {
 	if !h.hot["a"] || !h.hot["b"] {
 		t.Errorf("a scan displaced the popular boxes: %v", h.hot)
 	}
-	var cooled []string
+	var evicted []string
 	for range 1000 {
 		h.count("a")
-		cooled = append(cooled, h.count("new")...)
+		evicted = append(evicted, h.count("new")...)
 	}
-	if fmt.Sprint(cooled) != "[b]" || !h.hot["new"] {
-		t.Errorf("%v cooled, %v are hot", cooled, h.hot)
+	if fmt.Sprint(evicted) != "[b]" || !h.hot["new"] {
+		t.Errorf("%v evicted, %v are hot", evicted, h.hot)
 	}
 }

@@ -54,7 +54,8 @@ func (r *Relay) receive(from *source, m mqtt.Message) {
 	}
 	for _, h := range b.copies {
 		if h.source == from {
-			if delete(h.topics, m.Group); len(m.Payload) > 0 && len(h.topics) < maxTopics {
+			delete(h.topics, m.Group)
+			if len(m.Payload) > 0 && len(h.topics) < maxTopics {
 				h.topics[m.Group] = received{m, time.Now()}
 			}
 		}

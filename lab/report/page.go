@@ -72,7 +72,8 @@ func wrap(paragraph string) string {
 	var out, line string
 	for word := range strings.FieldsSeq(Printable(paragraph)) {
 		if line != "" && len(line)+len(word) > width {
-			out, line = out+line[1:]+"\n", ""
+			out += line[1:] + "\n"
+			line = ""
 		}
 		line += " " + word
 	}

@@ -21,7 +21,7 @@ func colour(series int) string {
 	return palette[series%len(palette)]
 }
 
-// drawing is a chart on its way to SVG.
+// drawing holds a chart while its SVG is written.
 type drawing struct {
 	strings.Builder
 	*Chart
@@ -89,7 +89,8 @@ func tickLabel(value float64) string {
 }
 
 func (d *drawing) yAxis(highest float64) {
-	ticks, step := []float64{0}, max(1, roundStep(highest, 5))
+	ticks := []float64{0}
+	step := max(1, roundStep(highest, 5))
 	for d.top < highest {
 		if d.Logarithmic {
 			d.top = max(d.least(), d.top*10)

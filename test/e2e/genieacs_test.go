@@ -45,7 +45,7 @@ func (g *genie) request(method, path string, header http.Header, body []byte) (s
 	if header != nil {
 		request.Header = header
 	}
-	response, err := (&http.Client{Timeout: 2 * patience}).Do(request)
+	response, err := (&http.Client{Timeout: 2 * waitLimit}).Do(request)
 	must(g.t, err)
 	defer response.Body.Close()
 	reply, err = io.ReadAll(response.Body)

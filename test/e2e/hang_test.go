@@ -122,7 +122,7 @@ func onSocket(first, each string, pause time.Duration) http.HandlerFunc {
 			return
 		}
 		defer conn.Close()
-		_ = conn.SetDeadline(time.Now().Add(patience))
+		_ = conn.SetDeadline(time.Now().Add(waitLimit))
 		for _, err = fmt.Fprint(conn, first); err == nil && each != ""; time.Sleep(pause) {
 			_, err = fmt.Fprint(conn, each)
 		}
@@ -151,7 +151,7 @@ func TestUnrulyACS(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			url, timeout := startScript(t, acs.steps...).url, patience
+			url, timeout := startScript(t, acs.steps...).url, waitLimit
 			if acs.want == "time" {
 				timeout = time.Second
 			}

@@ -25,8 +25,8 @@ import (
 
 const (
 	boxSerial = "SN0012345678"
-	// patience bounds every wait. It is long because the machine may be busy.
-	patience = 30 * time.Second
+	// waitLimit bounds every wait. It is long because the machine may be busy.
+	waitLimit = 30 * time.Second
 )
 
 var builds struct {
@@ -105,7 +105,7 @@ func must(t testing.TB, err error) {
 // eventually waits for something that has no signal of its own.
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

@@ -205,7 +205,7 @@ func (l *ledger) live(replies int, linger time.Duration) time.Duration {
 	if replies > 0 {
 		select {
 		case <-l.reached:
-		case <-time.After(patience):
+		case <-time.After(waitLimit):
 			l.t.Error("the agent has stopped answering")
 		}
 	}

@@ -91,7 +91,7 @@ func flood(network, address, text string, connections int) {
 			// The agent may refuse or drop any of them.
 			if conn, err := net.Dial(network, address); err == nil {
 				defer conn.Close()
-				_ = conn.SetDeadline(time.Now().Add(patience))
+				_ = conn.SetDeadline(time.Now().Add(waitLimit))
 				go func() {
 					_, _ = io.WriteString(conn, text)
 					_ = conn.(interface{ CloseWrite() error }).CloseWrite()

@@ -42,7 +42,7 @@ func TestPortingGuide(t *testing.T) {
 	program(t, "stblab")
 	programs, folder := filepath.Dir(program(t, "stbagent")), t.TempDir()
 
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "sh", "-ec", script+"wait\n")
 	// With a temporary folder of its own, stblab finds no ACS but the guide's.

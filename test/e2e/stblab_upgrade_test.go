@@ -18,7 +18,7 @@ func TestUpgradeThroughStblab(t *testing.T) {
 	image, socket := filepath.Join(folder, "firmware 2.0.img"), filepath.Join(folder, "acs.sock")
 	key := publishImage(t, image, 1e6)
 	program(t, "stbagent")
-	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*waitLimit)
 	defer cancel()
 	lab := func(args ...string) *exec.Cmd {
 		return exec.CommandContext(ctx, stblab, append(append([]string{"acs"}, args...), "--control", socket)...)

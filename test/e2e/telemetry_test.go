@@ -126,7 +126,7 @@ func TestBulkDataOrderedByTheACSWithADeadBroker(t *testing.T) {
 		if want := "oui=00AB12&pc=Box&sn=" + boxSerial + ` {"Report":[{"Version":"1.0"}]}`; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		t.Fatal("no report came")
 	}
 	b.stop()

@@ -68,7 +68,7 @@ func newBench(t *testing.T, board board, handler http.Handler, files map[string]
 	folder, err := os.MkdirTemp("", "qemu") // A socket's path must be short.
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(folder) })
-	b := &bench{t: t, acs: &acstest.ACS{Patience: patience}, hostPorts: map[string]int{}}
+	b := &bench{t: t, acs: &acstest.ACS{Timeout: patience}, hostPorts: map[string]int{}}
 	b.vendor, err = newVendor(board, folder)
 	must(t, err)
 	image, err := b.vendor.release("1.0", files)

@@ -81,7 +81,7 @@ func newCutBench(t *testing.T, board board, random *rand.Rand) *cutBench {
 
 // boot returns the box's answer to a request in its first session.
 func (b *cutBench) boot(request soap.Message) soap.Message {
-	b.acs = &acstest.ACS{Patience: patience} // The last one may still have a request queued.
+	b.acs = &acstest.ACS{Timeout: patience} // The last one may still have a request queued.
 	b.acs.Queue(request)
 	b.churn.with(func() { b.churn.acs, b.churn.driving = b.acs, false })
 	// A booked Inform outlasts a boot only if the clock is set (TR-069 A.4.1.2).

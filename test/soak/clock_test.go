@@ -30,7 +30,7 @@ func onVirtualTime(t *testing.T, start time.Time, test func(t *testing.T, acs *a
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(start))
 		var network memnet.Network
-		acs, box, store := &acstest.ACS{Patience: 100 * 365 * 24 * time.Hour}, sim.New("SN1"), state.InMemory()
+		acs, box, store := &acstest.ACS{Timeout: 100 * 365 * 24 * time.Hour}, sim.New("SN1"), state.InMemory()
 		config := boxConfig(t, acs.Start(t, network.Listen, "192.0.2.1:80"))
 		stop := func() {}
 		defer func() { stop() }()

@@ -95,7 +95,8 @@ func (s *Server) Start() error {
 		_ = process.Wait() // Its output says more.
 		close(ended)
 	}()
-	s.process, s.ended = process, ended
+	s.process = process
+	s.ended = ended
 	for range 1000 {
 		if conn, err := net.Dial("tcp", s.address); err == nil {
 			return conn.Close()

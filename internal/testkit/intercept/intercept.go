@@ -94,7 +94,8 @@ func Start(command *exec.Cmd, decide func(Call) syscall.Errno) (gone <-chan stru
 	if err != nil {
 		return nil, err
 	}
-	link, theirs := pair[0], os.NewFile(uintptr(pair[1]), "link")
+	link := pair[0]
+	theirs := os.NewFile(uintptr(pair[1]), "link")
 	command.ExtraFiles = append(make([]*os.File, linkDescriptor-3), theirs)
 	if err := errors.Join(command.Start(), theirs.Close()); err != nil {
 		return nil, errors.Join(err, unix.Close(link))

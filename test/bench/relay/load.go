@@ -86,7 +86,7 @@ func measure(ctx context.Context, program string, with strategy) (r result, err 
 		r.busiest = max(r.busiest, bytes.Load())
 	}
 
-	// The relay beside the stopped broker goes with it.
+	// The relay beside the stopped broker stops too.
 	s.cluster[0].Stop()
 	for i := 0; i < boxes; i += standbyEvery {
 		if answer, err := s.ask(ctx, http.DefaultClient, 1, i); err == nil && answer.Reason == string(mqttstatus.Standby) && len(answer.Groups) > 0 {
@@ -146,7 +146,8 @@ func (s *site) load(ctx context.Context, r *result) error {
 			spot = 1
 		}
 		if r.hotSpotRequests += spot; hit[i] {
-			r.hits, r.hotSpotHits = r.hits+1, r.hotSpotHits+spot
+			r.hits++
+			r.hotSpotHits += spot
 		}
 	}
 	return errors.Join(failures...)

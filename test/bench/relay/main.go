@@ -1,4 +1,4 @@
-// Command bench measures the three cache strategies against real brokers on
+// Command relay measures the three cache strategies against real brokers on
 // loopback, and prints a table. It fails if hot replicas do not halve the
 // busiest broker's load.
 package main

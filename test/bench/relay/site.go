@@ -74,7 +74,7 @@ func (s *site) dial(ctx context.Context, network, address string) (net.Conn, err
 	return countedConn{conn, s.traffic[address]}, nil
 }
 
-// startBoxes turns a strategy off by what it tells a box of the brokers.
+// startBoxes starts the boxes. To turn a strategy off, it gives each box fewer brokers.
 func (s *site) startBoxes(ctx context.Context) error {
 	all := s.cluster.Brokers()
 	for i := range boxes {
@@ -128,7 +128,8 @@ func (s *site) newRelay(brokers []mqtt.Broker, replicas int, dial platform.DialF
 func (s *site) startRelays() error {
 	all := s.cluster.Brokers()
 	for i := range all {
-		brokers, budget := all, 0
+		brokers := all
+		budget := 0
 		if !s.oneCopy {
 			brokers = all[i : i+1]
 		}

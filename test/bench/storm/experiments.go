@@ -19,9 +19,11 @@ import (
 // measures runs the storm with and without the delay, for each set of measures.
 func (b benchmark) measures(ctx context.Context) (string, error) {
 	type variant struct{ name, without string }
-	variants, all := []variant{{"all measures", ""}}, []string{}
+	variants := []variant{{"all measures", ""}}
+	all := []string{}
 	for _, measure := range acs.Measures() {
-		variants, all = append(variants, variant{"without " + string(measure), string(measure)}), append(all, string(measure))
+		variants = append(variants, variant{"without " + string(measure), string(measure)})
+		all = append(all, string(measure))
 	}
 	variants = append(variants, variant{"no measure", strings.Join(all, ",")})
 
@@ -42,7 +44,8 @@ func (b benchmark) measures(ctx context.Context) (string, error) {
 			}
 			name := v.name
 			if t.Generator.Bottleneck != "" {
-				name, footnote = name+" †", "\n† The fleet reported itself as the bottleneck: the times include its own wait for a CPU.\n"
+				name += " †"
+				footnote = "\n† The fleet reported itself as the bottleneck: the times include its own wait for a CPU.\n"
 			}
 			table.Add(slices.Concat([]string{name, window, report.Count(t.Failed)}, t.Response.Cells(), []string{
 				report.Count(t.PeakInFlight), report.Seconds(t.acsCPU.Seconds()), fmt.Sprintf("%.0f MB", float64(t.acsPeakKB)*1024/1e6),

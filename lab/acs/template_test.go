@@ -16,7 +16,7 @@ func encodeInform(id, serial, host string, codes ...string) []byte {
 }
 
 func TestOnlyTheFirstOfLikeInformsIsParsed(t *testing.T) {
-	var known shapes
+	var known templates
 	for _, body := range [][]byte{
 		encodeInform("1", "A", "10.0.0.1", "1 BOOT"),
 		encodeInform("22", "BB", "10.0.0.22", "1 BOOT"),
@@ -25,7 +25,7 @@ func TestOnlyTheFirstOfLikeInformsIsParsed(t *testing.T) {
 		encodeInform("4", "D", "10.0.0.4", "1 BOOT"),
 	} {
 		got, err := known.decode(body)
-		if want, _ := soap.Decode(body, soap.ACSLimits()); err != nil || !equalButForTime(got, want) {
+		if want, _ := soap.Decode(body, soap.ACSLimits()); err != nil || !equalExceptTime(got, want) {
 			t.Errorf("got %+v, %v for %s", got.Body, err, body)
 		}
 	}
@@ -34,8 +34,8 @@ func TestOnlyTheFirstOfLikeInformsIsParsed(t *testing.T) {
 	}
 }
 
-// FuzzShapesAgreeWithTheParser teaches one body and then decodes another.
-func FuzzShapesAgreeWithTheParser(f *testing.F) {
+// FuzzTemplatesAgreeWithTheParser teaches one body and then decodes another.
+func FuzzTemplatesAgreeWithTheParser(f *testing.F) {
 	usual := encodeInform("1", "A", "box", "1 BOOT")
 	f.Add(usual, encodeInform("2", "a&b<", "other", "1 BOOT"))
 	f.Add(encodeInform("1", "1", "box"), encodeInform("2", "1", "box"))
@@ -43,14 +43,14 @@ func FuzzShapesAgreeWithTheParser(f *testing.F) {
 	f.Add(encodeInform("1", "Box", "box"), bytes.Replace(encodeInform("1", "Box", "box"), []byte(">Box<"), []byte(">Stick<"), 1))
 	f.Add(bytes.Replace(usual, []byte("<OUI>"), []byte("<!-- >A< --><OUI>"), 1), bytes.Replace(usual, []byte("<OUI>"), []byte("<!-- >B< --><OUI>"), 1))
 	f.Fuzz(func(t *testing.T, first, second []byte) {
-		var known shapes
+		var known templates
 		_, _ = known.decode(first)
 		got, gotErr := known.decode(second)
 		want, err := soap.Decode(second, soap.ACSLimits())
 		if errors.As(err, new(*soap.ArgumentError)) {
-			return // a shape does not check the time, which the ACS does not use
+			return // a template does not check the time, which the ACS does not use
 		}
-		if (gotErr == nil) != (err == nil) || err == nil && !equalButForTime(got, want) {
+		if (gotErr == nil) != (err == nil) || err == nil && !equalExceptTime(got, want) {
 			t.Errorf("got %+v, %v\nwant %+v, %v", got.Body, gotErr, want.Body, err)
 		}
 	})

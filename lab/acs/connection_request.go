@@ -13,12 +13,13 @@ import (
 	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
-const wakeTimeout = 5 * time.Second
+const connectionRequestTimeout = 5 * time.Second
 
-// wake makes a connection request (TR-069 3.2.2).
-func (s *Server) wake(ctx context.Context, b *box) error {
+// requestConnection makes a connection request (TR-069 3.2.2).
+func (s *Server) requestConnection(ctx context.Context, b *box) error {
 	s.mu.Lock()
-	address, login := b.RequestURL, digest.Credentials{
+	address := b.RequestURL
+	login := digest.Credentials{
 		Username: cmp.Or(b.login.Username, s.config.BoxLogin.Username),
 		Password: cmp.Or(b.login.Password, s.config.BoxLogin.Password),
 	}
@@ -30,7 +31,7 @@ func (s *Server) wake(ctx context.Context, b *box) error {
 	if login.Password == "" {
 		return errors.New("its connection request password is not known")
 	}
-	ctx, cancel := context.WithTimeout(ctx, wakeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, connectionRequestTimeout)
 	defer cancel()
 	// A bare Transport follows no redirect and uses no proxy.
 	transport := &http.Transport{DialContext: s.Dial}

@@ -10,13 +10,13 @@ import (
 )
 
 // In a storm, Informs differ only in a few fields, and parsing XML is most of
-// the ACS's work. A shape is an Inform that was parsed once, with holes for those
-// fields; another that has the same bytes around the holes needs no parsing.
+// the ACS's work. A template is an Inform that was parsed once, with placeholders for those
+// fields; another that has the same bytes around the placeholders needs no parsing.
 
 const (
-	maxShapes     = 32
-	maxShapeBytes = 16 << 10
-	// learnEvery bounds what a fleet with nothing in common pays for learning.
+	maxTemplates     = 32
+	maxTemplateBytes = 16 << 10
+	// learnEvery limits the time spent on making templates when the Informs have nothing in common.
 	learnEvery = 64
 )
 
@@ -30,25 +30,25 @@ const (
 	fieldCount
 )
 
-type hole struct {
+type placeholder struct {
 	field      field
 	start, end int
 }
 
-type shape struct {
-	text     []byte
-	holes    []hole // in the order of text
-	envelope soap.Envelope
+type template struct {
+	text         []byte
+	placeholders []placeholder // in the order of text
+	envelope     soap.Envelope
 }
 
-type shapes struct {
-	known   [maxShapes]atomic.Pointer[shape]
+type templates struct {
+	known   [maxTemplates]atomic.Pointer[template]
 	misses  atomic.Uint32
 	learned atomic.Uint32
 }
 
-// decode is soap.Decode, except that an Inform's CurrentTime may be another's.
-func (s *shapes) decode(body []byte) (soap.Envelope, error) {
+// decode is soap.Decode, except that an Inform's CurrentTime may be that of its template.
+func (s *templates) decode(body []byte) (soap.Envelope, error) {
 	for i := range s.known {
 		if known := s.known[i].Load(); known != nil {
 			if values, ok := known.match(body); ok {
@@ -59,28 +59,30 @@ func (s *shapes) decode(body []byte) (soap.Envelope, error) {
 	envelope, err := soap.Decode(body, soap.ACSLimits())
 	if miss := s.misses.Add(1); err == nil && (miss <= learnEvery || miss%learnEvery == 0) {
 		if learned := learn(body, envelope); learned != nil {
-			s.known[(s.learned.Add(1)-1)%maxShapes].Store(learned)
+			s.known[(s.learned.Add(1)-1)%maxTemplates].Store(learned)
 		}
 	}
 	return envelope, err
 }
 
-// isPlain reports whether text is not empty and means itself in XML.
+// isPlain reports whether text is not empty and needs no escaping in XML.
 func isPlain(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(c rune) bool {
 		return c <= ' ' || c > '~' || c == '<' || c == '>' || c == '&' || c == '"' || c == '\''
 	})
 }
 
-func (s *shape) match(body []byte) (values [fieldCount]string, ok bool) {
+func (s *template) match(body []byte) (values [fieldCount]string, ok bool) {
 	from := 0
-	for _, h := range s.holes {
+	for _, h := range s.placeholders {
 		body, ok = bytes.CutPrefix(body, s.text[from:h.start])
 		length := bytes.IndexByte(body, '<')
 		if !ok || length < 0 {
 			return values, false
 		}
-		values[h.field], body, from = string(body[:length]), body[length:], h.end
+		values[h.field] = string(body[:length])
+		body = body[length:]
+		from = h.end
 		if !isPlain(values[h.field]) {
 			return values, false
 		}
@@ -88,7 +90,7 @@ func (s *shape) match(body []byte) (values [fieldCount]string, ok bool) {
 	return values, bytes.Equal(body, s.text[from:])
 }
 
-// fieldsOf points at the fields of an Inform that may have holes. One that it
+// fieldsOf points at the fields of an Inform that may have placeholders. One that it
 // lacks points at an empty string.
 func fieldsOf(envelope *soap.Envelope) [fieldCurrentTime]*string {
 	inform := envelope.Body.(*soap.Inform)
@@ -101,9 +103,11 @@ func fieldsOf(envelope *soap.Envelope) [fieldCurrentTime]*string {
 	return fields
 }
 
-func (s *shape) fill(values [fieldCount]string) soap.Envelope {
-	envelope, inform := s.envelope, *s.envelope.Body.(*soap.Inform)
-	envelope.Body, inform.ParameterList = &inform, slices.Clone(inform.ParameterList)
+func (s *template) fill(values [fieldCount]string) soap.Envelope {
+	envelope := s.envelope
+	inform := *s.envelope.Body.(*soap.Inform)
+	envelope.Body = &inform
+	inform.ParameterList = slices.Clone(inform.ParameterList)
 	for f, target := range fieldsOf(&envelope) {
 		if values[f] != "" {
 			*target = values[f]
