@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 )
 
 // warningHandler is a slog.Handler that adds each warning or error to a list.
@@ -19,11 +20,11 @@ func (warningHandler) Enabled(_ context.Context, level slog.Level) bool {
 }
 
 func (h warningHandler) Handle(_ context.Context, record slog.Record) error {
-	warning := record.Message
+	parts := []string{record.Message}
 	for _, attr := range slices.Concat(h.attrs, slices.Collect(record.Attrs)) {
-		warning += fmt.Sprintf(" %s=%q", attr.Key, attr.Value.Resolve())
+		parts = append(parts, fmt.Sprintf("%s=%q", attr.Key, attr.Value.Resolve()))
 	}
-	*h.warnings = append(*h.warnings, warning)
+	*h.warnings = append(*h.warnings, strings.Join(parts, " "))
 	return nil
 }
 
