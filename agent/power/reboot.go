@@ -29,6 +29,12 @@ func (s *Service) Reboot(commandKey string) error {
 // RebootForUpgrade requests the reboot that applies an installed image.
 func (s *Service) RebootForUpgrade() { s.change(func() { s.upgradeReboot = true }) }
 
+func (s *Service) upgradeAwaitsReboot() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.upgradeReboot
+}
+
 func (s *Service) runReboot(ctx context.Context) {
 	s.record(s.begin(reboot))
 	s.deps.Log.Info("rebooting")

@@ -76,7 +76,9 @@ type Service struct {
 	// working says that the goroutine runs, and recheck that it must look once more.
 	working, recheck bool
 	requests
-	inStandby bool
+	// upgradeReboot outlasts a Start, since an upgrade may ask for its reboot before that.
+	upgradeReboot bool
+	inStandby     bool
 	// standbySince is the uptime at which the latest standby began.
 	standbySince time.Duration
 }
@@ -85,7 +87,6 @@ type Service struct {
 type requests struct {
 	// sessionWaitEnd is when an action stops waiting for a session to end well.
 	sessionWaitEnd time.Duration
-	upgradeReboot  bool
 	// resetRequested is false for a reset that an earlier run of the agent left.
 	resetRequested bool
 	// resetRetryAt is when a reset that the flash did not take is tried again.
@@ -199,7 +200,7 @@ func (s *Service) runDueAction(ctx context.Context) time.Duration {
 	}
 	resetDue, resetRetryAt := s.resetIsDue(asked)
 	switch {
-	case !resetDue && !rebootRequested && !asked.upgradeReboot:
+	case !resetDue && !rebootRequested && !s.upgradeAwaitsReboot():
 		return min(s.awaitEndOfGrace(), resetRetryAt)
 	case s.deps.Clock.Uptime() < asked.sessionWaitEnd:
 		return asked.sessionWaitEnd
