@@ -1,6 +1,7 @@
 package diagnostics
 
 import (
+	"errors"
 	"math"
 	"net/netip"
 	"strconv"
@@ -15,11 +16,11 @@ import (
 const transports = "HTTP"
 
 // Declare is the datamodel.Part for every diagnostic of the root in use.
-func (s *Service) Declare(device *datamodel.Object) {
-	if s.host.Root == objects.Device1 {
+func (p *parameters) Declare(device *datamodel.Object) {
+	if p.root == objects.Device1 {
 		device.Object("LAN", func(lan *datamodel.Object) {
-			lan.Object("IPPingDiagnostics", s.declarePing)
-			lan.Object("TraceRouteDiagnostics", s.declareTraceRoute)
+			lan.Object("IPPingDiagnostics", p.declarePing)
+			lan.Object("TraceRouteDiagnostics", p.declareTraceRoute)
 		})
 		device.Object("Capabilities", func(capabilities *datamodel.Object) {
 			capabilities.Object("PerformanceDiagnostic", func(o *datamodel.Object) {
@@ -27,7 +28,7 @@ func (s *Service) Declare(device *datamodel.Object) {
 				o.String("UploadTransports", transports)
 			})
 		})
-		s.declareTransfers(device)
+		p.declareTransfers(device)
 		return
 	}
 	device.Object("IP", func(ip *datamodel.Object) {
@@ -36,27 +37,97 @@ func (s *Service) Declare(device *datamodel.Object) {
 				o.Bool("IPv4"+name+"Supported", true)
 				o.Bool("IPv6"+name+"Supported", true)
 			}
-			o.Object("IPPing", s.declarePing)
-			o.Object("TraceRoute", s.declareTraceRoute)
-			s.declareTransfers(o)
+			o.Object("IPPing", p.declarePing)
+			o.Object("TraceRoute", p.declareTraceRoute)
+			p.declareTransfers(o)
 		})
 	})
 	device.Object("DNS", func(dns *datamodel.Object) {
-		dns.Object("Diagnostics", func(o *datamodel.Object) { o.Object("NSLookupDiagnostics", s.declareLookup) })
+		dns.Object("Diagnostics", func(o *datamodel.Object) { o.Object("NSLookupDiagnostics", p.declareLookup) })
 	})
 }
 
-// declareInputs declares a test's state and inputs, and returns the results that go with them.
-func (s *Service) declareInputs(o *datamodel.Object, k kind) result {
-	t, writer := s.current(k), s.writer(k)
-	o.Live(paramState, datamodel.Spec{Check: s.checkState}, string(t.result.state.in(s.host.Root, k)), writer)
-	for _, input := range s.inputsOf(k) {
-		o.Live(input.Name(), input.Spec, input.Text(t.inputs), writer)
+// declareInputs declares a test's state and inputs, and returns the result that goes with them.
+func (p *parameters) declareInputs(o *datamodel.Object, k kind) result {
+	t := p.current(k)
+	inputs, device2 := k.inputs()
+	state := t.result.state
+	if p.root == objects.Device2 {
+		inputs = append(inputs, device2...)
+	} else {
+		state = device1State(state, k)
 	}
-	if s.host.Root == objects.Device2 && k != nsLookup {
-		o.String("IPAddressUsed", addressText(t.result.source))
+	writer := p.writer(k, inputs[0].Name())
+	o.Live(stateName, datamodel.Spec{Check: p.checkState}, string(state), writer)
+	for _, input := range inputs {
+		o.Live(input.Name(), p.specOf(input), input.Text(t.inputs), writer)
 	}
 	return t.result
+}
+
+// specOf fits an input to this box and its root data model.
+func (p *parameters) specOf(input datamodel.Definition) datamodel.Spec {
+	spec := input.Spec
+	if input.Path == interfaceReference.Path {
+		spec.Check = func(reference string) error {
+			_, err := p.service.deviceOf(reference)
+			return err
+		}
+	}
+	if p.root == objects.Device1 {
+		spec.MaxLength = min(spec.MaxLength, 256)
+		if spec.Type == datamodel.UnsignedLong {
+			spec.Type = datamodel.UnsignedInt
+		}
+	}
+	return spec
+}
+
+func (p *parameters) checkState(value string) error {
+	if Status(value) == stateRequested || Status(value) == stateCanceled && p.root == objects.Device2 {
+		return nil
+	}
+	return errors.New("only Requested, and in Device:2 Canceled, can be written")
+}
+
+// device1State returns the nearest state that Device:1 has for a test of kind k.
+func device1State(s Status, k kind) Status {
+	if k != download && k != upload {
+		if s == ErrorNoRoute {
+			return ErrorOther
+		}
+		return s
+	}
+	switch {
+	case s == Complete:
+		return "Completed"
+	case s == ErrorCannotResolve, s == ErrorNoRoute, s == ErrorInternal, s == ErrorOther:
+		return ErrorInitConnection
+	case s == ErrorTimeout && k == upload:
+		return ErrorNoTransferComplete
+	}
+	return s
+}
+
+func (p *parameters) declareSource(o *datamodel.Object, source netip.Addr) {
+	if p.root == objects.Device2 {
+		o.String("IPAddressUsed", addressText(source))
+	}
+}
+
+// milliseconds rounds up, since zero stands for no response.
+func milliseconds(d time.Duration) uint32 {
+	return uint32((d + time.Millisecond - 1) / time.Millisecond)
+}
+
+func answerType(a Answer) string {
+	switch {
+	case a.Status != AnswerSuccess:
+		return "None"
+	case a.Authoritative:
+		return "Authoritative"
+	}
+	return "NonAuthoritative"
 }
 
 func addressText(address netip.Addr) string {
@@ -66,100 +137,103 @@ func addressText(address netip.Addr) string {
 	return address.Unmap().WithZone("").String()
 }
 
-func (s *Service) declarePing(o *datamodel.Object) {
-	e := s.declareInputs(o, ping).echoes
-	o.Uint("SuccessCount", e.successes)
-	o.Uint("FailureCount", e.failures)
+func (p *parameters) declarePing(o *datamodel.Object) {
+	e := p.declareInputs(o, ping).ping
+	p.declareSource(o, e.Source)
+	o.Uint("SuccessCount", e.Successes)
+	o.Uint("FailureCount", e.Failures)
 	responseTime := func(name string, value time.Duration) {
 		o.Uint(name, uint32(value.Round(time.Millisecond).Milliseconds()))
-		if s.host.Root == objects.Device2 {
+		if p.root == objects.Device2 {
 			o.Uint(name+"Detailed", uint32(value.Microseconds()))
 		}
 	}
-	responseTime("AverageResponseTime", e.total/time.Duration(max(1, e.successes)))
-	responseTime("MinimumResponseTime", e.fastest)
-	responseTime("MaximumResponseTime", e.slowest)
+	responseTime("AverageResponseTime", e.Total/time.Duration(max(1, e.Successes)))
+	responseTime("MinimumResponseTime", e.Minimum)
+	responseTime("MaximumResponseTime", e.Maximum)
 }
 
-func (s *Service) declareTraceRoute(o *datamodel.Object) {
-	r := s.declareInputs(o, traceRoute)
-	hops := r.route.hops
-	o.Uint("ResponseTime", milliseconds(r.route.responseTime))
-	if s.host.Root == objects.Device2 {
+func (p *parameters) declareTraceRoute(o *datamodel.Object) {
+	r := p.declareInputs(o, traceRoute)
+	p.declareSource(o, r.route.Source)
+	hops := r.route.Hops
+	o.Uint("ResponseTime", milliseconds(r.route.ResponseTime))
+	if p.root == objects.Device2 {
 		o.Uint("RouteHopsNumberOfEntries", uint32(len(hops)))
 	} else {
-		if r.state != stateComplete {
+		if r.state != Complete {
 			hops = nil // TR-106 wants no hops without a route.
 		}
 		o.Uint("NumberOfRouteHops", uint32(len(hops)))
 	}
 	o.Table("RouteHops", func(table datamodel.Table) {
-		datamodel.Each(table, hops, func(table datamodel.Table, i int, h hop) {
-			table.Row(uint32(i+1), func(row *datamodel.Object) { s.declareHop(row, h) })
+		datamodel.Each(table, hops, func(table datamodel.Table, i int, h Hop) {
+			table.Row(uint32(i+1), func(row *datamodel.Object) { p.declareHop(row, h) })
 		})
 	})
 }
 
-func (s *Service) declareHop(o *datamodel.Object, h hop) {
-	host, address := addressText(h.address), ""
-	if h.name != "" {
-		host, address = h.name, host
+func (p *parameters) declareHop(o *datamodel.Object, h Hop) {
+	host, address := addressText(h.Address), ""
+	if h.Name != "" {
+		host, address = h.Name, host
 	}
-	if s.host.Root == objects.Device1 {
+	if p.root == objects.Device1 {
 		o.String("HopHost", host)
 		return
 	}
-	times := make([]string, len(h.times))
-	for i, took := range h.times {
+	times := make([]string, len(h.Times))
+	for i, took := range h.Times {
 		times[i] = strconv.Itoa(int(milliseconds(took)))
 	}
 	o.String("Host", host)
 	o.String("HostAddress", address)
-	o.Uint("ErrorCode", uint32(h.code))
+	o.Uint("ErrorCode", uint32(h.ICMPCode))
 	o.String("RTTimes", strings.Join(times, ","))
 }
 
-func (s *Service) declareLookup(o *datamodel.Object) {
-	answers := s.declareInputs(o, nsLookup).answers
-	o.Uint("SuccessCount", successes(answers))
-	list := func() ([]answer, error) { return answers, nil }
-	datamodel.Rows(o, "Result", list, func(table datamodel.Table, i int, a answer) {
+func (p *parameters) declareLookup(o *datamodel.Object) {
+	r := p.declareInputs(o, nsLookup).lookup
+	o.Uint("SuccessCount", r.Successes)
+	list := func() ([]Answer, error) { return r.Answers, nil }
+	datamodel.Rows(o, "Result", list, func(table datamodel.Table, i int, a Answer) {
 		table.Row(uint32(i+1), func(row *datamodel.Object) {
-			row.String("Status", string(a.status))
-			row.String("AnswerType", a.answerType())
-			row.String("HostNameReturned", a.name)
-			row.String("IPAddresses", strings.Join(a.addresses, ","))
-			row.String("DNSServerIP", addressText(a.server))
-			row.Uint("ResponseTime", milliseconds(a.took))
+			row.String("Status", string(a.Status))
+			row.String("AnswerType", answerType(a))
+			row.String("HostNameReturned", a.Name)
+			row.String("IPAddresses", strings.Join(a.Addresses, ","))
+			row.String("DNSServerIP", addressText(a.Server))
+			row.Uint("ResponseTime", milliseconds(a.ResponseTime))
 		})
 	})
 }
 
-func (s *Service) declareTransfers(parent *datamodel.Object) {
+func (p *parameters) declareTransfers(parent *datamodel.Object) {
 	parent.Object("DownloadDiagnostics", func(o *datamodel.Object) {
-		t := s.declareTransfer(o, download, "DownloadTransports")
-		s.declareBytes(o, "TestBytesReceived", t.test.received)
-		s.declareBytes(o, "TotalBytesReceived", t.total.received)
+		t := p.declareTransfer(o, download, "DownloadTransports")
+		p.declareBytes(o, "TestBytesReceived", t.Test.Received)
+		p.declareBytes(o, "TotalBytesReceived", t.Total.Received)
 	})
 	parent.Object("UploadDiagnostics", func(o *datamodel.Object) {
-		t := s.declareTransfer(o, upload, "UploadTransports")
-		if s.host.Root == objects.Device2 {
-			o.Uint64("TestBytesSent", t.test.sent)
+		t := p.declareTransfer(o, upload, "UploadTransports")
+		if p.root == objects.Device2 {
+			o.Uint64("TestBytesSent", t.Test.Sent)
 		}
-		s.declareBytes(o, "TotalBytesSent", t.total.sent)
+		p.declareBytes(o, "TotalBytesSent", t.Total.Sent)
 	})
 }
 
-func (s *Service) declareTransfer(o *datamodel.Object, k kind, transportsName string) transfer {
-	t := s.declareInputs(o, k).transfer
-	if s.host.Root == objects.Device2 {
+func (p *parameters) declareTransfer(o *datamodel.Object, k kind, transportsName string) TransferResult {
+	t := p.declareInputs(o, k).transfer
+	p.declareSource(o, t.Source)
+	if p.root == objects.Device2 {
 		o.String(transportsName, transports)
 	}
-	declareInstant(o, "TCPOpenRequestTime", t.dialed)
-	declareInstant(o, "TCPOpenResponseTime", t.connected)
-	declareInstant(o, "ROMTime", t.requested)
-	declareInstant(o, "BOMTime", t.began)
-	declareInstant(o, "EOMTime", t.ended)
+	declareInstant(o, "TCPOpenRequestTime", t.TCPOpenRequest)
+	declareInstant(o, "TCPOpenResponseTime", t.TCPOpenResponse)
+	declareInstant(o, "ROMTime", t.ROM)
+	declareInstant(o, "BOMTime", t.BOM)
+	declareInstant(o, "EOMTime", t.EOM)
 	return t
 }
 
@@ -172,8 +246,8 @@ func declareInstant(o *datamodel.Object, name string, instant time.Time) {
 	}
 }
 
-func (s *Service) declareBytes(o *datamodel.Object, name string, count uint64) {
-	if s.host.Root == objects.Device1 {
+func (p *parameters) declareBytes(o *datamodel.Object, name string, count uint64) {
+	if p.root == objects.Device1 {
 		o.Uint(name, uint32(min(count, math.MaxUint32)))
 	} else {
 		o.Uint64(name, count)

@@ -18,9 +18,9 @@ var errNoICMP = errors.New("cannot open an ICMP socket; it takes CAP_NET_RAW or 
 
 const (
 	icmpHeaderSize = 8
-	// maxStrays is more than a socket's buffer holds. It keeps a flood from
+	// maxPacketsPerRead is more than a socket's buffer holds. It keeps a flood from
 	// holding a read past its deadline.
-	maxStrays = 1024
+	maxPacketsPerRead = 1024
 )
 
 // icmpFamily has the numbers that differ between IPv4 and IPv6.
@@ -71,26 +71,28 @@ type probe struct {
 	raw bool
 }
 
-// sendEcho sends one echo request of a test of kind k, and waits for its fate.
-func (j *job) sendEcho(ctx context.Context, k kind, target netip.Addr, hopLimit int) (echo, error) {
+// sendEcho sends one echo request, and waits for a reply or an ICMP error.
+func (j *job) sendEcho(ctx context.Context, request EchoRequest, target netip.Addr, hopLimit int) (echo, error) {
 	if err := ctx.Err(); err != nil {
 		return echo{}, err
 	}
 	p := probe{icmpFamily: familyOf(target), target: target}
-	p.request = echoRequest(p.icmpFamily, int(k.blockSize().In(j.inputs)))
+	p.request = echoPacket(p.icmpFamily, int(request.DataBlockSize))
 	const flags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC
 	fd, err := unix.Socket(p.domain, unix.SOCK_DGRAM|flags, p.protocol)
-	if p.raw = err != nil; p.raw {
+	if err != nil {
+		p.raw = true
 		if fd, err = unix.Socket(p.domain, unix.SOCK_RAW|flags, p.protocol); err != nil {
 			return echo{}, fmt.Errorf("%w: %w", errNoICMP, err)
 		}
 	}
 	socket := os.NewFile(uintptr(fd), "icmp")
 	defer socket.Close()
-	if err := j.socket.apply(fd, target.Is6()); err != nil {
+	if err := j.setSocketOptions(fd, target.Is6()); err != nil {
 		return echo{}, err
 	}
-	if j.source, err = p.connect(fd, hopLimit); err != nil {
+	j.source, err = p.connect(fd, hopLimit)
+	if err != nil {
 		return echo{}, err
 	}
 	conn, err := socket.SyscallConn()
@@ -100,24 +102,24 @@ func (j *job) sendEcho(ctx context.Context, k kind, target netip.Addr, hopLimit 
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
 
 	sent := time.Now()
-	_ = socket.SetReadDeadline(sent.Add(k.timeout().In(j.inputs))) // It fails only if the write will too.
+	_ = socket.SetReadDeadline(sent.Add(request.Timeout)) // It fails only if the write will too.
 	if _, err := socket.Write(p.request); err != nil {
 		return echo{}, err
 	}
-	var fate echo
+	var response echo
 	err = conn.Read(func(fd uintptr) bool {
-		fate = p.receive(int(fd))
-		return fate.outcome != echoLost
+		response = p.receive(int(fd))
+		return response.outcome != echoLost
 	})
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return echo{}, nil
 	}
-	fate.took = time.Since(sent)
-	return fate, err
+	response.took = time.Since(sent)
+	return response, err
 }
 
-// echoRequest has a random identifier and sequence number.
-func echoRequest(family icmpFamily, size int) []byte {
+// echoPacket has a random identifier and sequence number.
+func echoPacket(family icmpFamily, size int) []byte {
 	packet := make([]byte, icmpHeaderSize+size)
 	packet[0] = family.requestType
 	rand.Read(packet[4:icmpHeaderSize])
@@ -148,16 +150,16 @@ func (p probe) connect(fd, hopLimit int) (netip.Addr, error) {
 	return netip.Addr{}, err
 }
 
-// receive empties the socket's two queues in search of the request's fate.
-// Routers' complaints come on the error queue, with the request quoted (ip(7)).
+// receive empties the socket's two queues in search of a response to the request.
+// Routers' ICMP errors come on the error queue, with the request quoted (ip(7)).
 func (p probe) receive(fd int) echo {
 	var packet, control [128]byte
-	for range maxStrays {
-		n, controlSize, _, _, complaintErr := unix.Recvmsg(fd, packet[:], control[:], unix.MSG_ERRQUEUE)
-		if complaintErr == nil && p.matches(packet[:n], p.requestType) {
+	for range maxPacketsPerRead {
+		n, controlSize, _, _, errorQueueErr := unix.Recvmsg(fd, packet[:], control[:], unix.MSG_ERRQUEUE)
+		if errorQueueErr == nil && p.matches(packet[:n], p.requestType) {
 			if messages, _ := unix.ParseSocketControlMessage(control[:controlSize]); len(messages) > 0 {
-				if fate := p.complaint(messages[0].Data); fate.outcome != echoLost {
-					return fate
+				if response := p.parseICMPError(messages[0].Data); response.outcome != echoLost {
+					return response
 				}
 			}
 		}
@@ -165,8 +167,8 @@ func (p probe) receive(fd int) echo {
 		if err == nil && p.isReply(packet[:n]) {
 			return echo{outcome: echoAnswered, from: p.target}
 		}
-		// Any other error of a read announces a complaint.
-		if complaintErr != nil && errors.Is(err, unix.EAGAIN) {
+		// Any other error of a read says that the error queue has a message.
+		if errorQueueErr != nil && errors.Is(err, unix.EAGAIN) {
 			break
 		}
 	}
@@ -188,17 +190,17 @@ func (p probe) matches(header []byte, icmpType byte) bool {
 	return len(header) >= icmpHeaderSize && header[0] == icmpType && bytes.Equal(header[from:icmpHeaderSize], p.request[from:icmpHeaderSize])
 }
 
-// complaint reads a struct sock_extended_err and the sockaddr that follows it.
-func (p probe) complaint(data []byte) echo {
+// parseICMPError reads a struct sock_extended_err and the sockaddr that follows it.
+func (p probe) parseICMPError(data []byte) echo {
 	const originAt, typeAt, codeAt, size = 4, 5, 6, 16
-	const redirectIPv4, redirectIPv6 = 5, 137 // The request still goes on.
+	const redirectIPv4, redirectIPv6 = 5, 137 // A redirected request is still forwarded.
 	if len(data) < size+p.addressAt+p.addressSize || data[originAt] != p.origin || data[typeAt] == redirectIPv4 || data[typeAt] == redirectIPv6 {
 		return echo{}
 	}
-	fate := echo{outcome: echoRejected, code: data[codeAt]}
-	fate.from, _ = netip.AddrFromSlice(data[size+p.addressAt:][:p.addressSize])
+	response := echo{outcome: echoRejected, code: data[codeAt]}
+	response.from, _ = netip.AddrFromSlice(data[size+p.addressAt:][:p.addressSize])
 	if data[typeAt] == p.timeExceeded {
-		fate.outcome = echoExpired
+		response.outcome = echoExpired
 	}
-	return fate
+	return response
 }

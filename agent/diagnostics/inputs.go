@@ -1,19 +1,15 @@
 package diagnostics
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"math"
 	"strconv"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/internal/httpclient"
 )
-
-// paramState is the parameter whose write starts or cancels a test.
-const paramState = "DiagnosticsState"
 
 // The agent's own limits, where the data model sets none.
 const (
@@ -22,48 +18,40 @@ const (
 	maxTimeoutMsec = 60_000
 )
 
-// inputs has what was written to a test, by parameter name. It is never changed
-// once it is shared.
-type inputs = datamodel.Arguments
-
-// The inputs that are the same in every test that has them.
+// The tests' inputs, as Device:2 defines them.
 var (
 	interfaceReference = datamodel.TextSetting("Interface", datamodel.Spec{MaxLength: 256}, "")
-	protocolVersion    = datamodel.ChoiceSetting("ProtocolVersion", "Any", "IPv4", "IPv6")
-	numberOfTries      = datamodel.NumberSetting("NumberOfTries", datamodel.Between(1, 3), 3)
+	protocolVersion    = datamodel.ChoiceSetting("ProtocolVersion", "Any", string(IPv4), string(IPv6))
 	dscp               = datamodel.NumberSetting("DSCP", datamodel.Between(0, 63), 0)
 	ethernetPriority   = datamodel.NumberSetting("EthernetPriority", datamodel.Between(0, 7), 0)
-	maxHopCount        = datamodel.NumberSetting("MaxHopCount", datamodel.Between(1, 64), 30)
-	dnsServer          = datamodel.TextSetting("DNSServer", datamodel.Spec{MaxLength: 256}, "")
-	testFileLength     = datamodel.NumberSetting("TestFileLength", datamodel.Spec{Type: datamodel.UnsignedLong}, 0)
+
+	echoHost        = target("Host", datamodel.Spec{MaxLength: 256})
+	echoTimeout     = datamodel.DurationSetting("Timeout", limited(datamodel.Between(1, math.MaxUint32), maxTimeoutMsec), time.Millisecond, 5*time.Second)
+	pingRepetitions = datamodel.NumberSetting("NumberOfRepetitions", limited(datamodel.Between(1, math.MaxUint32), maxPings), 3)
+	pingBlockSize   = datamodel.NumberSetting("DataBlockSize", datamodel.Between(1, math.MaxUint16), 56)
+	traceBlockSize  = datamodel.NumberSetting("DataBlockSize", datamodel.Between(1, math.MaxUint16), 38)
+	traceTries      = datamodel.NumberSetting("NumberOfTries", datamodel.Between(1, 3), 3)
+	maxHopCount     = datamodel.NumberSetting("MaxHopCount", datamodel.Between(1, 64), 30)
+
+	hostName          = target("HostName", datamodel.Spec{MaxLength: 256})
+	dnsServer         = datamodel.TextSetting("DNSServer", datamodel.Spec{MaxLength: 256}, "")
+	lookupTimeout     = datamodel.DurationSetting("Timeout", limited(datamodel.Spec{Type: datamodel.UnsignedInt}, maxTimeoutMsec), time.Millisecond, 5*time.Second)
+	lookupRepetitions = datamodel.NumberSetting("NumberOfRepetitions", limited(datamodel.Spec{Type: datamodel.UnsignedInt}, maxLookups), 3)
+
+	downloadURL    = target("DownloadURL", datamodel.Spec{MaxLength: 2048, Check: checkURL})
+	uploadURL      = target("UploadURL", datamodel.Spec{MaxLength: 2048, Check: checkURL})
+	testFileLength = datamodel.NumberSetting("TestFileLength", datamodel.Spec{Type: datamodel.UnsignedLong}, 0)
 )
 
-func (k kind) repetitions() datamodel.Setting[int64] {
-	most := uint64(maxPings)
-	if k == nsLookup {
-		most = maxLookups
-	}
-	return datamodel.NumberSetting("NumberOfRepetitions", limited(k, most), 3)
+// target defines the one input of a test that has no default.
+func target(name string, spec datamodel.Spec) datamodel.Setting[string] {
+	setting := datamodel.TextSetting(name, spec, "")
+	setting.Mandatory = true
+	return setting
 }
 
-func (k kind) timeout() datamodel.Setting[time.Duration] {
-	return datamodel.DurationSetting("Timeout", limited(k, maxTimeoutMsec), time.Millisecond, 5*time.Second)
-}
-
-func (k kind) blockSize() datamodel.Setting[int64] {
-	factory := int64(56)
-	if k == traceRoute {
-		factory = 38
-	}
-	return datamodel.NumberSetting("DataBlockSize", datamodel.Between(1, math.MaxUint16), factory)
-}
-
-// limited keeps the data model's range, and adds a lower limit of the agent's.
-func limited(k kind, most uint64) datamodel.Spec {
-	spec := datamodel.Spec{Type: datamodel.UnsignedInt}
-	if k != nsLookup {
-		spec = datamodel.Between(1, math.MaxUint32)
-	}
+// limited keeps the data model's range, and adds a tighter limit of the agent's.
+func limited(spec datamodel.Spec, most uint64) datamodel.Spec {
 	spec.Check = func(value string) error {
 		if n, _ := strconv.ParseUint(value, 10, 64); n < 1 || n > most {
 			return fmt.Errorf("this box takes a number from 1 to %d", most)
@@ -73,66 +61,82 @@ func limited(k kind, most uint64) datamodel.Spec {
 	return spec
 }
 
-// inputsOf lists a test's inputs as the root in use has them.
-func (s *Service) inputsOf(k kind) []datamodel.Definition {
-	device1 := s.host.Root == objects.Device1
-	target := datamodel.Definition{Path: k.target(), Spec: datamodel.Spec{MaxLength: 256}, Mandatory: true}
-	if k == download || k == upload {
-		target.Check = checkURL
-		if !device1 {
-			target.MaxLength = 2048
-		}
-	}
-	link := interfaceReference
-	link.Check = s.checkInterface
-	length := testFileLength
-	if device1 {
-		length.Type = datamodel.UnsignedInt
-	}
-	// Device:1 lacks the newer inputs.
-	var all, newer []datamodel.Definition
-	switch k {
-	case ping:
-		all = datamodel.Definitions(target, k.repetitions(), k.timeout(), k.blockSize(), dscp)
-		newer = datamodel.Definitions(link, protocolVersion)
-	case traceRoute:
-		all = datamodel.Definitions(target, k.timeout(), k.blockSize(), maxHopCount, dscp)
-		newer = datamodel.Definitions(numberOfTries, link, protocolVersion)
-	case nsLookup:
-		all = datamodel.Definitions(target, link, dnsServer, k.timeout(), k.repetitions())
-	case download:
-		all = datamodel.Definitions(target, link, dscp, ethernetPriority)
-		newer = datamodel.Definitions(protocolVersion)
-	default:
-		all = datamodel.Definitions(target, length, link, dscp, ethernetPriority)
-		newer = datamodel.Definitions(protocolVersion)
-	}
-	if device1 {
-		return all
-	}
-	return append(all, newer...)
-}
-
-func (s *Service) checkState(value string) error {
-	if state(value) == stateRequested || state(value) == stateCanceled && s.host.Root == objects.Device2 {
-		return nil
-	}
-	return errors.New("only Requested, and in Device:2 Canceled, can be written")
-}
-
-func (s *Service) checkInterface(reference string) error {
-	if reference == "" {
-		return nil
-	}
-	if _, ok := s.linuxName(reference); !ok {
-		return errors.New("no such interface")
-	}
-	return nil
-}
-
 func checkURL(url string) (err error) {
 	if url != "" {
 		_, err = httpclient.ParseURL(url)
 	}
 	return err
+}
+
+// kind is one of the five tests.
+type kind uint8
+
+const (
+	ping kind = iota
+	traceRoute
+	nsLookup
+	download
+	upload
+	kinds
+)
+
+// inputs lists the target first. Device:1 lacks those in device2.
+func (k kind) inputs() (common, device2 []datamodel.Definition) {
+	switch k {
+	case ping:
+		return datamodel.Definitions(echoHost, pingRepetitions, echoTimeout, pingBlockSize, dscp),
+			datamodel.Definitions(interfaceReference, protocolVersion)
+	case traceRoute:
+		return datamodel.Definitions(echoHost, echoTimeout, traceBlockSize, maxHopCount, dscp),
+			datamodel.Definitions(traceTries, interfaceReference, protocolVersion)
+	case nsLookup:
+		return datamodel.Definitions(hostName, interfaceReference, dnsServer, lookupTimeout, lookupRepetitions), nil
+	case download:
+		return datamodel.Definitions(downloadURL, interfaceReference, dscp, ethernetPriority),
+			datamodel.Definitions(protocolVersion)
+	default:
+		return datamodel.Definitions(uploadURL, testFileLength, interfaceReference, dscp, ethernetPriority),
+			datamodel.Definitions(protocolVersion)
+	}
+}
+
+// result is filled in for one kind of test.
+type result struct {
+	state    Status
+	ping     PingResult
+	route    TraceRouteResult
+	lookup   LookupResult
+	transfer TransferResult
+}
+
+// run turns inputs into a request, and runs it.
+func (k kind) run(ctx context.Context, s *Service, in datamodel.Source) result {
+	options := Options{
+		Interface: interfaceReference.In(in), ProtocolVersion: ProtocolVersion(protocolVersion.In(in)),
+		DSCP: uint8(dscp.In(in)), EthernetPriority: uint8(ethernetPriority.In(in)),
+	}
+	echo := EchoRequest{Options: options, Host: echoHost.In(in), Timeout: echoTimeout.In(in)}
+	r := result{state: Complete}
+	var err error
+	switch k {
+	case ping:
+		echo.DataBlockSize = uint16(pingBlockSize.In(in))
+		r.ping, err = s.Ping(ctx, PingRequest{EchoRequest: echo, Repetitions: int(pingRepetitions.In(in))})
+	case traceRoute:
+		echo.DataBlockSize = uint16(traceBlockSize.In(in))
+		r.route, err = s.TraceRoute(ctx, TraceRouteRequest{EchoRequest: echo, Tries: int(traceTries.In(in)), MaxHopCount: int(maxHopCount.In(in))})
+	case nsLookup:
+		r.lookup, err = s.LookUp(ctx, LookupRequest{
+			Options: options, HostName: hostName.In(in), DNSServer: dnsServer.In(in),
+			Repetitions: int(lookupRepetitions.In(in)), Timeout: lookupTimeout.In(in),
+		})
+	case download:
+		r.transfer, err = s.Download(ctx, TransferRequest{Options: options, URL: downloadURL.In(in)})
+	case upload:
+		r.transfer, err = s.Upload(ctx, TransferRequest{Options: options, URL: uploadURL.In(in), Length: testFileLength.In(in)})
+	}
+	if err != nil {
+		r.state = classify(err, ErrorOther).Status
+	}
+	return r
 }

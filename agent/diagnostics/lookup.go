@@ -16,89 +16,91 @@ import (
 
 const maxAddresses = 10 // the length of IPAddresses
 
-type lookupStatus string
+// AnswerStatus is how one repetition of a name look-up ended, in the words of TR-181.
+type AnswerStatus string
 
+// The statuses of an answer.
 const (
-	lookupSuccess     lookupStatus = "Success"
-	lookupNoServer    lookupStatus = "Error_DNSServerNotAvailable"
-	lookupNotResolved lookupStatus = "Error_HostNameNotResolved"
-	lookupTimeout     lookupStatus = "Error_Timeout"
-	lookupOther       lookupStatus = "Error_Other"
+	AnswerSuccess     AnswerStatus = "Success"
+	AnswerNoServer    AnswerStatus = "Error_DNSServerNotAvailable"
+	AnswerNotResolved AnswerStatus = "Error_HostNameNotResolved"
+	AnswerTimeout     AnswerStatus = "Error_Timeout"
+	AnswerOtherError  AnswerStatus = "Error_Other"
 )
 
-// answer is one repetition of a name look-up.
-type answer struct {
-	status        lookupStatus
-	server        netip.Addr
-	took          time.Duration
-	authoritative bool
+// LookupRequest is the input of LookUp.
+type LookupRequest struct {
+	Options
+	// HostName gets the box's domain if it has no dot.
+	HostName string
+	// DNSServer defaults to the box's first.
+	DNSServer   string
+	Repetitions int
+	// Timeout is for each query.
+	Timeout time.Duration
+}
+
+// LookupResult has an answer for each repetition.
+type LookupResult struct {
+	Answers   []Answer
+	Successes uint32
+}
+
+// Answer is one repetition of a name look-up.
+type Answer struct {
+	Status        AnswerStatus
+	Server        netip.Addr
+	ResponseTime  time.Duration
+	Authoritative bool
+	Name          string
+	Addresses     []string
 	// exists is set if the name is known, even with no address of the type asked for.
-	exists    bool
-	name      string
-	addresses []string
+	exists bool
 }
 
-func (a answer) answerType() string {
-	switch {
-	case a.status != lookupSuccess:
-		return "None"
-	case a.authoritative:
-		return "Authoritative"
-	}
-	return "NonAuthoritative"
-}
-
-func successes(answers []answer) (count uint32) {
-	for _, a := range answers {
-		if a.status == lookupSuccess {
-			count++
-		}
-	}
-	return count
-}
-
-// lookUp asks the server itself. net.Resolver would consult /etc/hosts, hide
+// LookUp asks the server itself. net.Resolver would consult /etc/hosts, hide
 // lost packets behind retries, and not tell whether an answer is authoritative.
-func (j *job) lookUp(ctx context.Context) {
+func (s *Service) LookUp(ctx context.Context, request LookupRequest) (LookupResult, error) {
+	return run(ctx, s, "name look-up", request.Options, request.run)
+}
+
+func (r LookupRequest) run(ctx context.Context, j *job) (result LookupResult, err error) {
 	ownServer, domain := readResolvConf(j.host.Files)
-	host := j.inputs[nsLookup.target()]
-	if !strings.Contains(host, ".") {
-		host += "." + domain
+	if !strings.Contains(r.HostName, ".") {
+		r.HostName += "." + domain
 	}
-	server, err := j.nameServer(ctx, ownServer)
+	server, err := r.nameServer(ctx, j, ownServer)
 	if err != nil {
-		j.fail(errorDNSServer, err)
-		return
+		return result, &Error{ErrorDNSServer, err}
 	}
-	for repetition := range nsLookup.repetitions().In(j.inputs) {
+	for repetition := range r.Repetitions {
 		pause(ctx, repetition)
-		a := j.ask(ctx, server, host, dnsmessage.TypeA)
-		if a.exists && a.status != lookupSuccess {
-			first := a.took
-			a = j.ask(ctx, server, host, dnsmessage.TypeAAAA)
-			a.took = first
+		a := r.ask(ctx, j, server, dnsmessage.TypeA)
+		if a.exists && a.Status != AnswerSuccess {
+			first := a.ResponseTime
+			a = r.ask(ctx, j, server, dnsmessage.TypeAAAA)
+			a.ResponseTime = first
 		}
 		if ctx.Err() != nil {
-			j.fail(errorOther, ctx.Err())
-			return
+			return result, ctx.Err()
 		}
-		a.server = server
-		j.answers = append(j.answers, a)
+		a.Server = server
+		result.Answers = append(result.Answers, a)
+		if a.Status == AnswerSuccess {
+			result.Successes++
+		}
 	}
-	if successes(j.answers) == 0 {
-		j.fail(errorOther, errors.New("every look-up failed, the first with "+string(j.answers[0].status)))
+	if result.Successes == 0 && len(result.Answers) > 0 {
+		return result, errors.New("every look-up failed, the first with " + string(result.Answers[0].Status))
 	}
+	return result, nil
 }
 
 // nameServer does not guard the box's own server, which is often on loopback:
 // the ACS did not choose it.
-func (j *job) nameServer(ctx context.Context, own string) (netip.Addr, error) {
-	if chosen := dnsServer.In(j.inputs); chosen != "" {
-		found, err := j.host.HTTP.Guard.Resolve(ctx, "ip", chosen)
-		if err != nil {
-			return netip.Addr{}, err
-		}
-		return found[0], nil
+func (r LookupRequest) nameServer(ctx context.Context, j *job, own string) (netip.Addr, error) {
+	if r.DNSServer != "" {
+		return j.resolve(ctx, "ip", r.DNSServer)
 	}
 	if own == "" {
 		return netip.Addr{}, errors.New("/etc/resolv.conf is unreadable or names no server")
@@ -122,32 +124,32 @@ func readResolvConf(files fs.FS) (server, domain string) {
 	return server, domain
 }
 
-func (j *job) ask(ctx context.Context, server netip.Addr, host string, recordType dnsmessage.Type) answer {
-	query, err := newQuery(host, recordType)
+func (r LookupRequest) ask(ctx context.Context, j *job, server netip.Addr, recordType dnsmessage.Type) Answer {
+	query, err := newQuery(r.HostName, recordType)
 	if err != nil {
-		return answer{status: lookupNotResolved}
+		return Answer{Status: AnswerNotResolved}
 	}
-	conn, err := j.socket.dialer().DialContext(ctx, "udp", netip.AddrPortFrom(server, j.dnsPort).String())
+	conn, err := j.dialer().DialContext(ctx, "udp", netip.AddrPortFrom(server, j.dnsPort).String())
 	if err != nil {
-		return answer{status: lookupNoServer}
+		return Answer{Status: AnswerNoServer}
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	sent := time.Now()
-	_ = conn.SetDeadline(sent.Add(nsLookup.timeout().In(j.inputs))) // It fails only if the write will too.
+	_ = conn.SetDeadline(sent.Add(r.Timeout)) // It fails only if the write will too.
 	_, err = conn.Write(query)
 	for packet := make([]byte, 1500); err == nil; {
 		var n int
 		n, err = conn.Read(packet)
 		if a, ok := parseAnswer(packet[:n], binary.BigEndian.Uint16(query)); ok {
-			a.took = time.Since(sent)
+			a.ResponseTime = time.Since(sent)
 			return a
 		}
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return answer{status: lookupTimeout}
+		return Answer{Status: AnswerTimeout}
 	}
-	return answer{status: lookupNoServer}
+	return Answer{Status: AnswerNoServer}
 }
 
 func newQuery(host string, recordType dnsmessage.Type) ([]byte, error) {
@@ -167,17 +169,17 @@ func newQuery(host string, recordType dnsmessage.Type) ([]byte, error) {
 
 // parseAnswer reports false for a packet that does not answer the query. Of a
 // truncated one it takes what is there.
-func parseAnswer(packet []byte, id uint16) (answer, bool) {
+func parseAnswer(packet []byte, id uint16) (Answer, bool) {
 	var parser dnsmessage.Parser
 	header, err := parser.Start(packet)
 	if err != nil || !header.Response || header.ID != id || parser.SkipAllQuestions() != nil {
-		return answer{}, false
+		return Answer{}, false
 	}
-	a := answer{status: lookupNotResolved, authoritative: header.Authoritative, exists: header.RCode == dnsmessage.RCodeSuccess}
+	a := Answer{Status: AnswerNotResolved, Authoritative: header.Authoritative, exists: header.RCode == dnsmessage.RCodeSuccess}
 	if !a.exists && header.RCode != dnsmessage.RCodeNameError {
-		a.status = lookupOther
+		a.Status = AnswerOtherError
 	}
-	for a.exists && len(a.addresses) < maxAddresses {
+	for a.exists && len(a.Addresses) < maxAddresses {
 		record, err := parser.AnswerHeader()
 		if err != nil {
 			break
@@ -187,7 +189,9 @@ func parseAnswer(packet []byte, id uint16) (answer, bool) {
 			break
 		}
 		if address, ok := netip.AddrFromSlice(data.Data); ok && (record.Type == dnsmessage.TypeA || record.Type == dnsmessage.TypeAAAA) {
-			a.status, a.name, a.addresses = lookupSuccess, printableName(record.Name.String()), append(a.addresses, address.String())
+			a.Status = AnswerSuccess
+			a.Name = printableName(record.Name.String())
+			a.Addresses = append(a.Addresses, address.String())
 		}
 	}
 	return a, true

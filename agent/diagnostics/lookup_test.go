@@ -59,7 +59,7 @@ func TestLookup(t *testing.T) {
 		}
 	}()
 	b := newBox(t, objects.Device2)
-	b.dnsPort = uint16(server.LocalAddr().(*net.UDPAddr).Port)
+	b.service.dnsPort = uint16(server.LocalAddr().(*net.UDPAddr).Port)
 
 	b.diagnose(lookupPath, "HostName=tv.test NumberOfRepetitions=2")
 	b.expect(lookupPath, "DiagnosticsState=Complete SuccessCount=2 ResultNumberOfEntries=2")
@@ -68,7 +68,7 @@ func TestLookup(t *testing.T) {
 	b.expect(lookupPath+"Result.1.", "AnswerType=NonAuthoritative IPAddresses=fd00::7")
 	b.diagnose(lookupPath, "HostName=tv")
 	b.expect(lookupPath, "SuccessCount=1")
-	for inputs, want := range map[string]lookupStatus{"tv. Timeout=5000": lookupNotResolved, "broken.test Timeout=5000": lookupOther, "stray.test Timeout=50": lookupTimeout} {
+	for inputs, want := range map[string]AnswerStatus{"tv. Timeout=5000": AnswerNotResolved, "broken.test Timeout=5000": AnswerOtherError, "stray.test Timeout=50": AnswerTimeout} {
 		b.diagnose(lookupPath, "HostName="+inputs)
 		b.expect(lookupPath, "DiagnosticsState=Error_Other SuccessCount=0 Result.1.AnswerType=None Result.1.Status="+string(want))
 	}
@@ -81,7 +81,7 @@ func FuzzAnswer(f *testing.F) {
 	f.Add(respond(append([]byte{0, 0}, query[2:]...)))
 	f.Fuzz(func(t *testing.T, packet []byte) {
 		a, _ := parseAnswer(packet, 0)
-		if len(a.addresses) > maxAddresses || len(a.name) > 256 || strings.ContainsAny(a.name, "\x00\n") || (a.status == lookupSuccess) != (a.addresses != nil) {
+		if len(a.Addresses) > maxAddresses || len(a.Name) > 256 || strings.ContainsAny(a.Name, "\x00\n") || (a.Status == AnswerSuccess) != (a.Addresses != nil) {
 			t.Errorf("%+v", a)
 		}
 	})

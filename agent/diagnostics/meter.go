@@ -14,26 +14,15 @@ import (
 	"github.com/stbagent/stbagent/platform"
 )
 
-// transfer is the result of a download or upload test. After a redirect it is
-// that of the last request.
-type transfer struct {
-	dialed, connected, requested, began, ended time.Time
-	// test counts the TCP payload, and total all that crossed the interface.
-	test, total traffic
-}
-
-type traffic struct{ received, sent uint64 }
-
 // meter times and counts a transfer. net/http calls it from several goroutines.
 type meter struct {
 	files  fs.FS
 	device string
-	// Times are reckoned from one reading of the wall clock, which may step.
+	// Times are computed from one reading of the wall clock, which may step.
 	wall, started time.Time
 
 	mu      sync.Mutex
-	figures transfer
-	source  netip.Addr
+	figures TransferResult
 }
 
 func newMeter(clock platform.Clock, files fs.FS, device string) *meter {
@@ -50,8 +39,8 @@ func (m *meter) dial(ctx context.Context, dialer *net.Dialer, network, address s
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.figures.dialed = dialed
-	m.figures.connected = m.now()
+	m.figures.TCPOpenRequest = dialed
+	m.figures.TCPOpenResponse = m.now()
 	return meteredConn{conn, m}, nil
 }
 
@@ -59,33 +48,33 @@ func (m *meter) request(info httptrace.GotConnInfo) {
 	local, _ := netip.ParseAddrPort(info.Conn.LocalAddr().String())
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.figures.requested = m.now()
-	m.figures.test = traffic{}
-	m.source = local.Addr()
+	m.figures.ROM = m.now()
+	m.figures.Test = Traffic{}
+	m.figures.Source = local.Addr()
 }
 
 func (m *meter) begin() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.figures.began = m.now()
-	m.figures.total = m.interfaceTraffic()
+	m.figures.BOM = m.now()
+	m.figures.Total = m.interfaceTraffic()
 }
 
-func (m *meter) count(more traffic) {
+func (m *meter) count(more Traffic) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.figures.test.received += more.received
-	m.figures.test.sent += more.sent
+	m.figures.Test.Received += more.Received
+	m.figures.Test.Sent += more.Sent
 }
 
-func (m *meter) end() (transfer, netip.Addr) {
+func (m *meter) end() TransferResult {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	t := m.figures
-	t.ended = m.now()
+	t.EOM = m.now()
 	after := m.interfaceTraffic()
-	t.total = traffic{growth(t.total.received, after.received), growth(t.total.sent, after.sent)}
-	return t, m.source
+	t.Total = Traffic{growth(t.Total.Received, after.Received), growth(t.Total.Sent, after.Sent)}
+	return t
 }
 
 // growth allows for the 32-bit counters of some drivers.
@@ -97,16 +86,16 @@ func growth(before, after uint64) uint64 {
 }
 
 // interfaceTraffic is zero if no interface is named or it cannot be read.
-func (m *meter) interfaceTraffic() traffic {
+func (m *meter) interfaceTraffic() Traffic {
 	if m.device == "" {
-		return traffic{}
+		return Traffic{}
 	}
 	read := func(counter string) uint64 {
 		content, _ := fs.ReadFile(m.files, "sys/class/net/"+m.device+"/statistics/"+counter)
 		n, _ := strconv.ParseUint(strings.TrimSpace(string(content)), 10, 64)
 		return n
 	}
-	return traffic{read("rx_bytes"), read("tx_bytes")}
+	return Traffic{read("rx_bytes"), read("tx_bytes")}
 }
 
 type meteredConn struct {
@@ -116,12 +105,12 @@ type meteredConn struct {
 
 func (c meteredConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.meter.count(traffic{received: uint64(n)})
+	c.meter.count(Traffic{Received: uint64(n)})
 	return n, err
 }
 
 // Write counts first, since the response may end the test before it returns.
 func (c meteredConn) Write(p []byte) (int, error) {
-	c.meter.count(traffic{sent: uint64(len(p))})
+	c.meter.count(Traffic{Sent: uint64(len(p))})
 	return c.Conn.Write(p)
 }

@@ -15,7 +15,7 @@ import (
 func (b *box) diagnoseIn(namespace *netns.Namespace, k kind, object, assignments string) {
 	b.t.Helper()
 	b.set(object, assignments)
-	namespace.Do(func() { b.tests[k].result = b.run(b.t.Context(), k, b.tests[k].inputs) })
+	namespace.Do(func() { b.tests[k].result = k.run(b.t.Context(), b.service, b.tests[k].inputs) })
 }
 
 func TestPingAndTraceRoute(t *testing.T) {
@@ -29,7 +29,7 @@ func TestPingAndTraceRoute(t *testing.T) {
 				nft 'table inet test { chain through { type filter hook forward priority 0;
 					ip daddr 192.0.2.2 ip dscp != 46 drop; ip daddr 192.0.2.3 reject with icmp type admin-prohibited; }; }'`)
 			b := newBox(t, objects.Device2)
-			b.lookupAddr = func(_ context.Context, address string) ([]string, error) {
+			b.service.lookupAddr = func(_ context.Context, address string) ([]string, error) {
 				return map[string][]string{"10.0.0.1": {"router.test."}}[address], nil
 			}
 			check := func(k kind, object, inputs, want string) {

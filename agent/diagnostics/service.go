@@ -1,178 +1,132 @@
-// Package diagnostics runs the diagnostics that an ACS can ask for: ping, trace route,
-// name look-up, and TR-143's download and upload tests. It runs no outside
-// command, and keeps inputs and results in memory only.
+// Package diagnostics runs ping, trace route, name look-up, and TR-143's download
+// and upload tests. It runs no outside command and stores nothing.
+//
+// Service runs the tests and knows no protocol. New returns the feature that
+// binds it to DiagnosticsState and the other parameters of TR-181 and TR-106.
 package diagnostics
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
-	"sync"
+	"errors"
+	"net/netip"
+	"time"
 
-	"github.com/stbagent/stbagent/agent/datamodel"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects/tr181"
 )
 
-// Service is safe for concurrent use. It has a goroutine only while a test runs.
+// longestRun bounds a test, whatever its inputs and its server.
+const longestRun = 10 * time.Minute
+
+// Service is safe for concurrent use. Tests run one after another, so that none
+// disturbs another's figures. A test that fails returns an *Error, with what it
+// had found by then. One that is canceled returns the context's error.
 type Service struct {
-	host *feature.Host
+	host    *feature.Host
+	running *semaphore.Weighted
 	// linuxName turns a reference such as Device.IP.Interface.1 into an interface's name.
 	linuxName func(reference string) (name string, ok bool)
 	// lookupAddr names a route's hops.
 	lookupAddr func(ctx context.Context, address string) ([]string, error)
 	dnsPort    uint16
-
-	mu      sync.Mutex
-	tests   [kinds]*test // nil until written to
-	queue   []*test
-	working bool
-	closed  bool
-	worker  sync.WaitGroup
 }
 
-// test is one version of a diagnostic's parameters. A write replaces it whole,
-// so the run of an older version has nowhere to leave its result.
-type test struct {
-	kind   kind
-	inputs inputs
-	result result
-	ctx    context.Context // nil until it is started
-	cancel context.CancelFunc
-}
-
-// New is the feature.Constructor.
-func New(host *feature.Host) (feature.Feature, error) {
+// NewService starts nothing. Tests check their targets with the guard of
+// host.HTTP, but open their own sockets, since they measure the real network.
+func NewService(host *feature.Host) *Service {
 	linuxName := func(reference string) (string, bool) {
 		if host.System == nil {
 			return "", false
 		}
 		return tr181.InterfaceName(host.System, reference)
 	}
-	return &Service{host: host, linuxName: linuxName, lookupAddr: host.Resolver.LookupAddr, dnsPort: 53}, nil
+	return &Service{host: host, running: semaphore.NewWeighted(1), linuxName: linuxName, lookupAddr: host.Resolver.LookupAddr, dnsPort: 53}
 }
 
-// Profiles makes the service a feature.ProfileClaimer.
-func (s *Service) Profiles() []string { return []string{"IPPing:1", "TraceRoute:1"} }
-
-// Handle starts the tests that were requested, or forgets all at a factory reset.
-func (s *Service) Handle(ctx context.Context, event feature.Event) {
-	switch event {
-	case feature.ApplySettings:
-		s.startRequested(ctx)
-	case feature.FactoryReset:
-		s.reset()
-	}
+// Options steer and mark a test's packets. The zero value leaves that to the system.
+type Options struct {
+	// Interface is a reference such as Device.IP.Interface.1.
+	Interface string
+	// ProtocolVersion limits the addresses of the target. A name look-up ignores it.
+	ProtocolVersion        ProtocolVersion
+	DSCP, EthernetPriority uint8
 }
 
-func (s *Service) current(k kind) test {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.tests[k] == nil {
-		return test{kind: k, result: result{state: stateNone}}
+// ProtocolVersion is IPv4 or IPv6. Any other value allows both.
+type ProtocolVersion string
+
+// The protocol versions.
+const (
+	IPv4 ProtocolVersion = "IPv4"
+	IPv6 ProtocolVersion = "IPv6"
+)
+
+// network turns "ip" or "tcp" into the name that package net has for this version.
+func (v ProtocolVersion) network(base string) string {
+	switch v {
+	case IPv4:
+		return base + "4"
+	case IPv6:
+		return base + "6"
 	}
-	return *s.tests[k]
+	return base
 }
 
-// after returns the test as changes leave it. Any write but a request resets it.
-func (t test) after(changes []datamodel.Change) *test {
-	next := &test{kind: t.kind, inputs: inputs{}, result: result{state: stateNone}}
-	maps.Copy(next.inputs, t.inputs)
-	for _, change := range changes {
-		if _, name := datamodel.Path(change.Path).Split(); name != paramState {
-			next.inputs[name] = change.Value
-		} else if change.Value == string(stateRequested) {
-			next.result.state = stateRequested
-		}
-	}
-	return next
+// job is one run of a test.
+type job struct {
+	*Service
+	Options
+	// device is the Linux name of Interface.
+	device string
+	// source is the address that the last echo request was sent from.
+	source netip.Addr
 }
 
-func (s *Service) writer(k kind) *datamodel.Writer {
-	return &datamodel.Writer{
-		Volatile: true,
-		Check: func(changes []datamodel.Change) datamodel.Rejection {
-			if next := s.current(k).after(changes); next.result.state != stateRequested || next.inputs[k.target()] != "" {
-				return nil
-			}
-			request := slices.IndexFunc(changes, func(c datamodel.Change) bool { return strings.HasSuffix(c.Path, paramState) })
-			return datamodel.Rejection{{Path: changes[request].Path, Reason: datamodel.BadValue, Detail: k.target() + " is not set"}}
-		},
-		Apply: func(_ context.Context, changes []datamodel.Change) error {
-			next := s.current(k).after(changes)
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.tests[k].stop()
-			s.tests[k] = next
-			return nil
-		},
+// run does what is common to every test.
+func run[Result any](ctx context.Context, s *Service, name string, options Options, test func(context.Context, *job) (Result, error)) (result Result, err error) {
+	if err := s.running.Acquire(ctx, 1); err != nil {
+		return result, err
 	}
+	defer s.running.Release(1)
+	ctx, cancel := context.WithTimeout(ctx, longestRun)
+	defer cancel()
+
+	device, err := s.deviceOf(options.Interface)
+	if err == nil {
+		result, err = test(ctx, &job{Service: s, Options: options, device: device})
+	}
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		s.host.Log.Info("diagnostic canceled", "test", name)
+		return result, ctx.Err()
+	case err != nil:
+		failure := classify(err, ErrorOther)
+		s.host.Log.Warn("diagnostic failed", "test", name, "state", failure.Status, "error", failure.Cause)
+		return result, failure
+	}
+	s.host.Log.Info("diagnostic complete", "test", name)
+	return result, nil
 }
 
-func (t *test) stop() {
-	if t != nil && t.cancel != nil {
-		t.cancel()
+// deviceOf returns the Linux name of an interface, which is empty if the reference is.
+func (s *Service) deviceOf(reference string) (string, error) {
+	if reference == "" {
+		return "", nil
 	}
+	device, ok := s.linuxName(reference)
+	if !ok {
+		return "", errors.New("no such interface")
+	}
+	return device, nil
 }
 
-// startRequested starts the tests that have been asked for, and returns at once.
-// They run one after another,
-// so that none disturbs another's figures, and end early if ctx does.
-func (s *Service) startRequested(ctx context.Context) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, t := range s.tests {
-		if t != nil && t.result.state == stateRequested && t.ctx == nil && !s.closed {
-			t.ctx, t.cancel = context.WithCancel(ctx)
-			s.queue = append(s.queue, t)
-		}
+// resolve returns a host's first address, unless the guard refuses it.
+func (j *job) resolve(ctx context.Context, network, host string) (netip.Addr, error) {
+	found, err := j.host.HTTP.Guard.Resolve(ctx, network, host)
+	if err != nil {
+		return netip.Addr{}, err
 	}
-	if len(s.queue) > 0 && !s.working {
-		s.working = true
-		s.worker.Go(s.work)
-	}
-}
-
-func (s *Service) work() {
-	for t := s.dequeue(); t != nil; t = s.dequeue() {
-		outcome := result{}
-		if t.ctx.Err() == nil {
-			outcome = s.run(t.ctx, t.kind, t.inputs)
-		}
-		s.mu.Lock()
-		canceled := t.ctx.Err() != nil
-		if canceled {
-			outcome = result{state: stateNone}
-		}
-		t.result = outcome
-		t.cancel()
-		s.mu.Unlock()
-		if !canceled {
-			s.host.DiagnosticsComplete()
-		}
-	}
-}
-
-func (s *Service) dequeue() *test {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.queue) == 0 {
-		s.queue, s.working = nil, false
-		return nil
-	}
-	next := s.queue[0]
-	s.queue = s.queue[1:]
-	return next
-}
-
-// Close cancels every test and waits for it.
-func (s *Service) Close() {
-	s.mu.Lock()
-	s.closed = true
-	for _, t := range s.tests {
-		t.stop()
-	}
-	s.mu.Unlock()
-	s.worker.Wait()
+	return found[0], nil
 }

@@ -12,7 +12,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/internal/httpclient"
 )
 
@@ -21,65 +20,102 @@ const (
 	blockSize     = 64 << 10
 )
 
-// measure runs a download or upload test (TR-143 Annex A) on one connection.
-func (j *job) measure(ctx context.Context, k kind) {
-	m := newMeter(j.host.Box, j.host.Files, j.socket.device)
-	request := httpclient.Request{URL: j.inputs[k.target()]}
-	trace := &httptrace.ClientTrace{GotConn: m.request, GotFirstResponseByte: m.begin}
-	if k == upload {
-		request.Method, request.Length = http.MethodPut, testFileLength.In(j.inputs)
-		request.Body = func() (io.ReadCloser, error) { return io.NopCloser(io.LimitReader(newNoise(), request.Length)), nil }
-		trace.GotFirstResponseByte, trace.WroteHeaders = nil, m.begin
-	}
-	response, err := j.client(m).Do(httptrace.WithClientTrace(ctx, trace), request)
+// TransferRequest is the input of Download and Upload.
+type TransferRequest struct {
+	Options
+	URL string
+	// Length is how many bytes an upload sends.
+	Length int64
+}
+
+// TransferResult is empty after a failure. After a redirect it is that of the last request.
+type TransferResult struct {
+	Source netip.Addr
+	// ROM, BOM and EOM are TR-143's request, beginning and end of the transfer.
+	TCPOpenRequest, TCPOpenResponse, ROM, BOM, EOM time.Time
+	// Test counts the TCP payload. Total counts all that crossed the interface, if one was named.
+	Test, Total Traffic
+}
+
+// Traffic is in bytes.
+type Traffic struct{ Received, Sent uint64 }
+
+// Download runs the download test of TR-143 Annex A, on one connection.
+func (s *Service) Download(ctx context.Context, request TransferRequest) (TransferResult, error) {
+	return run(ctx, s, "download", request.Options, request.download)
+}
+
+// Upload runs the upload test of TR-143 Annex A, on one connection.
+func (s *Service) Upload(ctx context.Context, request TransferRequest) (TransferResult, error) {
+	return run(ctx, s, "upload", request.Options, request.upload)
+}
+
+func (r TransferRequest) download(ctx context.Context, j *job) (TransferResult, error) {
+	m := newMeter(j.host.Box, j.host.Files, j.device)
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: m.request, GotFirstResponseByte: m.begin})
+	body, err := j.send(ctx, m, httpclient.Request{URL: r.URL}, ErrorTransfer)
 	if err != nil {
-		j.fail(requestState(err), err)
-		return
+		return TransferResult{}, err
 	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		err = fmt.Errorf("the server answered with status %d", response.StatusCode)
-	} else if k == download {
-		err = drain(response.Body)
-	}
+	defer body.Close()
+	err = drain(body)
 	switch {
 	case err == nil:
-		j.transfer, j.source = m.end()
-		if j.host.Root == objects.Device1 && j.socket.device == "" {
-			j.transfer.total = j.transfer.test // Device:1 has no other count of an upload.
-		}
-	case k == upload:
-		j.fail(errorNoTransferComplete, err)
+		return m.end(), nil
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		j.fail(errorIncorrectSize, err)
+		return TransferResult{}, &Error{ErrorIncorrectSize, err}
 	case errors.Is(err, httpclient.ErrStalled), ctx.Err() != nil:
-		j.fail(errorTimeout, err)
-	default:
-		j.fail(errorTransfer, err)
+		return TransferResult{}, &Error{ErrorTimeout, err}
 	}
+	return TransferResult{}, &Error{ErrorTransfer, err}
 }
 
-func (j *job) client(m *meter) *httpclient.Client {
+func (r TransferRequest) upload(ctx context.Context, j *job) (TransferResult, error) {
+	m := newMeter(j.host.Box, j.host.Files, j.device)
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: m.request, WroteHeaders: m.begin})
+	request := httpclient.Request{
+		Method: http.MethodPut, URL: r.URL, Length: r.Length,
+		Body: func() (io.ReadCloser, error) { return io.NopCloser(io.LimitReader(newNoise(), r.Length)), nil },
+	}
+	body, err := j.send(ctx, m, request, ErrorNoTransferComplete)
+	if err != nil {
+		return TransferResult{}, err
+	}
+	defer body.Close()
+	return m.end(), nil
+}
+
+// send returns the body of a 2xx response. Any other response fails with ifRefused.
+func (j *job) send(ctx context.Context, m *meter, request httpclient.Request, ifRefused Status) (io.ReadCloser, error) {
 	guard := j.host.HTTP.Guard
 	guard.Lookup = func(ctx context.Context, _, host string) ([]netip.Addr, error) {
-		return j.host.HTTP.Guard.Lookup(ctx, "ip"+j.family(), host)
+		return j.host.HTTP.Guard.Lookup(ctx, j.ProtocolVersion.network("ip"), host)
 	}
 	guard.Dial = func(ctx context.Context, _, address string) (net.Conn, error) {
-		return m.dial(ctx, j.socket.dialer(), "tcp"+j.family(), address)
+		return m.dial(ctx, j.dialer(), j.ProtocolVersion.network("tcp"), address)
 	}
-	return &httpclient.Client{Guard: guard, TLS: j.host.HTTP.TLS, Stall: transferStall}
+	client := httpclient.Client{Guard: guard, TLS: j.host.HTTP.TLS, Stall: transferStall}
+	response, err := client.Do(ctx, request)
+	if err != nil {
+		return nil, classifyRequestError(err)
+	}
+	if response.StatusCode/100 != 2 {
+		response.Body.Close()
+		return nil, &Error{ifRefused, fmt.Errorf("the server answered with status %d", response.StatusCode)}
+	}
+	return response.Body, nil
 }
 
-func requestState(err error) state {
+func classifyRequestError(err error) *Error {
 	switch {
 	case errors.Is(err, httpclient.ErrAuth):
-		return errorLogin // TR-143 tests have no credentials.
+		return &Error{ErrorLogin, err} // TR-143 tests have no credentials.
 	case errors.Is(err, httpclient.ErrUnreachable), errors.Is(err, httpclient.ErrTLS), errors.Is(err, httpclient.ErrRedirect):
-		return stateOf(err, errorInitConnection)
+		return classify(err, ErrorInitConnection)
 	case errors.Is(err, context.DeadlineExceeded):
-		return errorTimeout
+		return &Error{ErrorTimeout, err}
 	}
-	return stateOf(err, errorNoResponse)
+	return classify(err, ErrorNoResponse)
 }
 
 // drain reads in larger blocks than io.Discard, so that a slow CPU is not what is measured.

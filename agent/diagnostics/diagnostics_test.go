@@ -14,8 +14,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -37,7 +39,7 @@ const (
 )
 
 type box struct {
-	*Service
+	*parameters
 	t         *testing.T
 	model     *datamodel.Model
 	acs       netip.Addr
@@ -57,8 +59,8 @@ func newBox(t *testing.T, root objects.Root) *box {
 		Files:               fstest.MapFS{"etc/resolv.conf": {Data: []byte("# from DHCP\ndomain old\nsearch test other\nnameserver 127.0.0.1\nnameserver 192.0.2.9\n")}},
 		DiagnosticsComplete: func() { b.completed <- struct{}{} },
 	})
-	b.Service = made.(*Service)
-	b.linuxName = func(reference string) (string, bool) { return strings.CutPrefix(reference, "Device.IP.Interface.") }
+	b.parameters = made.(*parameters)
+	b.service.linuxName = func(reference string) (string, bool) { return strings.CutPrefix(reference, "Device.IP.Interface.") }
 	b.model = datamodel.New(storage.InMemory(), b.Declare)
 	t.Cleanup(b.Close)
 	return b
@@ -121,8 +123,8 @@ func TestParametersMatchTheStandards(t *testing.T) {
 		}
 		// The trial writes of a profile clear the tables.
 		withRows := func() *datamodel.Model {
-			b.tests[traceRoute] = &test{kind: traceRoute, result: result{state: stateComplete, route: route{hops: []hop{{times: []time.Duration{0}}}}}}
-			b.tests[nsLookup] = &test{kind: nsLookup, result: result{state: stateComplete, answers: []answer{{status: lookupTimeout}}}}
+			b.tests[traceRoute] = &test{kind: traceRoute, result: result{state: Complete, route: TraceRouteResult{Hops: []Hop{{Times: []time.Duration{0}}}}}}
+			b.tests[nsLookup] = &test{kind: nsLookup, result: result{state: Complete, lookup: LookupResult{Answers: []Answer{{Status: AnswerTimeout}}}}}
 			return b.model
 		}
 		standard.ExpectMatch(t, withRows())
@@ -160,7 +162,7 @@ func TestWritesStopAndRestartATest(t *testing.T) {
 	}))
 	defer server.Close()
 	b := newBox(t, objects.Device2)
-	for write, want := range map[string]state{"DSCP=1": stateNone, "DiagnosticsState=Canceled": stateNone, "DiagnosticsState=Requested DownloadURL=" + server.URL + "/short": stateComplete} {
+	for write, want := range map[string]Status{"DSCP=1": stateNone, "DiagnosticsState=Canceled": stateNone, "DiagnosticsState=Requested DownloadURL=" + server.URL + "/short": Complete} {
 		b.set(downloadPath, "DiagnosticsState=Requested DownloadURL="+server.URL+"/endless")
 		b.startRequested(t.Context())
 		b.startRequested(t.Context())
@@ -168,11 +170,11 @@ func TestWritesStopAndRestartATest(t *testing.T) {
 		b.expect(downloadPath, "DiagnosticsState=Requested")
 		b.set(downloadPath, write)
 		<-left
-		if b.startRequested(t.Context()); want == stateComplete {
+		if b.startRequested(t.Context()); want == Complete {
 			<-arrived
 			<-b.completed
 		}
-		b.worker.Wait()
+		b.running.Wait()
 		if b.expect(downloadPath, "DiagnosticsState="+string(want)); len(b.completed) != 0 {
 			t.Errorf("%s: a canceled test was reported", write)
 		}
@@ -213,10 +215,10 @@ func TestTransfers(t *testing.T) {
 		}
 	}
 
-	for inputs, want := range map[string]state{
-		server.URL + "/cut": errorIncorrectSize, server.URL + "/locked": errorLogin, server.URL + "/mute": errorNoResponse,
-		server.URL + "/missing": errorTransfer, "http://nowhere.test/": errorCannotResolve,
-		server.URL + "/file ProtocolVersion=IPv6": errorInitConnection,
+	for inputs, want := range map[string]Status{
+		server.URL + "/cut": ErrorIncorrectSize, server.URL + "/locked": ErrorLogin, server.URL + "/mute": ErrorNoResponse,
+		server.URL + "/missing": ErrorTransfer, "http://nowhere.test/": ErrorCannotResolve,
+		server.URL + "/file ProtocolVersion=IPv6": ErrorInitConnection,
 	} {
 		b.set(downloadPath, "ProtocolVersion=Any")
 		b.diagnose(downloadPath, "DownloadURL="+inputs)
@@ -236,7 +238,7 @@ func TestTransfers(t *testing.T) {
 
 func TestTimesHaveMicroseconds(t *testing.T) {
 	b := newBox(t, objects.Device2)
-	b.tests[download] = &test{kind: download, result: result{transfer: transfer{began: time.Date(2030, 1, 1, 0, 0, 1, 120_000_000, time.UTC)}}}
+	b.tests[download] = &test{kind: download, result: result{transfer: TransferResult{BOM: time.Date(2030, 1, 1, 0, 0, 1, 120_000_000, time.UTC)}}}
 	b.expect(downloadPath, "BOMTime=2030-01-01T00:00:01.120000Z EOMTime=0001-01-01T00:00:00Z")
 }
 
@@ -244,12 +246,55 @@ func TestEveryTargetGoesThroughTheGuard(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the server was reached") }))
 	defer server.Close()
 	b := newBox(t, objects.Device2)
-	b.acs, b.dnsPort = netip.MustParseAddr("192.0.2.1"), uint16(server.Listener.Addr().(*net.TCPAddr).Port)
-	for k, target := range []string{"127.0.0.1", "127.0.0.1", "box.test", server.URL, server.URL} {
-		in := inputs{kind(k).target(): target, dnsServer.Path: "127.0.0.1"}
-		if outcome := b.run(t.Context(), kind(k), in); !errors.Is(outcome.cause, httpclient.ErrRefused) || outcome.state == stateComplete {
-			t.Errorf("%s: %s, %v", kind(k), outcome.state, outcome.cause)
+	b.acs = netip.MustParseAddr("192.0.2.1")
+	s, ctx := b.service, t.Context()
+	s.dnsPort = uint16(server.Listener.Addr().(*net.TCPAddr).Port)
+	echo := EchoRequest{Host: "127.0.0.1"}
+	for name, err := range map[string]error{
+		"ping":        errorOf(s.Ping(ctx, PingRequest{EchoRequest: echo, Repetitions: 1})),
+		"trace route": errorOf(s.TraceRoute(ctx, TraceRouteRequest{EchoRequest: echo, Tries: 1, MaxHopCount: 1})),
+		"look-up":     errorOf(s.LookUp(ctx, LookupRequest{HostName: "box.test", DNSServer: "127.0.0.1", Repetitions: 1})),
+		"download":    errorOf(s.Download(ctx, TransferRequest{URL: server.URL})),
+		"upload":      errorOf(s.Upload(ctx, TransferRequest{URL: server.URL})),
+	} {
+		if failure, ok := errors.AsType[*Error](err); !ok || failure.Status == Complete || !errors.Is(err, httpclient.ErrRefused) {
+			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func errorOf[Result any](_ Result, err error) error { return err }
+
+func TestServiceRunsOneTestAtATimeAndLeavesTheParametersAlone(t *testing.T) {
+	arrived, release := make(chan struct{}, 2), make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		arrived <- struct{}{}
+		<-release
+		_, _ = w.Write(make([]byte, 1000))
+	}))
+	defer server.Close()
+	b := newBox(t, objects.Device2)
+	var first sync.WaitGroup
+	first.Go(func() {
+		result, err := b.service.Download(t.Context(), TransferRequest{URL: server.URL})
+		if err != nil || result.Test.Received < 1000 || !result.Source.IsLoopback() {
+			t.Errorf("got %+v, %v", result, err)
+		}
+	})
+	<-arrived
+	// A ping of no packets would succeed at once, if it did not have to wait.
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		if _, err := b.service.Ping(ctx, PingRequest{EchoRequest: EchoRequest{Host: "127.0.0.1"}}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("a second test gave %v", err)
+		}
+	})
+	close(release)
+	first.Wait()
+	b.expect(downloadPath, "DiagnosticsState=None TestBytesReceived=0")
+	if len(b.completed) != 0 {
+		t.Error("the ACS was told of a test that it did not request")
 	}
 }
 
@@ -258,7 +303,7 @@ func TestInterfaceCounters(t *testing.T) {
 	m := newMeter(sim.New("1"), fstest.MapFS{"sys/class/net/eth0/statistics/rx_bytes": counter}, "eth0")
 	m.begin()
 	counter.Data = []byte("704\n")
-	if figures, _ := m.end(); figures.total != (traffic{received: 1000}) {
-		t.Errorf("over a 32-bit wrap: %+v", figures.total)
+	if figures := m.end(); figures.Total != (Traffic{Received: 1000}) {
+		t.Errorf("over a 32-bit wrap: %+v", figures.Total)
 	}
 }
