@@ -25,7 +25,8 @@ type report struct {
 	time time.Time
 }
 
-// timestamp dates a report from before the clock was set as well as is known by now.
+// timestamp gives the time of collection. If the clock was not set then, it is
+// computed from the uptime.
 func (r *report) timestamp(format string, clock platform.Clock) sample.Value {
 	instant := r.time
 	if instant.IsZero() {
@@ -105,7 +106,8 @@ func (p *profile) encodeCSV(reports []*report, clock platform.Clock) (out []byte
 	for _, r := range reports {
 		for _, v := range r.Values {
 			if _, known := columns[v.Name]; !known {
-				columns[v.Name], names = len(names), append(names, v.Name)
+				columns[v.Name] = len(names)
+				names = append(names, v.Name)
 			}
 		}
 	}

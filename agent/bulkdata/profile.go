@@ -28,12 +28,12 @@ func readReferences(rows []datamodel.Snapshot) (references []sample.Reference) {
 	return references
 }
 
-func (p *profile) rhythm() schedule.Period {
-	rhythm := schedule.Period{Interval: interval.In(p)}
+func (p *profile) period() schedule.Period {
+	period := schedule.Period{Interval: interval.In(p)}
 	if instant := timeReference.In(p); datetime.IsAbsolute(instant) {
-		rhythm.Reference = instant
+		period.Reference = instant
 	}
-	return rhythm
+	return period
 }
 
 func (p *profile) retry() jitter.Retry {
