@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/objects"
+	"github.com/stbagent/stbagent/internal/configschema"
 	"github.com/stbagent/stbagent/internal/mqtt"
 )
 
@@ -38,6 +40,14 @@ type Config struct {
 // DefaultConfig is off.
 func DefaultConfig() Config {
 	return Config{Interval: time.Minute, MinInterval: 5 * time.Second, KeepAlive: time.Minute}
+}
+
+// checkLimits applies a file's limits to a Config that a program has filled in.
+func (c *Config) checkLimits() (err error) {
+	for _, problem := range configschema.Of(reflect.TypeFor[Config]()).Check("status", reflect.ValueOf(c).Elem()) {
+		err = errors.Join(err, problem)
+	}
+	return err
 }
 
 // Validate checks what no single field can show.

@@ -67,12 +67,15 @@ type publisher struct {
 	linked int
 }
 
-// New returns the feature's constructor, which fails only over the TLS files.
+// New returns the feature's constructor, which checks config and reads its TLS files.
 // It keeps config and only reads it, so a fleet can share one.
 func New(config *Config) feature.Constructor {
 	return func(host *feature.Host) (feature.Feature, error) {
 		if len(config.Brokers) == 0 {
 			return nil, nil
+		}
+		if err := config.checkLimits(); err != nil {
+			return nil, err
 		}
 		files := trust.Files{Section: "status", CA: config.CAFile, Certificate: config.CertFile, Key: config.KeyFile}
 		policy, err := trust.Load(files, trust.Options{Clock: host.Box})

@@ -445,8 +445,15 @@ func TestBadStatusConfiguration(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	missing := Config{Brokers: []mqtt.Broker{broker}, CAFile: filepath.Join(t.TempDir(), "absent")}
-	if _, err := New(&missing)(&feature.Host{}); err == nil || !strings.HasPrefix(err.Error(), "status.ca_file: ") {
-		t.Errorf("a missing CA file gave %v", err)
+	for want, spoil := range map[string]func(*Config){
+		"status.ca_file: ":  func(c *Config) { c.CAFile = filepath.Join(t.TempDir(), "absent") },
+		"status.interval: ": func(c *Config) { c.Interval = 0 },
+	} {
+		config := DefaultConfig()
+		config.Brokers = []mqtt.Broker{broker}
+		spoil(&config)
+		if _, err := New(&config)(&feature.Host{}); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
 	}
 }
