@@ -156,7 +156,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 func (a *Agent) addObjects(ctx context.Context) (err error) {
 	config, deps, root := a.config, &a.deps, a.config.DataModel.Root
 	info := &management.Info{Config: &config.Config, Box: deps.Box, Serial: a.serial}
-	a.model.Add(info.Declare, a.cwmp.Declare, a.transfers.Declare(root))
+	a.model.Add(info.Declare, a.cwmp.Declare, a.power.Declare, a.transfers.Declare(root))
 	for _, each := range a.features {
 		a.model.Add(each.Declare)
 	}

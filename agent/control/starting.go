@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"time"
 )
@@ -46,7 +47,7 @@ func answerStarting(conn net.Conn, status func() Status) {
 	reply := errorLine("error", string(Starting), refuse(Starting, "the agent is starting: %s", current.Reason))
 	if strings.TrimSpace(request) == "status" {
 		if line, err := statusLine(current); err == nil {
-			reply = append(line, "ok\n"...)
+			reply = slices.Concat(line, []byte("ok\n"))
 		}
 	}
 	_, _ = conn.Write(reply) // A client that has gone needs no answer.

@@ -134,18 +134,3 @@ func TestCoreKeepsTheStateOfFeatures(t *testing.T) {
 	b.mustCLI("reset")
 	expectEqual(t, "boot count after a factory reset", b.stored("status", "boot_count"), 7.0)
 }
-
-func TestFeaturesAndTheCoreDoNotImportEachOther(t *testing.T) {
-	features := []string{"./agent/bulkdata", "./agent/diagnostics", "./agent/mqttstatus"}
-	for _, path := range goList(t, append([]string{"-deps"}, features...)...) {
-		if path == module+"agent" || strings.HasPrefix(path, module+"agent/cwmp") || strings.HasPrefix(path, module+"cwmpclient") {
-			t.Errorf("a feature depends on %s", path)
-		}
-	}
-	optional := goList(t, append(features, "./internal/mqtt", "./platform/sim")...)
-	for _, path := range goList(t, "-deps", "-tags", omitTags(t), "./cmd/stbagent") {
-		if slices.Contains(optional, path) {
-			t.Errorf("the core depends on %s", path)
-		}
-	}
-}

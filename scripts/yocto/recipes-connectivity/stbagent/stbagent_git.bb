@@ -33,7 +33,4 @@ do_install() {
 INSANE_SKIP:${PN} += "already-stripped"
 
 FILES:${PN} += "/usr/libexec/stbagent /usr/lib/systemd"
-CONF# Go's linker leaves the symbols out.
-INSANE_SKIP:${PN} += "already-stripped"
-
-FILES:${PN} = "${sysconfdir}/stbagent/agent.yaml"
+CONFFILES:${PN} = "${sysconfdir}/stbagent/agent.yaml"
