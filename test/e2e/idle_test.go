@@ -10,7 +10,7 @@ import (
 const (
 	// maxIdleKilobytes bounds RssAnon. It lies well above what an idle agent
 	// takes, and well below what the test's session leaves without a clean-up.
-	maxIdleKilobytes = 5000
+	maxIdleKilobytes = 4000
 	// idleWindow is how long the agent must go without a wake-up. Go's runtime
 	// wakes once a minute whatever the program does, so a window may be tried again.
 	idleWindow = 6 * time.Second
