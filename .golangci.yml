@@ -30,8 +30,8 @@ linters:
     presets:
       - std-error-handling
     rules:
-      # Even in CI, a source archive has no git history, and a build with OMIT lacks features.
-      - path: internal/testkit/reference/reference\.go|test/e2e/released_test\.go|/features_test\.go
+      # Even in CI, a source archive has no git history.
+      - path: internal/testkit/reference/reference\.go|test/e2e/released_test\.go
         linters: [forbidigo]
 formatters:
   enable:
