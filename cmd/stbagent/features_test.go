@@ -11,6 +11,6 @@ func inThisBuild(name string) bool { return slices.Contains(strings.Fields(featu
 func needSimulator(t *testing.T) {
 	t.Helper()
 	if !inThisBuild("simulator") {
-		t.Skip("OMIT leaves out the simulator")
+		t.Skip("OMIT leaves out the simulator") //nolint:forbidigo // The build was asked to lack it.
 	}
 }

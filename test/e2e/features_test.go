@@ -17,7 +17,7 @@ func needFeatures(t testing.TB, names ...string) {
 	t.Helper()
 	for _, name := range omittedFeatures() {
 		if slices.Contains(names, name) {
-			t.Skipf("OMIT leaves out %s", name)
+			t.Skipf("OMIT leaves out %s", name) //nolint:forbidigo // The build was asked to lack it.
 		}
 	}
 }
