@@ -38,7 +38,7 @@ func Serial(ctx context.Context, config *Config, box platform.Box, store *state.
 		return platform.Finding{}, err
 	}
 	// If this write fails, the serial is detected again at the next start.
-	_ = section.Record(func(s *storedIdentity) { *s = identity })
+	_ = section.SaveBestEffort(func(s *storedIdentity) { *s = identity })
 	return identity.Serial, nil
 }
 

@@ -95,7 +95,7 @@ type firstReleaseIdentity struct {
 func storeWithIdentity(t *testing.T, serial, source, fingerprint string) *state.Store {
 	t.Helper()
 	store := state.InMemory()
-	err := state.SectionOf[firstReleaseIdentity](store, "identity").Record(func(s *firstReleaseIdentity) {
+	err := state.SectionOf[firstReleaseIdentity](store, "identity").SaveBestEffort(func(s *firstReleaseIdentity) {
 		*s = firstReleaseIdentity{platform.Finding{Value: serial, Source: source}, fingerprint}
 	})
 	if err != nil {

@@ -76,7 +76,7 @@ func (c *Client) discover(ctx context.Context) time.Duration {
 		return next
 	}
 	c.log.Info("taking the ACS URL from DHCP")
-	c.logSaveError(c.discovery.saved.Record(func(s *storedDiscovery) { s.URL = offer.URL }))
+	c.logSaveError(c.discovery.saved.SaveBestEffort(func(s *storedDiscovery) { s.URL = offer.URL }))
 	c.logSaveError(c.model.Restore(offer.parameters()))
 	c.reconfigure(ctx)
 	return 0

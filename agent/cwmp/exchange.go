@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/internal/notify"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
-	"github.com/stbagent/stbagent/agent/cwmp/notify"
 	"github.com/stbagent/stbagent/agent/cwmp/rpc"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"

@@ -30,7 +30,9 @@ type trial struct {
 	SwapTo access `json:"swap_to,omitzero"`
 }
 
-func (f *fallback) record(change func(*storedFallback)) { f.logSaveError(f.saved.Record(change)) }
+func (f *fallback) record(change func(*storedFallback)) {
+	f.logSaveError(f.saved.SaveBestEffort(change))
+}
 
 func (f *fallback) newTrial() *trial { return &trial{BootReported: f.events.BootReported()} }
 

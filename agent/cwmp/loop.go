@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/internal/notify"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
-	"github.com/stbagent/stbagent/agent/cwmp/notify"
 	"github.com/stbagent/stbagent/agent/power"
 	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"

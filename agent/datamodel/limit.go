@@ -17,7 +17,7 @@ const (
 // grow commits a change that may need room. A state that is past the
 // limit, as another release may leave it, still takes what does not enlarge it.
 func (m *Model) grow(change func(*savedData) error) error {
-	return m.saved.Update(func(saved *savedData) error {
+	return m.saved.Commit(func(saved *savedData) error {
 		room := max(MaxStored, saved.size())
 		if err := change(saved); err != nil {
 			return err

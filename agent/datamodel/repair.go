@@ -34,7 +34,7 @@ func (m *Model) DropInvalid(ctx context.Context) (paths []string) {
 		return nil
 	}
 	// If this cannot be saved, it is done again at the next start.
-	_ = m.saved.Record(func(saved *savedData) {
+	_ = m.saved.SaveBestEffort(func(saved *savedData) {
 		for _, path := range values {
 			delete(saved.Values, path)
 			delete(saved.Unapplied, path)

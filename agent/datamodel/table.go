@@ -191,7 +191,7 @@ func (m *Model) DeleteRow(ctx context.Context, path string) error {
 		return err
 	}
 	table, _ := Path(row).Split()
-	err = m.saved.Update(func(saved *savedData) error {
+	err = m.saved.Commit(func(saved *savedData) error {
 		rows := saved.Tables[table]
 		rows.Rows = slices.DeleteFunc(rows.Rows, func(number uint32) bool { return RowPath(table, number) == row })
 		saved.Tables[table] = rows

@@ -163,7 +163,7 @@ func batchByWriter(changes []Change, params map[string]*Param) []batch {
 
 // undo commits the old values, then gives them to the writers that saw the new ones.
 func (m *Model) undo(ctx context.Context, before *savedData, touched []batch, params map[string]*Param) error {
-	err := m.saved.Record(func(saved *savedData) {
+	err := m.saved.SaveBestEffort(func(saved *savedData) {
 		saved.Values = before.Values
 		saved.Unapplied = maps.Clone(before.Unapplied)
 		for _, b := range touched {
@@ -193,7 +193,7 @@ func (p *Param) restorable(before *savedData) (string, bool) {
 
 func (m *Model) markApplied(changes []Change) {
 	// If this cannot be saved, the changes are applied once more after a restart.
-	_ = m.saved.Record(func(saved *savedData) {
+	_ = m.saved.SaveBestEffort(func(saved *savedData) {
 		for _, change := range changes {
 			delete(saved.Unapplied, change.Path)
 		}
@@ -205,9 +205,9 @@ func (m *Model) markApplied(changes []Change) {
 func (m *Model) Restore(values map[string]*string) error {
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	// Record keeps the change in memory even if it cannot be saved.
+	// The change stays in memory even if it cannot be saved.
 	defer m.announcePaths(ValuesSet, slices.Sorted(maps.Keys(values))...)
-	return m.saved.Record(func(saved *savedData) {
+	return m.saved.SaveBestEffort(func(saved *savedData) {
 		for path, value := range values {
 			if value == nil {
 				delete(saved.Values, path)

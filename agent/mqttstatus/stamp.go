@@ -31,7 +31,7 @@ func (p *publisher) stamp() mqtt.Stamp {
 
 func (p *publisher) setBoot(count uint32) {
 	p.last.Boot = count
-	err := state.SectionOf[storedBoot](p.Store, feature.BootCountSection).Record(func(b *storedBoot) { *b = storedBoot{p.Box.BootID(), count} })
+	err := state.SectionOf[storedBoot](p.Store, feature.BootCountSection).SaveBestEffort(func(b *storedBoot) { *b = storedBoot{p.Box.BootID(), count} })
 	if err != nil {
 		p.Log.Warn("cannot save the boot counter", "error", err)
 	}

@@ -64,7 +64,7 @@ func (s *Service) drop(name action) {
 }
 
 func (s *Service) record(change func(*saved)) {
-	if err := s.saved.Record(change); err != nil {
+	if err := s.saved.SaveBestEffort(change); err != nil {
 		s.deps.Log.Debug("a reboot or reset is not on flash", "error", err) // The status shows it too.
 	}
 }

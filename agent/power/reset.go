@@ -76,7 +76,7 @@ func (s *Service) resetBox(ctx context.Context) bool {
 	begin := s.begin(factoryReset)
 	if s.snapshot().resetRequested {
 		s.record(begin)
-	} else if err := s.saved.Update(func(saved *saved) error { begin(saved); return nil }); err != nil {
+	} else if err := s.saved.Commit(func(saved *saved) error { begin(saved); return nil }); err != nil {
 		// The hook may have run before and rebooted the box, and would do so at every boot.
 		s.deps.Log.Warn("the factory reset waits until the flash takes writes", "error", err)
 		return false

@@ -66,7 +66,7 @@ func TestUnreadableStateIsLeftAloneAndTakenUpLater(t *testing.T) {
 		restoreFile := hide(t, filepath.Join(dir, fileName))
 		hide(t, filepath.Join(dir, spareName))
 		folder, took := awaitUnwatched(t, Place{Dir: dir})
-		err := SectionOf[sample](folder.Store, "sample").Update(setCount(1))
+		err := SectionOf[sample](folder.Store, "sample").Commit(setCount(1))
 		if took != 10*time.Minute || !errors.Is(err, ErrNotDurable) {
 			t.Fatalf("after %v a write gave %v", took, err)
 		}
@@ -90,7 +90,7 @@ func TestResetRemovesAStateThatCannotBeRead(t *testing.T) {
 		hide(t, filepath.Join(dir, spareName))
 		folder, _ := awaitUnwatched(t, Place{Dir: dir})
 		must(t, folder.Reset())
-		must(t, SectionOf[sample](folder.Store, "sample").Update(setCount(1)))
+		must(t, SectionOf[sample](folder.Store, "sample").Commit(setCount(1)))
 	})
 }
 
@@ -101,7 +101,7 @@ func TestMountThatNeverComes(t *testing.T) {
 		if took != 10*time.Minute || !errors.Is(folder.Err(), errNotMounted) {
 			t.Errorf("after %v the error is %v", took, folder.Err())
 		}
-		for _, err := range []error{SectionOf[sample](folder.Store, "sample").Update(setCount(1)), folder.Reset()} {
+		for _, err := range []error{SectionOf[sample](folder.Store, "sample").Commit(setCount(1)), folder.Reset()} {
 			if !errors.Is(err, errNotMounted) {
 				t.Errorf("a write gave %v", err)
 			}

@@ -17,7 +17,7 @@ func writeState(t *testing.T, dir string, count int) []byte {
 	folder, err := Open(dir, slog.New(slog.DiscardHandler))
 	must(t, err)
 	defer folder.Close()
-	must(t, SectionOf[sample](folder.Store, "sample").Update(setCount(count)))
+	must(t, SectionOf[sample](folder.Store, "sample").Commit(setCount(count)))
 	content, err := os.ReadFile(filepath.Join(dir, fileName))
 	must(t, err)
 	return content

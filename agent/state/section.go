@@ -37,15 +37,15 @@ func (s *Section[T]) Get() *T {
 	return s.value
 }
 
-// Update applies change to a copy and makes it durable. If change or the write
+// Commit applies change to a copy and makes it durable. If change or the write
 // fails, nothing has changed. Use it before acknowledging anything to the ACS.
-func (s *Section[T]) Update(change func(*T) error) error {
+func (s *Section[T]) Commit(change func(*T) error) error {
 	return s.modify(change, s.store.commit)
 }
 
-// Record is Update for facts, which hold whether or not the flash takes them.
+// SaveBestEffort is Commit for facts, which hold whether or not the flash takes them.
 // If the write fails the change stays in memory, and goes with the next write.
-func (s *Section[T]) Record(change func(*T)) error {
+func (s *Section[T]) SaveBestEffort(change func(*T)) error {
 	return s.modify(func(value *T) error { change(value); return nil }, s.store.record)
 }
 

@@ -47,7 +47,7 @@ func TestOnlyChangesAreWritten(t *testing.T) {
 	store, _ := New(nil, medium)
 	section := SectionOf[sample](store, "sample")
 	for _, n := range []int{0, 1, 1, 1, 2} {
-		must(t, section.Update(setCount(n)))
+		must(t, section.Commit(setCount(n)))
 	}
 	if medium.writes != 2 || string(medium.content) != `{"sample":{"count":2},"version":1,"checksum":"892b3e06"}`+"\n" {
 		t.Errorf("%d writes left %s", medium.writes, medium.content)
@@ -58,17 +58,17 @@ func TestFullFlash(t *testing.T) {
 	medium := &flash{err: syscall.ENOSPC}
 	store, _ := New(nil, medium)
 	settings, facts := SectionOf[sample](store, "settings"), SectionOf[sample](store, "facts")
-	if err := settings.Update(setCount(1)); !errors.Is(err, ErrNotDurable) || settings.Get().Count != 0 {
+	if err := settings.Commit(setCount(1)); !errors.Is(err, ErrNotDurable) || settings.Get().Count != 0 {
 		t.Errorf("Update: %v, and the count is %d", err, settings.Get().Count)
 	}
-	if err := facts.Record(func(s *sample) { s.Count = 5 }); !errors.Is(err, syscall.ENOSPC) || facts.Get().Count != 5 {
+	if err := facts.SaveBestEffort(func(s *sample) { s.Count = 5 }); !errors.Is(err, syscall.ENOSPC) || facts.Get().Count != 5 {
 		t.Errorf("Record: %v, and the count is %d", err, facts.Get().Count)
 	}
 	if store.Err() == nil {
 		t.Error("the store does not admit that it cannot save")
 	}
 	medium.err = nil
-	must(t, facts.Record(func(*sample) {}))
+	must(t, facts.SaveBestEffort(func(*sample) {}))
 	if !strings.Contains(string(medium.content), `"count":5`) || store.Err() != nil {
 		t.Errorf("with room again: %s, %v", medium.content, store.Err())
 	}
@@ -79,7 +79,7 @@ func TestNewerReleaseLosesNothing(t *testing.T) {
 	store, err := New([]byte(`{"version":7,"future":[1],"sample":{"count":1,"big":12345678901234567890,
 		"records":{"a":{"name":"x","extra":true},"gone":{"name":"y","extra":true}}}}`), medium)
 	must(t, err)
-	must(t, SectionOf[sample](store, "sample").Update(func(s *sample) error {
+	must(t, SectionOf[sample](store, "sample").Commit(func(s *sample) error {
 		s.Count, s.Records["a"] = 0, record{"z"}
 		delete(s.Records, "gone")
 		return nil
@@ -93,7 +93,7 @@ func TestNewerReleaseLosesNothing(t *testing.T) {
 func TestResetKeepsNamedSections(t *testing.T) {
 	store := InMemory()
 	kept, dropped := SectionOf[sample](store, "kept"), SectionOf[sample](store, "dropped")
-	must(t, errors.Join(kept.Update(setCount(1)), dropped.Update(setCount(2))))
+	must(t, errors.Join(kept.Commit(setCount(1)), dropped.Commit(setCount(2))))
 	dropped.Get()
 	must(t, store.Reset("kept"))
 	if kept.Get().Count != 1 || dropped.Get().Count != 0 {
@@ -112,7 +112,7 @@ func TestDamagedFileFallsBackToTheSpare(t *testing.T) {
 				defer folder.Close()
 				section := SectionOf[sample](folder.Store, "sample")
 				found := section.Get().Count
-				must(t, section.Update(setCount(3)))
+				must(t, section.Commit(setCount(3)))
 				return found
 			}
 			reopen()
@@ -137,7 +137,7 @@ func TestFolderIsPrivateAndExclusive(t *testing.T) {
 	path, log := filepath.Join(t.TempDir(), "state"), slog.New(slog.DiscardHandler)
 	first, err := Open(path, log)
 	must(t, err)
-	must(t, SectionOf[sample](first.Store, "sample").Update(setCount(1)))
+	must(t, SectionOf[sample](first.Store, "sample").Commit(setCount(1)))
 	for _, name := range []string{"", fileName, spareName} {
 		if info, err := os.Stat(filepath.Join(path, name)); err != nil || info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%q: %v, %v", name, info, err)
@@ -183,7 +183,7 @@ func FuzzState(f *testing.F) {
 		if err != nil {
 			return
 		}
-		must(t, SectionOf[sample](store, "sample").Update(setCount(42)))
+		must(t, SectionOf[sample](store, "sample").Commit(setCount(42)))
 		reopened, err := New(medium.content, nil)
 		must(t, err)
 		if got := SectionOf[sample](reopened, "sample").Get().Count; got != 42 {
@@ -198,14 +198,14 @@ func TestStateThatAppearsLaterIsNotOverwritten(t *testing.T) {
 	path, partition := filepath.Join(base, "state"), filepath.Join(base, "partition")
 	earlier, err := Open(partition, log)
 	must(t, err)
-	must(t, errors.Join(SectionOf[sample](earlier.Store, "sample").Update(setCount(7)), earlier.Close()))
+	must(t, errors.Join(SectionOf[sample](earlier.Store, "sample").Commit(setCount(7)), earlier.Close()))
 
 	folder, err := Open(path, log)
 	must(t, err)
 	defer folder.Close()
 	must(t, errors.Join(os.Rename(path, filepath.Join(base, "hidden")), os.Rename(partition, path)))
 	for range 2 {
-		if err := SectionOf[sample](folder.Store, "sample").Update(setCount(1)); !errors.Is(err, ErrNotDurable) {
+		if err := SectionOf[sample](folder.Store, "sample").Commit(setCount(1)); !errors.Is(err, ErrNotDurable) {
 			t.Errorf("the write gave %v", err)
 		}
 	}
@@ -224,10 +224,10 @@ func TestFolderThatComesBackIsLockedAndWrittenAgain(t *testing.T) {
 	must(t, err)
 	defer folder.Close()
 	section := SectionOf[sample](folder.Store, "sample")
-	must(t, section.Update(setCount(1)))
+	must(t, section.Commit(setCount(1)))
 	must(t, os.Rename(path, unplugged))
 	must(t, os.CopyFS(path, os.DirFS(unplugged)))
-	must(t, section.Update(setCount(2)))
+	must(t, section.Commit(setCount(2)))
 	if _, err := Open(path, log); !errors.Is(err, ErrLocked) {
 		t.Errorf("second agent: %v", err)
 	}

@@ -48,7 +48,7 @@ func (s *Service) visibleJobs() []job {
 
 // commit changes a job only if that can be made durable.
 func (s *Service) commit(id string, change func(*job)) error {
-	return s.queue.Update(func(q *queue) error {
+	return s.queue.Commit(func(q *queue) error {
 		q.edit(id, change)
 		return nil
 	})
@@ -60,7 +60,7 @@ func (s *Service) record(id string, change func(*job)) {
 }
 
 func (s *Service) recordQueue(change func(*queue)) {
-	if err := s.queue.Record(change); err != nil {
+	if err := s.queue.SaveBestEffort(change); err != nil {
 		s.deps.Log.Warn("transfer queue cannot be saved", "error", err)
 	}
 }

@@ -251,7 +251,7 @@ func TestPartOfAnImageGivesWayToTheState(t *testing.T) {
 		r.schedule(anyTime(0, 30, 0), anyTime(hour, 2*hour, 0))
 		r.pass(time.Minute)
 		r.flash.full.Store(true)
-		_ = state.SectionOf[struct{ URL string }](r.deps.Store, "settings").Record(func(s *struct{ URL string }) { s.URL = "new" })
+		_ = state.SectionOf[struct{ URL string }](r.deps.Store, "settings").SaveBestEffort(func(s *struct{ URL string }) { s.URL = "new" })
 		r.session()
 		r.expectRefusal(soap.DownloadFailure, "no space")
 	}, stallAfter(100_000), func(r *rig) { r.flash.cause = syscall.ENOSPC })

@@ -83,7 +83,7 @@ func (s *Service) Upload(request Request, delay time.Duration) error {
 func (s *Service) Cancel(commandKey string) (err error) {
 	s.change(func() {
 		var cancelled []string
-		saveErr := s.queue.Update(func(q *queue) error {
+		saveErr := s.queue.Commit(func(q *queue) error {
 			for id, j := range q.Jobs {
 				switch {
 				case j.CommandKey != commandKey:
@@ -161,7 +161,7 @@ func (s *Service) enqueue(kind Kind, request Request, windows []Window) (err err
 			err = fail(QueueFull, "%d transfers are already queued", maxJobs)
 			return
 		}
-		saveErr := s.queue.Update(func(q *queue) error {
+		saveErr := s.queue.Commit(func(q *queue) error {
 			q.add(j)
 			return nil
 		})

@@ -125,8 +125,9 @@ func TestStateFolderThatTakesNothing(t *testing.T) {
 
 			acs.Queue(setValues(provisioningCode, "new", panel+"Label", strings.Repeat("x", 9000)))
 			b.reboot()
-			expectEqual(t, "fault", faultIn(acs.Next(t).Replies[0]), soap.InternalError)
-			b.awaitStatus(cause)
+			if reply := acs.Next(t).Replies[0]; faultIn(reply) != soap.InternalError || !strings.Contains(fmt.Sprint(reply), cause) {
+				t.Errorf("a set that cannot be saved was answered with %v", reply)
+			}
 
 			acs.Queue(&soap.Reboot{})
 			b.mustCLI("inform")

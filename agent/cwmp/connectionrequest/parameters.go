@@ -96,7 +96,7 @@ type savedData struct {
 // segment because Oktopus gets the Digest uri of any other wrong.
 func (s *Service) path() string {
 	if s.saved.Get().Path == "" {
-		if err := s.saved.Record(func(saved *savedData) { saved.Path = cmp.Or(saved.Path, "/"+rand.Text()) }); err != nil {
+		if err := s.saved.SaveBestEffort(func(saved *savedData) { saved.Path = cmp.Or(saved.Path, "/"+rand.Text()) }); err != nil {
 			s.deps.Log.Warn("the connection request path is not saved yet", "error", err)
 		}
 	}

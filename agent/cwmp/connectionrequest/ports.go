@@ -64,7 +64,7 @@ func (s *Service) requests() *connreq.Receiver {
 
 func (s *Service) saveHistory(history connreq.History) {
 	// A flash that takes no write must not cost the ACS its request.
-	if err := s.saved.Record(func(saved *savedData) { saved.UDPRequest = history }); err != nil {
+	if err := s.saved.SaveBestEffort(func(saved *savedData) { saved.UDPRequest = history }); err != nil {
 		s.deps.Log.Debug("the last UDP connection request is not saved yet", "error", err)
 	}
 }

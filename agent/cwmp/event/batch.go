@@ -100,7 +100,7 @@ func (q *Queue) Delivered(delivery Delivery) error {
 		leftOut[path] = true
 	}
 	hadStored := taken > 0 || q.saved.Get().Registered != q.registration || q.saved.Get().BootReported != q.bootID
-	return q.saved.Record(func(s *saved) {
+	return q.saved.SaveBestEffort(func(s *saved) {
 		if hadStored || !maps.Equal(s.Reported, delivery.Reported) {
 			s.expectRetry()
 		}

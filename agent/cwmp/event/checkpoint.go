@@ -8,7 +8,7 @@ func (q *Queue) RetryCount() uint32 { return q.saved.Get().RetryCount }
 // KeepChanged saves the names of changed parameters for the next run, and
 // whether they are the rest of an Inform that had no room for them.
 func (q *Queue) KeepChanged(paths []string, backlog bool) error {
-	return q.saved.Record(func(s *saved) {
+	return q.saved.SaveBestEffort(func(s *saved) {
 		s.Changed = paths
 		s.Backlog = backlog
 	})
@@ -22,7 +22,7 @@ func (q *Queue) Changed() (paths []string, backlog bool) {
 
 // ExpectRetry has the next run retry the session that is open, should a kill or
 // a power cut end it (TR-069 3.7.1.4). The Checkpoint after a success undoes it.
-func (q *Queue) ExpectRetry() error { return q.saved.Record((*saved).expectRetry) }
+func (q *Queue) ExpectRetry() error { return q.saved.SaveBestEffort((*saved).expectRetry) }
 
 func (s *saved) expectRetry() { s.RetryCount = max(s.RetryCount, 1) }
 
@@ -35,7 +35,7 @@ func (q *Queue) Checkpoint(retryCount uint32, exact bool) error {
 	defer q.mu.Unlock()
 	periodic := Event{Code: Periodic}
 	keepPeriodic := (retryCount > 0 || exact) && slices.Contains(q.unstored, periodic)
-	return q.saved.Record(func(s *saved) {
+	return q.saved.SaveBestEffort(func(s *saved) {
 		if keepPeriodic {
 			q.storeOnce(s, periodic)
 		}

@@ -70,7 +70,7 @@ func (q *Queue) Start(bootID string, rebootKeys []string, afterReset bool) error
 	q.registration = ""
 	q.unstored = nil
 	q.informAttempted = false
-	return q.saved.Record(func(s *saved) {
+	return q.saved.SaveBestEffort(func(s *saved) {
 		if afterReset {
 			s.Registered = ""
 		}
@@ -96,7 +96,7 @@ func (q *Queue) Register(registration string) (changed bool, err error) {
 		return false, nil
 	}
 	q.unstored = nil
-	return true, q.saved.Record(func(s *saved) {
+	return true, q.saved.SaveBestEffort(func(s *saved) {
 		s.Registered = ""
 		s.Pending = nil
 		s.Changed = nil
@@ -118,7 +118,7 @@ func (q *Queue) Raise(code Code) {
 func (q *Queue) RaiseDurably(code Code) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.saved.Update(func(s *saved) error {
+	return q.saved.Commit(func(s *saved) error {
 		e := Event{Code: code}
 		if len(s.Pending) >= maxStored && !slices.Contains(s.Pending, e) {
 			return ErrFull

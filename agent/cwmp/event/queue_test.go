@@ -93,7 +93,7 @@ func TestScheduledInforms(t *testing.T) {
 
 func TestEventsThatDoNotFitFollowWithTheirSingleEvents(t *testing.T) {
 	q := start(t, state.InMemory(), "1", "a")
-	must(t, q.saved.Record(func(s *saved) {
+	must(t, q.saved.SaveBestEffort(func(s *saved) {
 		s.Pending = []Event{{Code: Scheduled}, {MScheduleInform, "a"}, {MScheduleInform, "b"}, {MReboot, "c"}, {MReboot, "d"}, {MReboot, "e"}}
 	}))
 	batch := q.Take(maxPerInform-6, func(Code) bool { return false })

@@ -36,7 +36,7 @@ func (q *Queue) Schedule(commandKey string, delay time.Duration, clock platform.
 	if clock.ClockTrusted() {
 		inform.At = clock.Now().Add(delay).UTC()
 	}
-	return q.saved.Update(func(s *saved) error {
+	return q.saved.Commit(func(s *saved) error {
 		maps.DeleteFunc(s.ScheduledInforms, func(_ string, other scheduledInform) bool {
 			return commandKey != "" && other.CommandKey == commandKey
 		})
@@ -68,7 +68,7 @@ func (q *Queue) NextScheduledInform(clock platform.Clock) (left time.Duration, i
 func (q *Queue) RaiseScheduledInforms(clock platform.Clock) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.saved.Record(func(s *saved) {
+	return q.saved.SaveBestEffort(func(s *saved) {
 		for _, id := range slices.Sorted(maps.Keys(s.ScheduledInforms)) {
 			inform := s.ScheduledInforms[id]
 			if left, known := inform.remaining(q.bootID, clock); known && left <= 0 {
