@@ -25,7 +25,7 @@ import (
 	"github.com/stbagent/stbagent/lab/acstest"
 )
 
-// afterCleanUp is longer than the agent's wait before it reresponseTimes memory.
+// afterCleanUp is longer than the agent's wait before it returns memory.
 const afterCleanUp = 700 * time.Millisecond
 
 // timedACS notes how long the box takes over each request: from the end of one
@@ -82,7 +82,7 @@ func (c *costBench) finishSession() acstest.Session {
 	return session
 }
 
-// boot starts the agent with no state, and reresponseTimes the time to its Inform.
+// boot starts the agent with no state, and returns the time to its Inform.
 func (c *costBench) boot() time.Duration {
 	c.kill()
 	must(c.t, os.RemoveAll(c.path("state")))
@@ -93,7 +93,7 @@ func (c *costBench) boot() time.Duration {
 	return session.Time.Sub(began)
 }
 
-// requestSession makes a connection request, and reresponseTimes the time from its first, unsigned GET to the Inform.
+// requestSession makes a connection request, and returns the time from its first, unsigned GET to the Inform.
 func (c *costBench) requestSession(requests ...soap.Message) (time.Duration, acstest.Session) {
 	c.acs.Queue(requests...)
 	client := httpclient.Client{Guard: httpclient.Guard{
@@ -107,7 +107,7 @@ func (c *costBench) requestSession(requests ...soap.Message) (time.Duration, acs
 	return session.Time.Sub(began), session
 }
 
-// call reresponseTimes the median time of a request, and the last reply.
+// call returns the median time of a request, and the last reply.
 func (c *costBench) call(times int, request func(round int) soap.Message) (time.Duration, soap.Message) {
 	var reply soap.Message
 	return median(times, func(round int) time.Duration {
