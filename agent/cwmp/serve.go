@@ -22,44 +22,15 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 			rpc.Transfers(c.transfers),
 		)
 	}
-	if set, ok := request.(*soap.SetParameterValues); ok {
-		return e.setValues(ctx, set)
-	}
-	reply := e.answer(ctx, request)
-	switch reply.(type) {
-	case *soap.AddObjectResponse, *soap.DeleteObjectResponse:
-		c.logSaveError(c.events.ExpectRetry())
-	}
-	return reply
-}
-
-func (e *exchange) answer(ctx context.Context, request soap.Message) soap.Message {
-	reply := e.methods.Serve(ctx, request)
-	if fault, refused := reply.(*soap.Fault); refused {
-		e.client.log.Debug("request refused", "method", request.Method(), "error", fault)
-	}
-	return reply
-}
-
-// setValues serves a SetParameterValues, and prepares for a power cut in the rest
-// of the session. One that repeats the stored values writes nothing.
-func (e *exchange) setValues(ctx context.Context, request *soap.SetParameterValues) soap.Message {
-	c := e.client
-	if slices.ContainsFunc(request.ParameterList, e.changesAccess) {
+	if set, ok := request.(*soap.SetParameterValues); ok && slices.ContainsFunc(set.ParameterList, e.changesAccess) {
 		// The way back is on flash before the change is.
 		c.fallback.recordWorking(accessOf(c.settings), true)
 	}
-	storedValues := func() (values []string) {
-		for _, parameter := range request.ParameterList {
-			value, _ := c.model.Stored(parameter.Name)
-			values = append(values, value)
-		}
-		return values
-	}
-	before := storedValues()
-	reply := e.answer(ctx, request)
-	if !slices.Equal(before, storedValues()) {
-		c.logSaveError(c.events.ExpectRetry())
+	// A session that has stored something is retried if a power cut ends it.
+	var reply soap.Message
+	c.events.ExpectRetryIfStored(func() { reply = e.methods.Serve(ctx, request) })
+	if fault, refused := reply.(*soap.Fault); refused {
+		c.log.Debug("request refused", "method", request.Method(), "error", fault)
 	}
 	return reply
 }

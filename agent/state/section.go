@@ -49,35 +49,50 @@ func (s *Section[T]) SaveBestEffort(change func(*T)) error {
 	return s.modify(func(value *T) error { change(value); return nil }, s.store.record)
 }
 
+// AddToCommits runs work, and adds change to each Commit of any section
+// that writes meanwhile. If there is none, change is dropped. It spares the flash
+// a second write for a fact that matters only once something else is stored.
+func (s *Section[T]) AddToCommits(change func(*T), work func()) {
+	s.store.setAddition(func(sections document) document {
+		next, _, _ := s.apply(sections, func(value *T) error { change(value); return nil })
+		return next
+	})
+	defer s.store.setAddition(nil)
+	work()
+}
+
 func (s *Section[T]) modify(change func(*T) error, write func(document) error) error {
 	store := s.store
 	store.writing.Lock()
 	defer store.writing.Unlock()
+	next, changed, err := s.apply(store.sections, change)
+	if err != nil || !changed && !store.unsaved {
+		return err
+	}
+	return write(next)
+}
 
-	stored := store.sections[s.name]
+// apply returns sections with the change, or as they are if it fails or changes nothing.
+func (s *Section[T]) apply(sections document, change func(*T) error) (next document, changed bool, err error) {
+	stored := sections[s.name]
 	value := decode[T](stored)
 	before, err := json.Marshal(value)
 	if err != nil {
-		return err
+		return sections, false, err
 	}
 	if bytes.Equal(before, stored) {
 		before = stored // One copy less to hold.
 	}
 	if err := change(value); err != nil {
-		return err
+		return sections, false, err
 	}
 	after, err := json.Marshal(value)
-	if err != nil {
-		return err
+	if err != nil || bytes.Equal(before, after) {
+		return sections, false, err
 	}
-	next := store.sections
-	if !bytes.Equal(before, after) {
-		next = maps.Clone(next)
-		next[s.name] = keepUnknown(stored, before, after)
-	} else if !store.unsaved {
-		return nil
-	}
-	return write(next)
+	next = maps.Clone(sections)
+	next[s.name] = keepUnknown(stored, before, after)
+	return next, true, nil
 }
 
 // decode gives the zero value for a missing section. A member that is not valid

@@ -232,3 +232,15 @@ func TestFolderThatComesBackIsLockedAndWrittenAgain(t *testing.T) {
 		t.Errorf("second agent: %v", err)
 	}
 }
+
+func TestAdditionCostsNoWriteOfItsOwn(t *testing.T) {
+	medium := &flash{}
+	store, _ := New(nil, medium)
+	settings, facts := SectionOf[sample](store, "settings"), SectionOf[sample](store, "facts")
+	for _, count := range []int{0, 1} {
+		facts.AddToCommits(func(s *sample) { s.Count = 1 }, func() { must(t, settings.Commit(setCount(count))) })
+		if medium.writes != count || facts.Get().Count != count {
+			t.Errorf("setting %d: %d writes left %s", count, medium.writes, medium.content)
+		}
+	}
+}

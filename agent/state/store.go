@@ -33,6 +33,8 @@ type Store struct {
 	writing sync.Mutex
 	// unsaved says that the medium differs from the memory.
 	unsaved bool
+	// addition, unless it is nil, is applied to each commit.
+	addition func(document) document
 
 	mu       sync.Mutex
 	sections document
@@ -94,8 +96,17 @@ func (s *Store) Flush() error {
 	return s.save(s.sections)
 }
 
+func (s *Store) setAddition(addition func(document) document) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.addition = addition
+}
+
 // commit saves next and makes it the state, or changes nothing.
 func (s *Store) commit(next document) error {
+	if s.addition != nil {
+		next = s.addition(next)
+	}
 	err := s.save(next)
 	switch {
 	case err == nil:

@@ -13,6 +13,9 @@ const (
 	// The limit is soft: it only makes the garbage collector work harder.
 	busyGCPercent   = 25
 	busyMemoryLimit = 12 << 20
+	// startGCPercent holds until the first clean-up. It lets the heap reach 2 MB,
+	// so that no collection delays the first Inform.
+	startGCPercent = 50
 
 	// idleHeadroom is what an idle agent may allocate before it counts as busy.
 	idleHeadroom = 1 << 20
@@ -45,7 +48,14 @@ func newMemoryTuner() *memoryTuner {
 	m := new(memoryTuner)
 	m.cleanUpTimer = time.AfterFunc(cleanUpDelay, m.cleanUp)
 	m.busy()
+	setDefaultGCPercent(startGCPercent)
 	return m
+}
+
+func setDefaultGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 // busy sets the collector up for work, and plans a clean-up. Where GOGC or
@@ -53,9 +63,7 @@ func newMemoryTuner() *memoryTuner {
 func (m *memoryTuner) busy() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(busyGCPercent)
-	}
+	setDefaultGCPercent(busyGCPercent)
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(busyMemoryLimit)
 	}
@@ -82,6 +90,8 @@ func (m *memoryTuner) cleanUp() {
 	// A pause would override both variables.
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		m.pauseCollector()
+	} else {
+		setDefaultGCPercent(busyGCPercent)
 	}
 }
 

@@ -24,6 +24,9 @@ func (q *Queue) Changed() (paths []string, backlog bool) {
 // a power cut end it (TR-069 3.7.1.4). The Checkpoint after a success undoes it.
 func (q *Queue) ExpectRetry() error { return q.saved.SaveBestEffort((*saved).expectRetry) }
 
+// ExpectRetryIfStored does the same, but only as part of a write that work makes.
+func (q *Queue) ExpectRetryIfStored(work func()) { q.saved.AddToCommits((*saved).expectRetry, work) }
+
 func (s *saved) expectRetry() { s.RetryCount = max(s.RetryCount, 1) }
 
 // Checkpoint saves what a reboot must not lose after a session or at exit: an
