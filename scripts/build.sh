@@ -12,10 +12,10 @@ tags=$("$scripts/tags.sh" "$omit")
 case $output in /*) ;; *) output=$PWD/$output ;; esac
 
 # Inlining costs the agent most of a megabyte, so it is kept for the packages in
-# which the time goes: the runtime, XML and ciphers.
+# which the time goes: the runtime, XML, the data model and ciphers.
 inlined='
 	runtime internal/runtime/... internal/abi internal/bytealg internal/byteorder internal/sync sync/... math/bits
-	unicode/utf8 bufio strings encoding/binary encoding/xml github.com/beevik/etree
+	unicode/utf8 bufio strings encoding/binary encoding/xml github.com/beevik/etree github.com/stbagent/stbagent/agent/datamodel
 	crypto/internal/fips140deps/byteorder crypto/internal/fips140/aes/... crypto/internal/fips140/sha256
 	vendor/golang.org/x/crypto/chacha20 golang.org/x/crypto/blake2b'
 gcflags=-gcflags=all=-l

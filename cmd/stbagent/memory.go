@@ -13,9 +13,9 @@ const (
 	// The limit is soft: it only makes the garbage collector work harder.
 	busyGCPercent   = 25
 	busyMemoryLimit = 12 << 20
-	// startGCPercent holds until the first clean-up. It lets the heap reach 2 MB,
+	// startGCPercent holds until the first clean-up. It lets the heap reach 4 MB,
 	// so that no collection delays the first Inform.
-	startGCPercent = 50
+	startGCPercent = 100
 
 	// idleHeadroom is what an idle agent may allocate before it counts as busy.
 	idleHeadroom = 1 << 20

@@ -12,11 +12,12 @@ import (
 
 // checkFit holds the vendor's names against the built-in schema.
 func (v *Vendor) checkFit(ctx context.Context) error {
-	schema, err := v.builtIn.Schema(ctx, datamodel.RootPath)
-	if err != nil {
-		return err
+	var topLevel []string
+	for name := range v.tree.root.byName {
+		topLevel = append(topLevel, datamodel.RootPath+name, datamodel.RootPath+name+".")
 	}
-	kinds := make(map[string]datamodel.Kind, len(schema))
+	schema, _ := v.builtIn.Schema(ctx, topLevel...) // Most of these are not built in.
+	kinds := map[string]datamodel.Kind{datamodel.RootPath: datamodel.ObjectKind}
 	for _, node := range schema {
 		kinds[node.Path] = node.Kind
 	}

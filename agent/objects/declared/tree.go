@@ -152,7 +152,10 @@ func (n *node) find(path string, onRow func(table string, number uint32)) *node 
 	if datamodel.Path(path).IsObject() {
 		return nil
 	}
-	for parent, segment := range datamodel.Path(path).Segments() {
+	for rest := datamodel.Path(path); rest != ""; {
+		parent := path[:len(path)-len(rest)]
+		var segment datamodel.Segment
+		segment, rest, _ = rest.Cut()
 		child := n.byName[string(segment)]
 		if number, isNumber := segment.Number(); isNumber && child == nil {
 			child = n.byName[anyRow]
