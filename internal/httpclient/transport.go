@@ -24,7 +24,9 @@ var (
 	errBadBody    = errors.New("the response's body is malformed")
 )
 
-// newTransport returns the transport for one call of Do.
+// newTransport returns the transport for one call of Do. It writes what a server
+// sends outside a response to package log's standard logger, and has no option
+// against that. A program that keeps secrets out of its log must silence that logger.
 func (c *Client) newTransport(ctx context.Context) *http.Transport {
 	// The context that net/http gives a dialer does not end with the request's.
 	return &http.Transport{
@@ -39,7 +41,8 @@ func (c *Client) newTransport(ctx context.Context) *http.Transport {
 
 // roundTrip sends a request once. Its errors, and those of the response's body,
 // never quote the server. mayRepeat reports that a connection which had been kept
-// failed at once, as it does if the server closed it without saying so.
+// gave no usable response. The server may have closed it without saying so, or
+// have added a line break to the last response without counting it.
 func roundTrip(transport *http.Transport, request *http.Request) (response *http.Response, mayRepeat bool, err error) {
 	ctx := request.Context()
 	var conn *connection

@@ -53,6 +53,15 @@ func TestConnectionAfterAChallenge(t *testing.T) {
 		"closed without a word": {func(w http.ResponseWriter) {
 			answerRaw(w, "HTTP/1.1 401 No\r\nWWW-Authenticate: "+challenge+"\r\nContent-Length: 0\r\n\r\n")
 		}, 2},
+		"followed by a line break": {func(w http.ResponseWriter) {
+			conn, input, _ := w.(http.Hijacker).Hijack()
+			defer conn.Close()
+			_, _ = io.WriteString(conn, "HTTP/1.1 401 No\r\nWWW-Authenticate: "+challenge+"\r\nContent-Length: 0\r\n\r\n")
+			if next, err := http.ReadRequest(input.Reader); err == nil {
+				_, _ = io.Copy(io.Discard, next.Body)
+				_, _ = io.WriteString(conn, "\r\n")
+			}
+		}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withServers(t, func(w http.ResponseWriter, r *http.Request) {
