@@ -19,9 +19,6 @@ const (
 	Different
 )
 
-// SameHardware reports whether two fingerprints are equal or Alike.
-func SameHardware(a, b string) bool { return a == b || CompareHardware(a, b) == Alike }
-
 // CompareHardware compares a stored fingerprint with the current one. Each is a
 // list of kind=digest facts, in groups of falling reliability that a semicolon
 // separates. A fact that is merely missing or new proves nothing, so the first

@@ -248,7 +248,7 @@ func TestFingerprint(t *testing.T) {
 		"one serial in two places": {[]boardFiles{{"/proc/cpuinfo": "Serial: AB1"}}, []boardFiles{{"/proc/cpuinfo": "Serial: AB1", "/proc/device-tree/serial-number": "ab1"}}, true},
 	} {
 		before, after := boxOver(t, test.before...).Fingerprint(), boxOver(t, test.after...).Fingerprint()
-		if before == "" || after == "" || platform.SameHardware(before, after) != test.same {
+		if before == "" || after == "" || (platform.CompareHardware(before, after) == platform.Alike) != test.same {
 			t.Errorf("%s: %q, then %q", name, before, after)
 		}
 	}
