@@ -18,7 +18,8 @@ func nearest(name string, candidates []string) (best string) {
 			continue
 		}
 		if distance := editDistance(strings.ToLower(name), strings.ToLower(candidate)); distance <= limit {
-			best, limit = candidate, distance-1
+			best = candidate
+			limit = distance - 1
 		}
 	}
 	return best

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"sort"
 	"sync"
 	"time"
 
@@ -75,7 +74,7 @@ func (a *Affinity) order(found []netip.Addr) []netip.Addr {
 		return nil
 	}
 	found = slices.Clone(found)
-	sort.Slice(found, func(i, j int) bool { return found[i].Less(found[j]) })
+	slices.SortFunc(found, netip.Addr.Compare)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !slices.Equal(found, a.addresses) {

@@ -72,11 +72,11 @@ type rateLimit struct {
 }
 
 // take removes a token, if there is one. The bucket holds count tokens, and refills over period.
-func (a *rateLimit) take(now time.Duration, count int, period time.Duration) bool {
-	fullAt := max(a.fullAt, now) + period/time.Duration(count)
+func (l *rateLimit) take(now time.Duration, count int, period time.Duration) bool {
+	fullAt := max(l.fullAt, now) + period/time.Duration(count)
 	if fullAt > now+period {
 		return false
 	}
-	a.fullAt = fullAt
+	l.fullAt = fullAt
 	return true
 }

@@ -73,7 +73,8 @@ func (c *Client) Run(ctx context.Context) {
 			probesWork = c.probe(ctx)
 			probesTried = true
 		}
-		wait, probe := period.safeWait(c.Random), false
+		wait := period.safeWait(c.Random)
+		probe := false
 		if probesWork {
 			wait, probe = period.next(c.Random)
 		} else if stagger {

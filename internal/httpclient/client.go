@@ -18,7 +18,7 @@ import (
 
 const (
 	maxRedirects = 5
-	// One answer, and one more if the server calls its nonce stale.
+	// A challenge is answered once, and once more if the server calls its nonce stale.
 	maxAnswers = 2
 	// A longer body of a 401 or a redirect costs its connection instead.
 	maxDiscarded = 64 << 10

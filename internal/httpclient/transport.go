@@ -114,7 +114,7 @@ func explain(readErr, sendErr error, answered bool) error {
 	return cmp.Or(readErr, sendErr, errHungUp)
 }
 
-// responseBody replaces the errors of net/http's. Like that, it may be closed
+// responseBody replaces the errors of net/http's body. It too may be closed
 // from another goroutine to end a Read.
 type responseBody struct {
 	io.ReadCloser

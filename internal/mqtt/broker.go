@@ -71,9 +71,11 @@ func Choose(brokers []Broker, box string) []Broker {
 	for _, b := range brokers {
 		score := sha256.Sum256([]byte(b.Address() + " " + box))
 		if bytes.Compare(score[:], scores[0]) > 0 {
-			best, scores = [2]Broker{b, best[0]}, [2][]byte{score[:], scores[0]}
+			best = [2]Broker{b, best[0]}
+			scores = [2][]byte{score[:], scores[0]}
 		} else if bytes.Compare(score[:], scores[1]) > 0 {
-			best[1], scores[1] = b, score[:]
+			best[1] = b
+			scores[1] = score[:]
 		}
 	}
 	return best[:min(len(brokers), len(best))]

@@ -66,7 +66,8 @@ func (d *Dialer) Connect(ctx context.Context, broker Broker, will *Message, rece
 	}
 	err = l.exchange(ctx, func(ctx context.Context) error {
 		answer, err := l.client.Connect(ctx, connect)
-		if err != nil && answer != nil && (answer.ReasonCode == 0x86 || answer.ReasonCode == 0x87) {
+		const badUserNameOrPassword, notAuthorized = 0x86, 0x87 // MQTT 5 3.2.2.2
+		if err != nil && answer != nil && (answer.ReasonCode == badUserNameOrPassword || answer.ReasonCode == notAuthorized) {
 			return fmt.Errorf("the broker refused the user name or password: %w", err)
 		}
 		return err

@@ -75,14 +75,14 @@ type packetConn struct {
 }
 
 // Read delivers messages itself, and passes the other packets on.
-func (w *packetConn) Read(into []byte) (int, error) {
-	for len(w.unread) == 0 {
-		frame, err := readFrame(w.Conn)
+func (c *packetConn) Read(into []byte) (int, error) {
+	for len(c.unread) == 0 {
+		frame, err := readFrame(c.Conn)
 		if err != nil {
 			return 0, err
 		}
 		if frame[0]>>4 != packets.PUBLISH {
-			w.unread = frame
+			c.unread = frame
 			break
 		}
 		packet, err := packets.ReadPacket(bytes.NewReader(frame))
@@ -90,11 +90,11 @@ func (w *packetConn) Read(into []byte) (int, error) {
 			return 0, err
 		}
 		if m, ok := decode(packet.Content.(*packets.Publish)); ok {
-			w.receive(m)
+			c.receive(m)
 		}
 	}
-	n := copy(into, w.unread)
-	w.unread = w.unread[n:]
+	n := copy(into, c.unread)
+	c.unread = c.unread[n:]
 	return n, nil
 }
 
@@ -119,18 +119,18 @@ func readFrame(from io.Reader) ([]byte, error) {
 	return frame, err
 }
 
-func (w *packetConn) Lock() { w.writing <- struct{}{} }
+func (c *packetConn) Lock() { c.writing <- struct{}{} }
 
-func (w *packetConn) Write(piece []byte) (int, error) {
-	w.unsent = append(w.unsent, piece...)
+func (c *packetConn) Write(piece []byte) (int, error) {
+	c.unsent = append(c.unsent, piece...)
 	return len(piece), nil
 }
 
 // Unlock sends the packet. A failure closes the connection, which the reader reports.
-func (w *packetConn) Unlock() {
-	if _, err := w.Conn.Write(w.unsent); err != nil {
-		w.Close()
+func (c *packetConn) Unlock() {
+	if _, err := c.Conn.Write(c.unsent); err != nil {
+		c.Close()
 	}
-	w.unsent = nil
-	<-w.writing
+	c.unsent = nil
+	<-c.writing
 }

@@ -15,20 +15,20 @@ type rateLimiter struct {
 	admitted int
 }
 
-func (g *rateLimiter) admit() bool {
-	if g.capacity == 0 {
+func (l *rateLimiter) admit() bool {
+	if l.capacity == 0 {
 		return true
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	switch age := time.Since(g.second); {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch age := time.Since(l.second); {
 	case age >= 2*time.Second:
-		g.second = time.Now()
-		g.admitted = 0
+		l.second = time.Now()
+		l.admitted = 0
 	case age >= time.Second:
-		g.second = g.second.Add(time.Second)
-		g.admitted = 0
+		l.second = l.second.Add(time.Second)
+		l.admitted = 0
 	}
-	g.admitted++
-	return g.admitted <= g.capacity
+	l.admitted++
+	return l.admitted <= l.capacity
 }

@@ -125,8 +125,8 @@ func (s *Server) openSession(r *http.Request, body []byte) reply {
 	}
 	provision := s.config.Provision && root != ""
 	err = s.update(b, func() []Event {
-		// A box is provisioned for as long as its row has no password, so a session
-		// that breaks off, or a restart of the ACS, only puts that off.
+		// Every session tries to provision a box until its row has a password, so a
+		// session that breaks off, or a restart of the ACS, only delays that.
 		if provision && bootstrap {
 			b.login = digest.Credentials{}
 			b.refusedLogin = false

@@ -90,7 +90,7 @@ func TestAnInterruptedOrderIsWithdrawn(t *testing.T) {
 	})
 }
 
-func TestProvisionedCredentialsOutlastARestartAndWakeTheBox(t *testing.T) {
+func TestProvisionedCredentialsOutlastARestartAndServeAConnectionRequest(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "acs.db")
 	configure := func(c *Config) { c.Provision, c.Database = true, file }
 	synctest.Test(t, func(t *testing.T) {

@@ -48,18 +48,18 @@ type templates struct {
 }
 
 // decode is soap.Decode, except that an Inform's CurrentTime may be that of its template.
-func (s *templates) decode(body []byte) (soap.Envelope, error) {
-	for i := range s.known {
-		if known := s.known[i].Load(); known != nil {
+func (t *templates) decode(body []byte) (soap.Envelope, error) {
+	for i := range t.known {
+		if known := t.known[i].Load(); known != nil {
 			if values, ok := known.match(body); ok {
 				return known.fill(values), nil
 			}
 		}
 	}
 	envelope, err := soap.Decode(body, soap.ACSLimits())
-	if miss := s.misses.Add(1); err == nil && (miss <= learnEvery || miss%learnEvery == 0) {
+	if miss := t.misses.Add(1); err == nil && (miss <= learnEvery || miss%learnEvery == 0) {
 		if learned := learn(body, envelope); learned != nil {
-			s.known[(s.learned.Add(1)-1)%maxTemplates].Store(learned)
+			t.known[(t.learned.Add(1)-1)%maxTemplates].Store(learned)
 		}
 	}
 	return envelope, err
@@ -72,22 +72,22 @@ func isPlain(text string) bool {
 	})
 }
 
-func (s *template) match(body []byte) (values [fieldCount]string, ok bool) {
+func (t *template) match(body []byte) (values [fieldCount]string, ok bool) {
 	from := 0
-	for _, h := range s.placeholders {
-		body, ok = bytes.CutPrefix(body, s.text[from:h.start])
+	for _, p := range t.placeholders {
+		body, ok = bytes.CutPrefix(body, t.text[from:p.start])
 		length := bytes.IndexByte(body, '<')
 		if !ok || length < 0 {
 			return values, false
 		}
-		values[h.field] = string(body[:length])
+		values[p.field] = string(body[:length])
 		body = body[length:]
-		from = h.end
-		if !isPlain(values[h.field]) {
+		from = p.end
+		if !isPlain(values[p.field]) {
 			return values, false
 		}
 	}
-	return values, bytes.Equal(body, s.text[from:])
+	return values, bytes.Equal(body, t.text[from:])
 }
 
 // fieldsOf points at the fields of an Inform that may have placeholders. One that it
@@ -103,9 +103,9 @@ func fieldsOf(envelope *soap.Envelope) [fieldCurrentTime]*string {
 	return fields
 }
 
-func (s *template) fill(values [fieldCount]string) soap.Envelope {
-	envelope := s.envelope
-	inform := *s.envelope.Body.(*soap.Inform)
+func (t *template) fill(values [fieldCount]string) soap.Envelope {
+	envelope := t.envelope
+	inform := *t.envelope.Body.(*soap.Inform)
 	envelope.Body = &inform
 	inform.ParameterList = slices.Clone(inform.ParameterList)
 	for f, target := range fieldsOf(&envelope) {

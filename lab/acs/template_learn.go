@@ -15,11 +15,11 @@ func learn(body []byte, envelope soap.Envelope) *template {
 	if _, isInform := envelope.Body.(*soap.Inform); !isInform || len(body) > maxTemplateBytes {
 		return nil
 	}
-	s := &template{text: body, envelope: envelope}
+	t := &template{text: body, envelope: envelope}
 	guess := func(f field, before, content string) {
 		if at := bytes.Index(body, []byte(before+content)); at >= 0 {
 			start := at + len(before)
-			s.placeholders = append(s.placeholders, placeholder{f, start, start + max(0, bytes.IndexByte(body[start:], '<'))})
+			t.placeholders = append(t.placeholders, placeholder{f, start, start + max(0, bytes.IndexByte(body[start:], '<'))})
 		}
 	}
 	for f, value := range fieldsOf(&envelope) {
@@ -28,25 +28,25 @@ func learn(body []byte, envelope soap.Envelope) *template {
 		}
 	}
 	guess(fieldCurrentTime, "<CurrentTime>", "")
-	slices.SortFunc(s.placeholders, func(a, b placeholder) int { return a.start - b.start })
+	slices.SortFunc(t.placeholders, func(a, b placeholder) int { return a.start - b.start })
 
 	probes := [fieldCount]string{"probe-id", "probe-serial", "probe-url", "1999-12-31T23:59:58Z"}
 	var probed []byte
 	var values [fieldCount]string
 	from := 0
-	for _, h := range s.placeholders {
-		if h.start < from || string(body[h.start:h.end]) == probes[h.field] {
+	for _, p := range t.placeholders {
+		if p.start < from || string(body[p.start:p.end]) == probes[p.field] {
 			return nil
 		}
-		probed = append(append(probed, body[from:h.start]...), probes[h.field]...)
-		values[h.field] = probes[h.field]
-		from = h.end
+		probed = append(append(probed, body[from:p.start]...), probes[p.field]...)
+		values[p.field] = probes[p.field]
+		from = p.end
 	}
 	got, err := soap.Decode(append(probed, body[from:]...), soap.ACSLimits())
-	if err != nil || !equalExceptTime(got, s.fill(values)) {
+	if err != nil || !equalExceptTime(got, t.fill(values)) {
 		return nil
 	}
-	return s
+	return t
 }
 
 // equalExceptTime compares two envelopes. It clears the CurrentTime of both.

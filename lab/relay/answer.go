@@ -48,12 +48,12 @@ func (a Answer) Known() bool { return a.Online != nil || len(a.Groups) > 0 }
 func (b *box) answer(id string, replica bool) Answer {
 	a := Answer{ID: id, Groups: map[string]Group{}, Replica: replica}
 	newest := map[string]mqtt.Stamp{}
-	for _, h := range b.copies {
-		broker := h.source.broker.String()
-		if !h.answered || h.source.link == nil {
+	for _, c := range b.copies {
+		broker := c.source.broker.String()
+		if !c.answered || c.source.link == nil {
 			a.Unreachable = append(a.Unreachable, broker)
 		}
-		for name, m := range h.topics {
+		for name, m := range c.topics {
 			if stamp, taken := newest[name]; taken && !stamp.Before(m.Stamp) {
 				continue
 			}

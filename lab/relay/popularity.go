@@ -19,35 +19,35 @@ func newPopularity(budget int) popularity {
 }
 
 // count notes a request, and returns the boxes that have stopped being hot.
-func (h *popularity) count(id string) (evicted []string) {
-	if h.budget == 0 {
+func (p *popularity) count(id string) (evicted []string) {
+	if p.budget == 0 {
 		return nil
 	}
 	// A scan of the whole fleet ages the counts rather than growing the table.
-	for h.counts[id] == 0 && len(h.counts) >= 16*h.budget+1000 {
-		evicted = append(evicted, h.halve()...)
+	for p.counts[id] == 0 && len(p.counts) >= 16*p.budget+1000 {
+		evicted = append(evicted, p.halve()...)
 	}
-	h.counts[id]++
-	if h.hot[id] || h.counts[id] < minHotRequests {
+	p.counts[id]++
+	if p.hot[id] || p.counts[id] < minHotRequests {
 		return evicted
 	}
-	if len(h.hot) == h.budget {
-		candidate := h.evictionCandidate()
-		if h.counts[candidate] >= h.counts[id] {
+	if len(p.hot) == p.budget {
+		candidate := p.evictionCandidate()
+		if p.counts[candidate] >= p.counts[id] {
 			return evicted
 		}
-		delete(h.hot, candidate)
+		delete(p.hot, candidate)
 		evicted = append(evicted, candidate)
 	}
-	h.hot[id] = true
+	p.hot[id] = true
 	return evicted
 }
 
 // evictionCandidate is the least requested of a few hot boxes, which the map's order picks at random.
-func (h *popularity) evictionCandidate() (leastRequested string) {
+func (p *popularity) evictionCandidate() (leastRequested string) {
 	seen := 0
-	for id := range h.hot {
-		if seen == 0 || h.counts[id] < h.counts[leastRequested] {
+	for id := range p.hot {
+		if seen == 0 || p.counts[id] < p.counts[leastRequested] {
 			leastRequested = id
 		}
 		seen++
@@ -58,15 +58,15 @@ func (h *popularity) evictionCandidate() (leastRequested string) {
 	return leastRequested
 }
 
-func (h *popularity) halve() (evicted []string) {
-	for id, count := range h.counts {
-		h.counts[id] = count / 2
-		if h.counts[id] > 0 {
+func (p *popularity) halve() (evicted []string) {
+	for id, count := range p.counts {
+		p.counts[id] = count / 2
+		if p.counts[id] > 0 {
 			continue
 		}
-		delete(h.counts, id)
-		if h.hot[id] {
-			delete(h.hot, id)
+		delete(p.counts, id)
+		if p.hot[id] {
+			delete(p.hot, id)
 			evicted = append(evicted, id)
 		}
 	}

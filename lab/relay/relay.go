@@ -194,11 +194,11 @@ func (r *Relay) unuse(id string, b *box) {
 
 // isCurrent reports whether the box is followed on each of its brokers that can be reached.
 func (b *box) isCurrent() (followed bool) {
-	for _, h := range b.copies {
-		if link := h.source.link; link != nil && link != h.following {
+	for _, c := range b.copies {
+		if link := c.source.link; link != nil && link != c.following {
 			return false
 		}
-		followed = followed || h.following != nil
+		followed = followed || c.following != nil
 	}
 	return followed
 }
@@ -214,25 +214,25 @@ func (r *Relay) fetch(id string, b *box) {
 	defer r.mu.Unlock()
 	b.fetches++
 	follow := r.popularity.hot[id]
-	for _, h := range b.copies {
-		link := h.source.link
-		before := h.topics
-		h.answered = link != nil
-		if link == nil || follow && link == h.following {
+	for _, c := range b.copies {
+		link := c.source.link
+		before := c.topics
+		c.answered = link != nil
+		if link == nil || follow && link == c.following {
 			continue
 		}
-		h.following = nil
-		h.topics = map[string]received{}
+		c.following = nil
+		c.topics = map[string]received{}
 		all.Go(func() {
 			err := link.Fetch(ctx, id, follow)
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if err != nil {
-				r.config.Log.Warn("a broker did not answer", "broker", h.source.broker.String(), "error", err)
-				h.answered = false
-				h.topics = before
+				r.config.Log.Warn("a broker did not answer", "broker", c.source.broker.String(), "error", err)
+				c.answered = false
+				c.topics = before
 			} else if follow {
-				h.following = link
+				c.following = link
 			}
 		})
 	}
@@ -248,10 +248,10 @@ func (r *Relay) release(evicted []string) {
 			defer func() { <-b.turn }()
 			var links []*mqtt.Link
 			r.mu.Lock()
-			for _, h := range b.copies {
-				if h.following != nil && !r.popularity.hot[id] {
-					links = append(links, h.following)
-					h.following = nil
+			for _, c := range b.copies {
+				if c.following != nil && !r.popularity.hot[id] {
+					links = append(links, c.following)
+					c.following = nil
 				}
 			}
 			r.mu.Unlock()

@@ -52,11 +52,11 @@ func (r *Relay) receive(from *source, m mqtt.Message) {
 	if b == nil {
 		return
 	}
-	for _, h := range b.copies {
-		if h.source == from {
-			delete(h.topics, m.Group)
-			if len(m.Payload) > 0 && len(h.topics) < maxTopics {
-				h.topics[m.Group] = received{m, time.Now()}
+	for _, c := range b.copies {
+		if c.source == from {
+			delete(c.topics, m.Group)
+			if len(m.Payload) > 0 && len(c.topics) < maxTopics {
+				c.topics[m.Group] = received{m, time.Now()}
 			}
 		}
 	}

@@ -68,20 +68,20 @@ func (b *Box) describe(configured platform.Finding, file string, locations ...lo
 		// There is no fallback, since a version from elsewhere would look like an upgrade.
 		return locationOf(file).read("")
 	}
-	for _, location := range locations {
-		if found := location.read(b.root); strings.Trim(found.Value, "0") != "" && !isFillerText(found.Value) {
+	for _, candidate := range locations {
+		if found := candidate.read(b.root); strings.Trim(found.Value, "0") != "" && !isFillerText(found.Value) {
 			return found
 		}
 	}
 	return platform.Finding{}
 }
 
-func (p location) read(root Root) platform.Finding {
-	text, _ := root.Text(p.file)
+func (l location) read(root Root) platform.Finding {
+	text, _ := root.Text(l.file)
 	value := firstLineOf(text)
-	if len(p.keys) > 0 {
+	if len(l.keys) > 0 {
 		var parts []string
-		for _, key := range p.keys {
+		for _, key := range l.keys {
 			if part := valueOfKey(text, key); part != "" {
 				parts = append(parts, part)
 			}
@@ -97,7 +97,7 @@ func (p location) read(root Root) platform.Finding {
 	if len(printable) == 0 {
 		return platform.Finding{}
 	}
-	return platform.Finding{Value: string(printable), Source: root.Path(p.file)}
+	return platform.Finding{Value: string(printable), Source: root.Path(l.file)}
 }
 
 // firstLineOf also stops at a NUL, and drops the 0xFF bytes of erased flash.

@@ -165,8 +165,8 @@ func (s System) Addresses() []platform.LinkAddress {
 		global = chosen.As16()
 	}
 	remaining := lease - s.box.Uptime()%(lease/2)
-	address := func(link string, ip netip.Addr, bits int, origin platform.AddressOrigin, life time.Duration) platform.LinkAddress {
-		return platform.LinkAddress{Link: link, Prefix: netip.PrefixFrom(ip, bits), Origin: origin, Preferred: life, Valid: life}
+	address := func(link string, ip netip.Addr, bits int, origin platform.AddressOrigin, lifetime time.Duration) platform.LinkAddress {
+		return platform.LinkAddress{Link: link, Prefix: netip.PrefixFrom(ip, bits), Origin: origin, Preferred: lifetime, Valid: lifetime}
 	}
 	return []platform.LinkAddress{
 		address(loopbackLink, netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8, platform.StaticAddress, platform.Forever),

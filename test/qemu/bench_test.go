@@ -27,10 +27,10 @@ const (
 	softwareVersion = "Device.DeviceInfo.SoftwareVersion"
 
 	// The address that the box is moved to.
-	secondAddress = "10.0.2.16"
-	wakeUser      = "acs"
-	wakePassword  = "wake-secret"
-	noBootDelay   = "STBAGENT_JITTER_BOOT_MAX=0"
+	secondAddress   = "10.0.2.16"
+	requestUser     = "acs"
+	requestPassword = "wake-secret"
+	noBootDelay     = "STBAGENT_JITTER_BOOT_MAX=0"
 )
 
 // bench is a box and the only servers that it can reach.
@@ -68,7 +68,7 @@ func newBench(t *testing.T, board board, handler http.Handler, files map[string]
 	folder, err := os.MkdirTemp("", "qemu") // A socket's path must be short.
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(folder) })
-	b := &bench{t: t, acs: &acstest.ACS{Timeout: patience}, hostPorts: map[string]int{}}
+	b := &bench{t: t, acs: &acstest.ACS{Timeout: waitTimeout}, hostPorts: map[string]int{}}
 	b.vendor, err = newVendor(board, folder)
 	must(t, err)
 	image, err := b.vendor.release("1.0", files)
@@ -104,7 +104,7 @@ func (b *bench) acceptConnectionRequests() []string {
 		b.hostPorts[host+":7547"] = port
 		b.machine.forwardIn(port, host+":7547")
 	}
-	return []string{"STBAGENT_CONNECTION_REQUEST_USERNAME=" + wakeUser, "STBAGENT_CONNECTION_REQUEST_PASSWORD=" + wakePassword}
+	return []string{"STBAGENT_CONNECTION_REQUEST_USERNAME=" + requestUser, "STBAGENT_CONNECTION_REQUEST_PASSWORD=" + requestPassword}
 }
 
 func (b *bench) powerOn(variables ...string) {
@@ -160,7 +160,7 @@ func (b *bench) expectSession(events ...string) acstest.Session {
 // connectionRequest returns the status that the box gives to this password.
 func (b *bench) connectionRequest(password string) int {
 	b.t.Helper()
-	client := http.Client{Timeout: patience, Transport: &http.Transport{
+	client := http.Client{Timeout: waitTimeout, Transport: &http.Transport{
 		DisableKeepAlives: true,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			port, forwarded := b.hostPorts[address]
@@ -175,7 +175,7 @@ func (b *bench) connectionRequest(password string) int {
 	challenge, err := client.Do(request)
 	must(b.t, err)
 	challenge.Body.Close()
-	login, err := digest.Choose(challenge.Header.Values("WWW-Authenticate"), digest.Credentials{Username: wakeUser, Password: password})
+	login, err := digest.Choose(challenge.Header.Values("WWW-Authenticate"), digest.Credentials{Username: requestUser, Password: password})
 	must(b.t, err)
 	request.Header.Set("Authorization", login.Header(request.Method, request.URL.RequestURI()))
 	response, err := client.Do(request)
@@ -184,11 +184,11 @@ func (b *bench) connectionRequest(password string) int {
 	return response.StatusCode
 }
 
-// call wakes the box and has it answer the requests.
+// call makes a connection request and has the box answer the requests.
 func (b *bench) call(requests ...soap.Message) acstest.Session {
 	b.t.Helper()
 	b.acs.Queue(requests...)
-	if status := b.connectionRequest(wakePassword); status/100 != 2 {
+	if status := b.connectionRequest(requestPassword); status/100 != 2 {
 		b.t.Fatalf("the connection request got status %d", status)
 	}
 	return b.expectSession("6 CONNECTION REQUEST")

@@ -14,7 +14,7 @@ import (
 
 const shortestDelay, longestDelay = 3 * time.Second, 4 * time.Second
 
-// TestBox follows one box through its life. Each step builds on the last.
+// TestBox follows one box from its first boot on. Each step builds on the last.
 func TestBox(t *testing.T) {
 	onEachBoard(t, func(t *testing.T, board board) {
 		b := newBench(t, board, nil, nil)
@@ -119,7 +119,7 @@ func (b *bench) checkClockSteps() {
 	b.shell("date -u -s '2026-02-01 12:00:00'")
 	b.call()
 	b.shell("mkdir -p /run/systemd/timesync && touch /run/systemd/timesync/synchronized")
-	b.connectionRequest(wakePassword)
+	b.connectionRequest(requestPassword)
 	b.await("not yet valid", 1)
 	b.shell("date -u -s '2030-06-01 12:00:00'")
 	// The retry has no events, since a connection request is not delivered again (TR-069 3.7.1.5).

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It is long because the host may be busy.
-const patience = 5 * time.Minute
+// waitTimeout bounds every wait. It is long because the host may be busy.
+const waitTimeout = 5 * time.Minute
 
 // console is the box's first UART, which carries a root shell and the system's log.
 type console struct {
@@ -44,7 +44,7 @@ func (c *console) text() string {
 func (c *console) await(pattern string, n int) []string {
 	c.t.Helper()
 	sought := regexp.MustCompile(pattern)
-	for deadline := time.After(patience); ; {
+	for deadline := time.After(waitTimeout); ; {
 		if matches := sought.FindAllStringSubmatch(c.text(), n); len(matches) == n {
 			return matches[n-1][1:]
 		}

@@ -81,7 +81,7 @@ func newCutBench(t *testing.T, board board, random *rand.Rand) *cutBench {
 
 // boot returns the box's answer to a request in its first session.
 func (b *cutBench) boot(request soap.Message) soap.Message {
-	b.acs = &acstest.ACS{Timeout: patience} // The last one may still have a request queued.
+	b.acs = &acstest.ACS{Timeout: waitTimeout} // The last one may still have a request queued.
 	b.acs.Queue(request)
 	b.churn.with(func() { b.churn.acs, b.churn.driving = b.acs, false })
 	// A booked Inform outlasts a boot only if the clock is set (TR-069 A.4.1.2).
@@ -97,7 +97,7 @@ func (b *cutBench) cutWhileWriting(moment int) {
 	fmt.Fprintln(b.keyboard, "stbagent inform")
 	select {
 	case <-blown:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		b.t.Fatal("the box stopped writing")
 	}
 	// The box runs on without its disk for a moment. Nothing may be acknowledged in it.
@@ -136,7 +136,7 @@ func (b *cutBench) checkSettings(reply soap.Message) {
 
 // awaitBookings waits until every acknowledged ScheduleInform has been delivered.
 func (b *cutBench) awaitBookings() {
-	ctx, cancel := context.WithTimeout(b.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(b.t.Context(), waitTimeout)
 	defer cancel()
 	for {
 		var missing string

@@ -19,8 +19,8 @@ import (
 
 // strategy says which of the three are on.
 type strategy struct {
-	name                       string
-	oneCopy, offlineCopy, heat bool
+	name                              string
+	oneCopy, offlineCopy, hotReplicas bool
 }
 
 func main() {

@@ -133,7 +133,7 @@ func (s *site) startRelays() error {
 		if !s.oneCopy {
 			brokers = all[i : i+1]
 		}
-		if s.heat {
+		if s.hotReplicas {
 			budget = replicas
 		}
 		r, err := s.newRelay(brokers, budget, s.dial)
