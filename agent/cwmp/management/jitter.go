@@ -20,44 +20,40 @@ var windowNames = [...]string{
 	jitter.BrokerConnect: "BrokerMaxMs",
 }
 
-type jitterSettings struct {
-	bootMin, bootMax, retryAfterMax datamodel.Setting[time.Duration]
-	// windows is indexed by cause, and empty for jitter.Boot.
-	windows [len(windowNames)]datamodel.Setting[time.Duration]
-}
-
 func (s *Server) jitterName() string {
 	return objects.VendorName(string(s.Config.Device.OUI), "Jitter")
 }
 
-func (s *Server) jitterSettings() jitterSettings {
-	object := serverPath + s.jitterName() + "."
-	setting := func(name string, low, factory time.Duration) datamodel.Setting[time.Duration] {
-		spec := datamodel.Between(low.Milliseconds(), jitter.MaxWindow.Milliseconds())
-		return datamodel.DurationSetting(object+name, spec, time.Millisecond, factory)
+func (s *Server) jitterSetting(name string, low, factory time.Duration) datamodel.Setting[time.Duration] {
+	spec := datamodel.Between(low.Milliseconds(), jitter.MaxWindow.Milliseconds())
+	return datamodel.DurationSetting(serverPath+s.jitterName()+"."+name, spec, time.Millisecond, factory)
+}
+
+func (s *Server) bootMin() datamodel.Setting[time.Duration] {
+	return s.jitterSetting("BootMinMs", 0, s.Config.Jitter.BootMin)
+}
+
+func (s *Server) bootMax() datamodel.Setting[time.Duration] {
+	return s.jitterSetting("BootMaxMs", 0, s.Config.Jitter.BootMax)
+}
+
+func (s *Server) retryAfterMax() datamodel.Setting[time.Duration] {
+	return s.jitterSetting("RetryAfterMaxMs", 0, s.Config.Jitter.RetryAfterMax)
+}
+
+func (s *Server) window(cause jitter.Cause) datamodel.Setting[time.Duration] {
+	factory := followsBoot
+	if limit := *s.Config.Jitter.Limit(cause); limit != nil {
+		factory = *limit
 	}
-	factory := s.Config.Jitter
-	all := jitterSettings{
-		bootMin:       setting("BootMinMs", 0, factory.BootMin),
-		bootMax:       setting("BootMaxMs", 0, factory.BootMax),
-		retryAfterMax: setting("RetryAfterMaxMs", 0, factory.RetryAfterMax),
-	}
-	for cause := jitter.NetworkBack; int(cause) < len(windowNames); cause++ {
-		own := followsBoot
-		if length := *factory.Limit(cause); length != nil {
-			own = *length
-		}
-		all.windows[cause] = setting(windowNames[cause], followsBoot, own)
-	}
-	return all
+	return s.jitterSetting(windowNames[cause], followsBoot, factory)
 }
 
 // Jitter returns the policy in force.
 func (s *Server) Jitter() jitter.Policy {
-	all := s.jitterSettings()
-	policy := jitter.Policy{BootMin: all.bootMin.In(s.Model), BootMax: all.bootMax.In(s.Model), RetryAfterMax: all.retryAfterMax.In(s.Model)}
+	policy := jitter.Policy{BootMin: s.bootMin().In(s.Model), BootMax: s.bootMax().In(s.Model), RetryAfterMax: s.retryAfterMax().In(s.Model)}
 	for cause := jitter.NetworkBack; int(cause) < len(windowNames); cause++ {
-		if own := all.windows[cause].In(s.Model); own != followsBoot {
+		if own := s.window(cause).In(s.Model); own != followsBoot {
 			*policy.Limit(cause) = new(own)
 		}
 	}
@@ -65,19 +61,19 @@ func (s *Server) Jitter() jitter.Policy {
 }
 
 func (s *Server) declareJitter(o *datamodel.Object) {
-	all := s.jitterSettings()
-	bootWindow := &datamodel.Writer{Check: func(changes []datamodel.Change) (rejection datamodel.Rejection) {
-		if next := datamodel.After(changes, s.Model); all.bootMin.In(next) <= all.bootMax.In(next) {
-			return nil
-		}
-		for _, change := range changes {
-			rejection = append(rejection, &datamodel.Error{Path: change.Path, Reason: datamodel.BadValue, Detail: "BootMinMs must not exceed BootMaxMs"})
-		}
-		return rejection
-	}}
-	o.Settings(bootWindow, all.bootMin, all.bootMax)
-	for _, window := range all.windows[jitter.NetworkBack:] {
-		o.Settings(nil, window)
+	o.Settings(&datamodel.Writer{Check: s.checkBootWindow}, s.bootMin(), s.bootMax())
+	for cause := jitter.NetworkBack; int(cause) < len(windowNames); cause++ {
+		o.Settings(nil, s.window(cause))
 	}
-	o.Settings(nil, all.retryAfterMax)
+	o.Settings(nil, s.retryAfterMax())
+}
+
+func (s *Server) checkBootWindow(changes []datamodel.Change) (rejection datamodel.Rejection) {
+	if next := datamodel.After(changes, s.Model); s.bootMin().In(next) <= s.bootMax().In(next) {
+		return nil
+	}
+	for _, change := range changes {
+		rejection = append(rejection, &datamodel.Error{Path: change.Path, Reason: datamodel.BadValue, Detail: "BootMinMs must not exceed BootMaxMs"})
+	}
+	return rejection
 }
