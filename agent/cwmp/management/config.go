@@ -124,7 +124,9 @@ type OUI string
 
 // UnmarshalText also takes lower case and the separators of a MAC address.
 func (o *OUI) UnmarshalText(text []byte) error {
-	digits := strings.ToUpper(strings.NewReplacer(":", "", "-", "").Replace(strings.TrimSpace(string(text))))
+	digits := strings.ToUpper(strings.TrimSpace(string(text)))
+	digits = strings.ReplaceAll(digits, ":", "")
+	digits = strings.ReplaceAll(digits, "-", "")
 	if len(digits) != 6 || strings.Trim(digits, "0123456789ABCDEF") != "" {
 		return errors.New("expected six hex digits, such as 00AB12")
 	}
