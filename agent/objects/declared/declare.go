@@ -1,8 +1,8 @@
 package declared
 
 import (
+	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 )
@@ -69,7 +69,7 @@ func wanted(o *datamodel.Object, parent *node) []*node {
 			nodes = append(nodes, n)
 		}
 	}
-	sort.Slice(nodes, func(i, j int) bool { return nodes[i].order < nodes[j].order })
+	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Compare(a.order, b.order) })
 	return slices.Compact(nodes)
 }
 
