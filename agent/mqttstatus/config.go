@@ -77,8 +77,14 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// WarnOfAbsentPaths logs each configured path that model lacks.
-func (c *Config) WarnOfAbsentPaths(ctx context.Context, model *datamodel.Model, log *slog.Logger) {
+// Warn logs what is valid but may be a mistake: a broker that gets the password
+// without TLS, and a path that model lacks.
+func (c *Config) Warn(ctx context.Context, model *datamodel.Model, log *slog.Logger) {
+	for _, broker := range c.Brokers {
+		if c.Password != "" && !broker.TLS {
+			log.Warn("status.password goes in clear text to a broker without mqtts://", "broker", broker.String())
+		}
+	}
 	for group, paths := range c.Groups {
 		for _, path := range paths {
 			if err := model.Describe(ctx, []string{path}, func(*datamodel.Param) {}); err != nil {

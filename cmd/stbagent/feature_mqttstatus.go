@@ -13,6 +13,6 @@ func (thisBuild) mqttStatus() wiring {
 		name:      "mqttstatus",
 		sections:  []configs.Section{configs.Optional("status", config)},
 		construct: mqttstatus.New(config),
-		check:     config.WarnOfAbsentPaths,
+		check:     config.Warn,
 	}
 }
