@@ -24,21 +24,26 @@ func (s *Server) jitterName() string {
 	return objects.VendorName(string(s.Config.Device.OUI), "Jitter")
 }
 
-func (s *Server) jitterSetting(name string, low, factory time.Duration) datamodel.Setting[time.Duration] {
+func (s *Server) storedJitter() datamodel.Snapshot {
+	return s.Model.Snapshot(serverPath + s.jitterName() + ".")
+}
+
+// jitterSetting has a name that is relative to storedJitter.
+func jitterSetting(name string, low, factory time.Duration) datamodel.Setting[time.Duration] {
 	spec := datamodel.Between(low.Milliseconds(), jitter.MaxWindow.Milliseconds())
-	return datamodel.DurationSetting(serverPath+s.jitterName()+"."+name, spec, time.Millisecond, factory)
+	return datamodel.DurationSetting(name, spec, time.Millisecond, factory)
 }
 
 func (s *Server) bootMin() datamodel.Setting[time.Duration] {
-	return s.jitterSetting("BootMinMs", 0, s.Config.Jitter.BootMin)
+	return jitterSetting("BootMinMs", 0, s.Config.Jitter.BootMin)
 }
 
 func (s *Server) bootMax() datamodel.Setting[time.Duration] {
-	return s.jitterSetting("BootMaxMs", 0, s.Config.Jitter.BootMax)
+	return jitterSetting("BootMaxMs", 0, s.Config.Jitter.BootMax)
 }
 
 func (s *Server) retryAfterMax() datamodel.Setting[time.Duration] {
-	return s.jitterSetting("RetryAfterMaxMs", 0, s.Config.Jitter.RetryAfterMax)
+	return jitterSetting("RetryAfterMaxMs", 0, s.Config.Jitter.RetryAfterMax)
 }
 
 func (s *Server) window(cause jitter.Cause) datamodel.Setting[time.Duration] {
@@ -46,14 +51,15 @@ func (s *Server) window(cause jitter.Cause) datamodel.Setting[time.Duration] {
 	if limit := *s.Config.Jitter.Limit(cause); limit != nil {
 		factory = *limit
 	}
-	return s.jitterSetting(windowNames[cause], followsBoot, factory)
+	return jitterSetting(windowNames[cause], followsBoot, factory)
 }
 
 // Jitter returns the policy in force.
 func (s *Server) Jitter() jitter.Policy {
-	policy := jitter.Policy{BootMin: s.bootMin().In(s.Model), BootMax: s.bootMax().In(s.Model), RetryAfterMax: s.retryAfterMax().In(s.Model)}
+	var stored datamodel.Source = s.storedJitter()
+	policy := jitter.Policy{BootMin: s.bootMin().In(stored), BootMax: s.bootMax().In(stored), RetryAfterMax: s.retryAfterMax().In(stored)}
 	for cause := jitter.NetworkBack; int(cause) < len(windowNames); cause++ {
-		if own := s.window(cause).In(s.Model); own != followsBoot {
+		if own := s.window(cause).In(stored); own != followsBoot {
 			*policy.Limit(cause) = new(own)
 		}
 	}
@@ -69,7 +75,12 @@ func (s *Server) declareJitter(o *datamodel.Object) {
 }
 
 func (s *Server) checkBootWindow(changes []datamodel.Change) (rejection datamodel.Rejection) {
-	if next := datamodel.After(changes, s.Model); s.bootMin().In(next) <= s.bootMax().In(next) {
+	relative := make([]datamodel.Change, len(changes))
+	for i, change := range changes {
+		_, name := datamodel.Path(change.Path).Split()
+		relative[i] = datamodel.Change{Path: name, Value: change.Value}
+	}
+	if next := datamodel.After(relative, s.storedJitter()); s.bootMin().In(next) <= s.bootMax().In(next) {
 		return nil
 	}
 	for _, change := range changes {

@@ -84,7 +84,7 @@ func isHTTPS(url string) bool { return strings.HasPrefix(strings.ToLower(url), "
 
 // Current returns the values in force.
 func (s *Server) Current() Settings {
-	stored := s.Model.Snapshot("")
+	var stored datamodel.Source = s.Model.Snapshot("")
 	current := Settings{
 		Enabled:  enableCWMP.In(stored),
 		URL:      s.url().In(stored),
@@ -118,12 +118,13 @@ func (s *Server) Declare(device *datamodel.Object) {
 	device.Object("ManagementServer", func(o *datamodel.Object) {
 		key, _ := o.Stored("ParameterKey")
 		o.Value("ParameterKey", datamodel.Spec{MaxLength: 32, Notify: datamodel.NotifyNeverActive}, key)
-		o.Settings(nil, s.url(), s.username(), s.password(), s.periodicEnable(), s.periodicInterval(), periodicTime, upgradesManaged)
+		declare(o, s.url().Definition, s.username().Definition, s.password().Definition)
+		declare(o, s.periodicEnable().Definition, s.periodicInterval().Definition, periodicTime.Definition, upgradesManaged.Definition)
 		o.Object(s.jitterName(), s.declareJitter)
 		if s.Config.DataModel.Root == objects.Device1 {
 			return
 		}
-		o.Settings(nil, enableCWMP, throttle, s.retryWait(), s.retryMultiplier())
+		declare(o, enableCWMP.Definition, throttle.Definition, s.retryWait().Definition, s.retryMultiplier().Definition)
 		o.Bool("AliasBasedAddressing", false)
 		o.Bool("InstanceWildcardsSupported", true)
 		o.Object("HeartbeatPolicy", func(o *datamodel.Object) {
@@ -136,4 +137,12 @@ func (s *Server) Declare(device *datamodel.Object) {
 			o.Settings(nil, s.maxUnaware(), maxMissedPeriodic, notifyMissedScheduled, scheduledAwareness, requestAwareness, periodicAwareness)
 		})
 	})
+}
+
+// declare is Object.Settings without its heap copy of each setting. Every Inform
+// walks ManagementServer, and in a fleet that garbage leaves the heap sparse.
+func declare(o *datamodel.Object, settings ...datamodel.Definition) {
+	for _, d := range settings {
+		o.Setting(d.Name(), d.Spec, d.Default, nil)
+	}
 }
