@@ -1,9 +1,7 @@
 package datamodel
 
 import (
-	"encoding/hex"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/stbagent/stbagent/internal/datetime"
@@ -79,12 +77,5 @@ func (o *Object) unsigned(name string, t Type, value uint64) {
 func (o *Object) Time(name string, value time.Time) {
 	if o.selected(name) {
 		o.visit(name, Param{Spec: Spec{Type: DateTime}, Value: datetime.Format(value)})
-	}
-}
-
-// Hex declares a read-only hexBinary.
-func (o *Object) Hex(name string, value []byte) {
-	if o.selected(name) {
-		o.visit(name, Param{Spec: Spec{Type: HexBinary}, Value: strings.ToUpper(hex.EncodeToString(value))})
 	}
 }

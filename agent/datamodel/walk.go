@@ -138,7 +138,8 @@ func (o *Object) enter(name string, kind Kind, editable *TableSpec) *Object {
 	for _, s := range o.selectors {
 		matches = s.appendMatches(matches, Segment(name), kind)
 	}
-	whole, goesOn := o.whole, false
+	whole := o.whole
+	goesOn := false
 	for _, s := range matches {
 		s.unfold()
 		s.isObject = true

@@ -26,7 +26,8 @@ type Info struct {
 
 // Declare is a datamodel.Part.
 func (i *Info) Declare(device *datamodel.Object) {
-	isDevice1, names := i.Config.DataModel.Root == objects.Device1, &i.Config.Device
+	isDevice1 := i.Config.DataModel.Root == objects.Device1
+	names := &i.Config.Device
 	forced := datamodel.NotifyNormal // Device:1 forces no notification.
 	if !isDevice1 {
 		device.String("RootDataModelVersion", device2Version)

@@ -72,7 +72,8 @@ func Collect(ctx context.Context, model *datamodel.Model, references []Reference
 	if len(paths) == 0 {
 		return s
 	}
-	found, taken := make([][]Value, len(references)), map[string]bool{}
+	found := make([][]Value, len(references))
+	taken := map[string]bool{}
 	_ = model.Get(ctx, paths, func(p *datamodel.Param) {
 		for _, r := range references {
 			if p.Secret || r.Exclude && datamodel.Path(r.Path).Selects(p.Path) {

@@ -23,7 +23,8 @@ func AppendNested(out []byte, values []Value) []byte {
 	index := make(map[string]int, len(values))
 	names := make([]string, len(values))
 	for i, v := range values {
-		index[v.Name], names[i] = i, v.Name
+		index[v.Name] = i
+		names[i] = v.Name
 	}
 	slices.Sort(names) // Names with a common prefix become neighbours.
 
@@ -36,7 +37,8 @@ func AppendNested(out []byte, values []Value) []byte {
 				start = len(last)
 				break
 			}
-			open, out = open[:len(open)-1], append(out, '}')
+			open = open[:len(open)-1]
+			out = append(out, '}')
 		}
 		for i := start; i < len(name); i++ {
 			if name[i] != '.' {
@@ -45,7 +47,8 @@ func AppendNested(out []byte, values []Value) []byte {
 			// Alternative names can make A a value and A.B another. The dot then stays in the key.
 			if _, isValue := index[name[:i]]; !isValue {
 				out = append(appendKey(out, name[start:i]), '{')
-				open, start = append(open, name[:i+1]), i+1
+				open = append(open, name[:i+1])
+				start = i + 1
 			}
 		}
 		out = values[index[name]].appendJSON(appendKey(out, name[start:]))

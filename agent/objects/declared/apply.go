@@ -70,16 +70,16 @@ func (v *Vendor) write(ctx context.Context, a *applier, input []byte, changes []
 	}
 	if err != nil {
 		if a.private || v.env.Model.HasSecret(ctx, datamodel.PathsOf(changes)...) {
-			err = withoutWords(err)
+			err = withoutOutput(err)
 		}
 		v.env.Log.Warn("vendor write failed", "path", a.path, "error", err)
 	}
 	return output, err
 }
 
-// withoutWords drops what a command said. One that deals with a secret may have
+// withoutOutput drops what a command printed. One that deals with a secret may have
 // echoed all or part of it.
-func withoutWords(err error) error {
+func withoutOutput(err error) error {
 	for cause := errors.Unwrap(err); cause != nil; cause = errors.Unwrap(err) {
 		err = cause
 	}

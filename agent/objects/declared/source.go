@@ -41,8 +41,8 @@ type source struct {
 	background background
 	// slow is set while the last reading timed out.
 	slow atomic.Bool
-	// complaint is the last one logged, so that polling does not repeat it.
-	complaint atomic.Pointer[string]
+	// lastWarning keeps polling from logging the same failure again.
+	lastWarning atomic.Pointer[string]
 }
 
 // reading is what a source gave. Its keys are relative to the source's path.
@@ -50,8 +50,8 @@ type reading struct {
 	err    error
 	values map[string]outcome
 	rows   map[string][]uint32
-	// flaw is the first thing that was wrong in a reading that is still of use.
-	flaw error
+	// badLine is the first line that was wrong in a reading that is still of use.
+	badLine error
 }
 
 type outcome struct {
@@ -110,7 +110,7 @@ func (v *Vendor) read(ctx context.Context, s *source) reading {
 	var r reading
 	switch {
 	case err != nil && s.private:
-		r.err = withoutWords(err)
+		r.err = withoutOutput(err)
 	case err != nil:
 		r.err = err
 	case s.node.kind.isParameter():
@@ -121,12 +121,12 @@ func (v *Vendor) read(ctx context.Context, s *source) reading {
 		r = s.parseLines(string(output))
 	}
 
-	complaint := ""
-	if err := errors.Join(r.err, r.flaw); err != nil {
-		complaint = err.Error()
+	warning := ""
+	if err := errors.Join(r.err, r.badLine); err != nil {
+		warning = err.Error()
 	}
-	if last := s.complaint.Swap(&complaint); complaint != "" && (last == nil || *last != complaint) {
-		v.env.Log.Warn("vendor source failed", "path", s.path, "error", complaint)
+	if last := s.lastWarning.Swap(&warning); warning != "" && (last == nil || *last != warning) {
+		v.env.Log.Warn("vendor source failed", "path", s.path, "error", warning)
 	}
 	return r
 }
@@ -155,8 +155,8 @@ func (s *source) parseLines(output string) reading {
 		if line = strings.TrimRight(line, "\r\n"); line == "" {
 			continue
 		}
-		if err := r.take(s, line); err != nil && r.flaw == nil {
-			r.flaw = fmt.Errorf("line %d: %w", number, err)
+		if err := r.take(s, line); err != nil && r.badLine == nil {
+			r.badLine = fmt.Errorf("line %d: %w", number, err)
 		}
 	}
 	total := 0

@@ -62,13 +62,13 @@ type tree struct {
 func (c Config) compile() (*tree, error) {
 	t := &tree{root: &node{standard: true}}
 	leaves := make([]*node, len(c.Parameters))
-	blame := func(i int, err error) error {
+	inParameter := func(i int, err error) error {
 		return fmt.Errorf("parameters[%d] (%s): %w", i, c.Parameters[i].Name, err)
 	}
 	for i := range c.Parameters {
 		var err error
 		if leaves[i], err = t.insert(c.Parameters[i].Name); err != nil {
-			return nil, blame(i, err)
+			return nil, inParameter(i, err)
 		}
 	}
 	for i, o := range c.Objects {
@@ -79,7 +79,7 @@ func (c Config) compile() (*tree, error) {
 	t.root.inherit()
 	for i := range c.Parameters {
 		if err := t.configureParameter(leaves[i], &c.Parameters[i]); err != nil {
-			return nil, blame(i, err)
+			return nil, inParameter(i, err)
 		}
 	}
 	if err := t.root.finish(datamodel.RootPath); err != nil {
@@ -110,7 +110,8 @@ func (t *tree) insert(name string) (*node, error) {
 	}
 	n := t.root
 	for i, segment := range segments {
-		child, last := n.byName[segment], i == len(segments)-1
+		child := n.byName[segment]
+		last := i == len(segments)-1
 		switch {
 		case child == nil:
 			if child, err = n.add(segment); err != nil {

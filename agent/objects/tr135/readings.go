@@ -22,9 +22,6 @@ func (all readings) value(p *param) (string, bool) {
 	return "", false
 }
 
-// add is called in many places, and each inlined append would cost a hundred bytes.
-//
-//go:noinline
 func (all *readings) add(name, value string) { *all = append(*all, reading{name, value}) }
 
 func (all *readings) flag(name string, value bool) { all.add(name, strconv.FormatBool(value)) }

@@ -38,8 +38,8 @@ const (
 	writable
 	// writeRequired is set where the profiles ask for that.
 	writeRequired
-	// A button acts when it is set to true, and always reads false.
-	button
+	// A trigger acts when it is set to true, and always reads false.
+	trigger
 	// key marks the columns of a table's one unique key. See datamodel.Key for functional.
 	key
 	functional

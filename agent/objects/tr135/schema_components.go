@@ -24,7 +24,7 @@ var components = object{"Components", always | baseline | digitalOutput | ca | d
 		{"Name", &text256, baseline | key},
 		{"AudioFormat", &audioFormat, baseline},
 		{"AudioLevel", &percent, baseline | writable},
-		{"CancelMute", &boolean, baseline | mustWrite | button},
+		{"CancelMute", &boolean, baseline | mustWrite | trigger},
 	}, nil},
 	{"SPDIF", table | digitalOutput, []param{
 		{"Status", &status, 0},

@@ -26,7 +26,7 @@ var serviceMonitoring = object{"ServiceMonitoring", basicMon | videoMon | audioM
 
 var totals = object{"Total", basicMon | videoMon | audioMon, []param{
 	{"TotalSeconds", &unsigned, basicMon},
-	{"Reset", &boolean, basicMon | mustWrite | button},
+	{"Reset", &boolean, basicMon | mustWrite | trigger},
 	{"ResetTime", &gauge, basicMon},
 }, []*object{
 	{"DejitteringStats", basicMon, []param{

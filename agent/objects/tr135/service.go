@@ -100,7 +100,7 @@ func (s *service) declare(o *datamodel.Object, at *object, device hardware) {
 }
 
 func (s *service) declareParam(o *datamodel.Object, here string, p *param, measured readings) {
-	if p.traits.has(button) {
+	if p.traits.has(trigger) {
 		s.external.Trigger(o, p.name)
 		return
 	}

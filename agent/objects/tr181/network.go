@@ -1,8 +1,8 @@
 package tr181
 
 import (
+	"cmp"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -53,7 +53,7 @@ func (n *network) links() []*link {
 		for _, l := range n.System.Links() {
 			links = append(links, &link{Link: l, number: taken.take(linkNumber(l.Name))})
 		}
-		sort.Slice(links, func(i, j int) bool { return links[i].number < links[j].number })
+		slices.SortFunc(links, func(a, b *link) int { return cmp.Compare(a.number, b.number) })
 		return links
 	})
 }
