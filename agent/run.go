@@ -16,9 +16,7 @@ func (a *Agent) Run(ctx context.Context) {
 		a.deps.Log.Warn("cannot watch the network and the clock", "error", err)
 	}
 	a.noteLinks()
-	if a.power.ResetWasInterrupted() {
-		_ = Wipe(a.deps.Store) // If this fails, the power service tries again.
-	}
+	a.completeReset()
 	a.start(ctx)
 	a.writeLock.Release(1)
 
@@ -32,6 +30,14 @@ func (a *Agent) Run(ctx context.Context) {
 	}
 	a.transfers.Close()
 	a.cwmp.Close()
+	a.completeReset() // The flash may take writes only until the hook has rebooted the box.
+}
+
+// completeReset does the agent's part of a factory reset whose hook has stopped it.
+func (a *Agent) completeReset() {
+	if a.power.ResetWasInterrupted() {
+		_ = Wipe(a.deps.Store) // If this fails, the power service tries again after the start.
+	}
 }
 
 // start takes up the stored state: when Run starts, and after a factory reset.

@@ -3,7 +3,9 @@ package state
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
+	"os"
 	"syscall"
 	"time"
 )
@@ -66,9 +68,6 @@ func (f *Folder) await(ctx context.Context, waiting func(cause error)) error {
 func (f *Folder) awaitChange(ctx context.Context, alarm <-chan time.Time) error {
 	select {
 	case <-f.changes:
-		if f.isInPlace() {
-			return nil
-		}
 		return sleep(ctx, settleTime)
 	case <-alarm:
 		return nil
@@ -77,12 +76,6 @@ func (f *Folder) awaitChange(ctx context.Context, alarm <-chan time.Time) error 
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-func (f *Folder) isInPlace() bool {
-	f.writing.Lock()
-	defer f.writing.Unlock()
-	return f.holdsDir()
 }
 
 func sleep(ctx context.Context, length time.Duration) error {
@@ -100,7 +93,7 @@ func sleep(ctx context.Context, length time.Duration) error {
 func (f *Folder) Watch(ctx context.Context, changed func()) error {
 	for err := f.Err(); ; {
 		var retry <-chan time.Time
-		if mayPassUnannounced(err) {
+		if needsRetry(err) {
 			retry = time.After(longestPause)
 		}
 		if err := f.awaitChange(ctx, retry); err != nil {
@@ -114,9 +107,9 @@ func (f *Folder) Watch(ctx context.Context, changed func()) error {
 	}
 }
 
-// mayPassUnannounced reports whether an error may hide a state, and go away with
-// no word from the kernel.
-func mayPassUnannounced(err error) bool {
+// needsRetry reports whether an error may hide a state, and may go away without
+// a mount or rename that the kernel would report.
+func needsRetry(err error) bool {
 	return err != nil && !errors.Is(err, errNotMounted) && !errors.Is(err, syscall.EROFS) && !errors.Is(err, syscall.ENOSPC)
 }
 
@@ -124,8 +117,16 @@ func mayPassUnannounced(err error) bool {
 func (f *Folder) recheck() error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
-	if f.holdsDir() && !f.unsaved && f.Err() == nil {
+	isSaved := !f.unsaved && f.Err() == nil
+	if f.holdsDir() && (isSaved || f.wasRemoved()) {
 		return nil
 	}
 	return f.record(f.sections)
+}
+
+// wasRemoved reports whether the state file has gone since it was read or written.
+// A factory reset's hook remounts a read-only flash to remove it, and it must not come back.
+func (f *Folder) wasRemoved() bool {
+	_, err := os.Lstat(f.file(fileName))
+	return f.hasBeenStored() && errors.Is(err, fs.ErrNotExist)
 }

@@ -133,3 +133,41 @@ func TestStateBehindALinkThatIsMadeLaterIsTakenUp(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestWatchSavesAfterARemountUnlessTheStateWasRemoved(t *testing.T) {
+	for _, removed := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			dir := t.TempDir()
+			writeState(t, dir, 1)
+			folder, _ := awaitUnwatched(t, Place{Dir: dir})
+			obstacle := filepath.Join(dir, fileName+".new")
+			must(t, os.Mkdir(obstacle, 0o700))
+			if SectionOf[sample](folder.Store, "sample").SaveBestEffort(func(s *sample) { s.Count = 2 }) == nil {
+				t.Fatal("the write did not fail")
+			}
+			remounts := make(chan struct{})
+			folder.changes = remounts
+			checked := make(chan struct{})
+			go func() { _ = folder.Watch(t.Context(), func() { close(checked) }) }()
+
+			must(t, os.Remove(obstacle))
+			remounts <- struct{}{}
+			synctest.Wait()
+			if folder.Err() == nil {
+				t.Error("the state was written while the script that remounts may still be at work")
+			}
+			want := 2
+			if removed {
+				must(t, os.Remove(filepath.Join(dir, fileName)))
+				must(t, os.Remove(filepath.Join(dir, spareName)))
+				want = 0
+			}
+			<-checked
+			stored, err := Peek(dir)
+			must(t, err)
+			if countIn(stored) != want {
+				t.Errorf("removed %t: count %d on flash, want %d", removed, countIn(stored), want)
+			}
+		})
+	}
+}

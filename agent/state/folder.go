@@ -91,10 +91,11 @@ func (f *Folder) load(skipUnreadable bool) error {
 	}
 	f.publish(best.sections)
 	f.sum = sha256.Sum256(best.content)
-	if best == copies[0] && best.isSound() && f.isCurrent(spareName) {
+	if best != copies[0] {
+		f.log.Warn("state restored from its last good copy")
+	} else if best.isSound() && f.isCurrent(spareName) {
 		return nil
 	}
-	f.log.Warn("state restored from its last good copy")
 	if err := f.record(best.sections); err != nil {
 		f.log.Warn("state cannot be saved", "error", err)
 	}
@@ -186,6 +187,9 @@ func (f *Folder) holdsDir() bool {
 	return heldErr == nil && foundErr == nil && os.SameFile(held, found)
 }
 
+// hasBeenStored is false until a state file has been read or written.
+func (f *Folder) hasBeenStored() bool { return f.sum != [sha256.Size]byte{} }
+
 // follow moves the lock to the folder that Dir leads to. That may have been
 // impossible to make, removed by a factory reset's hook, or mounted over.
 func (f *Folder) follow() error {
@@ -195,7 +199,7 @@ func (f *Folder) follow() error {
 	default:
 	}
 	holds := f.holdsDir()
-	if holds && f.sum != [sha256.Size]byte{} {
+	if holds && f.hasBeenStored() {
 		return nil
 	}
 	copies := readCopies(f.place.Dir)
