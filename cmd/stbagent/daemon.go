@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
+	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/control"
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/configs"
 	"github.com/stbagent/stbagent/platform/linux"
@@ -26,7 +29,7 @@ type daemon struct {
 	// waitingFor is what keeps the agent from starting.
 	waitingFor atomic.Pointer[string]
 	// socketProblem is the last one that was logged.
-	socketProblem string
+	socketProblem atomic.Value
 }
 
 func runDaemon(ctx context.Context, file *configs.File, deps agent.Deps) error {
@@ -34,7 +37,7 @@ func runDaemon(ctx context.Context, file *configs.File, deps agent.Deps) error {
 	d.socket = control.Listen(file.RunDir, file.Control, d.log)
 	defer d.socket.Close()
 	// A socket in state_dir waits for the state, whose partition may not be there yet.
-	if !strings.HasPrefix(file.RunDir, file.StateDir) {
+	if relative, err := filepath.Rel(file.StateDir, file.RunDir); err != nil || !filepath.IsLocal(relative) {
 		d.openSocketFile()
 	}
 	for {
@@ -62,13 +65,8 @@ func (d *daemon) runAgent(ctx context.Context) error {
 		return err
 	}
 	defer folder.Close()
-	followFolder := func() {
-		if d.file.StatePlace().CheckMount() == nil {
-			d.openSocketFile()
-		}
-	}
-	followFolder()
-	stopWatching := background(ctx, func(ctx context.Context) { cancel(folder.Watch(ctx, followFolder)) })
+	d.followFolder()
+	stopWatching := background(ctx, func(ctx context.Context) { cancel(folder.Watch(ctx, d.followFolder)) })
 	defer stopWatching()
 
 	box, err := d.newAgent(ctx, folder.Store)
@@ -94,6 +92,7 @@ func (d *daemon) newAgent(ctx context.Context, store *state.Store) (*agent.Agent
 	d.waitingFor.Store(new("the serial number; the log says why"))
 	deps := d.deps
 	deps.Store = store
+	deps.Features = append(slices.Clone(deps.Features), func(*feature.Host) (feature.Feature, error) { return afterReset(d.followFolder), nil })
 	return agent.New(ctx, &d.file.Agent, deps)
 }
 
@@ -108,12 +107,34 @@ func (d *daemon) startingStatus() control.Status {
 	return control.Status{Version: version, Now: time.Now(), Reason: "waiting for " + *d.waitingFor.Load()}
 }
 
+// followFolder puts the socket back if its folder has been mounted over or removed.
+func (d *daemon) followFolder() {
+	if d.file.StatePlace().CheckMount() == nil {
+		d.openSocketFile()
+	}
+}
+
+// afterReset is a feature that is called after each factory reset.
+type afterReset func()
+
+func (afterReset) Declare(*datamodel.Object) {}
+func (afterReset) Close()                    {}
+
+func (call afterReset) Handle(_ context.Context, event feature.Event) {
+	if event == feature.FactoryReset {
+		call()
+	}
+}
+
 // openSocketFile only logs a failure, since a box whose flash is full or
 // read-only must still reach its ACS.
 func (d *daemon) openSocketFile() {
 	err := d.socket.OpenFile()
-	if err != nil && err.Error() != d.socketProblem {
-		d.socketProblem = err.Error()
+	if err == nil {
+		return
+	}
+	lastLogged := d.socketProblem.Swap(err.Error())
+	if lastLogged != err.Error() {
 		d.log.Warn("only the stbagent command can reach the agent", "error", err)
 	}
 }
