@@ -147,7 +147,8 @@ func hideACS(s *Status) {
 		s.LastSession = new(*s.LastSession)
 		s.LastSession.Error = vague
 	}
-	s.ACSURL, s.ConnectionRequest.URL = "", ""
+	s.ACSURL = ""
+	s.ConnectionRequest.URL = ""
 }
 
 func (p *peer) get(ctx context.Context, paths []string) error {

@@ -32,7 +32,8 @@ func (q *noticeQueue) take() []datamodel.Changed {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	changes := q.changes
-	q.changes, q.bytes = nil, 0
+	q.changes = nil
+	q.bytes = 0
 	return changes
 }
 

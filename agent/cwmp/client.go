@@ -192,7 +192,7 @@ func (c *Client) followUpdate(update datamodel.Update) {
 	}
 }
 
-// BoxChanged takes the platform's news.
+// BoxChanged says that the network or the clock has changed.
 func (c *Client) BoxChanged(change platform.Change) {
 	if change == platform.NetworkChanged {
 		c.send(networkChanged)
