@@ -23,9 +23,7 @@ func formatStatus(s control.Status) string {
 	} else {
 		row("Status", withDetail("not connected", ": ", s.Reason))
 	}
-	if s.StateError != "" {
-		row("State", "cannot be saved: "+s.StateError)
-	}
+	row("State", strings.TrimPrefix(s.StateError, "state ")) // The label has that word.
 	if s.ACSURL != "" {
 		row("ACS", withDetail(s.ACSURL, ", ", describeURLSource(s.ACSSource)))
 	}

@@ -95,7 +95,7 @@ func TestStatusAtAGlance(t *testing.T) {
 		RetryCount:    2,
 		PendingEvents: []string{"0 BOOTSTRAP", "1 BOOT"},
 		Transfers:     []status.Transfer{{CommandKey: "k\n", FileType: "1 Firmware Upgrade Image", State: "waiting"}},
-		StateError:    "disk full",
+		StateError:    "state cannot be saved: disk full",
 	})
 	const want = `Status              not connected: connection refused
 State               cannot be saved: disk full
