@@ -13,8 +13,9 @@ build:
 demo: build
 	@sh scripts/demo.sh
 
+PACKAGES = ./...
 test:
-	@tags=$$(scripts/tags.sh '$(OMIT)') && go run ./test/summary -tags "$$tags" ./...
+	@tags=$$(scripts/tags.sh '$(OMIT)') && go run ./test/summary -tags "$$tags" $(PACKAGES)
 
 race:
 	go test -race ./agent/... ./internal/... ./cwmpclient/... ./platform/...
