@@ -126,7 +126,11 @@ func (s Snapshot) Path() string { return s.object }
 
 // Stored returns what was written to a setting, even a secret one.
 func (s Snapshot) Stored(path string) (value string, ok bool) {
-	value, ok = s.saved.Values[s.object+path]
+	// Joining the strings would allocate for every setting that is read.
+	key := make([]byte, 0, MaxPathLength)
+	key = append(key, s.object...)
+	key = append(key, path...)
+	value, ok = s.saved.Values[string(key)]
 	return value, ok
 }
 
