@@ -24,6 +24,9 @@ const (
 // separates. A fact that is merely missing or new proves nothing, so the first
 // group with a fact that is confirmed or replaced decides.
 func CompareHardware(stored, current string) Likeness {
+	if stored == "" {
+		return NothingToCompare
+	}
 	shared := fact.KnownSharedDigests()
 	for _, f := range fact.Parse(stored + ";" + current) {
 		if f.Kind == fact.Shared {

@@ -34,6 +34,11 @@ type memoryTuner struct {
 	cleanUpTimer *time.Timer
 	// allocatedAtCleanUp is the runtime's total of allocated bytes at the last clean-up.
 	allocatedAtCleanUp uint64
+	// liveAtCleanUp is the heap that the last clean-up had to leave.
+	liveAtCleanUp uint64
+	// cleanedDuringWork says that a clean-up found the heap grown, and so may have
+	// come before some work had let go of its memory.
+	cleanedDuringWork bool
 	// afterNextCollection ends the collector's pause.
 	afterNextCollection runtime.Cleanup
 	// stats is kept here because it is several kilobytes large.
@@ -75,7 +80,8 @@ func (m *memoryTuner) idle() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	runtime.ReadMemStats(&m.stats)
-	if m.stats.TotalAlloc-m.allocatedAtCleanUp > minGarbage {
+	if m.cleanedDuringWork || m.stats.TotalAlloc-m.allocatedAtCleanUp > minGarbage {
+		m.cleanedDuringWork = false
 		m.cleanUpTimer.Reset(cleanUpDelay)
 	}
 }
@@ -87,6 +93,11 @@ func (m *memoryTuner) cleanUp() {
 	debug.FreeOSMemory()
 	runtime.ReadMemStats(&m.stats)
 	m.allocatedAtCleanUp = m.stats.TotalAlloc
+	if m.stats.HeapAlloc > m.liveAtCleanUp+idleHeadroom {
+		m.cleanedDuringWork = true
+		m.cleanUpTimer.Reset(cleanUpDelay) // The run loop does not see every kind of work end.
+	}
+	m.liveAtCleanUp = m.stats.HeapAlloc
 	// A pause would override both variables.
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		m.pauseCollector()

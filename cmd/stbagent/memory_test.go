@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"testing"
+	"time"
 )
 
 func TestGoVariablesWinOverTheMemoryDefaults(t *testing.T) {
@@ -35,5 +36,23 @@ func TestGoVariablesWinOverTheMemoryDefaults(t *testing.T) {
 		if got := swap(original); got != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}
+	}
+}
+
+// The work ends while the clean-up runs, and so allocates nothing after it.
+func TestCleanUpDuringWorkIsRepeated(t *testing.T) {
+	t.Setenv("GOGC", "100")
+	t.Setenv("GOMEMLIMIT", "1GiB")
+	t.Setenv("GOMAXPROCS", "1")
+	tuner := newMemoryTuner()
+	tuner.cleanUpTimer.Reset(time.Hour)
+	inUse := make([]byte, 8<<20)
+	tuner.cleanUp()
+	tuner.cleanUpTimer.Stop()
+	runtime.KeepAlive(inUse)
+
+	tuner.idle()
+	if planned := tuner.cleanUpTimer.Stop(); !planned {
+		t.Error("what the work has let go of would be held for ever")
 	}
 }

@@ -191,7 +191,7 @@ func dayWithGenieACS(t *testing.T, root string) {
 	b.start()
 	sessionWith("0 BOOTSTRAP, 1 BOOT", 1)
 	recorded(server + "ConnectionRequestURL")
-	if !strings.Contains(b.log.String(), `Digest realm=\"GenieACS\"`) {
+	if !strings.Contains(b.log.String(), "Authorization: Digest ") {
 		t.Fatal("GenieACS did not ask for Digest; set its cwmp.auth")
 	}
 	g.do(genieTask{Name: "refreshObject", ObjectName: new("")}, inform)

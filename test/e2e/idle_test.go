@@ -20,29 +20,34 @@ const (
 // the machine does not change that number.
 func (b *box) wakeUps() int64 { return b.procTotal("task/*/status", "\nvoluntary_ctxt_switches:") }
 
+func (b *box) useIdleMemoryBuild() {
+	target := "linux-" + strings.Replace(runtime.GOARCH, "amd64", "386", 1)
+	// Huge pages would add megabytes at a time that the kernel chooses.
+	b.command = []string{"env", "GOGC=", "GOMEMLIMIT=", "GOMAXPROCS=", "GODEBUG=disablethp=1", distributed(b.t, target)}
+}
+
+func (b *box) awaitIdleMemory(after string) {
+	b.t.Helper()
+	eventually(b.t, "memory to be returned after "+after, func() bool { return b.procTotal("status", "RssAnon:") < maxIdleKilobytes })
+}
+
 func TestIdleAgentIsSmallAndAsleep(t *testing.T) {
 	t.Parallel()
-	target := "linux-" + strings.Replace(runtime.GOARCH, "amd64", "386", 1)
 	acs, url := startACS(t)
 	b := newBox(t, url, roomyVendor, "periodic: {interval: 1h}")
-	// Huge pages would add megabytes at a time that the kernel chooses.
-	b.command = []string{"env", "GOGC=", "GOMEMLIMIT=", "GOMAXPROCS=", "GODEBUG=disablethp=1", distributed(t, target)}
+	b.useIdleMemoryBuild()
 	writeFile(t, b.path("printed"), printedRows(25_000, strings.Repeat("a", 67)))
 	b.start()
 	acs.Next(t)
 
-	expectSmall := func(after string) {
-		t.Helper()
-		eventually(t, "memory to be returned after "+after, func() bool { return b.procTotal("status", "RssAnon:") < maxIdleKilobytes })
-	}
 	for range 3 {
 		acs.Queue(readAll(0))
 		b.mustCLI("inform")
 		must(t, acs.Next(t).Err)
 	}
-	expectSmall("sessions")
+	b.awaitIdleMemory("sessions")
 	b.mustCLI("get", "Device.")
-	expectSmall("a read on the control socket")
+	b.awaitIdleMemory("a read on the control socket")
 
 	eventually(t, "a time without wake-ups", func() bool {
 		before := b.wakeUps()
