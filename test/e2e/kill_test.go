@@ -54,13 +54,13 @@ type ledger struct {
 	random *rand.Rand
 	// settled is what the box must hold. With a change in flight it may hold proposed instead.
 	settled, proposed map[string]string
-	// booking is the event that the request in flight would book, and owed are
+	// scheduled is the event that the request in flight would schedule, and undelivered are
 	// those acknowledged but not yet seen in an Inform.
-	booking string
-	owed    map[string]bool
-	lastRow int
+	scheduled   string
+	undelivered map[string]bool
+	lastRow     int
 
-	// steps counts down the changes of this life, and then reached is signalled.
+	// steps counts down the changes of this run, and then reached is signalled.
 	steps   int
 	reached chan struct{}
 	// resting makes it check and change nothing.
@@ -83,15 +83,15 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	case *soap.Inform:
 		for _, event := range message.Event {
-			delete(l.owed, event.Code+event.CommandKey)
+			delete(l.undelivered, event.Code+event.CommandKey)
 		}
 		send(&soap.InformResponse{})(w, r)
 		return
 	case *soap.GetParameterValuesResponse:
 		l.audit(valuesIn(message))
 	case *soap.Fault:
-		// Only so many Informs can be booked at a time.
-		if message.Code != soap.RequestDenied || l.booking == "" {
+		// Only so many Informs can be scheduled at a time.
+		if message.Code != soap.RequestDenied || l.scheduled == "" {
 			l.t.Errorf("refused: %v", message)
 		}
 	default:
@@ -99,10 +99,10 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if l.proposed != nil {
 			l.settled = l.proposed
 		} else {
-			l.owe(l.booking)
+			l.expectEvent(l.scheduled)
 		}
 	}
-	l.proposed, l.booking = nil, ""
+	l.proposed, l.scheduled = nil, ""
 	if l.steps--; l.steps == 0 {
 		l.reached <- struct{}{}
 	}
@@ -113,8 +113,8 @@ func (l *ledger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (l *ledger) owe(event string) {
-	l.owed[event] = true
+func (l *ledger) expectEvent(event string) {
+	l.undelivered[event] = true
 	l.events++
 }
 
@@ -147,10 +147,10 @@ func (l *ledger) nextChange() soap.Message {
 	choice := l.random.IntN(10)
 	switch choice {
 	case 0:
-		l.booking = "M Reboot" + key
+		l.scheduled = "M Reboot" + key
 		return &soap.Reboot{CommandKey: key}
 	case 1:
-		l.booking = "M ScheduleInform" + key
+		l.scheduled = "M ScheduleInform" + key
 		return &soap.ScheduleInform{DelaySeconds: 1, CommandKey: key}
 	case 2:
 		l.raiseVendorEvent(key)
@@ -182,7 +182,7 @@ func (l *ledger) raiseVendorEvent(name string) {
 	}
 	defer client.Close()
 	if client.Do(l.t.Context(), "event", name) == nil {
-		l.owe("X 00AB12 " + name)
+		l.expectEvent("X 00AB12 " + name)
 	}
 }
 
@@ -240,7 +240,7 @@ func (l *ledger) countConnection(_ net.Conn, state http.ConnState) {
 
 func TestRandomKills(t *testing.T) {
 	t.Parallel()
-	l := &ledger{t: t, random: rand.New(rand.NewPCG(1, 2)), owed: map[string]bool{}, reached: make(chan struct{}, 1)}
+	l := &ledger{t: t, random: rand.New(rand.NewPCG(1, 2)), undelivered: map[string]bool{}, reached: make(chan struct{}, 1)}
 	l.acs = httptest.NewUnstartedServer(l)
 	l.acs.Config.ConnState = l.countConnection
 	l.acs.Start()
@@ -266,8 +266,8 @@ func TestRandomKills(t *testing.T) {
 	l.resting = true
 	time.Sleep(time.Second) // Every booked Inform is then due.
 	l.live(1, 0)
-	if len(l.owed) > 0 {
-		t.Errorf("acknowledged but never reported: %q", slices.Sorted(maps.Keys(l.owed)))
+	if len(l.undelivered) > 0 {
+		t.Errorf("acknowledged but never reported: %q", slices.Sorted(maps.Keys(l.undelivered)))
 	}
 	t.Logf("%d kills, %d acknowledged requests, %d durable events; of the changes cut off, %d took effect whole and %d not at all",
 		*kills, l.acknowledged, l.events, l.tookEffect, l.leftNoTrace)

@@ -106,17 +106,17 @@ func TestEventsThatDoNotFitFollowWithTheirSingleEvents(t *testing.T) {
 }
 
 // TestNoEventIsLostOrRepeated runs seeded random histories against a plain set
-// of the events that are owed.
+// of the events that are undelivered.
 func TestNoEventIsLostOrRepeated(t *testing.T) {
 	codes := []Code{Periodic, DiagnosticsComplete, ConnectionRequest, "X 00AB12 A", "X 00AB12 B"}
 	for seed := range uint64(200) {
 		random, store, boot := rand.New(rand.NewPCG(seed, 0)), state.InMemory(), 0
 		q := start(t, store, "0", "a")
-		owed := map[Code]bool{Bootstrap: true, Boot: true}
+		undelivered := map[Code]bool{Bootstrap: true, Boot: true}
 		raise := func() {
 			for range random.IntN(3) {
 				code := codes[random.IntN(len(codes))]
-				if owed[code] = true; code[0] == 'X' {
+				if undelivered[code] = true; code[0] == 'X' {
 					must(t, q.RaiseDurably(code))
 				} else {
 					q.Raise(code)
@@ -125,11 +125,11 @@ func TestNoEventIsLostOrRepeated(t *testing.T) {
 		}
 		for range 40 {
 			raise()
-			batch, sent := takeAll(q), owed
-			owed = map[Code]bool{}
+			batch, sent := takeAll(q), undelivered
+			undelivered = map[Code]bool{}
 			list := List(batch.Events)
 			if len(list) != len(sent) || slices.ContainsFunc(list, func(e Event) bool { return !sent[e.Code] }) {
-				t.Fatalf("seed %d: sent %v, owed %v", seed, list, sent)
+				t.Fatalf("seed %d: sent %v, undelivered %v", seed, list, sent)
 			}
 			raise()
 			if random.IntN(2) == 0 {
@@ -140,15 +140,15 @@ func TestNoEventIsLostOrRepeated(t *testing.T) {
 			must(t, q.Checkpoint(1, false))
 			for code := range sent {
 				if code != ConnectionRequest {
-					owed[code] = true
+					undelivered[code] = true
 				}
 			}
 			if random.IntN(3) == 0 { // A power cut.
 				boot++
 				q = start(t, store, fmt.Sprint(boot), "a")
-				delete(owed, DiagnosticsComplete)
-				delete(owed, ConnectionRequest)
-				owed[Boot] = true
+				delete(undelivered, DiagnosticsComplete)
+				delete(undelivered, ConnectionRequest)
+				undelivered[Boot] = true
 			}
 		}
 	}
