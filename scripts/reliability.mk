@@ -11,7 +11,7 @@ kills:
 	go test ./test/e2e -count=1 -timeout=0 -v -run '^TestRandomKills$$' -kills $(KILLS)
 
 faults:
-	go test ./test/e2e -count=1 -timeout=0 -run '^TestEveryFileOperationFails$$' -every-fault -fault-seed $(SEED)
+	go test ./test/e2e -count=1 -timeout=0 -parallel 3 -run '^TestEveryFileOperationFails$$' -every-fault -fault-seed $(SEED)
 
 soak:
 	go test ./test/soak -count=1 -timeout=0 -v -run '^TestSoak$$' -sessions $(SESSIONS)
