@@ -13,7 +13,7 @@ const (
 	// The limit is soft: it only makes the garbage collector work harder.
 	busyGCPercent   = 25
 	busyMemoryLimit = 12 << 20
-	// startGCPercent holds until the first clean-up. It lets the heap reach 4 MB,
+	// startGCPercent holds until the agent is first idle. It lets the heap reach 4 MB,
 	// so that no collection delays the first Inform.
 	startGCPercent = 100
 
@@ -32,6 +32,7 @@ const (
 type memoryTuner struct {
 	mu           sync.Mutex
 	cleanUpTimer *time.Timer
+	started      sync.Once
 	// allocatedAtCleanUp is the runtime's total of allocated bytes at the last clean-up.
 	allocatedAtCleanUp uint64
 	// liveAtCleanUp is the heap that the last clean-up had to leave.
@@ -79,6 +80,7 @@ func (m *memoryTuner) busy() {
 func (m *memoryTuner) idle() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.endStart()
 	runtime.ReadMemStats(&m.stats)
 	if m.cleanedDuringWork || m.stats.TotalAlloc-m.allocatedAtCleanUp > minGarbage {
 		m.cleanedDuringWork = false
@@ -86,9 +88,12 @@ func (m *memoryTuner) idle() {
 	}
 }
 
+func (m *memoryTuner) endStart() { m.started.Do(func() { setDefaultGCPercent(busyGCPercent) }) }
+
 func (m *memoryTuner) cleanUp() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.endStart()
 	m.afterNextCollection.Stop() // The collection below is no sign of work.
 	debug.FreeOSMemory()
 	runtime.ReadMemStats(&m.stats)
@@ -101,8 +106,6 @@ func (m *memoryTuner) cleanUp() {
 	// A pause would override both variables.
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		m.pauseCollector()
-	} else {
-		setDefaultGCPercent(busyGCPercent)
 	}
 }
 
