@@ -46,7 +46,7 @@ var (
 	jsonFormat      = datamodel.ChoiceSetting("JSONEncoding.ReportFormat", hierarchy, "NameValuePair")
 	jsonTimestamp   = datamodel.ChoiceSetting("JSONEncoding.ReportTimestamp", unixEpoch, iso8601, none)
 
-	collectorURL    = datamodel.TextSetting("HTTP.URL", datamodel.Spec{MaxLength: 2048, Check: checkURL}, "")
+	collectorURL    = datamodel.TextSetting("HTTP.URL", datamodel.Spec{MaxLength: 2048, Check: httpclient.CheckOptionalURL}, "")
 	username        = datamodel.TextSetting("HTTP.Username", datamodel.Spec{MaxLength: 256}, "")
 	password        = datamodel.TextSetting("HTTP.Password", datamodel.Spec{MaxLength: 256, Secret: true}, "")
 	compression     = datamodel.ChoiceSetting("HTTP.Compression", none, "GZIP")
@@ -108,13 +108,6 @@ func checkQueryReference(path string) error {
 		return errors.New("expected one parameter, without wildcards")
 	}
 	return checkReference(path)
-}
-
-func checkURL(text string) (err error) {
-	if text != "" {
-		_, err = httpclient.ParseURL(text)
-	}
-	return err
 }
 
 // unescape accepts the spellings of TR-069 N.3.4, which an ACS may send as plain text.

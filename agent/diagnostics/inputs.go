@@ -38,8 +38,8 @@ var (
 	lookupTimeout     = datamodel.DurationSetting("Timeout", limited(datamodel.Spec{Type: datamodel.UnsignedInt}, maxTimeoutMsec), time.Millisecond, 5*time.Second)
 	lookupRepetitions = datamodel.NumberSetting("NumberOfRepetitions", limited(datamodel.Spec{Type: datamodel.UnsignedInt}, maxLookups), 3)
 
-	downloadURL    = target("DownloadURL", datamodel.Spec{MaxLength: 2048, Check: checkURL})
-	uploadURL      = target("UploadURL", datamodel.Spec{MaxLength: 2048, Check: checkURL})
+	downloadURL    = target("DownloadURL", datamodel.Spec{MaxLength: 2048, Check: httpclient.CheckOptionalURL})
+	uploadURL      = target("UploadURL", datamodel.Spec{MaxLength: 2048, Check: httpclient.CheckOptionalURL})
 	testFileLength = datamodel.NumberSetting("TestFileLength", datamodel.Spec{Type: datamodel.UnsignedLong}, 0)
 )
 
@@ -59,13 +59,6 @@ func limited(spec datamodel.Spec, most uint64) datamodel.Spec {
 		return nil
 	}
 	return spec
-}
-
-func checkURL(url string) (err error) {
-	if url != "" {
-		_, err = httpclient.ParseURL(url)
-	}
-	return err
 }
 
 // kind is one of the five tests.

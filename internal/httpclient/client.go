@@ -67,6 +67,14 @@ func ParseURL(text string) (*url.URL, error) {
 	return target, nil
 }
 
+// CheckOptionalURL checks a parameter that holds a URL, or is empty while it is not set.
+func CheckOptionalURL(text string) (err error) {
+	if text != "" {
+		_, err = ParseURL(text)
+	}
+	return err
+}
+
 // Do returns the response that ends any challenges and redirects, whatever its
 // status; only a 401 becomes an error, ErrAuth. A redirect keeps the method and
 // body, so a 303 is followed only for GET. The caller must close the body.
