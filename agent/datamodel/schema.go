@@ -26,6 +26,8 @@ type Node struct {
 	// Publishable is set on a parameter whose value the box's software can
 	// supply, and Claimable on one that is writable while that software takes its writes.
 	Publishable, Claimable bool
+	// HasHook is set on a parameter whose writes can have an effect outside the agent.
+	HasHook bool
 	// NeedsRow is the innermost row that Path names by number and that no
 	// publication can add. It is empty if there is none.
 	NeedsRow string
@@ -48,6 +50,8 @@ func (m *Model) Schema(ctx context.Context, paths ...string) ([]Node, error) {
 			nodes[i].Secret = nodes[i].Secret || node.Secret
 			nodes[i].Publishable = nodes[i].Publishable || node.Publishable
 			nodes[i].Claimable = nodes[i].Claimable || node.Claimable
+			nodes[i].Network = nodes[i].Network || node.Network
+			nodes[i].HasHook = nodes[i].HasHook || node.HasHook
 			return
 		}
 		node.NeedsRow = w.needsRow
@@ -56,7 +60,7 @@ func (m *Model) Schema(ctx context.Context, paths ...string) ([]Node, error) {
 	}
 	w.object = func(o *Object) { add(Node{Path: o.path, Kind: o.kind, Writable: o.editable != nil}) }
 	w.param = func(p *Param) {
-		add(Node{Path: p.Path, Kind: ParamKind, Spec: p.Spec, Writable: p.Writable(), Publishable: p.Publishable, Claimable: p.Claimable})
+		add(Node{Path: p.Path, Kind: ParamKind, Spec: p.Spec, Writable: p.Writable(), Publishable: p.Publishable, Claimable: p.Claimable, HasHook: p.HasHook()})
 	}
 	w.command = func(path string, command Command) { add(Node{Path: path, Kind: CommandKind, Command: &command}) }
 	w.key = func(row *Object, key Key) {

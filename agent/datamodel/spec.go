@@ -89,7 +89,10 @@ type Spec struct {
 	Check func(value string) error
 	// Secret values read as empty.
 	Secret bool
-	Notify NotifyRule
+	// Network marks a setting that can cut the box off although it lies outside
+	// the standards' network objects. Ask IsNetworkSetting, which knows both kinds.
+	Network bool
+	Notify  NotifyRule
 }
 
 // Between is the Spec of an unsignedInt in a range, or of an int if low is negative.
