@@ -54,6 +54,33 @@ func TestWindowsFollowTheBootWindow(t *testing.T) {
 	}
 }
 
+func TestWindowsOfBootsOutsideAStorm(t *testing.T) {
+	const s = time.Second
+	for _, c := range []struct {
+		boot  Window
+		limit *time.Duration
+		want  Window
+	}{
+		{Window{0, 10 * s}, nil, Window{0, 10 * s}},
+		{Window{0, time.Hour}, nil, Window{0, 10 * s}},
+		{Window{30 * s, time.Hour}, nil, Window{30 * s, 40 * s}},
+		{Window{s, 3 * s}, nil, Window{s, 3 * s}},
+		{Window{30 * s, 40 * s}, new(time.Hour), Window{30 * s, time.Hour}},
+		{Window{30 * s, time.Hour}, new(5 * s), Window{0, 5 * s}},
+	} {
+		for _, cause := range []Cause{CauseOfBoot(true, true), CauseOfBoot(false, false)} {
+			policy := Policy{BootMin: c.boot.Min, BootMax: c.boot.Max, WakeupMax: new(time.Minute)}
+			*policy.Limit(cause) = c.limit
+			if got := policy.Window(cause); got != c.want || policy.Window(CauseOfBoot(false, true)) != c.boot {
+				t.Errorf("cause %d with the boot window %v: got %v, want %v", cause, c.boot, got, c.want)
+			}
+			if during := policy.DuringBoot(cause); during.Window(NetworkBack) != c.want || during.Window(Wakeup).Max != time.Minute {
+				t.Errorf("cause %d with the boot window %v: %+v during the boot", cause, c.boot, during)
+			}
+		}
+	}
+}
+
 func TestRetryTable(t *testing.T) {
 	for i, low := range []int{5, 10, 20, 40, 80, 160, 320, 640, 1280, 2560, 2560, 2560} {
 		if got := DefaultRetry().Window(i + 1); got != (Window{time.Duration(low) * time.Second, time.Duration(2*low) * time.Second}) {

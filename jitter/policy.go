@@ -8,11 +8,17 @@ import (
 // MaxWindow is the longest delay that a policy may ask for.
 const MaxWindow = 24 * time.Hour
 
+// shortWindow is the default width of the window of a boot that is not part of a storm.
+const shortWindow = 10 * time.Second
+
 // Policy sets how widely a fleet spreads its reaction to an event that all its
-// boxes see at once. A nil limit follows BootMax.
+// boxes see at once. A nil limit follows BootMax, but a nil RebootMax or
+// BootstrapMax is at most 10 s above BootMin.
 type Policy struct {
 	BootMin       time.Duration  `key:"boot_min" max:"24h"`
 	BootMax       time.Duration  `key:"boot_max" max:"24h"`
+	RebootMax     *time.Duration `key:"reboot_max" max:"24h"`
+	BootstrapMax  *time.Duration `key:"bootstrap_max" max:"24h"`
 	NetworkMax    *time.Duration `key:"network_max" max:"24h"`
 	AddressMax    *time.Duration `key:"address_max" max:"24h"`
 	NewACSMax     *time.Duration `key:"new_acs_max" max:"24h"`
@@ -27,11 +33,12 @@ func DefaultPolicy() Policy {
 	return Policy{BootMax: 10 * time.Second, RetryAfterMax: time.Hour}
 }
 
-// Cause is something that many boxes notice together.
+// Cause is something that many boxes may notice together.
 type Cause uint8
 
 // The causes that have a window.
 const (
+	// Boot is a boot that may be part of a storm, as after a power cut.
 	Boot Cause = iota
 	NetworkBack
 	AddressChange
@@ -39,14 +46,45 @@ const (
 	ClockStep
 	Wakeup
 	BrokerConnect
+	// Reboot is a boot that the ACS ordered or an upgrade caused.
+	Reboot
+	// Bootstrap is the boot of a box that has never registered.
+	Bootstrap
 )
+
+// CauseOfBoot returns Reboot, Bootstrap or Boot.
+func CauseOfBoot(ordered, hasRegistered bool) Cause {
+	switch {
+	case ordered:
+		return Reboot
+	case !hasRegistered:
+		return Bootstrap
+	}
+	return Boot
+}
 
 // Window returns the range of delays that follow cause.
 func (p Policy) Window(cause Cause) Window {
-	if own := *p.Limit(cause); own != nil {
-		return Window{Max: *own}
+	own := *p.Limit(cause)
+	isShortBoot := cause == Reboot || cause == Bootstrap
+	switch {
+	case own == nil && isShortBoot:
+		return Window{Min: p.BootMin, Max: min(p.BootMin+shortWindow, p.BootMax)}
+	case own == nil:
+		return Window{Min: p.BootMin, Max: p.BootMax}
+	case isShortBoot && p.BootMin <= *own:
+		return Window{Min: p.BootMin, Max: *own}
 	}
-	return Window{Min: p.BootMin, Max: p.BootMax}
+	return Window{Max: *own}
+}
+
+// DuringBoot returns the policy of a box that has not yet reported a boot with
+// this cause. The windows that follow the boot window follow that of this boot,
+// so a network that comes up late does not bring the long window back.
+func (p Policy) DuringBoot(cause Cause) Policy {
+	window := p.Window(cause)
+	p.BootMin, p.BootMax = window.Min, window.Max
+	return p
 }
 
 // Limit returns the field that gives cause a window of its own.
@@ -59,6 +97,8 @@ func (p *Policy) Limit(cause Cause) **time.Duration {
 		ClockStep:     &p.ClockStepMax,
 		Wakeup:        &p.WakeupMax,
 		BrokerConnect: &p.BrokerMax,
+		Reboot:        &p.RebootMax,
+		Bootstrap:     &p.BootstrapMax,
 	}[cause]
 }
 

@@ -36,6 +36,8 @@ var spreadReasons = [...]Reason{
 	jitter.NewACS:        "new ACS",
 	jitter.ClockStep:     "clock stepped",
 	jitter.Wakeup:        "left standby",
+	jitter.Reboot:        "boot delay",
+	jitter.Bootstrap:     "boot delay",
 }
 
 // Moment is an uptime with its reason.

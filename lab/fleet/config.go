@@ -104,6 +104,11 @@ func (c Config) withScenarioDefaults() Config {
 		firstAttempts = c.Outage + c.Agent.Periodic.Interval
 		c.Agent.Jitter.BootMin, c.Agent.Jitter.BootMax = 0, 0 // these boxes have long been up
 	}
+	// The boot window applies whether or not the boxes are new, and to nothing before the run.
+	c.Agent.Jitter.RebootMax, c.Agent.Jitter.BootstrapMax = nil, nil
+	if !c.Register {
+		c.Agent.Jitter.BootstrapMax = new(c.Agent.Jitter.BootMax)
+	}
 	if !c.Agent.Periodic.Enable {
 		c.Agent.Periodic.Interval = agent.DefaultConfig().Periodic.Interval
 	}

@@ -18,6 +18,8 @@ var windowNames = [...]string{
 	jitter.ClockStep:     "ClockStepMaxMs",
 	jitter.Wakeup:        "WakeupMaxMs",
 	jitter.BrokerConnect: "BrokerMaxMs",
+	jitter.Reboot:        "RebootMaxMs",
+	jitter.Bootstrap:     "BootstrapMaxMs",
 }
 
 func (s *Server) jitterName() string {
