@@ -38,7 +38,7 @@ type rpcCase struct {
 }
 
 func rpcCases() []rpcCase {
-	longKey := strings.Repeat("k", 33)
+	longKey := strings.Repeat("k", soap.MaxKey+1)
 	typed := func(name, value, kind string) *soap.SetParameterValues {
 		return &soap.SetParameterValues{ParameterList: []soap.ParameterValue{{Name: name, Value: value, Type: kind}}}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/httpurl"
+	"github.com/stbagent/stbagent/internal/trust"
 )
 
 // slowestUplink, in bytes a second, extends the time for sending a long reply.
@@ -133,8 +134,8 @@ func (c *connection) readFailure(doing string, err error) *Error {
 	if errors.Is(cause, io.EOF) {
 		return failure(KindConnect, "%s: the connection was closed", doing)
 	}
-	if op, ok := errors.AsType[*net.OpError](cause); ok && op.Op == "remote error" {
-		return ioFailure(KindTLS, doing, cause) // TLS 1.3 refuses a client certificate this late
+	if op, ok := errors.AsType[*net.OpError](cause); ok && (op.Op == "remote error" || op.Op == "local error") {
+		return ioFailure(KindTLS, doing, trust.ExplainRenegotiation(cause)) // TLS 1.3 refuses a client certificate this late
 	}
 	return ioFailure(KindConnect, doing, cause)
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -177,8 +178,13 @@ func (s *session) serve(ctx context.Context) *Error {
 		if err != nil || request.Body == nil {
 			return err
 		}
-		if !soap.IsRequest(request.Body) {
+		if _, isFault := request.Body.(*soap.Fault); isFault {
 			return failure(KindProtocol, "the ACS sent %v, which answers no request", &request)
+		}
+		if !soap.IsRequest(request.Body) {
+			// Some servers say that they have no more requests with a second InformResponse.
+			s.result.Warning = fmt.Sprintf("the ACS ended its requests with %.64s, which answers no request", request.Body.Method())
+			return nil
 		}
 		s.secrets.addRequest(&request)
 		s.result.RPCs++

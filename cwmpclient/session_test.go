@@ -38,7 +38,7 @@ func TestOrderOfMessages(t *testing.T) {
 		"fault to Inform":        {1, []step{denied}, "Inform", KindFault, "fault 8001: no", 0},
 		"fault to a request":     {1, []step{accept, denied, end}, "Inform " + tc + " -", 0, "", 1},
 		"fault to nothing":       {0, []step{accept, denied}, "Inform -", KindProtocol, "answers no request", 0},
-		"response to nothing":    {0, []step{accept, accept}, "Inform -", KindProtocol, "InformResponse", 0},
+		"response to nothing":    {0, []step{accept, accept}, "Inform -", 0, "", 0},
 		"nothing to Inform":      {0, []step{end}, "Inform", KindProtocol, "empty HTTP 204", 0},
 		"request to a request":   {1, []step{accept, reboot}, "Inform " + tc, KindProtocol, "with Reboot", 0},
 		"empty 200 to transfer":  {1, []step{accept, status(200), end}, "Inform " + tc + " -", 0, "", 1},
@@ -58,7 +58,7 @@ func TestOrderOfMessages(t *testing.T) {
 			if len(box.replies) != c.answered || box.informs != 1 || o.RPCs != strings.Count(c.order, "Response") {
 				t.Errorf("handler saw %+v, result %+v", box, o.Result)
 			}
-			if lenient := name == "empty 200 to transfer" || name == "autonomous response"; lenient != (o.Warning != "") {
+			if lenient := name == "empty 200 to transfer" || name == "autonomous response" || name == "response to nothing"; lenient != (o.Warning != "") {
 				t.Errorf("warning %q", o.Warning)
 			}
 		})
@@ -118,7 +118,7 @@ func TestBadRequestsGetFaultsAndTheSessionGoesOn(t *testing.T) {
 	var box cpe
 	o := play(t, Options{}, &box, accept,
 		sayEnvelope(soap.Envelope{ID: "a&", Body: &soap.Unknown{Name: "X_Do"}}),
-		sayEnvelope(soap.Envelope{ID: "b", Body: &soap.Reboot{CommandKey: strings.Repeat("k", 33)}}),
+		sayEnvelope(soap.Envelope{ID: "b", Body: &soap.Reboot{CommandKey: strings.Repeat("k", soap.MaxKey+1)}}),
 		say(&soap.Reboot{}), end)
 	o.want(t, "Inform - Fault Fault RebootResponse", 0, "")
 	unknown, invalid := o.posts[2], o.posts[3]

@@ -43,11 +43,13 @@ func (c *Client) publishReport(report *SessionReport) {
 		slog.Int("rpcs", report.RPCs),
 		slog.Duration("took", report.Duration.Round(10*time.Microsecond)),
 	}
+	level := slog.LevelInfo
 	if report.Warning != "" {
+		level = slog.LevelWarn
 		attributes = append(attributes, slog.String("tolerated", report.Warning))
 	}
 	if report.Err == nil {
-		c.log.LogAttrs(context.Background(), slog.LevelInfo, "session", append(attributes, slog.String("cwmp", report.Version.String()))...)
+		c.log.LogAttrs(context.Background(), level, "session", append(attributes, slog.String("cwmp", report.Version.String()))...)
 		return
 	}
 	wait := c.agenda.RetryAt() - c.now()

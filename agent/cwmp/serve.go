@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/cwmp/rpc"
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -21,6 +22,9 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 			[]rpc.Method{rpc.ScheduleInform(c.events, c.deps.Box)},
 			rpc.Transfers(c.transfers),
 		)
+	}
+	if slices.Contains(e.events, event.Event{Code: event.ConnectionRequest}) {
+		c.requests.Served()
 	}
 	if set, ok := request.(*soap.SetParameterValues); ok && slices.ContainsFunc(set.ParameterList, e.changesAccess) {
 		// The way back is on flash before the change is.

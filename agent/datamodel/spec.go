@@ -141,6 +141,7 @@ func (t Type) parse(text string) (value string, length int, err error) {
 	}
 	switch t {
 	case Boolean:
+		text = strings.ToLower(text)
 		if text != "true" && text != "false" && text != "1" && text != "0" {
 			return "", 0, errors.New("expected true, false, 1 or 0")
 		}

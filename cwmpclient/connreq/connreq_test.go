@@ -240,3 +240,40 @@ func FuzzHTTP(f *testing.F) {
 		}
 	})
 }
+
+func TestDigestForAFixedURI(t *testing.T) {
+	serving(t, "secret", func(t *testing.T, b *box) {
+		sign := func(password string) string {
+			_, challenges := exchange(t, b.dial(t), "GET /path HTTP/1.1\r\n\r\n")
+			authorizer, err := digest.Choose(challenges, digest.Credentials{Username: "acs", Password: password})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return " HTTP/1.1\r\nAuthorization: " + authorizer.Header("GET", "/auth") + "\r\n\r\n"
+		}
+		right := sign("secret")
+		var got []int
+		for _, request := range []string{"GET /auth" + right, "GET /path" + sign("wrong"), "GET /path" + right, "GET /path" + right} {
+			status, _ := exchange(t, b.dial(t), request)
+			got = append(got, status)
+		}
+		if fmt.Sprint(got) != "[404 401 200 401]" || b.requests.Load() != 1 {
+			t.Errorf("statuses %v, %d requests", got, b.requests.Load())
+		}
+	})
+}
+
+func TestRequestsThatFollowAnRPCArePacedAndNotRefused(t *testing.T) {
+	serving(t, "secret", func(t *testing.T, b *box) {
+		start := time.Now()
+		for i := range followUpsPerMinute + 20 {
+			b.Served()
+			if status, _ := b.call(t, "secret"); status != http.StatusOK {
+				t.Fatalf("request %d got %d", i, status)
+			}
+		}
+		if took := time.Since(start); took != 2*time.Second {
+			t.Errorf("20 requests past the burst took %v of virtual time", took)
+		}
+	})
+}

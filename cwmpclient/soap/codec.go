@@ -35,10 +35,13 @@ const (
 // The schema's limits on strings, in characters. They apply when reading.
 const (
 	unlimited = 0
-	maxKey    = 32
 	maxType   = 64
 	maxName   = 256
 )
+
+// MaxKey is the longest CommandKey or ParameterKey, in characters. The schema
+// says 32, but TeamsACS sends 37 and FreeACS a firmware's whole version.
+const MaxKey = 256
 
 func (c *codec) reject(name, format string, args ...any) {
 	if c.problem == "" {
@@ -123,7 +126,7 @@ func (c *codec) path(name string, value *string) {
 	}
 }
 
-func (c *codec) key(name string, value *string) { c.text(name, value, maxKey, optional) }
+func (c *codec) key(name string, value *string) { c.text(name, value, MaxKey, optional) }
 
 func (c *codec) boolean(name string, value *bool) {
 	if c.writing {
@@ -136,12 +139,13 @@ func (c *codec) boolean(name string, value *bool) {
 	}
 	text, _ := c.token(name, required)
 	*value = isTrue(text)
-	if !*value && text != "0" && text != "false" {
+	if !*value && text != "0" && !strings.EqualFold(text, "false") {
 		c.reject(name, "is not a boolean")
 	}
 }
 
-func isTrue(text string) bool { return text == "1" || text == "true" }
+// isTrue ignores case, since scripts on an ACS write "True".
+func isTrue(text string) bool { return text == "1" || strings.EqualFold(text, "true") }
 
 // number returns value when writing, and what it read otherwise.
 func (c *codec) number(name string, value, lowest, highest int64, need presence) int64 {

@@ -128,7 +128,7 @@ func TestBadArgumentsAreToldFromBrokenXML(t *testing.T) {
 		{delay("-1"), "DelaySeconds is not", true},
 		{delay(""), "DelaySeconds is not", true},
 		{delay("4294967296"), "DelaySeconds is not", true},
-		{wrapped(`<c:Reboot><CommandKey>` + strings.Repeat("k", 33) + `</CommandKey></c:Reboot>`), "longer than 32", true},
+		{wrapped(`<c:Reboot><CommandKey>` + strings.Repeat("k", MaxKey+1) + `</CommandKey></c:Reboot>`), "longer than 256", true},
 		{wrapped(`<c:GetParameterNames><ParameterPath/><NextLevel>yes</NextLevel></c:GetParameterNames>`), "NextLevel is not a boolean", true},
 		{wrapped(`<c:GetParameterValues/>`), "ParameterNames is missing", true},
 		{wrapped(`<s:Fault><detail><c:Fault/></detail></s:Fault>`), "FaultCode is missing", true},

@@ -115,7 +115,7 @@ type CancelTransfer struct {
 // Method implements Message.
 func (*CancelTransfer) Method() string { return "CancelTransfer" }
 
-func (m *CancelTransfer) describe(c *codec) { c.text("CommandKey", &m.CommandKey, maxKey, required) }
+func (m *CancelTransfer) describe(c *codec) { c.text("CommandKey", &m.CommandKey, MaxKey, required) }
 
 // CancelTransferResponse answers CancelTransfer.
 type CancelTransferResponse struct{}

@@ -5,6 +5,7 @@ package datetime
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/stbagent/stbagent/platform"
@@ -42,14 +43,21 @@ func format(instant time.Time, layout string) string {
 	return instant.Format(layout)
 }
 
-// Parse takes a dateTime without a zone to be in UTC.
+// Parse takes a dateTime without a zone to be in UTC. It also takes the other
+// spellings that scripts print: a space for the T, and an offset such as +0800 or +08.
 func Parse(text string) (time.Time, error) {
-	instant, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		instant, err = time.Parse(secondsLayout, text)
+	text = strings.ToUpper(text)
+	for _, layout := range [...]string{secondsLayout, time.DateTime, "20060102T150405"} {
+		for _, zone := range [...]string{"Z07:00", "", "Z0700", "Z07", " Z07:00", " Z0700"} {
+			instant, err := time.Parse(layout+zone, text)
+			if err != nil {
+				continue
+			}
+			if year := instant.UTC().Year(); year < 1 || year > 9999 {
+				return instant, errors.New("the year is not between 1 and 9999")
+			}
+			return instant, nil
+		}
 	}
-	if year := instant.UTC().Year(); err == nil && (year < 1 || year > 9999) {
-		err = errors.New("the year is not between 1 and 9999")
-	}
-	return instant, err
+	return time.Time{}, errors.New("expected a date and time, such as 2026-05-01T12:00:00Z")
 }

@@ -22,3 +22,20 @@ func TestFormatAndParse(t *testing.T) {
 		}
 	}
 }
+
+func TestParseTakesTheSpellingsOfScripts(t *testing.T) {
+	want := time.Date(2026, 5, 1, 4, 0, 0, 0, time.UTC)
+	for _, text := range []string{
+		"2026-05-01T12:00:00+0800", "2026-05-01T12:00:00.000+0800", "2026-05-01T12:00:00+08", "2026-04-30T22:30:00-0530",
+		"2026-05-01 12:00:00+08:00", "2026-05-01 12:00:00 +0800", "2026-05-01 04:00:00", "2026-05-01t04:00:00z", "20260501T040000Z",
+	} {
+		if got, err := Parse(text); err != nil || !got.Equal(want) {
+			t.Errorf("%s reads as %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "2026-05-01", "2026-05-01T12:00:00+8", "2026-05-01T12:00:00 CST", "2026-02-30T12:00:00Z", "0001-01-01T00:00:00+0800"} {
+		if got, err := Parse(text); err == nil {
+			t.Errorf("%s reads as %v", text, got)
+		}
+	}
+}

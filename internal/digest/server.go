@@ -35,6 +35,9 @@ type ServerConfig struct {
 	// Capacity is how many nonces can be in use at once, at least; 64 if zero.
 	// Past it the oldest become stale. Memory is taken only as needed.
 	Capacity int
+	// AnyURI also accepts a response for the uri that the client states, where that
+	// is not the request's target. It is safe for a server that has only one resource.
+	AnyURI bool
 	// Uptime is a clock that never steps, such as platform.Clock's. It is required.
 	Uptime func() time.Duration
 }
@@ -97,8 +100,12 @@ func (s *Server) Verify(authorization, method, uri string, password func(usernam
 	// target, so a client that used others fails without a check for each.
 	secret, known := password(params["username"])
 	e := exchange{s.config.Algorithm, s.config.Realm, params["nonce"], params["cnonce"], params["nc"]}
-	expected := e.response(Credentials{params["username"], secret}, method, uri)
-	if !hmac.Equal([]byte(expected), []byte(strings.ToLower(params["response"]))) || !known {
+	isFor := func(uri string) bool {
+		expected := e.response(Credentials{params["username"], secret}, method, uri)
+		return hmac.Equal([]byte(expected), []byte(strings.ToLower(params["response"])))
+	}
+	right := isFor(uri) || s.config.AnyURI && isFor(params["uri"])
+	if !right || !known {
 		return "", ErrDenied
 	}
 	if serial, fresh := s.parseNonce(e.nonce); !fresh || !s.recordUse(serial, uint32(count)) {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/stbagent/stbagent/internal/trust"
 )
 
 // closeTimeout bounds the wait for a refusal once sending has failed, and for
@@ -58,7 +60,7 @@ func (c *connection) Read(p []byte) (int, error) {
 	_ = c.SetReadDeadline(time.Now().Add(c.stall)) // It fails only if Read will too.
 	n, err := c.Conn.Read(p)
 	if err != nil && !errors.Is(err, net.ErrClosed) {
-		c.readErr.CompareAndSwap(nil, new(c.nameStall(err)))
+		c.readErr.CompareAndSwap(nil, new(c.nameStall(trust.ExplainRenegotiation(err))))
 	}
 	return n, err
 }

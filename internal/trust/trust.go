@@ -23,8 +23,8 @@ type Options struct {
 	// Certificate and Key are the box's own, in PEM; both or neither.
 	Certificate, Key []byte
 
-	// Legacy also accepts what old servers have: RSA key exchange, and a
-	// certificate that names its host only in the common name (TR-069 3.3).
+	// Legacy also accepts what old servers have: RSA key exchange, renegotiation,
+	// and a certificate that names its host only in the common name (TR-069 3.3).
 	Legacy bool
 
 	// Clock says which dates of a certificate can be judged. If it is nil, the
@@ -117,6 +117,15 @@ func (t *Trust) SignedDownloadConfig(host string) *tls.Config {
 	return config
 }
 
+// ExplainRenegotiation names the cure if err is crypto/tls's refusal to
+// renegotiate, which has no type of its own. It returns any other error as it is.
+func ExplainRenegotiation(err error) error {
+	if strings.HasSuffix(err.Error(), "local error: tls: no renegotiation") {
+		return fmt.Errorf("%w: the server asks to renegotiate, which needs acs.legacy_tls", err)
+	}
+	return err
+}
+
 // chainVerifier checks that a server's certificates, the leaf first, lead to a root.
 type chainVerifier func(chain []*x509.Certificate, dates dateCheck) error
 
@@ -137,6 +146,9 @@ func (t *Trust) config(host string, verifyChain chainVerifier) *tls.Config {
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &t.identity, nil },
 	}
 	if t.legacy {
+		// IIS and Apache ask for a client certificate this way. crypto/tls refuses
+		// a server that changes its own certificate meanwhile.
+		config.Renegotiation = tls.RenegotiateFreelyAsClient
 		for _, suite := range tls.CipherSuites() {
 			config.CipherSuites = append(config.CipherSuites, suite.ID)
 		}

@@ -26,7 +26,7 @@ type ListenerConfig struct {
 	// UDP is false to keep the UDP port closed unless STUN is enabled.
 	UDP       bool             `key:"udp"`
 	Algorithm digest.Algorithm `key:"algorithm" oneof:"MD5,SHA-256"`
-	// MaxPerMinute limits authenticated requests. Zero is no limit.
+	// MaxPerMinute limits authenticated requests, but for those that follow an RPC. Zero is no limit.
 	MaxPerMinute int `key:"max_per_minute" min:"0"`
 }
 

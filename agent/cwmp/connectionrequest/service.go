@@ -194,6 +194,15 @@ func (s *Service) SetAddress(address netip.Addr) {
 	})
 }
 
+// Served reports that the ACS has sent an RPC in a session that it asked for.
+func (s *Service) Served() {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	if s.receiver != nil {
+		s.receiver.Served()
+	}
+}
+
 // Close closes the ports for good and waits for their goroutines.
 func (s *Service) Close() {
 	s.lifecycle.Lock()

@@ -14,9 +14,6 @@ import (
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
-// maxKey is the length of a ParameterKey or CommandKey.
-const maxKey = 32
-
 // Method is one RPC.
 type Method struct {
 	Name string
@@ -108,8 +105,8 @@ func faultFor(request soap.Message, err error) *soap.Fault {
 }
 
 func checkKey(argument, key string) error {
-	if utf8.RuneCountInString(key) > maxKey {
-		return soap.Faultf(soap.InvalidArguments, "%s is longer than %d characters", argument, maxKey)
+	if utf8.RuneCountInString(key) > soap.MaxKey {
+		return soap.Faultf(soap.InvalidArguments, "%s is longer than %d characters", argument, soap.MaxKey)
 	}
 	return nil
 }
