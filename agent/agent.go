@@ -29,6 +29,7 @@ import (
 	"github.com/stbagent/stbagent/agent/power"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -71,6 +72,10 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	if err := deps.loadTLS(config); err != nil {
 		return nil, err
 	}
+	acsProxy, err := proxy.Parse(config.ACS.Proxy)
+	if err != nil {
+		return nil, err
+	}
 	serial, err := identify(ctx, config, &deps)
 	if err != nil {
 		return nil, err
@@ -79,8 +84,8 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	a := &Agent{config: config, deps: deps, serial: serial.Value, model: datamodel.New(deps.Store), writeLock: semaphore.NewWeighted(1)}
 	a.writeLock.TryAcquire(1)
 
-	guard := httpclient.Guard{Dial: deps.Dial, Lookup: deps.Resolver.LookupNetIP, ACS: func() netip.Addr { return a.cwmp.ACSAddress() }}
-	client := &httpclient.Client{Guard: guard, TLS: deps.TLS}
+	guard := httpclient.Guard{Dial: deps.Dial, Lookup: deps.Lookup, ACS: func() netip.Addr { return a.cwmp.ACSAddress() }}
+	client := &httpclient.Client{Guard: guard, Proxy: acsProxy, TLS: deps.TLS}
 	a.addServices(client)
 	if err := a.addFeatures(client); err != nil {
 		return nil, err
@@ -108,7 +113,7 @@ func (a *Agent) addServices(client *httpclient.Client) {
 	config, deps, bootID := a.config, &a.deps, bootID(a.deps.Box)
 	a.transfers = transfer.New(config.Transfers, transfer.Deps{
 		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Log: deps.Log,
-		SignedClient: &httpclient.Client{Guard: client.Guard, TLS: deps.SignedDownloadTLS},
+		SignedClient: &httpclient.Client{Guard: client.Guard, Proxy: client.Proxy, TLS: deps.SignedDownloadTLS},
 		Hooks:        config.Hooks, ProductClass: config.Device.ProductClass, Dir: config.DownloadDir, Logs: deps.Logs, Configs: deps.Configs,
 		ResultReady:    func() { a.cwmp.TransferCompleted() },
 		InstallerEnded: func() { a.power.Recheck() },
@@ -126,8 +131,8 @@ func (a *Agent) addServices(client *httpclient.Client) {
 		InformParameters: config.Vendor.InformParameters,
 		Serial:           a.serial, BootID: bootID, Seed: deps.Seed, Box: deps.Box, Log: deps.Log,
 		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Power: a.power,
-		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolver: deps.Resolver, ResolveGuarded: client.Guard.Resolve,
-		TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
+		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Lookup: deps.Lookup, ResolveGuarded: client.Guard.Resolve,
+		Proxy: client.Proxy, TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
 		OnReconfigure: func() { a.tellFeatures(feature.ApplySettings) },
 	})
 }

@@ -39,6 +39,8 @@ type Deps struct {
 	ListenPacket func(ctx context.Context, network, address string) (net.PacketConn, error)
 	Resolver     *net.Resolver
 	Runner       platform.Runner
+	// Lookup finds the addresses of servers. It defaults to Resolver's.
+	Lookup platform.LookupFunc
 	// Installer is required if hooks.install_firmware is set. It has no default,
 	// because hook.Detached starts the running program a second time.
 	Installer platform.Installer
@@ -88,6 +90,9 @@ func (d Deps) withDefaults() Deps {
 	}
 	if d.Resolver == nil {
 		d.Resolver = net.DefaultResolver
+	}
+	if d.Lookup == nil {
+		d.Lookup = d.Resolver.LookupNetIP
 	}
 	if d.Files == nil {
 		d.Files = os.DirFS("/")

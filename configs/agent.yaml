@@ -7,10 +7,11 @@ acs:
   url: https://acs.example.net/cwmp
   #username: ""            # OUI-ProductClass-Serial if empty
   #password: ""
+  #proxy: ""               # http://[user:password@]host:port, for the ACS and file servers
   #ca_file: ""             # the operator's roots, in place of the system's
   #cert_file: ""           # the box's own certificate, with key_file
   #key_file: ""
-  #legacy_tls: false       # also RSA key exchange and common-name certificates
+  #legacy_tls: false       # also RSA key exchange, renegotiation and common-name certificates
   #allow_downgrade: false  # let a redirect or a new URL lead from https to http
   #allow_cleartext_basic: false  # answer a Basic challenge over http, with the password in clear
   #cwmp_version: 1.4       # the highest that is offered

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -33,6 +34,12 @@ type Options struct {
 
 	// Dial opens TCP connections; a net.Dialer's if nil.
 	Dial platform.DialFunc
+
+	// Proxy, if not nil, carries every request, and Dial is given only its address.
+	Proxy *proxy.Proxy
+	// Tunnel uses the proxy's CONNECT for http too. Without it, that is done only
+	// once the ACS has refused a forwarded Digest; see Result.Tunnel.
+	Tunnel bool
 
 	// TLS configures each https connection. If it is nil, the
 	// system's roots and clock are used.
@@ -63,12 +70,15 @@ type Options struct {
 	// IsSecret names more parameters whose values the trace hides. Those that end
 	// in "Password" always are.
 	IsSecret func(parameterName string) bool
+
+	// Refused, if not nil, gets each fault that answers a request of the ACS.
+	Refused func(method string, fault *soap.Fault)
 }
 
 // Handler is the CPE's side of a session. Run calls it from its own goroutine.
 type Handler interface {
 	// Inform is called once, when the first connection is up. peer is the ACS's
-	// address. Events that Options.Version lacks are not sent.
+	// address, or the proxy's. Events that Options.Version lacks are not sent.
 	Inform(peer netip.Addr) (*soap.Inform, error)
 
 	// Informed reports that the ACS has accepted the Inform.
@@ -103,6 +113,9 @@ type Result struct {
 	// TryVersion10 means that the failure suggests an ACS that knows only CWMP 1.0.
 	TryVersion10 bool
 
+	// Tunnel is Options.Tunnel for the next session with this ACS.
+	Tunnel bool
+
 	// Warning is the last violation of the protocol that was tolerated.
 	Warning string
 }
@@ -116,6 +129,7 @@ func Run(ctx context.Context, options Options, handler Handler) (Result, error) 
 
 	s := session{options: &options, handler: handler}
 	err := s.run(ctx)
+	s.result.Tunnel = options.Tunnel && s.result.Informed
 	if err == nil {
 		return s.result, nil
 	}

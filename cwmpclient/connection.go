@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/httpurl"
+	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/internal/trust"
 )
 
@@ -22,7 +23,8 @@ const slowestUplink = 8 << 10
 // connection is one HTTP/1.1 connection to the ACS.
 type connection struct {
 	socket       net.Conn
-	conn         net.Conn // socket, or TLS over it
+	conn         net.Conn     // socket, or TLS over it
+	forwarder    *proxy.Proxy // nil for a direct connection or a tunnel
 	timeout      time.Duration
 	secrets      *secrets
 	http         *stream
@@ -35,11 +37,22 @@ func dial(ctx context.Context, options *Options, target *url.URL, secrets *secre
 	address := httpurl.Address(target)
 	dialing, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
-	socket, err := options.Dial(dialing, "tcp", address)
+	firstHop, name := address, address
+	if options.Proxy != nil {
+		firstHop, name = options.Proxy.Address, options.Proxy.String()
+	}
+	socket, err := options.Dial(dialing, "tcp", firstHop)
 	if err != nil {
-		return nil, ioFailure(KindConnect, "connecting to "+address, err)
+		return nil, ioFailure(KindConnect, "connecting to "+name, err)
 	}
 	c := &connection{socket: socket, conn: socket, timeout: options.Timeout, secrets: secrets}
+	if target.Scheme == "http" && !options.Tunnel {
+		c.forwarder = options.Proxy
+	} else if options.Proxy != nil {
+		if err := options.Proxy.Tunnel(dialing, socket, address); err != nil {
+			return nil, proxyFailure(err)
+		}
+	}
 	if target.Scheme == "https" {
 		secured := tls.Client(socket, options.TLS(target.Hostname()))
 		if err := secured.HandshakeContext(dialing); err != nil {
@@ -90,7 +103,10 @@ func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 	c.used = true
 	c.finished = true // until the response has been read whole
 	c.extendDeadline(time.Duration(request.ContentLength/slowestUplink) * time.Second)
-	sendErr := c.http.send(request)
+	if c.forwarder != nil {
+		c.forwarder.Authorize(request)
+	}
+	sendErr := c.http.send(request, c.forwarder != nil)
 	if sendErr == nil {
 		c.extendDeadline(0)
 	}
@@ -110,7 +126,7 @@ func (c *connection) roundTrip(request *http.Request) (*response, *Error) {
 	if bodyErr != nil && head.StatusCode < http.StatusMultipleChoices {
 		return nil, c.readFailure("reading the body of the ACS's response", bodyErr)
 	}
-	c.finished = head.Close || sendErr != nil || bodyErr != nil
+	c.finished = head.Close || sendErr != nil || bodyErr != nil || c.forwarder != nil && !proxyKeepsOpen(head.Header)
 	return &response{status: head.StatusCode, header: head.Header, body: body}, nil
 }
 
@@ -127,6 +143,9 @@ func (c *connection) readHead(request *http.Request) (*http.Response, *Error) {
 }
 
 func (c *connection) readFailure(doing string, err error) *Error {
+	if c.forwarder != nil {
+		doing += " through " + c.forwarder.String()
+	}
 	cause := c.http.readError()
 	if cause == nil || errors.Is(cause, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return c.malformed(doing, err)

@@ -69,8 +69,8 @@ func readAtMost(source io.Reader, limit int) ([]byte, error) {
 	return data, err
 }
 
-// refusal explains a status that ends the session.
-func (r *response) refusal(secrets *secrets) *Error {
+// refusal explains a status that ends the session. sender is who may have sent it.
+func (r *response) refusal(sender string, secrets *secrets) *Error {
 	text := r.statusLine()
 	envelope, cause := soap.Decode(r.body, soap.CPELimits())
 	fault, isFault := envelope.Body.(*soap.Fault)
@@ -83,7 +83,7 @@ func (r *response) refusal(secrets *secrets) *Error {
 	case len(r.body) > 0:
 		text += ": " + strconv.Quote(secrets.excerpt(string(r.body)))
 	}
-	err := failure(KindHTTP, "the ACS answered %s", text)
+	err := failure(KindHTTP, "%s answered %s", sender, text)
 	switch r.status {
 	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		err.Kind = KindOverloaded

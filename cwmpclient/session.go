@@ -188,7 +188,11 @@ func (s *session) serve(ctx context.Context) *Error {
 		}
 		s.secrets.addRequest(&request)
 		s.result.RPCs++
-		data = newPayload(soap.Envelope{Version: s.result.Version, ID: request.ID, Body: s.answer(ctx, &request)})
+		reply := s.answer(ctx, &request)
+		if fault, refused := reply.(*soap.Fault); refused && s.options.Refused != nil {
+			s.options.Refused(request.Body.Method(), fault)
+		}
+		data = newPayload(soap.Envelope{Version: s.result.Version, ID: request.ID, Body: reply})
 	}
 }
 

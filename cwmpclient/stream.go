@@ -35,8 +35,12 @@ func newStream(conn io.ReadWriter) *stream {
 
 // send writes a whole request. If it fails there may still be a response: a
 // server can refuse a request, and say why, before it has read all of it.
-func (s *stream) send(request *http.Request) error {
-	if err := request.Write(s.writer); err != nil {
+func (s *stream) send(request *http.Request, toProxy bool) error {
+	write := request.Write
+	if toProxy {
+		write = request.WriteProxy
+	}
+	if err := write(s.writer); err != nil {
 		return err
 	}
 	return s.writer.Flush()

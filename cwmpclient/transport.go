@@ -35,6 +35,9 @@ func newTransport(options *Options, secrets *secrets) (*transport, *Error) {
 		return nil, failure(KindLocal, "the ACS URL %w", err)
 	}
 	secrets.addLogin(options.URL, options.Username, options.Password)
+	if options.Proxy != nil {
+		secrets.addLogin("", options.Proxy.Login.Username, options.Proxy.Login.Password)
+	}
 	t := &transport{options: options, secrets: secrets, configured: target, current: target}
 	if target.Scheme == "https" && options.Password != "" {
 		t.authorizer = digest.Basic(t.credentials()) // saves a round trip (TR-069 3.4.4)
@@ -79,12 +82,16 @@ func (t *transport) post(ctx context.Context, body payload) (*response, *Error) 
 		case http.StatusUnauthorized:
 			err = t.authenticate(response, answers)
 			answers++
+			if err != nil && answers > 1 && t.mayNeedTunnel() {
+				err = t.switchToTunnel(ctx, err)
+				answers = 0
+			}
 		case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 			err = t.redirect(response, redirects)
 			redirects++
 			answers = 0
 		default:
-			err = response.refusal(t.secrets)
+			err = response.refusal("the ACS", t.secrets)
 		}
 		if err != nil {
 			err.Status = response.status
@@ -107,6 +114,9 @@ func (t *transport) roundTrip(ctx context.Context, body payload) (*response, *Er
 		return nil, err
 	}
 	t.traceResponse(response)
+	if err := t.checkProxy(response); err != nil {
+		return nil, err
+	}
 	return response, t.cookies.update(response.header)
 }
 

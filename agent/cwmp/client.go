@@ -25,6 +25,7 @@ import (
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient"
+	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
@@ -55,7 +56,9 @@ type Deps struct {
 	Dial         platform.DialFunc
 	Listen       platform.ListenFunc
 	ListenPacket func(ctx context.Context, network, address string) (net.PacketConn, error)
-	Resolver     *net.Resolver
+	Lookup       platform.LookupFunc
+	// Proxy is nil if sessions go straight to the ACS.
+	Proxy *proxy.Proxy
 	// ResolveGuarded finds a server that the ACS has chosen.
 	ResolveGuarded platform.LookupFunc
 	TLS            func(host string) *tls.Config
@@ -100,8 +103,9 @@ type Client struct {
 
 // snapshot is what the loop shares with other goroutines.
 type snapshot struct {
-	// peer is the ACS's address, and address the box's own on the route to it.
-	peer, address        netip.Addr
+	// peer is the address that sessions connect to: acs, or the proxy's. address is
+	// the box's own on the route to it.
+	peer, acs, address   netip.Addr
 	inSession, connected bool
 	problem              string
 	last                 *SessionReport
@@ -120,7 +124,7 @@ func New(deps Deps) *Client {
 		shared:   snapshot{next: schedule.Moment{At: schedule.Never}},
 	}
 	c.random = jitter.NewSource(c.identity, deps.Seed)
-	c.acs = cwmpclient.NewAffinity(deps.Dial, deps.Resolver.LookupNetIP, c.random.Uint64())
+	c.acs = cwmpclient.NewAffinity(deps.Dial, deps.Lookup, c.random.Uint64())
 	c.server = management.Server{Config: deps.Config, Model: deps.Model, DefaultUsername: c.identity}
 	c.fallback = &fallback{
 		server: c.server, events: c.events, clock: deps.Box, logSaveError: c.logSaveError,
@@ -146,8 +150,8 @@ func (c *Client) Declare(device *datamodel.Object) {
 // Jitter returns the delays in force, which the ACS can retune.
 func (c *Client) Jitter() jitter.Policy { return c.server.Jitter() }
 
-// ACSAddress is invalid until the ACS has been found.
-func (c *Client) ACSAddress() netip.Addr { return c.snapshot().peer }
+// ACSAddress is invalid until the ACS has been found, and while only a proxy knows it.
+func (c *Client) ACSAddress() netip.Addr { return c.snapshot().acs }
 
 // Address is the box's own on its route to the ACS, and invalid until that is known.
 func (c *Client) Address() netip.Addr { return c.snapshot().address }

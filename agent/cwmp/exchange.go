@@ -83,7 +83,7 @@ func transferEvents(completions []transfer.Completion, version soap.Version) []e
 func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 	c := e.client
 	e.connected = true
-	c.updateSnapshot(func(s *snapshot) { s.peer = peer })
+	c.notePeer(peer)
 	if _, err := c.readAddress(); err != nil {
 		c.log.Warn("cannot tell the box's address", "error", err)
 	}

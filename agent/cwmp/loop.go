@@ -38,6 +38,8 @@ type loopState struct {
 type acsState struct {
 	version    versionChoice
 	informSize informSize
+	// tunnel says that the ACS's Digest works only through the proxy's CONNECT.
+	tunnel bool
 }
 
 // Start takes up the stored state. It is called again after a factory reset.

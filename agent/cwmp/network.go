@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
+	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
 )
@@ -64,11 +65,28 @@ func (c *Client) FindAddress(ctx context.Context) (netip.Addr, error) {
 func (c *Client) locateACS(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
-	found, err := c.deps.Resolver.LookupNetIP(ctx, "ip", hostOf(c.server.Current().URL))
+	host := hostOf(c.server.Current().URL)
+	if c.deps.Proxy != nil {
+		host = c.deps.Proxy.Host
+	}
+	found, err := c.deps.Lookup(ctx, "ip", host)
 	if err == nil {
-		c.updateSnapshot(func(s *snapshot) { s.peer = found[0].Unmap() })
+		c.notePeer(found[0].Unmap())
 	}
 	return err
+}
+
+// notePeer records where sessions connect to. Behind a proxy, only the ACS's URL
+// tells where the ACS is: a proxy on the box does not put the ACS there.
+func (c *Client) notePeer(peer netip.Addr) {
+	acs := peer
+	if c.deps.Proxy != nil {
+		acs = httpclient.KnownAddress(hostOf(c.server.Current().URL))
+	}
+	c.updateSnapshot(func(s *snapshot) {
+		s.peer = peer
+		s.acs = acs
+	})
 }
 
 // readAddress notes the box's address toward the ACS. While there is none, the

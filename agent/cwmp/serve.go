@@ -2,6 +2,7 @@ package cwmp
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -33,10 +34,24 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 	// A session that has stored something is retried if a power cut ends it.
 	var reply soap.Message
 	c.events.ExpectRetryIfStored(func() { reply = e.methods.Serve(ctx, request) })
-	if fault, refused := reply.(*soap.Fault); refused {
-		c.log.Debug("request refused", "method", request.Method(), "error", fault)
-	}
 	return reply
+}
+
+// logRefusal gives a refused request one line of bounded length.
+func (c *Client) logRefusal(method string, fault *soap.Fault) {
+	const maxNamed = 16
+	attributes := []any{"method", fmt.Sprintf("%.64s", method), "fault", int(fault.Code), "error", fmt.Sprintf("%.512s", fault.String)}
+	var named []string
+	for _, p := range fault.Parameters[:min(len(fault.Parameters), maxNamed)] {
+		named = append(named, fmt.Sprintf("%.256s: %d %.128s", p.Name, p.Code, p.String))
+	}
+	if named != nil {
+		attributes = append(attributes, "parameters", strings.Join(named, "; "))
+	}
+	if more := len(fault.Parameters) - maxNamed; more > 0 {
+		attributes = append(attributes, "more", more)
+	}
+	c.log.Warn("request refused", attributes...)
 }
 
 // changesAccess reports whether a value would change how the box reaches its ACS.

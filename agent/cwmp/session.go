@@ -2,6 +2,8 @@ package cwmp
 
 import (
 	"context"
+	"errors"
+	"net/http"
 
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -25,11 +27,13 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 		AllowCleartextBasic: c.config.ACS.AllowCleartextBasic,
 
 		Dial: c.acs.Dial, TLS: c.deps.TLS, Trace: c.deps.Trace, UserAgent: "stbagent",
-		IsSecret: c.isSecretFunc(ctx),
+		Proxy: c.deps.Proxy, Tunnel: c.tunnel,
+		IsSecret: c.isSecretFunc(ctx), Refused: c.logRefusal,
 	}
 	stopFollowing := c.model.Subscribe(e.followACSWrite)
 	report.Result, report.Err = cwmpclient.Run(ctx, options, e)
 	stopFollowing()
+	c.tunnel = report.Tunnel
 	report.Events = e.events
 	report.Duration = c.now() - began
 	if !report.Informed && !e.heartbeat {
@@ -84,5 +88,11 @@ func (c *Client) failed(e *exchange, report *SessionReport) {
 		c.acs.MoveOn()
 		c.shrinkInform(e, report.Err)
 	}
-	c.discovery.setUnreachable(!c.wasReached(e, report))
+	c.discovery.setUnreachable(!c.wasReached(e, report) || c.stoppedAtProxy(report))
+}
+
+// stoppedAtProxy reports whether the answer to an Inform is one that a proxy gives for an ACS that is gone.
+func (c *Client) stoppedAtProxy(report *SessionReport) bool {
+	failure, _ := errors.AsType[*cwmpclient.Error](report.Err)
+	return c.deps.Proxy != nil && !report.Informed && failure.Status >= http.StatusInternalServerError
 }

@@ -19,7 +19,7 @@ func boxDeps(file *configs.File, wirings []wiring) (deps agent.Deps, err error) 
 	host := linux.New(file.Linux(), hook.Exec{})
 	deps = agent.Deps{
 		Box: host, System: linux.NewSystem(host), Media: linux.NewMedia(file.Platform.Linux.Root),
-		Dial: host.Dial, Listen: host.Listen, ListenPacket: host.ListenPacket, Resolver: host.Resolver(),
+		Dial: host.Dial, Listen: host.Listen, ListenPacket: host.ListenPacket, Resolver: host.Resolver(), Lookup: host.LookupNetIP,
 		Files: os.DirFS(file.Platform.Linux.Root.Path("/")), Installer: hook.Detached{}, Version: version,
 	}
 	for _, each := range wirings {

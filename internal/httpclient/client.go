@@ -14,6 +14,7 @@ import (
 
 	"github.com/stbagent/stbagent/internal/digest"
 	"github.com/stbagent/stbagent/internal/httpurl"
+	"github.com/stbagent/stbagent/internal/proxy"
 )
 
 const (
@@ -25,11 +26,13 @@ const (
 	defaultStall = time.Minute
 )
 
-// Client makes HTTP and HTTPS requests through a Guard. It uses no proxy, sends
+// Client makes HTTP and HTTPS requests through a Guard. It sends
 // no cookies and never decompresses. It holds nothing between calls, and is safe
 // for concurrent use.
 type Client struct {
 	Guard Guard
+	// Proxy, if not nil, carries every request.
+	Proxy *proxy.Proxy
 	// TLS returns the settings for a host name or address. If it is nil or
 	// returns nil, the system's roots apply.
 	TLS func(host string) *tls.Config
@@ -79,15 +82,18 @@ func CheckOptionalURL(text string) (err error) {
 // status; only a 401 becomes an error, ErrAuth. A redirect keeps the method and
 // body, so a 303 is followed only for GET. The caller must close the body.
 func (c *Client) Do(ctx context.Context, request Request) (*http.Response, error) {
-	transport := c.newTransport(ctx)
-	// This also has the transport close the response's connection when its body ends.
-	defer transport.CloseIdleConnections()
-	return request.follow(ctx, transport)
+	response, err := request.follow(ctx, c.newRoute(ctx, false))
+	if _, ok := errors.AsType[needsTunnel](err); ok {
+		return c.retryInTunnel(ctx, request, err)
+	}
+	return response, err
 }
 
 // follow does the work of http.Client, which would turn a redirected PUT into a
 // GET, send credentials to other ports, and quote URLs in Referer and in errors.
-func (r Request) follow(ctx context.Context, transport *http.Transport) (*http.Response, error) {
+func (r Request) follow(ctx context.Context, transport route) (*http.Response, error) {
+	// This also has the transport close the response's connection when its body ends.
+	defer transport.CloseIdleConnections()
 	target, err := ParseURL(r.URL)
 	if err != nil {
 		return nil, err
@@ -144,7 +150,7 @@ func sameServer(from, to *url.URL) bool {
 	return strings.EqualFold(from.Hostname(), to.Hostname()) && (from.Scheme != to.Scheme || httpurl.Port(from) == httpurl.Port(to))
 }
 
-func (r Request) authenticate(ctx context.Context, transport *http.Transport, target *url.URL) (*http.Response, error) {
+func (r Request) authenticate(ctx context.Context, transport route, target *url.URL) (*http.Response, error) {
 	var authorizer *digest.Authorizer
 	for answers := 0; ; answers++ {
 		response, err := r.send(ctx, transport, target, authorizer)
@@ -155,9 +161,14 @@ func (r Request) authenticate(ctx context.Context, transport *http.Transport, ta
 		if r.Credentials == (digest.Credentials{}) {
 			return nil, fmt.Errorf("%w: there are no credentials for %s", ErrAuth, target.Host)
 		}
+		forwardedDigest := authorizer != nil && !authorizer.IsBasic() && transport.forwards(target)
 		authorizer, err = digest.Choose(response.Header.Values("WWW-Authenticate"), r.Credentials)
 		if answers > 0 && (err != nil || !authorizer.Stale() || answers == maxAnswers) {
-			return nil, fmt.Errorf("%w: %s refused the credentials", ErrAuth, target.Host)
+			refusal := fmt.Errorf("%w: %s refused the credentials", ErrAuth, target.Host)
+			if forwardedDigest {
+				return nil, needsTunnel{refusal}
+			}
+			return nil, refusal
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrAuth, err)
@@ -165,7 +176,7 @@ func (r Request) authenticate(ctx context.Context, transport *http.Transport, ta
 	}
 }
 
-func (r Request) send(ctx context.Context, transport *http.Transport, target *url.URL, authorizer *digest.Authorizer) (*http.Response, error) {
+func (r Request) send(ctx context.Context, transport route, target *url.URL, authorizer *digest.Authorizer) (*http.Response, error) {
 	request := &http.Request{Method: r.Method, URL: target, Header: http.Header{
 		"User-Agent":      {"stbagent"},
 		"Accept-Encoding": {"identity"}, // Without it a server may use any coding (RFC 9110 12.5.3).
@@ -176,6 +187,9 @@ func (r Request) send(ctx context.Context, transport *http.Transport, target *ur
 	if authorizer != nil {
 		request.Header.Set("Authorization", authorizer.Header(r.Method, target.RequestURI()))
 	}
+	if transport.forwards(target) {
+		transport.forwarder.Authorize(request)
+	}
 	if r.Body != nil && r.Length != 0 {
 		body, err := r.Body()
 		if err != nil {
@@ -184,9 +198,15 @@ func (r Request) send(ctx context.Context, transport *http.Transport, target *ur
 		request.Body = body
 		request.ContentLength = r.Length
 	}
-	response, mayRepeat, err := roundTrip(transport, request.WithContext(ctx))
+	response, mayRepeat, err := roundTrip(transport.Transport, request.WithContext(ctx))
 	if mayRepeat {
 		return r.send(ctx, transport, target, authorizer)
+	}
+	if err == nil && transport.forwards(target) {
+		if refusal := transport.forwarder.CheckLogin(response.StatusCode, response.Header); refusal != nil {
+			response.Body.Close()
+			return nil, fmt.Errorf("%w: %w", ErrUnreachable, refusal)
+		}
 	}
 	return response, err
 }

@@ -27,12 +27,16 @@ type connection struct {
 	readErr atomic.Pointer[error]
 }
 
+func (c *Client) newConnection(socket net.Conn) *connection {
+	return &connection{Conn: socket, socket: socket, stall: c.stall()}
+}
+
 func (c *Client) dial(ctx context.Context, address string, useTLS bool) (net.Conn, error) {
-	socket, err := c.Guard.DialContext(ctx, "tcp", address)
+	socket, err := c.dialServer(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	conn := &connection{Conn: socket, socket: socket, stall: c.stall()}
+	conn := c.newConnection(socket)
 	if useTLS {
 		host, _, _ := net.SplitHostPort(address) // The guard has checked it.
 		if conn.Conn, err = c.handshake(ctx, socket, host); err != nil {

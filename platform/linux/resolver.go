@@ -6,6 +6,9 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
+	"strings"
+	"sync"
 )
 
 // NameServer is the address of a DNS server, on port 53 unless it names one.
@@ -30,6 +33,55 @@ func (b *Box) Resolver() *net.Resolver {
 		return net.DefaultResolver
 	}
 	return &net.Resolver{PreferGo: true, Dial: b.dialNameServer}
+}
+
+// LookupNetIP is a platform.LookupFunc, whose error names the servers that were asked.
+func (b *Box) LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error) {
+	var asked askedServers
+	found, err := asked.recordIn(b.Resolver()).LookupNetIP(ctx, network, host)
+	return found, asked.nameIn(err)
+}
+
+// askedServers records the name servers of one look-up. Package net names none
+// after a time-out, and one from /etc/resolv.conf even if another was dialled.
+type askedServers struct {
+	mu        sync.Mutex
+	addresses []string
+}
+
+// recordIn returns a resolver that asks the same servers as plain.
+func (a *askedServers) recordIn(plain *net.Resolver) *net.Resolver {
+	dial := plain.Dial
+	if dial == nil {
+		dial = new(net.Dialer).DialContext
+	}
+	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Addr != nil {
+			a.add(failure.Addr.String())
+		} else if err == nil {
+			a.add(conn.RemoteAddr().String())
+		}
+		return conn, err
+	}}
+}
+
+func (a *askedServers) add(address string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !slices.Contains(a.addresses, address) {
+		a.addresses = append(a.addresses, address)
+	}
+}
+
+// nameIn corrects err if it is a DNS error, and returns it.
+func (a *askedServers) nameIn(err error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if failure, ok := errors.AsType[*net.DNSError](err); ok {
+		failure.Server = strings.Join(a.addresses, " and ")
+	}
+	return err
 }
 
 // dialNameServer keeps to one server until it fails. Taking turns would send

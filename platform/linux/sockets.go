@@ -11,9 +11,11 @@ import (
 
 // Dial is a platform.DialFunc. Its connections send no keep-alive probes.
 func (b *Box) Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	dialer := net.Dialer{KeepAlive: -1, Resolver: b.Resolver()}
+	var asked askedServers
+	dialer := net.Dialer{KeepAlive: -1, Resolver: asked.recordIn(b.Resolver())}
 	dialer.SetMultipathTCP(false)
-	return dialer.DialContext(ctx, network, address)
+	conn, err := dialer.DialContext(ctx, network, address)
+	return conn, asked.nameIn(err)
 }
 
 // Listen is a platform.ListenFunc. It uses plain TCP, where Go would try MPTCP.

@@ -15,6 +15,7 @@ import (
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/httpurl"
+	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
@@ -55,6 +56,8 @@ type ACS struct {
 	URL      string `key:"url"`
 	Username string `key:"username"`
 	Password string `key:"password" secret:"true"`
+	// Proxy is the URL of an HTTP proxy for the ACS and for file servers. It may hold a login.
+	Proxy string `key:"proxy"`
 
 	CAFile    string `key:"ca_file"`
 	CertFile  string `key:"cert_file"`
@@ -81,6 +84,9 @@ func (a ACS) Validate() error {
 		problems = append(problems, errors.New("url is required: expected an http or https URL"))
 	} else if err := checkURL(a.URL); a.URL != "" && err != nil {
 		problems = append(problems, fmt.Errorf("url: %w", err))
+	}
+	if _, err := proxy.Parse(a.Proxy); err != nil {
+		problems = append(problems, fmt.Errorf("proxy: %w", err))
 	}
 	if (a.CertFile == "") != (a.KeyFile == "") {
 		problems = append(problems, errors.New("cert_file and key_file must be given together"))
