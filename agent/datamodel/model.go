@@ -33,6 +33,11 @@ type Model struct {
 // tree is what all views of a Model share.
 type tree struct {
 	parts []Part
+	// replaced is hidden from the first replacedParts of parts.
+	replaced      replaced
+	replacedParts int
+	whyAbsent     func(ctx context.Context, model *Model, path string) error
+
 	saved *state.Section[savedData]
 	// changing is held from a transaction's checks to its last effect.
 	changing sync.Mutex
@@ -60,6 +65,12 @@ func New(store *state.Store, parts ...Part) *Model {
 
 // Add extends the tree. It must be called before the model is first walked.
 func (m *Model) Add(parts ...Part) { m.parts = append(m.parts, parts...) }
+
+// ExplainAbsence has Set ask why about each parameter that does not exist. An error
+// from it makes the parameter unavailable rather than unknown. Call it as you call Add.
+func (m *Model) ExplainAbsence(why func(ctx context.Context, model *Model, path string) error) {
+	m.whyAbsent = why
+}
 
 // StoredValues lists the settings that have been written, in tree order.
 func (m *Model) StoredValues(ctx context.Context) (params []Param) {

@@ -116,16 +116,20 @@ func parseNumber(text string) int64 {
 type Snapshot struct {
 	object string
 	saved  *savedData
+	hidden replaced
 }
 
 // Snapshot returns what is stored below an object.
-func (m *Model) Snapshot(object string) Snapshot { return Snapshot{object, m.saved.Get()} }
+func (m *Model) Snapshot(object string) Snapshot { return Snapshot{object, m.saved.Get(), m.replaced} }
 
 // Path is the object's full name.
 func (s Snapshot) Path() string { return s.object }
 
 // Stored returns what was written to a setting, even a secret one.
 func (s Snapshot) Stored(path string) (value string, ok bool) {
+	if s.hidden.covers(s.object, path) {
+		return "", false
+	}
 	// Joining the strings would allocate for every setting that is read.
 	key := make([]byte, 0, MaxPathLength)
 	key = append(key, s.object...)
@@ -136,8 +140,11 @@ func (s Snapshot) Stored(path string) (value string, ok bool) {
 
 // Rows returns the rows of a stored table, in rising order.
 func (s Snapshot) Rows(table string) (rows []Snapshot) {
+	if s.hidden.covers(s.object, table) {
+		return nil
+	}
 	for _, number := range s.saved.Tables[s.object+table].Rows {
-		rows = append(rows, Snapshot{RowPath(s.object+table, number), s.saved})
+		rows = append(rows, Snapshot{RowPath(s.object+table, number), s.saved, s.hidden})
 	}
 	return rows
 }
@@ -147,7 +154,7 @@ func (m *Model) Stored(path string) (value string, ok bool) { return m.Snapshot(
 
 // Stored returns what was written to one of the object's settings.
 func (o *Object) Stored(name string) (value string, ok bool) {
-	return Snapshot{o.path, o.walk.saved}.Stored(name)
+	return Snapshot{o.path, o.walk.saved, o.walk.hidden}.Stored(name)
 }
 
 // After returns source as changes would leave it, for a Writer's Check.

@@ -35,6 +35,8 @@ type Writer struct {
 	// Volatile effects die with the process, so they are not replayed. They are
 	// applied last and must not fail.
 	Volatile bool
+	// Unavailable, unless it is nil, refuses every write before anything is stored.
+	Unavailable error
 
 	// applying keeps a replay and a transaction from using the Writer at once. It
 	// takes the place of the model's lock there, so that an Apply that hangs in a

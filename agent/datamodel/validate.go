@@ -38,7 +38,23 @@ func (m *Model) findTargets(ctx context.Context, requests []Request) (*targets, 
 			}
 		},
 	})
+	for _, path := range leaves {
+		if err := m.whyUnavailable(ctx, path, found.params[path]); err != nil {
+			return nil, unavailable(path, err)
+		}
+	}
 	return found, nil
+}
+
+// whyUnavailable says why nobody can take a write at present. param is nil if it does not exist.
+func (m *Model) whyUnavailable(ctx context.Context, path string, param *Param) error {
+	switch {
+	case param == nil && m.whyAbsent != nil:
+		return m.whyAbsent(ctx, m, path)
+	case param != nil && param.Writer != nil:
+		return param.Writer.Unavailable
+	}
+	return nil
 }
 
 func (m *Model) validate(requests []Request, found *targets) ([]Change, error) {

@@ -19,6 +19,8 @@ type walk struct {
 	ctx   context.Context
 	model *Model
 	saved *savedData
+	// hidden is what the Part that is being walked has given up to a later one.
+	hidden replaced
 	// current is reused for every parameter.
 	current Param
 	// failure is the error of the Group being declared.
@@ -47,7 +49,11 @@ func (m *Model) walk(ctx context.Context, paths []string, w *walk) *selector {
 	selected.unfold()
 	top := &Object{walk: w, selectors: []*selector{selected}, whole: selected.wantSubtree}
 	top.Object("Device", func(device *Object) {
-		for _, part := range m.parts[:min(len(m.parts), m.maxParts)] {
+		w.hidden = m.replaced
+		for i, part := range m.parts[:min(len(m.parts), m.maxParts)] {
+			if i == m.replacedParts {
+				w.hidden = nil
+			}
 			part(device)
 		}
 	})
@@ -134,6 +140,9 @@ func (o *Object) Object(name string, declare func(*Object)) {
 
 // enter visits a child object, and returns it if the walk goes inside.
 func (o *Object) enter(name string, kind Kind, editable *TableSpec) *Object {
+	if o.walk.hidden.has(o.path, name, ".") {
+		return nil
+	}
 	var matches []*selector
 	for _, s := range o.selectors {
 		matches = s.appendMatches(matches, Segment(name), kind)
@@ -165,6 +174,9 @@ func (o *Object) enter(name string, kind Kind, editable *TableSpec) *Object {
 // selected reports whether the request takes the named parameter or command, and
 // notes that it exists.
 func (o *Object) selected(name string) bool {
+	if o.walk.hidden.has(o.path, name, "") {
+		return false
+	}
 	wanted := o.whole
 	for _, parent := range o.selectors {
 		if s := parent.children[Segment(name)]; s != nil && s.wantLeaf {
