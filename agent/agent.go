@@ -128,8 +128,8 @@ func (a *Agent) addServices(client *httpclient.Client) {
 	})
 	a.cwmp = cwmp.New(cwmp.Deps{
 		Config: &config.Config, ConnectionRequests: config.ConnectionRequests, PollInterval: config.Notifications.PollInterval,
-		InformParameters: config.Vendor.InformParameters,
-		Serial:           a.serial, BootID: bootID, Seed: deps.Seed, Box: deps.Box, Log: deps.Log,
+		InformParameters: config.Vendor.InformParameters, WaitForReady: config.WaitForReady,
+		Serial: a.serial, BootID: bootID, Seed: deps.Seed, Box: deps.Box, Log: deps.Log,
 		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Power: a.power,
 		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Lookup: deps.Lookup, ResolveGuarded: client.Guard.Resolve,
 		Proxy: client.Proxy, TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
@@ -179,6 +179,7 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 	}
 	a.model.Add(tr135.New(service))
 	a.model.Add(deps.Parts...)
+	a.model.ExplainAbsence(a.external.WhyAbsent)
 
 	a.declared, err = declared.Install(ctx, config.Vendor, declared.Env{
 		Model: a.model, External: &a.external, Runner: deps.Runner, Log: deps.Log, OUI: string(config.Device.OUI),

@@ -23,6 +23,10 @@ type Config struct {
 	STBService         tr135.Config             `key:"stb_service"`
 	Vendor             declared.Config          `key:"vendor"`
 	DownloadDir        string                   `key:"download_dir"`
+
+	// WaitForReady is the longest that the boot delay waits for Agent.Ready. In a
+	// file it is control.wait_for_ready.
+	WaitForReady time.Duration
 }
 
 // Notifications sets how changed values are found.

@@ -37,6 +37,9 @@ func (a *Agent) SetAs(ctx context.Context, caller datamodel.Caller, requests []d
 // Inform opens a session now, unless the ACS has asked the box to stay away.
 func (a *Agent) Inform() error { return a.cwmp.InformNow() }
 
+// Ready says that the box's software is up; see Config.WaitForReady.
+func (a *Agent) Ready() { a.cwmp.Ready() }
+
 // RaiseEvent durably queues a vendor event.
 func (a *Agent) RaiseEvent(name string) error {
 	code, err := a.declared.EventCode(name)

@@ -43,8 +43,9 @@ func (a *Agent) completeReset() {
 // start takes up the stored state: when Run starts, and after a factory reset.
 func (a *Agent) start(ctx context.Context) {
 	a.declared.Start()
+	upgraded := a.transfers.CausedBoot()
 	a.transfers.Start(ctx, !a.cwmp.BootIsReported())
-	a.cwmp.Start(ctx, a.power.BootCause())
+	a.cwmp.Start(ctx, a.power.BootCause(), upgraded)
 	a.power.Start(ctx)
 }
 

@@ -38,6 +38,7 @@ func TestBootDelayOfIdenticalBoxes(t *testing.T) {
 	for _, window := range [][2]time.Duration{{0, 10 * time.Second}, {time.Minute, 4 * time.Minute}} {
 		virtual(t, func(t *testing.T, r *rig) {
 			r.config.Jitter.BootMin, r.config.Jitter.BootMax = window[0], window[1]
+			r.config.Jitter.BootstrapMax = new(window[1])
 			var delays []time.Duration
 			for i := range 400 {
 				r.stop()

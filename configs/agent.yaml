@@ -38,6 +38,8 @@ identity:
 
 # Size the boot window with `stblab plan`. network_max, address_max, new_acs_max,
 # clock_step_max, wakeup_max and broker_max each follow it unless they are set.
+# reboot_max (an ordered reboot or an upgrade) and bootstrap_max (a new box) default
+# to boot_min + 10s, but never above boot_max.
 jitter:
   #boot_min: 0s
   #boot_max: 10s
@@ -140,6 +142,7 @@ platform:
 
 control:
   #group: ""               # who else may use the control socket
+  #wait_for_ready: 0s       # how long the boot delay waits for `stbagent ready`
 
 log:
   #level: info             # debug, info, warn or error

@@ -109,6 +109,7 @@ func load(l *loader) (*File, []Setting, error) {
 		return nil, nil, err
 	}
 	file.Agent.Device = file.Device.Names
+	file.Agent.WaitForReady = file.Control.WaitForReady
 	file.RunDir = cmp.Or(file.RunDir, file.StateDir)
 	file.Agent.DownloadDir = cmp.Or(file.Agent.DownloadDir, file.StateDir)
 	if l.only == nil {

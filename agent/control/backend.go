@@ -24,6 +24,8 @@ type Backend interface {
 
 	// Inform asks for a session and returns without waiting for it.
 	Inform() error
+	// Ready says that the box's software is up.
+	Ready()
 	// RaiseEvent checks a vendor event and queues it.
 	RaiseEvent(code string) error
 	// Reset forgets all that the ACS has set.

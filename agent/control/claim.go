@@ -72,11 +72,9 @@ func (p *peer) claim(ctx context.Context, prefix string) error {
 	if err := external.CheckClaim(ctx, p.model, prefix); err != nil {
 		return err
 	}
-	release, err := p.backend.External().Claim(prefix, p.write)
-	if err != nil {
+	if err := p.software.Claim(prefix, p.write); err != nil {
 		return refuse(Denied, "%v", err)
 	}
-	p.claims = append(p.claims, release)
 	p.writes.replayDue = true
 	return nil
 }

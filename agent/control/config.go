@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"os/user"
 	"strconv"
+	"time"
 )
 
 // Config is the section "control".
 type Config struct {
 	// Group, a name or a number, may use the socket besides its owner.
 	Group string `key:"group"`
+	// WaitForReady is the longest that the boot delay waits for the request "ready".
+	WaitForReady time.Duration `key:"wait_for_ready" max:"1h"`
 }
 
 // Validate checks that the group exists.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/external"
 )
 
 // shutdownGrace is how long a stopping agent waits for its last replies to be read.
@@ -31,7 +32,9 @@ type peer struct {
 	holdsBusy bool
 	published bool
 	stopWatch func()
-	claims    []func()
+	software  *external.Connection
+	// tied has the connection's values end with it.
+	tied bool
 
 	sending sync.Mutex
 	out     *bufio.Writer
@@ -47,12 +50,12 @@ func newPeer(s *server, conn net.Conn, owner bool) *peer {
 	}
 	return &peer{
 		server: s, conn: conn, owner: owner, role: role, model: s.backend.Model().As(role),
-		gone: make(chan struct{}), out: bufio.NewWriter(deadlineWriter{conn}),
+		software: s.backend.External().Connect(), gone: make(chan struct{}), out: bufio.NewWriter(deadlineWriter{conn}),
 	}
 }
 
 func (p *peer) serve(ctx context.Context) {
-	defer p.release()
+	defer p.release(ctx)
 	defer context.AfterFunc(ctx, func() {
 		_ = p.conn.SetReadDeadline(time.Now()) // It fails only if the connection is closed already.
 		select {
@@ -91,7 +94,7 @@ func (p *peer) serve(ctx context.Context) {
 
 func (p *peer) useBetweenRequests() use {
 	switch {
-	case p.claims != nil, p.stopWatch != nil, p.holdsBusy:
+	case p.software.HasClaims(), p.tied, p.stopWatch != nil, p.holdsBusy:
 		return inUse
 	case p.published:
 		return idlePublisher
@@ -111,9 +114,12 @@ func wholeLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 }
 
 // release gives up all that the connection held, so a dead player blocks nothing.
-func (p *peer) release() {
-	for _, release := range p.claims {
-		release()
+func (p *peer) release(ctx context.Context) {
+	// An agent that is stopping would take the withdrawn values for changes to report.
+	if p.tied && ctx.Err() == nil {
+		p.software.Disconnect(p.model)
+	} else {
+		p.software.Close()
 	}
 	if p.stopWatch != nil {
 		p.stopWatch()

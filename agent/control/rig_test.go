@@ -74,6 +74,7 @@ func (a *fakeAgent) Inform() error                { return a.note("inform") }
 func (a *fakeAgent) RaiseEvent(code string) error { return a.note("event", code) }
 func (a *fakeAgent) Reset(context.Context) error  { return a.note("reset") }
 func (a *fakeAgent) Standby() error               { return a.note("standby") }
+func (a *fakeAgent) Ready()                       { _ = a.note("ready") }
 func (a *fakeAgent) Wake() error                  { return a.note("wake") }
 func (a *fakeAgent) SetBusy(busy bool)            { _ = a.note("busy", busy) }
 func (a *fakeAgent) DHCP(n int, p []byte) error   { return a.note("dhcp", n, p) }

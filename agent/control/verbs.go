@@ -19,6 +19,8 @@ import (
 // Verb is the form of one request.
 type Verb struct {
 	Name, Arguments string
+	// NeedsConnection is set if the request is of use only to a client that stays connected.
+	NeedsConnection bool
 	least, most     int
 	ownerOnly       bool
 }
@@ -32,6 +34,8 @@ func Verbs() []Verb {
 		{Name: "set", Arguments: "PATH=VALUE...", least: 1, most: many},
 		{Name: "publish", Arguments: "PATH=VALUE...", least: 1, most: many},
 		{Name: "withdraw", Arguments: "PATH", least: 1, most: 1},
+		{Name: "tie", NeedsConnection: true},
+		{Name: "ready"},
 		{Name: "inform"},
 		{Name: "event", Arguments: "CODE", least: 1, most: many},
 		{Name: "standby"},
@@ -39,7 +43,7 @@ func Verbs() []Verb {
 		{Name: "busy", Arguments: "[SECONDS]", most: 1},
 		{Name: "idle"},
 		{Name: "watch"},
-		{Name: "claim", Arguments: "PATH", least: 1, most: 1},
+		{Name: "claim", Arguments: "PATH", least: 1, most: 1, NeedsConnection: true},
 		{Name: "dhcp", Arguments: "OPTION HEX", least: 1, most: 2, ownerOnly: true},
 		{Name: "reset", ownerOnly: true},
 	}
@@ -72,7 +76,7 @@ func (p *peer) perform(ctx context.Context, name, rest string) error {
 		return err
 	case verb.ownerOnly && !p.owner:
 		return refuse(Denied, "%s: only the agent's own user may do this", name)
-	case (name == "set" || name == "reset") && p.claims != nil:
+	case (name == "set" || name == "reset") && p.software.HasClaims():
 		// It could wait for a write that only this connection can answer.
 		return refuse(Usage, "a connection that has claimed cannot %s: open a second one", name)
 	}
@@ -87,6 +91,12 @@ func (p *peer) perform(ctx context.Context, name, rest string) error {
 		return p.publish(ctx, args)
 	case "withdraw":
 		return p.withdraw(ctx, args[0])
+	case "tie":
+		p.tied = true
+		return nil
+	case "ready":
+		p.backend.Ready()
+		return nil
 	case "inform":
 		return p.backend.Inform()
 	case "event":
@@ -188,8 +198,7 @@ func (p *peer) publish(ctx context.Context, args []string) error {
 		return err
 	}
 	p.published = true
-	_, err = p.backend.External().Publish(ctx, p.model, values)
-	return err
+	return p.software.Publish(ctx, p.model, values)
 }
 
 func (p *peer) withdraw(ctx context.Context, prefix string) error {

@@ -39,6 +39,8 @@ type Deps struct {
 	PollInterval time.Duration
 	// InformParameters go in every Inform that has room for them.
 	InformParameters []string
+	// WaitForReady is the longest that the boot delay waits for Ready.
+	WaitForReady time.Duration
 
 	Serial, BootID string
 	// Seed is mixed with the box's identity to draw its delays.
@@ -90,8 +92,9 @@ type Client struct {
 	fallback  *fallback
 	discovery *discovery
 
-	signals atomic.Uint32
-	wake    chan struct{}
+	signals   atomic.Uint32
+	wake      chan struct{}
+	readiness readiness
 
 	mu     sync.Mutex
 	shared snapshot

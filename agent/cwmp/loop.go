@@ -43,8 +43,12 @@ type acsState struct {
 }
 
 // Start takes up the stored state. It is called again after a factory reset.
-func (c *Client) Start(ctx context.Context, boot power.BootCause) {
+// upgraded says that an upgrade has caused this boot.
+func (c *Client) Start(ctx context.Context, boot power.BootCause, upgraded bool) {
 	c.logSaveError(c.events.Start(c.deps.BootID, boot.CommandKeys, boot.FactoryReset))
+	if upgraded {
+		c.logSaveError(c.events.NoteOrderedBoot())
+	}
 	c.loopState = loopState{
 		agenda:     schedule.NewAgenda(c.random, c.events.RetryCount()),
 		watcher:    notify.New(c.model, management.ForcedInform(c.config.DataModel.Root), c.events.Reported()),
@@ -54,7 +58,8 @@ func (c *Client) Start(ctx context.Context, boot power.BootCause) {
 	}
 	c.showNoSessionYet()
 	now := c.now()
-	delayEnd := c.agenda.Spread(jitter.Boot, c.server.Jitter(), now)
+	delayEnd := c.agenda.Spread(c.bootCause(), c.server.Jitter(), now)
+	c.awaitReady(now)
 	c.discovery.forgetFailures()
 	c.fallback.start(c.events.IsRegistered(c.registration(c.server.Current().URL)))
 	c.reconfigure(ctx)
@@ -109,6 +114,7 @@ func (c *Client) step(ctx context.Context) (wakeAt time.Duration, sessionRan boo
 	inStandby, _ := c.deps.Power.InStandby()
 	signals := signal(c.signals.Swap(0))
 	now := c.now()
+	readyDeadline := c.followReady(now)
 	timer := c.raiseTimedEvents()
 	c.handleSignals(ctx, signals)
 	nextLocate := c.locate(ctx)
@@ -135,7 +141,7 @@ func (c *Client) step(ctx context.Context) (wakeAt time.Duration, sessionRan boo
 		s.retryCount = c.agenda.RetryCount()
 	})
 	if next.At > now || ctx.Err() != nil {
-		return min(next.At, timer.At, nextLocate, nextPoll, nextFallback, nextDiscovery), false
+		return min(next.At, timer.At, readyDeadline, nextLocate, nextPoll, nextFallback, nextDiscovery), false
 	}
 	release, ok := c.deps.Power.Hold(c.agenda.Requested())
 	if !ok {
@@ -181,6 +187,7 @@ func (c *Client) Reconfigure(ctx context.Context) {
 func (c *Client) reconfigure(ctx context.Context) {
 	before := accessOf(c.settings)
 	c.settings = c.server.Current()
+	c.settings.Jitter = c.policyInForce(c.settings.Jitter)
 	c.polling = c.watcher.NeedsPolling()
 	if starting := before == (access{}); !starting && before != accessOf(c.settings) {
 		c.fallback.beginTrial(before)

@@ -26,6 +26,14 @@ type claim struct {
 // A write that apply accepts replaces a published value. It never hides a
 // reading: where nothing is published, the claimant publishes if it needs to.
 func (v *Values) Claim(prefix string, apply Apply) (release func(), err error) {
+	c, err := v.addClaim(prefix, apply)
+	if err != nil {
+		return nil, err
+	}
+	return func() { v.release(c) }, nil
+}
+
+func (v *Values) addClaim(prefix string, apply Apply) (*claim, error) {
 	if v == nil {
 		return nil, errNoValues
 	}
@@ -47,17 +55,22 @@ func (v *Values) Claim(prefix string, apply Apply) (release func(), err error) {
 		return v.write(ctx, changes, apply)
 	}
 	v.claims = append(v.claims, c)
-	return func() {
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		v.claims = slices.DeleteFunc(v.claims, func(other *claim) bool { return other == c })
-	}, nil
+	v.abandoned = slices.DeleteFunc(v.abandoned, func(old *claim) bool { return datamodel.Path(prefix).Selects(old.prefix) })
+	return c, nil
+}
+
+func (v *Values) release(c *claim) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.claims = slices.DeleteFunc(v.claims, func(other *claim) bool { return other == c })
 }
 
 func (v *Values) writerOf(path string) *datamodel.Writer {
-	for _, c := range v.claims {
-		if datamodel.Path(c.prefix).Selects(path) {
-			return &c.writer
+	for _, claims := range [...][]*claim{v.claims, v.abandoned} {
+		for _, c := range claims {
+			if datamodel.Path(c.prefix).Selects(path) {
+				return &c.writer
+			}
 		}
 	}
 	return nil

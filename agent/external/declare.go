@@ -53,7 +53,7 @@ func (v *Values) declare(o *datamodel.Object, name string, spec datamodel.Spec, 
 		if v.values != nil {
 			published = v.values[o.Path()+name]
 		}
-		if as.writable && v.claims != nil {
+		if as.writable && len(v.claims)+len(v.abandoned) > 0 {
 			writer = v.writerOf(o.Path() + name)
 		}
 		v.mu.RUnlock()

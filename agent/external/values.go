@@ -31,6 +31,8 @@ type Values struct {
 	// revision counts publications.
 	revision uint64
 	claims   []*claim
+	// abandoned are the claims that Connection.Disconnect has ended. They refuse every write.
+	abandoned []*claim
 }
 
 type entry struct {
@@ -38,6 +40,8 @@ type entry struct {
 	// spec is kept so that a value that is published again needs no walk.
 	spec     *datamodel.Spec
 	revision uint64
+	// publisher is nil unless the value came through a Connection.
+	publisher *Connection
 }
 
 var errNoValues = errors.New("this agent takes no values from other software")
@@ -57,6 +61,10 @@ func (v *Values) Value(path string) (value string, ok bool) {
 // and takes all of them or none. It returns the paths whose values are new, and
 // announces them to the model's subscribers. Bad names and values give a datamodel.Rejection.
 func (v *Values) Publish(ctx context.Context, model *datamodel.Model, values []datamodel.Change) (changed []string, err error) {
+	return v.publish(ctx, model, values, nil)
+}
+
+func (v *Values) publish(ctx context.Context, model *datamodel.Model, values []datamodel.Change, by *Connection) (changed []string, err error) {
 	if v == nil {
 		return nil, errNoValues
 	}
@@ -78,6 +86,7 @@ func (v *Values) Publish(ctx context.Context, model *datamodel.Model, values []d
 			rejection = append(rejection, &datamodel.Error{Path: given.Path, Reason: reason, Detail: detail})
 		}
 		e := &entries[i]
+		e.publisher = by
 		node, isFound := found[given.Path]
 		if node.Publishable {
 			e.spec = new(node.Spec)
@@ -90,7 +99,7 @@ func (v *Values) Publish(ctx context.Context, model *datamodel.Model, values []d
 		case isFound:
 			refuse(datamodel.ReadOnly, "the agent keeps this value itself, so it cannot be published")
 		default:
-			refuse(datamodel.UnknownPath, "no such parameter")
+			refuse(datamodel.UnknownPath, "no such parameter; one that the agent lacks is declared under vendor.parameters, with published: true")
 		}
 	}
 	if rejection != nil {
@@ -129,7 +138,8 @@ func (v *Values) store(values []datamodel.Change, entries []entry) (changed []st
 	for i, given := range values {
 		// The copies keep a short value from pinning the long line that it came in.
 		path := strings.Clone(given.Path)
-		e := entry{value: strings.Clone(entries[i].value), spec: entries[i].spec, revision: v.revision}
+		e := entries[i]
+		e.value, e.revision = strings.Clone(e.value), v.revision
 		old, exists := v.values[path]
 		v.values[path] = e
 		if !exists {
@@ -146,17 +156,17 @@ func (v *Values) store(values []datamodel.Change, entries []entry) (changed []st
 // datamodel.Model.Get does, and returns their paths. Rows with no value left go too.
 func (v *Values) Withdraw(model *datamodel.Model, prefix string) (removed []string) {
 	if v != nil {
-		removed = v.remove(prefix)
+		removed = v.remove(func(path string, _ entry) bool { return datamodel.Path(prefix).Selects(path) })
 		model.Announce(removed)
 	}
 	return removed
 }
 
-func (v *Values) remove(prefix string) (removed []string) {
+func (v *Values) remove(selects func(path string, e entry) bool) (removed []string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for path, e := range v.values {
-		if datamodel.Path(prefix).Selects(path) {
+		if selects(path, e) {
 			delete(v.values, path)
 			v.bytes -= len(path) + len(e.value)
 			removed = append(removed, path)

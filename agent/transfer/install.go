@@ -49,6 +49,7 @@ func (s *Service) install(j job) {
 	if err == nil {
 		err = s.commit(j.ID, func(j *job) {
 			j.Stage = Installing
+			j.Failure = Error{} // The download has got over it.
 			j.Remote = remote{}
 			j.Upgrade = facts
 		})

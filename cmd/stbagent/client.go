@@ -26,6 +26,7 @@ const clientUsage = `  status                  connection, sessions, pending eve
   event CODE              raise a vendor event
   publish PATH=VALUE...   supply values that the box's software owns; "-" as for set
   withdraw PATH           take published values back
+  ready                   say that the box's software is up; see control.wait_for_ready
   watch                   print what the ACS changes, until interrupted
   standby | wake          say that the box goes into standby, or has left it
   busy SECONDS | idle     hold back When Idle downloads, or let them go
@@ -47,7 +48,7 @@ type clientEnv struct {
 
 // isClientCommand reports whether runClient serves command.
 func isClientCommand(command string) bool {
-	return command != "claim" && slices.ContainsFunc(control.Verbs(), func(v control.Verb) bool { return v.Name == command })
+	return slices.ContainsFunc(control.Verbs(), func(v control.Verb) bool { return v.Name == command && !v.NeedsConnection })
 }
 
 // exitStatus is the exit status for a command's error: 2 for a wrong

@@ -21,6 +21,9 @@ type Agenda struct {
 	spread, hold  Moment
 	retryAfterEnd time.Duration
 
+	// readyDeadline is when the wait for the box's software ends, or Never.
+	readyDeadline time.Duration
+
 	// restAt is when the rest of a full Inform is sent, or Never.
 	restAt time.Duration
 
@@ -35,7 +38,10 @@ type Agenda struct {
 // NewAgenda returns an agenda with nothing due. A retry count from an earlier
 // run is reported, but the table starts again at its first row (TR-069 3.2.1.1).
 func NewAgenda(random *rand.Rand, retryCount uint32) *Agenda {
-	return &Agenda{random: random, retryCount: retryCount, eventDue: retryCount > 0, restAt: Never, retryAt: Never, throttleFrom: Never}
+	return &Agenda{
+		random: random, retryCount: retryCount, eventDue: retryCount > 0,
+		readyDeadline: Never, restAt: Never, retryAt: Never, throttleFrom: Never,
+	}
 }
 
 // DueForConnectionRequest asks for a session at once, whatever else would delay it.
@@ -47,7 +53,12 @@ func (a *Agenda) DueForEvent() { a.eventDue = true }
 // DueNow is DueForEvent for a person at the box: it ends the spreading too.
 func (a *Agenda) DueNow() {
 	a.eventDue = true
+	a.endSpread()
+}
+
+func (a *Agenda) endSpread() {
 	a.spread = Moment{}
+	a.readyDeadline = Never
 }
 
 // DueForNotification asks for a session once the notification throttle allows.
@@ -60,6 +71,24 @@ func (a *Agenda) Spread(cause jitter.Cause, policy jitter.Policy, now time.Durat
 		a.spread = Moment{now + policy.Window(cause).Draw(a.random), spreadReasons[cause]}
 	}
 	return a.spread
+}
+
+// AwaitReady has the delay that Spread has just drawn start at deadline, or at an
+// earlier call of Ready. Whatever ends the delay ends this wait too.
+func (a *Agenda) AwaitReady(now, deadline time.Duration) {
+	a.spread.At += deadline - now
+	a.readyDeadline = deadline
+}
+
+// ReadyDeadline is Never unless the delay has yet to start.
+func (a *Agenda) ReadyDeadline() (deadline time.Duration, waiting bool) {
+	return a.readyDeadline, a.readyDeadline != Never
+}
+
+// Ready ends the wait that AwaitReady began.
+func (a *Agenda) Ready(now time.Duration) {
+	a.spread.At -= max(0, a.readyDeadline-now)
+	a.readyDeadline = Never
 }
 
 // Hold keeps all but connection requests back until the given moment.
@@ -102,6 +131,9 @@ func (a *Agenda) Next(throttle time.Duration, timer Moment) Moment {
 	}
 	if next.At < a.spread.At {
 		next = a.spread
+		if a.readyDeadline != Never {
+			next.Why = ForReady
+		}
 	}
 	if next.At < a.hold.At {
 		next = a.hold
@@ -119,7 +151,7 @@ func (a *Agenda) Open(heartbeat bool) {
 	a.notificationDue = a.notificationSkipped
 	a.requestDue = false
 	a.eventDue = false
-	a.spread = Moment{}
+	a.endSpread()
 	a.restAt = Never
 }
 

@@ -25,6 +25,7 @@ const (
 	ForPeriodic       Reason = "periodic"
 	ForHeartbeat      Reason = "heartbeat"
 	ForReboot         Reason = "unless the box reboots"
+	ForReady          Reason = "unless the box's software is ready sooner"
 	ForRest           Reason = "rest of a full Inform"
 	ForScheduleInform Reason = "ScheduleInform"
 )

@@ -24,6 +24,8 @@ type saved struct {
 	BootReported string  `json:"boot_reported,omitempty"`
 	Pending      []Event `json:"pending,omitempty"`
 	RetryCount   uint32  `json:"retry_count,omitempty"`
+	// OrderedBoot is the id of the last boot that the ACS ordered or an upgrade caused.
+	OrderedBoot string `json:"ordered_boot,omitempty"`
 	// Reported has values as the ACS last saw them, to notice changes made while the agent was down.
 	Reported map[string]string `json:"reported,omitempty"`
 	// Changed lists the parameters whose changes were pending when the agent stopped.
@@ -74,6 +76,9 @@ func (q *Queue) Start(bootID string, rebootKeys []string, afterReset bool) error
 		if afterReset {
 			s.Registered = ""
 		}
+		if afterReset || len(rebootKeys) > 0 {
+			s.OrderedBoot = bootID
+		}
 		for _, key := range rebootKeys {
 			s.Pending = append(s.Pending, Event{MReboot, key})
 		}
@@ -81,6 +86,25 @@ func (q *Queue) Start(bootID string, rebootKeys []string, afterReset bool) error
 		maps.DeleteFunc(s.ScheduledInforms, func(_ string, inform scheduledInform) bool { return inform.Boot != bootID && inform.At.IsZero() })
 	})
 }
+
+// NoteOrderedBoot records that this boot was ordered, where Start's arguments do not show it.
+func (q *Queue) NoteOrderedBoot() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.saved.SaveBestEffort(func(s *saved) { s.OrderedBoot = q.bootID })
+}
+
+// BootWasOrdered outlasts a restart of the agent, but not the next boot, even if
+// the events of this one are still pending then.
+func (q *Queue) BootWasOrdered() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.saved.Get().OrderedBoot == q.bootID
+}
+
+// HasEverRegistered is false for a box that is new or was reset. It stays true for
+// one that is moved to another ACS, as a whole fleet may be.
+func (q *Queue) HasEverRegistered() bool { return q.BootReported() != "" }
 
 // Register names the ACS and identity in use. If that differs from the one
 // before, BOOTSTRAP is raised and the undelivered events are discarded.
