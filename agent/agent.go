@@ -83,6 +83,7 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	deps.Log.Info("box identified", "serial", serial.Value, "source", serial.Source)
 	a := &Agent{config: config, deps: deps, serial: serial.Value, model: datamodel.New(deps.Store), writeLock: semaphore.NewWeighted(1)}
 	a.writeLock.TryAcquire(1)
+	a.model.Subscribe(a.logUpdate) // The agent lasts as long as the model.
 
 	guard := httpclient.Guard{Dial: deps.Dial, Lookup: deps.Lookup, ACS: func() netip.Addr { return a.cwmp.ACSAddress() }}
 	client := &httpclient.Client{Guard: guard, Proxy: acsProxy, TLS: deps.TLS}

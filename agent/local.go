@@ -27,6 +27,7 @@ func (a *Agent) Set(ctx context.Context, requests []datamodel.Request) error {
 func (a *Agent) SetAs(ctx context.Context, caller datamodel.Caller, requests []datamodel.Request) error {
 	return a.betweenSessions(ctx, func(ctx context.Context) error {
 		if _, err := a.model.As(caller).Set(ctx, requests); err != nil {
+			a.logRefusal(caller, err)
 			return err
 		}
 		a.cwmp.Reconfigure(ctx)

@@ -2,6 +2,7 @@ package cwmp
 
 import (
 	"context"
+	"strings"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 )
@@ -17,7 +18,8 @@ func (c *Client) isSecretFunc(ctx context.Context) func(path string) bool {
 		column := datamodel.Path(path).Generic()
 		secret, asked := known[column]
 		if !asked {
-			secret = c.model.HasSecret(ctx, column)
+			// The trace goes to the log, which must not fill with copies of itself.
+			secret = c.model.HasSecret(ctx, column) || datamodel.IsAgentLog(column) && strings.HasSuffix(column, ".Tail")
 			if len(known) < maxRemembered {
 				known[column] = secret
 			}

@@ -33,17 +33,30 @@ const (
 	ControlGroup
 )
 
+// String names the role in the log.
+func (r Role) String() string { return [...]string{"agent", "acs", "owner", "control_group"}[r] }
+
+// AgentLogName, after the vendor's prefix, names the object that holds the agent's log.
+const AgentLogName = "AgentLog"
+
+// IsAgentLog reports whether a path lies in that object.
+func IsAgentLog(path string) bool {
+	object, _, _ := strings.Cut(strings.TrimPrefix(path, RootPath), ".")
+	return strings.HasSuffix(object, "_"+AgentLogName)
+}
+
 // Permit keeps the control group from commands, and from the objects that say
 // how the box reports to its operator. Who could write a bulk data profile could
 // have its password, and any parameter, sent to a collector of their own. The
-// group may read those objects, but not where a server is or who logs in.
+// group may read those objects, but not where a server is or who logs in,
+// nor the agent's log, which names the servers.
 func (r Role) Permit(action Action, path string) *Error {
 	if r != ControlGroup {
 		return nil
 	}
 	isOperators := Path(RootPath+"ManagementServer.").Selects(path) || Path(RootPath+"BulkData.").Selects(path)
 	isAccess := strings.HasSuffix(path, "URL") || strings.HasSuffix(path, "Username") || strings.HasSuffix(path, "Password")
-	if action == Execute || isOperators && (action == Write || isAccess) {
+	if action == Execute || IsAgentLog(path) || isOperators && (action == Write || isAccess) {
 		return &Error{Path: path, Reason: Denied, Detail: "only the agent's own user may do this"}
 	}
 	return nil

@@ -42,6 +42,7 @@ type checkReport struct {
 func check(args []string, out io.Writer) error {
 	flags := newFlags()
 	asJSON := flags.Bool("json", false, "")
+	withDefaults := flags.Bool("all", false, "")
 	// Empty lists are [] in JSON, where nil ones would be null.
 	none := []configs.Setting{}
 	report := checkReport{Settings: none, Detected: none, Stored: none, Warnings: []string{}, Problems: []string{}}
@@ -53,13 +54,13 @@ func check(args []string, out io.Writer) error {
 		report.Settings = settings
 		problems = errors.Join(report.inspect(ctx, file, wirings), report.checkInstallation(file))
 	}
+	if problems != nil {
+		report.Problems = strings.Split(problems.Error(), "\n")
+	}
 	if *asJSON && !errors.Is(problems, pflag.ErrHelp) {
-		if problems != nil {
-			report.Problems = strings.Split(problems.Error(), "\n")
-		}
 		return errors.Join(problems, json.NewEncoder(out).Encode(report))
 	}
-	report.print(out)
+	report.print(out, *withDefaults)
 	if problems == nil {
 		fmt.Fprintln(out, "The configuration is valid.")
 	}
@@ -82,6 +83,7 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File, wirings [
 	config := file.Agent
 	config.Device.Serial = serial.Value
 	deps.Log = slog.New(warningHandler{warnings: &r.Warnings})
+	deps.Features = append(deps.Features, new(recentLog).parameters(file.Log))
 	box, err := agent.New(ctx, &config, deps)
 	if err != nil {
 		return err
@@ -141,29 +143,6 @@ func (r *checkReport) warnOfCleartext(subject, acsURL string, allowed bool) {
 
 func (r *checkReport) detected(key string, found platform.Finding) {
 	r.Detected = append(r.Detected, configs.Setting{Key: key, Value: found.Value, Origin: configs.Origin(cmp.Or(found.Source, "not found"))})
-}
-
-func (r *checkReport) print(out io.Writer) {
-	for _, section := range []struct {
-		title string
-		lines []configs.Setting
-	}{
-		{"Settings", r.Settings},
-		{"Detected", r.Detected},
-		{"Set by the ACS or on the box; these win over the file until a factory reset", r.Stored},
-	} {
-		if len(section.lines) == 0 {
-			continue
-		}
-		fmt.Fprintln(out, section.title)
-		for _, line := range section.lines {
-			fmt.Fprintf(out, "  %-36s %-28s (%s)\n", line.Key, printable(cmp.Or(line.Value, `-`)), line.Origin)
-		}
-		fmt.Fprintln(out)
-	}
-	for _, warning := range r.Warnings {
-		fmt.Fprintln(out, "Warning:", warning)
-	}
 }
 
 // checkInstallation finds what would fail only later, in a customer's home.

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -86,6 +87,29 @@ func TestResetDoesNotPretendWithTheWrongFolder(t *testing.T) {
 		writeConfig(t, simulatedBox+line)
 		if err := resetOffline("agent.yaml"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", line, err)
+		}
+	}
+}
+
+func TestCheckLeadsWithFindingsAndListsDefaultsOnRequest(t *testing.T) {
+	needSimulator(t)
+	writeConfig(t, simulatedBox+"state_dir: state\nhooks: {reboot: [./absent]}")
+	t.Setenv("STBAGENT_ACS_PROXY", "http://box:halibut@127.0.0.1:1")
+	printed := func(flags ...string) string {
+		var out strings.Builder
+		if err := check(append(flags, "--config", "agent.yaml"), &out); err == nil || strings.Contains(out.String(), "halibut") {
+			t.Errorf("%v: %v\n%s", flags, err, &out)
+		}
+		return out.String()
+	}
+	brief := printed()
+	inOrder := regexp.MustCompile(`(?s)^Detected\n  serial .*\nProblem: hooks.reboot.*\nWarning: state_dir.*\nSettings.*acs.url.*acs.proxy`)
+	if !inOrder.MatchString(brief) || strings.Contains(brief, "(default)") {
+		t.Errorf("got\n%s", brief)
+	}
+	for _, flag := range []string{"--all", "--json"} {
+		if all := printed(flag); !strings.Contains(all, "acs.timeout") {
+			t.Errorf("%s gives no defaults:\n%s", flag, all)
 		}
 	}
 }

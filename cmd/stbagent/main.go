@@ -23,7 +23,7 @@ var version = "unreleased"
 const usage = `Usage: stbagent COMMAND [--config FILE]
 
   run                     run the agent in the foreground
-  check [--json]          validate the configuration, and show what was detected
+  check [--all] [--json]  show what was detected and what is wrong; --all adds the defaults
   version
 
 These talk to the running agent, and take --json and --socket PATH:

@@ -52,6 +52,7 @@ func run(args []string) error {
 	deps.Log = log
 	deps.Seed = rand.Uint64()
 	deps.OnIdle = memory.idle
+	deps.Features = append(deps.Features, recent.parameters(file.Log))
 	deps.Logs = []transfer.Source{recent.source()}
 	deps.Configs = []transfer.Source{settingsSource(settings)}
 	if file.Log.Trace {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/agentlog"
 	"github.com/stbagent/stbagent/agent/bulkdata"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/diagnostics"
@@ -88,10 +90,11 @@ func simulatedAgent(t *testing.T, root objects.Root) *agent.Agent {
 	box := sim.New("SIM0000001")
 	box.Suspend(time.Hour)
 	files := []transfer.Source{{Name: "sample", Content: func() ([]byte, error) { return nil, nil }}}
+	log := agentlog.Log{Level: new(slog.LevelVar), Recent: files[0].Content}
 	offline := func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") }
 	a, err := agent.New(t.Context(), &config, agent.Deps{
 		Box: box, System: sim.NewSystem(box), Media: box.Media(), Store: state.InMemory(), Logs: files, Configs: files,
-		Features: []feature.Constructor{diagnostics.New, bulkdata.New},
+		Features: []feature.Constructor{diagnostics.New, bulkdata.New, agentlog.New(log)},
 		Dial:     offline, Resolver: &net.Resolver{PreferGo: true, Dial: offline},
 	})
 	if err != nil {
