@@ -19,7 +19,9 @@ const (
 	getFrontend  = requestBase | 77 | unsafe.Sizeof(legacyParameters{})<<16 // FE_GET_FRONTEND
 	getProperty  = requestBase | 83 | unsafe.Sizeof(propertyList{})<<16     // FE_GET_PROPERTY
 
-	hasLock = 0x10 // FE_HAS_LOCK
+	hasLock     = 0x10      // FE_HAS_LOCK
+	canTurboFEC = 0x8000000 // FE_CAN_TURBO_FEC
+	systemTurbo = 17        // SYS_TURBO
 
 	propFrequency        = 3  // DTV_FREQUENCY
 	propModulation       = 4  // DTV_MODULATION
@@ -65,9 +67,10 @@ type propertyList struct {
 }
 
 type frontendInfo struct {
-	name [128]byte // offsetof(struct dvb_frontend_info, name)
-	kind uint32    // offsetof(struct dvb_frontend_info, type)
-	_    [9]uint32
+	name         [128]byte // offsetof(struct dvb_frontend_info, name)
+	kind         uint32    // offsetof(struct dvb_frontend_info, type)
+	_            [8]uint32
+	capabilities uint32 // offsetof(struct dvb_frontend_info, caps)
 }
 
 type legacyParameters struct {
@@ -83,6 +86,7 @@ const (
 	terrestrial medium = iota + 1
 	cable
 	satellite
+	analog
 )
 
 type system struct {

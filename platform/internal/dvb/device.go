@@ -19,7 +19,7 @@ type device interface {
 
 type descriptor int
 
-// openNode opens read-only, which allows only queries and leaves the player's tuning alone.
+// openNode opens read-only, which allows only queries. On old kernels even those need a lockGuard.
 func openNode(path string) (device, error) {
 	for {
 		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
@@ -55,10 +55,23 @@ func getProperties(d device, commands ...uint32) properties {
 	for i, command := range commands {
 		all[i].command = command
 	}
-	if d.ioctl(getProperty, unsafe.Pointer(&propertyList{uint32(len(all)), &all[0]})) != nil {
+	err := d.ioctl(getProperty, unsafe.Pointer(&propertyList{uint32(len(all)), &all[0]}))
+	if err != nil && getWideProperty != getProperty {
+		err = getWideProperties(d, all)
+	}
+	if err != nil {
 		return nil
 	}
 	return all
+}
+
+// getParameters is DVBv3's FE_GET_FRONTEND. It returns zeros if that fails.
+func getParameters(d device) legacyParameters {
+	var answer longParameters
+	if d.ioctl(getFrontend, unsafe.Pointer(&answer)) != nil && d.ioctl(getLongFrontend, unsafe.Pointer(&answer)) != nil {
+		return legacyParameters{}
+	}
+	return answer.legacyParameters
 }
 
 // union is all zeros for a command that was not answered.

@@ -9,10 +9,11 @@ import (
 
 // driver answers as the kernel does: one unknown property fails the whole call.
 type driver struct {
-	name       string
-	kind       uint32
-	status     uint32
-	properties map[uint32][]byte
+	name         string
+	kind         uint32
+	status       uint32
+	capabilities uint32
+	properties   map[uint32][]byte
 	// legacy has the answers to the calls of DVBv3. The others are not supported.
 	legacy map[uintptr]uint32
 	opens  int
@@ -70,6 +71,7 @@ func (d *driver) ioctl(request uintptr, argument unsafe.Pointer) error {
 		info := (*frontendInfo)(argument)
 		copy(info.name[:], d.name)
 		info.kind = d.kind
+		info.capabilities = d.capabilities
 	case request == readStatus:
 		*(*uint32)(argument) = d.status
 	case request == getProperty:

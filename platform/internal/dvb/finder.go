@@ -41,7 +41,10 @@ func (f *Finder) Tuners() []platform.Tuner {
 	for _, node := range nodes {
 		if !slices.ContainsFunc(f.known, func(t *tuner) bool { return t.node == node }) {
 			f.issued++
-			f.known = append(f.known, &tuner{number: f.issued, node: node, path: filepath.Join(root, node), open: openNode})
+			f.known = append(f.known, &tuner{
+				number: f.issued, node: node, path: filepath.Join(root, node), open: openNode,
+				frontend: frontend{needsLock: sharesTuningCache(kernelRelease())},
+			})
 		}
 	}
 	tuners := make([]platform.Tuner, len(f.known))

@@ -13,7 +13,13 @@ import (
 // frontend turns a driver's answers into readings, and holds what must be
 // remembered between them.
 type frontend struct {
+	// needsLock is set on a kernel where a query can spoil the tuning.
+	needsLock bool
+
 	info *platform.TunerInfo
+	// identified is false while info lacks the systems that could not be asked for.
+	identified bool
+	canTurbo   bool
 	// assumed is the delivery system to go by when the driver names none.
 	assumed system
 
@@ -27,6 +33,7 @@ func (f *frontend) identify(d device) error {
 		return fmt.Errorf("FE_GET_INFO: %w", err)
 	}
 	info := platform.TunerInfo{Name: strings.ToValidUTF8(strings.TrimSpace(unix.ByteSliceToString(raw.name[:])), "?")}
+	f.canTurbo = raw.capabilities&canTurboFEC != 0
 	codes := getProperties(d, propSystems).buffer(propSystems)
 	if raw.kind < uint32(len(systemOfKind)) {
 		f.assumed = systems[systemOfKind[raw.kind]]
@@ -35,7 +42,7 @@ func (f *frontend) identify(d device) error {
 		}
 	}
 	for _, code := range codes {
-		if name := systemOf(uint32(code)).name; name != "" {
+		if name := f.systemOf(uint32(code)).name; name != "" {
 			info.Systems = append(info.Systems, platform.DeliverySystem(name))
 		}
 	}
@@ -44,17 +51,23 @@ func (f *frontend) identify(d device) error {
 }
 
 func (f *frontend) read(d device) (r platform.Reception, err error) {
-	if f.info == nil {
+	guard := &lockGuard{device: d}
+	if f.needsLock {
+		d = guard
+	}
+	if !f.identified {
 		if err := f.identify(d); err != nil {
 			return r, err
 		}
+		f.identified = !guard.refused
 	}
-	var status uint32
-	if err := d.ioctl(readStatus, unsafe.Pointer(&status)); err != nil {
-		return r, fmt.Errorf("FE_READ_STATUS: %w", err)
+	if r.Locked, err = isLocked(d); err != nil {
+		return r, err
 	}
-	r.Locked = status&hasLock != 0
 	r.Tuning = f.tuning(d)
+	if guard.refused {
+		r.Tuning = platform.Tuning{} // Its system would be a guess.
+	}
 	if r.System != f.last.System || r.FrequencyKHz != f.last.FrequencyKHz || !r.Locked {
 		f.before, f.after = errorRate{}, errorRate{}
 	}
@@ -67,12 +80,12 @@ func (f *frontend) tuning(d device) (t platform.Tuning) {
 	current := f.assumed
 	all := getProperties(d, propSystem, propFrequency, propModulation, propBandwidth, propSymbolRate,
 		propInnerFEC, propCodeRateHP, propGuardInterval, propTransmissionMode)
-	if named := systemOf(all.number(propSystem)); named.name != "" {
+	if named := f.systemOf(all.number(propSystem)); named.name != "" {
 		current = named
 	}
 	frequency, symbolRate := all.number(propFrequency), all.number(propSymbolRate)
-	var legacy legacyParameters
-	if all == nil && d.ioctl(getFrontend, unsafe.Pointer(&legacy)) == nil {
+	if all == nil {
+		legacy := getParameters(d)
 		frequency, symbolRate = legacy.frequency, legacy.symbolRate
 	}
 	t.System = platform.DeliverySystem(current.name)
@@ -83,6 +96,9 @@ func (f *frontend) tuning(d device) (t platform.Tuning) {
 	t.FrequencyKHz = frequency
 	if current.medium != satellite {
 		t.FrequencyKHz = uint32((uint64(frequency) + 500) / 1000)
+	}
+	if current.medium == analog {
+		return t
 	}
 	name := func(names []string, command uint32) string {
 		if code := all.number(command); all != nil && code < uint32(len(names)) {
@@ -130,11 +146,4 @@ func (f *frontend) measure(d device, r *platform.Reception) {
 	if !all.supports(propErrorBlocks) {
 		r.UncorrectedBlocks = readLegacy[uint32](d, readBlocks)
 	}
-}
-
-func systemOf(code uint32) system {
-	if code < uint32(len(systems)) {
-		return systems[code]
-	}
-	return system{}
 }
