@@ -41,7 +41,8 @@ type Tuner interface {
 	Reception(ctx context.Context) (Reception, error)
 }
 
-// TunerInfo is what never changes about a tuner.
+// TunerInfo is what never changes about a tuner. Systems may be incomplete until
+// a Reception has found it locked.
 type TunerInfo struct {
 	Name    string
 	Systems []DeliverySystem

@@ -92,44 +92,45 @@ func (m *Media) readEDID(elements ...string) []byte {
 	return data
 }
 
-// parseVideoMode reads names such as 1080i50hz, 2160p60hz420, smpte24hz, 720p50
-// and 1080p. It returns the zero mode for any other.
+// parseVideoMode reads names such as 1080i50hz, 2160p60hz420, 4k2k30hz, smpte24hz,
+// 1366x768p60hz, 720p50 and 1080p. It returns the zero mode for any other.
 func parseVideoMode(name string) platform.VideoMode {
 	name, _, _ = strings.Cut(name, "hz")
-	name, isCinema := strings.CutPrefix(name, "smpte")
-	if isCinema {
-		name = "2160p" + name
-	}
+	name = strings.NewReplacer("4k2ksmpte", "4096x2160p24", "smpte", "4096x2160p", "4k2k", "2160p").Replace(name)
 	scan := strings.IndexAny(name, "ip")
 	if scan < 0 {
 		return platform.VideoMode{}
 	}
 	mode := platform.VideoMode{Rate: 60, Interlaced: name[scan] == 'i'}
-	switch name[:scan] {
-	case "480":
-		mode.Width, mode.Height = 720, 480
-	case "576":
-		mode.Width, mode.Height, mode.Rate = 720, 576, 50
-	case "720":
-		mode.Width, mode.Height = 1280, 720
-	case "1080":
-		mode.Width, mode.Height = 1920, 1080
-	case "2160":
-		mode.Width, mode.Height = 3840, 2160
-	default:
-		return platform.VideoMode{}
-	}
-	if isCinema {
-		mode.Width = 4096
-	} else if mode.Interlaced && mode.Width == 720 {
+	mode.Width, mode.Height = parsePictureSize(name[:scan])
+	if mode.Interlaced && mode.Width == 720 {
 		mode.Width = 1440
 	}
-	if text := name[scan+1:]; text != "" {
-		rate, err := strconv.ParseUint(text, 10, 8)
-		if err != nil || rate == 0 {
-			return platform.VideoMode{}
-		}
-		mode.Rate = uint16(rate)
+	if rate := name[scan+1:]; rate != "" {
+		mode.Rate = positiveNumber(rate, 8)
+	} else if mode.Height == 576 {
+		mode.Rate = 50
+	}
+	if mode.Width == 0 || mode.Height == 0 || mode.Rate == 0 {
+		return platform.VideoMode{}
 	}
 	return mode
+}
+
+// parsePictureSize reads WIDTHxHEIGHT, or the height of a television format.
+func parsePictureSize(size string) (width, height uint16) {
+	if across, down, hasWidth := strings.Cut(size, "x"); hasWidth {
+		return positiveNumber(across, 16), positiveNumber(down, 16)
+	}
+	height = positiveNumber(size, 16)
+	return map[uint16]uint16{480: 720, 576: 720, 720: 1280, 1080: 1920, 2160: 3840}[height], height
+}
+
+// positiveNumber returns zero for anything but a number that fits in so many bits.
+func positiveNumber(text string, bits int) uint16 {
+	number, err := strconv.ParseUint(text, 10, bits)
+	if err != nil {
+		return 0
+	}
+	return uint16(number)
 }

@@ -66,7 +66,9 @@ func TestParseVideoMode(t *testing.T) {
 	for name, want := range map[string]string{
 		"1080p": "1920x1080p/60Hz", "720p50": "1280x720p/50Hz", "576i": "720(1440)x576i/50Hz", "480p60hz": "720x480p/60Hz",
 		"2160p60hz420": "3840x2160p/60Hz", "smpte24hz": "4096x2160p/24Hz",
-		"": none, "pal": none, "null": none, "1024x768p60hz": none, "1080p0": none, "1080p999": none,
+		"4k2k30hz": "3840x2160p/30Hz", "4k2k50hz420": "3840x2160p/50Hz", "4k2ksmpte": "4096x2160p/24Hz",
+		"1366x768p60hz": "1366x768p/60Hz", "720x576i50hz": "720(1440)x576i/50Hz",
+		"": none, "pal": none, "null": none, "0x768p60hz": none, "768p60hz": none, "4k2k5g": none, "1080p0": none, "1080p999": none,
 	} {
 		if got := parseVideoMode(name).String(); got != want {
 			t.Errorf("%q: got %s, want %s", name, got, want)
