@@ -114,6 +114,8 @@ type snapshot struct {
 	last                 *SessionReport
 	next                 schedule.Moment
 	retryCount           uint32
+	// pulsed is what notePulses has for markPulses.
+	pulsed []string
 }
 
 // New returns a Client that does nothing until Start.
@@ -194,6 +196,9 @@ func (c *Client) TransferCompleted() { c.send(eventRaised) }
 // followUpdate has the watched parameters read before the next poll, if someone
 // other than the ACS has changed one.
 func (c *Client) followUpdate(update datamodel.Update) {
+	if update.Kind == datamodel.ValuesPulsed {
+		c.notePulses(update.Paths())
+	}
 	if update.By != datamodel.ACS && slices.ContainsFunc(update.Paths(), c.model.IsWatched) {
 		c.send(valuesChanged)
 	}

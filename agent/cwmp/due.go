@@ -54,6 +54,7 @@ func (c *Client) handleSignals(ctx context.Context, signals signal) {
 		c.spread(jitter.AddressChange)
 	}
 	if signals.has(valuesChanged) {
+		c.markPulses()
 		c.scan(ctx)
 	}
 	if signals.has(readingArrived) {

@@ -22,6 +22,8 @@ const (
 	AttributesSet
 	// ValuesPublished is for values that the box's software has supplied or withdrawn.
 	ValuesPublished
+	// ValuesPulsed is for values that changed and at once changed back, as TR-135's SampleState does.
+	ValuesPulsed
 )
 
 // Changed is one path of an Update.
@@ -69,6 +71,9 @@ func (m *Model) Announce(paths []string) {
 		m.announcePaths(ValuesPublished, paths...)
 	}
 }
+
+// AnnouncePulse tells the subscribers of a parameter that changed and at once changed back.
+func (m *Model) AnnouncePulse(path string) { m.announcePaths(ValuesPulsed, path) }
 
 func (m *Model) announcePaths(kind UpdateKind, paths ...string) {
 	changes := make([]Changed, len(paths))
