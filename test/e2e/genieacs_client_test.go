@@ -48,6 +48,11 @@ func registeredWithGenie(t *testing.T, sections ...string) (*genie, *box) {
 	g.awaitSession(b, "0 BOOTSTRAP, 1 BOOT", 1)
 	g.set(func() { b.mustCLI("inform") },
 		[2]string{server + "ConnectionRequestUsername", "genie"}, [2]string{server + "ConnectionRequestPassword", "ring"})
+	// The port opens with the password, and a further session reports it.
+	eventually(t, "the connection request URL in GenieACS", func() bool {
+		const path = server + "ConnectionRequestURL"
+		return strings.TrimSpace(b.mustCLI("get", path)) == path+"="+g.value(path)
+	})
 	return g, b
 }
 
