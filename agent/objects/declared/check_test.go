@@ -11,11 +11,13 @@ import (
 )
 
 func TestVendorNameDirectlyInATableIsServedWithAWarning(t *testing.T) {
-	for _, table := range []string{"Device.Empty.", "Device.Stored."} {
+	for _, table := range []string{"Device.Empty.", "Device.Stored.", "Device.Filled."} {
 		r := &rig{TB: t}
 		r.Env.Log = slog.New(slog.NewTextHandler(&r.log, nil))
+		r.IsReserved = isReserved
 		r.Model = datamodel.New(state.InMemory(), func(device *datamodel.Object) {
 			device.Table("Empty", func(datamodel.Table) {})
+			device.Table("Filled", func(t datamodel.Table) { t.Row(1, func(*datamodel.Object) {}) })
 			device.StoredTable("Stored", datamodel.TableSpec{MaxRows: 1}, func(*datamodel.Object, uint32) {})
 		})
 		if _, err := r.Model.AddRow(t.Context(), "Device.Stored."); err != nil {

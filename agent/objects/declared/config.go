@@ -152,14 +152,14 @@ func ParseBool(text string) (bool, error) {
 }
 
 // canonical reads a value from the configuration or a source, which need not
-// spell a boolean as an ACS must.
+// spell a boolean or a number as an ACS must.
 func canonical(spec datamodel.Spec, text string) (string, error) {
 	if spec.Type == datamodel.Boolean {
 		if truth, err := ParseBool(text); err == nil {
 			text = strconv.FormatBool(truth)
 		}
 	}
-	return spec.Canonical(text)
+	return spec.Canonical(withoutHexPrefix(spec.Type, text))
 }
 
 func rangeOf(t datamodel.Type) datamodel.Range {

@@ -1,6 +1,8 @@
 package declared_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,9 +31,6 @@ func TestBadDeclarations(t *testing.T) {
 		want   string
 		config declared.Config
 	}{
-		{"X_<OUI or DOMAIN>_Name", constants("Device.DeviceInfo.Colour")},
-		{"X_<OUI or DOMAIN>_Name", constants("Device.X_00ab12_Colour")},
-		{"X_<OUI or DOMAIN>_Name", constants("Device.X_Colour")},
 		{`begins with "Device."`, constants("X_00AB12_Colour")},
 		{"not of an object", constants(x)},
 		{"expected letters", constants(x + "A B")},
@@ -46,11 +45,13 @@ func TestBadDeclarations(t *testing.T) {
 		{"declared by its table", constants(x+"T.1.A", x+"TNumberOfEntries")},
 		{"has no rows", constants(x + "T.{i}.A")},
 		{"needs its number", constants("Device.Audio.{i}.X_00AB12_A")},
-		{"row's number", constants("Device.Audio.X_00AB12_A")},
 		{"row's number", constants("Device.DeviceInfo.1.X_00AB12_A")},
-		{"not an object of this agent", constants("Device.DeviceInf.X_00AB12_A")},
 		{"built in already", constants("Device.DeviceInfo.X_00AB12_BuiltIn")},
 		{"built in already", constants("Device.DeviceInfo.X_00AB12_Later.A")},
+		{"built in already", constants("Device.Audio.1.Mute")},
+		{"built in already", constants("Device.DeviceInfo")},
+		{"built in already", constants("Device.Audio.1.Name.A")},
+		{"needs its number", declared.Config{Parameters: parameters{{Name: "Device.Audio.{i}.Gain", Published: true}}}},
 		{"expected a source", one(p{Name: "A"})},
 		{"expected one source", one(p{Name: "A", File: "f", Value: new("")})},
 		{"needs apply", one(p{Name: "A", Command: run("a"), Writable: true})},
@@ -95,6 +96,36 @@ func TestBooleansAsPeopleAndTheKernelSpellThem(t *testing.T) {
 	expectError(t, r.trySet("B=yes"), "expected true, false")
 }
 
+func TestNumbersAsTheKernelSpellsThem(t *testing.T) {
+	for _, c := range []struct {
+		kind       datamodel.Type
+		text, want string
+	}{
+		{datamodel.UnsignedInt, "0x1f\n", "31"},
+		{datamodel.UnsignedInt, "\uFEFF0X001F \r\n", "31"},
+		{datamodel.UnsignedInt, "010", "10"},
+		{datamodel.Int, "-0x10", "-16"},
+		{datamodel.UnsignedLong, "0xffffffffffffffff", "18446744073709551615"},
+		{datamodel.HexBinary, "0x10f", "010F"},
+		{datamodel.String, "0x1f", "0x1f"},
+		{datamodel.UnsignedInt, "0x100000000", ""},
+		{datamodel.UnsignedInt, "0x", ""},
+		{datamodel.Int, "0x-1", ""},
+		{datamodel.HexBinary, "-0x1", ""},
+	} {
+		file := filepath.Join(t.TempDir(), "value")
+		if err := os.WriteFile(file, []byte(c.text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		r := newRig(t, one(declared.Parameter{Name: "A", Type: c.kind, File: file}))
+		if c.want == "" {
+			r.expectUnavailable("A", "bad value")
+		} else {
+			r.expect("A="+c.want, "A")
+		}
+	}
+}
+
 func TestCommands(t *testing.T) {
 	config := one(declared.Parameter{Apply: run("a")}, declared.Object{}, declared.Object{Command: run("b")})
 	config.WriteHooks = []declared.WriteHook{{Command: run("c")}}
@@ -111,6 +142,8 @@ func TestEventCodes(t *testing.T) {
 	open, listed := newRig(t, declared.Config{}).vendor, newRig(t, declared.Config{Events: []string{"Hot"}}).vendor
 	for text, want := range map[string]string{
 		"Hot": "X 00AB12 Hot", "X ACME_COM Card out": "X ACME_COM Card out",
+		"M CTC LOG_PERIODIC": "M CTC LOG_PERIODIC", "M X_CTC_SHUT_DOWN": "M X_CTC_SHUT_DOWN", "X CU Alarm": "X CU Alarm",
+		"M X_": "", "M Download": "", "M Reboot now": "", "7 TRANSFER COMPLETE": "", "M CTC A\tB": "",
 		"": "", "1 BOOT": "", "M Reboot": "", "X acme Hot": "", "X 00AB12": "", "X 00AB12  Hot": "", "Hot\n": "", strings.Repeat("A", 56): "",
 	} {
 		if got, err := open.EventCode(text); got != want || (err == nil) != (want != "") {

@@ -83,18 +83,32 @@ func (r *request) table(o *datamodel.Object, n *node) {
 	case commandTable:
 		r.commandTable(o, n)
 	default:
-		if !n.standard {
-			o.Uint(n.name+datamodel.CountSuffix, uint32(len(n.children)))
+		if n.rows != builtInRows {
+			count := func() (uint32, error) { return r.countRows(o, n), nil }
+			datamodel.Group(o, count, func(rows uint32) { o.Uint(n.name+datamodel.CountSuffix, rows) })
 		}
 		o.Table(n.name, func(t datamodel.Table) {
 			for _, child := range n.children {
-				if !n.standard || o.IsSchema() || r.isPresent(o, n, child) {
+				if n.rows != builtInRows || o.IsSchema() || r.isPresent(o, n, child) {
 					number, _ := datamodel.Segment(child.name).Number()
 					t.Row(number, func(row *datamodel.Object) { r.children(row, child) })
 				}
 			}
 		})
 	}
+}
+
+func (r *request) countRows(o *datamodel.Object, table *node) uint32 {
+	count := uint32(len(table.children))
+	if table.rows != mergedRows {
+		return count
+	}
+	for _, row := range r.builtIn.Resolve(o.Context(), o.Path()+table.name+"."+string(datamodel.Wildcard)+".") {
+		if _, number := datamodel.Path(row).Split(); table.byName[number] == nil {
+			count++
+		}
+	}
+	return count
 }
 
 // isPresent keeps a vendor parameter from creating the row of a standard

@@ -24,13 +24,6 @@ func madeOf(text, letters string) bool { return text != "" && strings.Trim(text,
 
 func isRow(segment string) bool { return datamodel.Segment(segment).IsRow() }
 
-// isVendorName reports whether segment is X_<VENDOR>_Name (TR-106 3.3).
-func isVendorName(segment string) bool {
-	rest, prefixed := strings.CutPrefix(segment, "X_")
-	vendor, name, _ := strings.Cut(rest, "_")
-	return prefixed && madeOf(vendor, vendorLetters) && name != ""
-}
-
 // splitName returns the segments of a parameter's name below the root.
 func splitName(name string) ([]string, error) {
 	path := datamodel.Path(name)
@@ -48,39 +41,43 @@ func splitName(name string) ([]string, error) {
 	case path.IsObject() || isRow(segments[len(segments)-1]):
 		return nil, errors.New("expected the name of a parameter, not of an object or row")
 	}
-	vendors := false
 	for i, segment := range segments {
 		switch {
 		case isRow(segment) && (i == 0 || isRow(segments[i-1])):
 			return nil, fmt.Errorf("expected a table's name before %q", segment)
-		case segment == anyRow && !vendors:
-			return nil, errors.New("a row of a standard table needs its number, not {i}")
 		case isRow(segment):
 		case !madeOf(segment, nameLetters) || segment[0] <= '9':
 			return nil, fmt.Errorf("%q: expected letters, digits, _ and -, beginning with a letter", segment)
 		}
-		vendors = vendors || isVendorName(segment)
-	}
-	if !vendors {
-		return nil, errors.New("expected a part named X_<OUI or DOMAIN>_Name, with the vendor in capitals, as in Device.X_00AB12_Fan.Speed")
 	}
 	return segments, nil
 }
 
-// eventCode returns text as "X <VENDOR> name" (TR-069 3.7.1.5). A single word
-// is a name under oui.
+// eventCode checks a vendor's or an operator's event. A single word is a name
+// under oui, and anything else is sent as it is.
 func eventCode(text, oui string) (string, error) {
 	if !strings.Contains(text, " ") {
 		text = "X " + oui + " " + text
 	}
-	rest, prefixed := strings.CutPrefix(text, "X ")
-	vendor, name, _ := strings.Cut(rest, " ")
-	printable := !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' })
 	switch {
-	case !prefixed || !madeOf(vendor, vendorLetters) || name == "" || name != strings.TrimSpace(name) || !printable:
-		return "", errors.New(`expected a vendor event: "X <OUI or DOMAIN> Name" in ASCII with the vendor in capitals, or just Name`)
+	case !isVendorEvent(text):
+		return "", errors.New(`expected "X <VENDOR> Name", "M <VENDOR> Name" or "M X_Name" in ASCII with the vendor in capitals, or just Name`)
 	case len(text) > maxEvent:
 		return "", fmt.Errorf("expected an event code of at most %d characters", maxEvent)
 	}
 	return text, nil
+}
+
+// isVendorEvent takes the two forms of TR-069 3.7.1.5, and "M <VENDOR> Name", which
+// operators use. No standard event has one of these forms.
+func isVendorEvent(code string) bool {
+	if strings.ContainsFunc(code, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return false
+	}
+	if method, ok := strings.CutPrefix(code, "M X_"); ok && madeOf(method, nameLetters) {
+		return true
+	}
+	kind, rest, _ := strings.Cut(code, " ")
+	vendor, name, _ := strings.Cut(rest, " ")
+	return (kind == "X" || kind == "M") && madeOf(vendor, vendorLetters) && name != "" && name == strings.TrimSpace(name)
 }

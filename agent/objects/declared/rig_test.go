@@ -63,6 +63,7 @@ func tryRig(t testing.TB, store *state.Store, runner platform.Runner, config dec
 		runner = r
 	}
 	r.Env = declared.Env{External: new(external.Values), Runner: runner, Log: slog.New(slog.NewTextHandler(&r.log, nil)), OUI: "00AB12"}
+	r.IsReserved = isReserved
 	r.Model = datamodel.New(store, func(device *datamodel.Object) {
 		device.Object("DeviceInfo", func(o *datamodel.Object) {
 			o.String("X_00AB12_BuiltIn", "")
@@ -78,6 +79,9 @@ func tryRig(t testing.TB, store *state.Store, runner platform.Runner, config dec
 	r.vendor, err = declared.Install(t.Context(), config, r.Env)
 	return r, err
 }
+
+// isReserved leaves Device.New. to stand for what a later release builds in.
+func isReserved(generic string) bool { return !strings.HasPrefix(generic, "Device.New.") }
 
 func newRigOn(t testing.TB, store *state.Store, runner platform.Runner, config declared.Config) *rig {
 	t.Helper()

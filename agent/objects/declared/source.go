@@ -107,6 +107,7 @@ func (v *Vendor) read(ctx context.Context, s *source) reading {
 		return v.env.Runner.Run(ctx, s.command, nil)
 	})
 	s.slow.Store(errors.Is(err, errTimeout) || errors.Is(err, errNotRead))
+	text := strings.TrimPrefix(string(output), "\uFEFF")
 	var r reading
 	switch {
 	case err != nil && s.private:
@@ -115,10 +116,10 @@ func (v *Vendor) read(ctx context.Context, s *source) reading {
 		r.err = err
 	case s.node.kind.isParameter():
 		// Device tree strings end in a NUL.
-		value, err := s.node.parse(strings.TrimRight(string(output), "\r\n\x00"))
+		value, err := s.node.parse(strings.TrimRight(text, "\r\n\x00"))
 		r = reading{values: map[string]outcome{"": {value: value}}, err: err}
 	default:
-		r = s.parseLines(string(output))
+		r = s.parseLines(text)
 	}
 
 	warning := ""

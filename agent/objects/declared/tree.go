@@ -29,6 +29,17 @@ const (
 func (k kind) isTable() bool     { return k >= numberedTable && k <= publishedTable }
 func (k kind) isParameter() bool { return k >= constant }
 
+// rowOrigin says which rows a numberedTable has.
+type rowOrigin uint8
+
+const (
+	declaredRows rowOrigin = iota
+	// builtInRows leaves it to the agent, since their hardware may come and go.
+	builtInRows
+	// mergedRows has the declared rows and those of a built-in table of the same name.
+	mergedRows
+)
+
 // node is a declared name. A table's children are its rows: numbers, or one {i}.
 type node struct {
 	name string
@@ -38,8 +49,8 @@ type node struct {
 	children []*node
 	// byName also finds a table by its NumberOfEntries parameter.
 	byName map[string]*node
-	// standard is set above the first vendor name, where the built-in tree is shared.
-	standard bool
+	// rows is a numberedTable's.
+	rows rowOrigin
 	// hasSources is set if the node or any below it reads a file or a command.
 	hasSources bool
 
@@ -60,7 +71,7 @@ type tree struct {
 }
 
 func (c Config) compile() (*tree, error) {
-	t := &tree{root: &node{standard: true}}
+	t := &tree{root: new(node)}
 	leaves := make([]*node, len(c.Parameters))
 	inParameter := func(i int, err error) error {
 		return fmt.Errorf("parameters[%d] (%s): %w", i, c.Parameters[i].Name, err)
@@ -140,7 +151,7 @@ func (n *node) add(name string) (*node, error) {
 	if isRow(name) {
 		n.kind = numberedTable
 	}
-	child := &node{name: name, order: len(n.children), standard: n.standard && !isVendorName(name)}
+	child := &node{name: name, order: len(n.children)}
 	n.children = append(n.children, child)
 	n.byName[name] = child
 	return child, nil
@@ -295,7 +306,7 @@ func (n *node) finish(path string) error {
 	case n.publishes():
 		n.kind = publishedTable
 	default:
-		return fmt.Errorf("%s has no rows: give it max_rows or a command under objects, or a published column", path)
+		return fmt.Errorf("%s has no rows: give it max_rows or a command under objects, or a published column; %w", path, errNeedsNumber)
 	}
 	n.hasSources = n.kind == sourced || n.kind == commandTable
 	for _, child := range n.children {
@@ -303,7 +314,7 @@ func (n *node) finish(path string) error {
 			return err
 		}
 		n.hasSources = n.hasSources || child.hasSources
-		if child.kind.isTable() && !child.standard {
+		if child.kind.isTable() {
 			if n.byName[child.name+datamodel.CountSuffix] != nil {
 				return fmt.Errorf("%s%s%s is declared by its table already", path, child.name, datamodel.CountSuffix)
 			}

@@ -1,5 +1,6 @@
-// Package declared adds a vendor's own parameters, tables, write hooks and events
-// to the data model, as the configuration declares them.
+// Package declared adds a port's parameters, tables, write hooks and events to the
+// data model, as the configuration declares them. Their names may be a vendor's, an
+// operator's or a standard's.
 package declared
 
 import (
@@ -25,6 +26,9 @@ type Env struct {
 	Log      *slog.Logger
 	// OUI completes events that are given by name alone.
 	OUI string
+	// IsReserved reports whether no declaration can replace a built-in parameter or
+	// object, whose path has {i} for each row.
+	IsReserved func(generic string) bool
 }
 
 // Vendor is a Config at work.
@@ -54,7 +58,7 @@ func Install(ctx context.Context, config Config, env Env) (*Vendor, error) {
 	v := &Vendor{env: env, config: config, tree: tree, builtIn: env.Model.WithoutLaterParts()}
 	v.lifetime, v.stop = context.WithCancel(context.Background())
 	if len(config.Parameters) > 0 {
-		if err := v.checkFit(ctx); err != nil {
+		if err := v.fit(ctx); err != nil {
 			return nil, fmt.Errorf("parameters: %w", err)
 		}
 		for _, a := range tree.appliers {
