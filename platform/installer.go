@@ -3,6 +3,7 @@ package platform
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // ErrInstallerInterrupted says that an installer ended without a result, as
@@ -22,4 +23,11 @@ type Installer interface {
 	// error only while the installer still runs, so with a cancelled ctx it returns
 	// the current state at once.
 	Wait(ctx context.Context, record string) error
+}
+
+// Supervisor is an Installer that also runs the hooks of other downloads.
+type Supervisor interface {
+	Installer
+	// StartWithTimeout is Start for a command that is killed, with its children, after timeout.
+	StartWithTimeout(command Command, record string, timeout time.Duration) error
 }

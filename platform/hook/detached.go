@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/stbagent/stbagent/platform"
 )
@@ -25,7 +26,7 @@ const (
 	maxLastLine  = 160
 )
 
-// Detached is the platform.Installer that starts real processes. It starts the
+// Detached is the platform.Supervisor that starts real processes. It starts the
 // running program again, with SuperviseCommand as its first argument. That
 // program must then call Supervise with the other arguments, and nothing else.
 type Detached struct{}
@@ -61,6 +62,11 @@ func (Detached) Start(command platform.Command, record string) error {
 	}
 	go func() { _ = supervisor.Wait() }() // Only reaps it; the result is in the record.
 	return nil
+}
+
+// StartWithTimeout implements platform.Supervisor.
+func (d Detached) StartWithTimeout(command platform.Command, record string, timeout time.Duration) error {
+	return d.Start(append(platform.Command{timeoutOption + timeout.String()}, command...), record)
 }
 
 // Wait implements platform.Installer.

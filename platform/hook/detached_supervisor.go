@@ -1,10 +1,12 @@
 package hook
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -15,6 +17,8 @@ const SuperviseCommand = "supervise-installer"
 
 const (
 	recordDescriptor = 3
+	// timeoutOption, with a duration, may precede the command.
+	timeoutOption = "--timeout="
 
 	// maxStderr is the size above which the installer's error output is cut.
 	maxStderr = 64 << 10
@@ -30,7 +34,21 @@ func Supervise(command []string) error {
 	// The signals are caught, because the installer would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 
-	installer := exec.Command(command[0], command[1:]...)
+	ctx := context.Background()
+	timeoutText, limited := strings.CutPrefix(command[0], timeoutOption)
+	if limited {
+		timeout, err := time.ParseDuration(timeoutText)
+		if err != nil {
+			return err
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+		command = command[1:]
+	}
+	installer := exec.CommandContext(ctx, command[0], command[1:]...)
+	installer.SysProcAttr = &syscall.SysProcAttr{Setpgid: limited}
+	installer.Cancel = func() error { return syscall.Kill(-installer.Process.Pid, syscall.SIGKILL) }
 	installer.Stderr = os.Stderr
 	// The installer shares the lock, so it still counts as running if this
 	// process is killed. The unlock keeps a daemon that it leaves from holding the lock.
@@ -43,6 +61,8 @@ func Supervise(command []string) error {
 	switch {
 	case err == nil:
 		return writeResult(record, recordSuccess)
+	case ctx.Err() != nil:
+		return writeResult(record, recordFailure+"it did not end within "+timeoutText+", and was killed")
 	case endedByShutdown(installer.ProcessState):
 		return nil
 	default:
