@@ -46,6 +46,12 @@ func (s *savedData) size() (size int) {
 	for path, table := range s.Tables {
 		size += entrySize + len(path) + rowSize*len(table.Rows)
 	}
+	for path := range s.Written {
+		// Nor does a parameter whose write is still unapplied.
+		if _, counted := s.Unapplied[path]; !counted {
+			size += entrySize + len(path)
+		}
+	}
 	for path := range s.Attributes {
 		size += attributesSize(path)
 	}

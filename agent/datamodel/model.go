@@ -53,6 +53,8 @@ type savedData struct {
 	// Unapplied holds the writes that are committed but may not have reached
 	// their Writer.
 	Unapplied map[string]string `json:"unapplied,omitempty"`
+	// Written lists the parameters that the operator has set, and whose values the box's software keeps.
+	Written map[string]bool `json:"written,omitempty"`
 }
 
 // New returns a model that keeps what is set in store.

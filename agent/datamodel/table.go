@@ -168,7 +168,7 @@ func (m *Model) AddRow(ctx context.Context, path string) (number uint32, err err
 	err = m.grow(func(saved *savedData) error {
 		rows := saved.Tables[table]
 		if len(rows.Rows) >= spec.MaxRows {
-			return &Error{Path: table, Reason: TableFull, Detail: fmt.Sprintf("the table holds at most %d rows", spec.MaxRows)}
+			return tableFull(table, spec)
 		}
 		number = rows.Last + 1
 		put(&saved.Tables, table, savedTable{Last: number, Rows: append(rows.Rows, number)})
@@ -180,6 +180,10 @@ func (m *Model) AddRow(ctx context.Context, path string) (number uint32, err err
 	}
 	m.announcePaths(RowAdded, RowPath(table, number))
 	return number, nil
+}
+
+func tableFull(table string, spec *TableSpec) *Error {
+	return &Error{Path: table, Reason: TableFull, Detail: fmt.Sprintf("the table holds at most %d rows", spec.MaxRows)}
 }
 
 // DeleteRow durably removes a row with its values, attributes and children.
@@ -199,6 +203,7 @@ func (m *Model) DeleteRow(ctx context.Context, path string) error {
 		deleteUnder(saved.Tables, row)
 		deleteUnder(saved.Attributes, row)
 		deleteUnder(saved.Unapplied, row)
+		deleteUnder(saved.Written, row)
 		m.storeNote(saved)
 		return nil
 	})

@@ -74,28 +74,37 @@ func (m *Model) Set(ctx context.Context, requests []Request) ([]Change, error) {
 		return nil, err
 	}
 	batches := batchByWriter(changes, found.params)
-	rejection := m.checkKeys(ctx, found.keys, changes)
+	if rejection := m.checkTogether(ctx, found.keys, changes, batches); rejection != nil {
+		return nil, rejection
+	}
+	if err := m.commit(ctx, changes, batches, found.params, m.storeNote); err != nil {
+		return nil, err
+	}
+	m.announceValues(changes, found.params)
+	return changes, nil
+}
+
+// checkTogether judges changes that are each valid by themselves.
+func (m *Model) checkTogether(ctx context.Context, keys []rowKey, changes []Change, batches []batch) Rejection {
+	rejection := m.checkKeys(ctx, keys, changes)
 	for _, b := range batches {
 		if b.writer.Check != nil {
 			rejection = append(rejection, b.writer.Check(b.changes)...)
 		}
 	}
-	if rejection != nil {
-		return nil, rejection
-	}
-	if err := m.commit(ctx, changes, batches, found.params); err != nil {
-		return nil, err
-	}
-	announced := make([]Changed, len(changes))
-	for i, change := range changes {
-		announced[i] = Changed{Path: change.Path, Value: change.Value, HasValue: !found.params[change.Path].Secret}
-	}
-	m.announce(ValuesSet, announced)
-	return changes, nil
+	return rejection
 }
 
-// commit stores changes and has their writers apply them.
-func (m *Model) commit(ctx context.Context, changes []Change, batches []batch, params map[string]*Param) error {
+func (m *Model) announceValues(changes []Change, params map[string]*Param) {
+	announced := make([]Changed, len(changes))
+	for i, change := range changes {
+		announced[i] = Changed{Path: change.Path, Value: change.Value, HasValue: !params[change.Path].Secret}
+	}
+	m.announce(ValuesSet, announced)
+}
+
+// commit stores changes, and with them whatever also changes, and has their writers apply them.
+func (m *Model) commit(ctx context.Context, changes []Change, batches []batch, params map[string]*Param, also func(*savedData)) error {
 	for _, b := range batches {
 		if b.writer.replayed() {
 			b.writer.applying.Lock()
@@ -112,8 +121,9 @@ func (m *Model) commit(ctx context.Context, changes []Change, batches []batch, p
 			if param.Writer.replayed() {
 				put(&saved.Unapplied, change.Path, change.Value)
 			}
+			m.noteWritten(saved, param)
 		}
-		m.storeNote(saved)
+		also(saved)
 		return nil
 	})
 	if err != nil {
@@ -166,7 +176,7 @@ func batchByWriter(changes []Change, params map[string]*Param) []batch {
 // undo commits the old values, then gives them to the writers that saw the new ones.
 func (m *Model) undo(ctx context.Context, before *savedData, touched []batch, params map[string]*Param) error {
 	err := m.saved.SaveBestEffort(func(saved *savedData) {
-		saved.Values = before.Values
+		*saved = *before
 		saved.Unapplied = maps.Clone(before.Unapplied)
 		for _, b := range touched {
 			for _, change := range b.changes {

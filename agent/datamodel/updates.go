@@ -22,6 +22,8 @@ const (
 	AttributesSet
 	// ValuesPublished is for values that the box's software has supplied or withdrawn.
 	ValuesPublished
+	// ProgressMade is for read-only values by which the agent shows what it is doing.
+	ProgressMade
 	// ValuesPulsed is for values that changed and at once changed back, as TR-135's SampleState does.
 	ValuesPulsed
 )
@@ -74,6 +76,9 @@ func (m *Model) Announce(paths []string) {
 
 // AnnouncePulse tells the subscribers of a parameter that changed and at once changed back.
 func (m *Model) AnnouncePulse(path string) { m.announcePaths(ValuesPulsed, path) }
+
+// AnnounceProgress tells the subscribers of a ProgressMade.
+func (m *Model) AnnounceProgress(changes []Changed) { m.announce(ProgressMade, changes) }
 
 func (m *Model) announcePaths(kind UpdateKind, paths ...string) {
 	changes := make([]Changed, len(paths))

@@ -17,18 +17,30 @@ type targets struct {
 }
 
 func (m *Model) findTargets(ctx context.Context, requests []Request) (*targets, error) {
-	found := &targets{params: make(map[string]*Param, len(requests))}
-	var leaves []string
+	var paths, leaves []string
 	for _, request := range requests {
 		exact, refusal := m.resolveOne(ctx, request.Path)
 		if refusal == nil && !Path(exact).IsObject() {
 			leaves = append(leaves, exact)
 		}
-		found.paths = append(found.paths, cmp.Or(exact, request.Path))
+		paths = append(paths, cmp.Or(exact, request.Path))
 	}
-	if err := m.permit(Write, found.paths...); err != nil {
+	if err := m.permit(Write, paths...); err != nil {
 		return nil, err
 	}
+	found := m.readTargets(ctx, leaves)
+	found.paths = paths
+	for _, path := range leaves {
+		if err := m.whyUnavailable(ctx, path, found.params[path]); err != nil {
+			return nil, unavailable(path, err)
+		}
+	}
+	return found, nil
+}
+
+// readTargets finds parameters by their exact paths.
+func (m *Model) readTargets(ctx context.Context, leaves []string) *targets {
+	found := &targets{params: make(map[string]*Param, len(leaves))}
 	found.selected = m.walk(ctx, leaves, &walk{
 		values: true,
 		param:  func(p *Param) { found.params[p.Path] = new(*p) },
@@ -38,12 +50,7 @@ func (m *Model) findTargets(ctx context.Context, requests []Request) (*targets, 
 			}
 		},
 	})
-	for _, path := range leaves {
-		if err := m.whyUnavailable(ctx, path, found.params[path]); err != nil {
-			return nil, unavailable(path, err)
-		}
-	}
-	return found, nil
+	return found
 }
 
 // whyUnavailable says why nobody can take a write at present. param is nil if it does not exist.
