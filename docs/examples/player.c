@@ -1,6 +1,6 @@
 /* A minimal player for stbagent's control socket; see docs/box-software.md.
- * It publishes an audio output, takes the writes to it, and says that someone
- * is watching for as long as it runs.
+ * It publishes an audio output, takes the writes to it, and says that it is ready
+ * and that someone is watching. All of that ends when the player does.
  *
  *     cc -o player player.c && ./player /var/lib/stbagent/control.sock
  */
@@ -77,9 +77,11 @@ int main(int argc, char **argv)
 	setvbuf(out, NULL, _IOLBF, 0);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 
+	fputs("tie\n", out); /* If this program crashes, its values go too. */
 	publish(out, OUTPUT "Name", "Line out");
 	publish(out, OUTPUT "Status", "Muted");
 	fputs("claim " OUTPUT "CancelMute\n", out);
+	fputs("ready\n", out); /* After all that the ACS should find in its first session. */
 	fputs("busy\n", out);
 
 	char *line = NULL;

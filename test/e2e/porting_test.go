@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
-	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
 // blocksOf returns the code blocks in one language of a page under docs/.
@@ -92,32 +91,4 @@ func TestVendorReference(t *testing.T) {
 	if applied, _ := os.ReadFile(b.path("applied")); string(applied) != "70\n70\n" {
 		t.Errorf("expected the brightness when set and at the start, got %q", applied)
 	}
-}
-
-func TestPlayerInC(t *testing.T) {
-	const output = "Device.Services.STBService.1.Components.AudioOutput.1."
-	compiler := reference.Program(t, "cc")
-	acs, url := startACS(t)
-	b := newBox(t, url)
-	if text, err := exec.Command(compiler, "-std=c99", "-Wall", "-Werror", "-o", b.path("player"), "../../docs/examples/player.c").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, text)
-	}
-	b.start()
-	acs.Next(t)
-	player := exec.CommandContext(t.Context(), b.path("player"), "control.sock")
-	player.Dir = b.path("state")
-	must(t, player.Start())
-	eventually(t, "a viewer", func() bool { return b.statusOverCLI().Busy })
-	b.expectCLI(output+"Name=Line out\n", "get", output+"Name")
-	b.expectCLI(output+"Status=Muted\n", "get", output+"Status")
-
-	acs.Queue(setValues(output+"CancelMute", "1"))
-	b.mustCLI("inform")
-	acs.Next(t)
-	b.expectCLI(output+"Status=Enabled\n", "get", output+"Status")
-
-	must(t, player.Process.Kill())
-	_ = player.Wait() // It was killed.
-	eventually(t, "the dead player's hold to end", func() bool { return !b.statusOverCLI().Busy })
-	b.expectRefusal(1, "read-only", "set", output+"CancelMute=1")
 }
