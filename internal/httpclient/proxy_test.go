@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +29,7 @@ func TestTheGuardHoldsThroughAProxyOnTheBox(t *testing.T) {
 				},
 			}}
 			_, err := fetch(t, &client, Request{URL: scheme + host + "/"})
-			if strings.Contains(" "+refused, " "+host+" ") {
+			if slices.Contains(strings.Fields(refused), host) {
 				if !errors.Is(err, ErrRefused) || dialed != "" {
 					t.Errorf("%s%s: dialed %q, %v", scheme, host, dialed, err)
 				}
@@ -36,4 +38,17 @@ func TestTheGuardHoldsThroughAProxyOnTheBox(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestARefusedProxyLoginIsNotTheServers(t *testing.T) {
+	refuse := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusProxyAuthRequired) }
+	withServers(t, refuse, func(t *testing.T, client *Client) {
+		client.Proxy = &proxy.Proxy{Host: "other.test", Address: "other.test:80"}
+		for _, url := range []string{"http://example.com/", "https://example.com/"} {
+			_, err := fetch(t, client, Request{URL: url})
+			if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), "the proxy other.test:80 asks for a login") {
+				t.Errorf("%s: got %v", url, err)
+			}
+		}
+	})
 }

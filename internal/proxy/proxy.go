@@ -39,7 +39,7 @@ func Parse(text string) (*Proxy, error) {
 	}
 	parsed, err := httpurl.Resolve(nil, text)
 	if err != nil || parsed.Scheme != "http" || len(parsed.Path) > len("/") || strings.ContainsAny(text, "?#") {
-		return nil, errors.New("expected http://host:port or http://user:password@host:port; " +
+		return nil, errors.New("expected http://host:port, with any login before the host; " +
 			"in a login, write / as %2F, ? as %3F, # as %23, % as %25 and a space as %20")
 	}
 	if port, err := strconv.ParseUint(httpurl.Port(parsed), 10, 16); err != nil || port == 0 {

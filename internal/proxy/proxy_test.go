@@ -17,10 +17,10 @@ import (
 func TestParse(t *testing.T) {
 	for text, want := range map[string]Proxy{
 		"http://proxy.test":                  {Host: "proxy.test", Address: "proxy.test:80"},
-		" HTTP://[2001:db8::1]:3128/\r\n":    {Host: "2001:db8::1", Address: "[2001:db8::1]:3128"},
+		"HTTP://[2001:db8::1]:3128/":         {Host: "2001:db8::1", Address: "[2001:db8::1]:3128"},
 		"http://box:a@b:%2F@proxy.test:8080": {"proxy.test", "proxy.test:8080", digest.Credentials{Username: "box", Password: "a@b:/"}},
 	} {
-		if got, err := Parse(text); err != nil || *got != want {
+		if got, err := Parse(" " + text + "\r\n"); err != nil || *got != want {
 			t.Errorf("%q: got %#v, %v", text, got, err)
 		}
 	}
