@@ -13,7 +13,11 @@ type System interface {
 	Resources
 	Links
 	Internet
+	WiFi
 	TimeSettings
+
+	// Language is that of the box's menus, such as "en-GB", or empty.
+	Language() string
 }
 
 // Resources reads memory, processor and temperatures.

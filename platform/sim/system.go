@@ -201,3 +201,17 @@ func (System) TimeZone() string { return "CET-1CEST,M3.5.0,M10.5.0/3" }
 
 // TimeServers implements platform.TimeSettings.
 func (System) TimeServers() []string { return []string{"ntp1.example.net", "ntp2.example.net"} }
+
+// Language implements platform.System.
+func (System) Language() string { return "en-GB" }
+
+// Station implements platform.WiFi.
+func (s System) Station(string) (platform.Station, bool) {
+	const ssid = "Simulated home"
+	return platform.Station{
+		SSID: ssid, BSSID: s.mac("access point").String(), Channel: 5180, Country: "DE",
+		Channels: []platform.WiFiChannel{2412, 2437, 2462, 5180, 5200, 5220, 5240},
+		Modes:    []platform.WiFiMode{platform.OpenWiFi, platform.WPA2Personal, platform.WPA3Personal, platform.WPA3Transition},
+		Profiles: []platform.WiFiProfile{{SSID: ssid, Enabled: true, Active: true, Mode: platform.WPA2Personal}},
+	}, true
+}

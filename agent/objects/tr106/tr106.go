@@ -38,6 +38,7 @@ func New(sources tr181.Sources, address func() netip.Addr, summary Summary) data
 		read := func() (string, error) { return summary.format(device.Context()), nil }
 		datamodel.Group(device, read, func(text string) { device.String("DeviceSummary", text) })
 		device.Object("Time", sources.DeclareTime)
+		device.Object("UserInterface", sources.DeclareUserInterface)
 		device.Object("LAN", func(o *datamodel.Object) { newLAN(sources, address).declare(o) })
 	}
 }

@@ -15,6 +15,7 @@ const (
 	framingTable  = "Device.Ethernet.Link."
 	ethernetTable = "Device.Ethernet.Interface."
 	ssidTable     = "Device.WiFi.SSID."
+	radioTable    = "Device.WiFi.Radio."
 )
 
 // network holds one request's readings. Several tables show each link, and all
@@ -29,8 +30,9 @@ type network struct {
 
 type link struct {
 	platform.Link
-	number uint32
-	state  once[platform.LinkState]
+	number  uint32
+	state   once[platform.LinkState]
+	station once[platform.Station]
 }
 
 // once is a reading that is taken when it is first needed.
@@ -78,7 +80,7 @@ func (l *link) layers() []string {
 	case platform.EthernetLink:
 		return []string{ipTable, framingTable, ethernetTable}
 	case platform.WiFiLink:
-		return []string{ipTable, framingTable, ssidTable}
+		return []string{ipTable, framingTable, ssidTable, radioTable}
 	case platform.VirtualLink:
 		return []string{ipTable, framingTable}
 	}
@@ -128,10 +130,11 @@ func (n *network) declareStack(device *datamodel.Object) {
 		for _, l := range n.links() {
 			for depth, table := range l.layers() {
 				if lower := l.below(table); lower != "" {
-					entries = append(entries, stackEntry{2*l.number - 1 + uint32(depth), l.reference(table), lower})
+					entries = append(entries, stackEntry{l.stackNumber(depth), l.reference(table), lower})
 				}
 			}
 		}
+		slices.SortFunc(entries, func(a, b stackEntry) int { return cmp.Compare(a.number, b.number) })
 		return entries
 	}
 	rows(device, "InterfaceStack", list, func(t datamodel.Table, _ int, j stackEntry) {
@@ -143,7 +146,17 @@ func (n *network) declareStack(device *datamodel.Object) {
 	})
 }
 
-// stackEntry is a row of InterfaceStack: two adjacent layers of a link. A link has at most two.
+// stackNumber gives a link's first two entries the numbers up to twice its own.
+// Only Wi-Fi has a third, which comes after those of all links.
+func (l *link) stackNumber(depth int) uint32 {
+	const firstThird, thirds = 2_010_000_000, 100_000_000
+	if depth == 2 {
+		return firstThird + l.number%thirds
+	}
+	return 2*l.number - 1 + uint32(depth)
+}
+
+// stackEntry is a row of InterfaceStack: two adjacent layers of a link.
 type stackEntry struct {
 	number        uint32
 	higher, lower string

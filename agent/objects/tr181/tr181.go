@@ -1,5 +1,5 @@
 // Package tr181 binds the operating system's readings to TR-181 (Device:2):
-// memory, processes, temperatures, time, interfaces and the DNS client.
+// memory, processes, temperatures, time, language, interfaces and the DNS client.
 package tr181
 
 import (
@@ -32,6 +32,7 @@ func New(sources Sources) datamodel.Part {
 			sources.declareTimeStatus(o)
 			sources.DeclareTime(o)
 		})
+		device.Object("UserInterface", sources.DeclareUserInterface)
 		n := &network{Sources: sources}
 		n.declareStack(device)
 		device.Object("Ethernet", n.declareEthernet)

@@ -72,7 +72,7 @@ func TestTheStackJoinsEachLinksLayers(t *testing.T) {
 	r.expect("Ethernet.", "Link.1.LowerLayers=Device.Ethernet.Interface.1", "Link.101.LowerLayers=Device.WiFi.SSID.101",
 		"Interface.1.LowerLayers=", "Interface.1.Status=Down", "InterfaceNumberOfEntries=1", "LinkNumberOfEntries=2")
 	r.expect("IP.Interface.900.", "Type=Loopback", "LowerLayers=", "MaxMTUSize=65535")
-	r.expect("InterfaceStack", "NumberOfEntries=4", ".2.HigherLayer=Device.Ethernet.Link.1", ".2.LowerLayer=Device.Ethernet.Interface.1")
+	r.expect("InterfaceStack", "NumberOfEntries=5", ".2010000101.LowerLayer=Device.WiFi.Radio.101", ".2.HigherLayer=Device.Ethernet.Link.1", ".2.LowerLayer=Device.Ethernet.Interface.1")
 
 	for reference, want := range map[string]string{
 		"Device.IP.Interface.1": "eth0", "Device.IP.Interface.101.": "wlan0", "Device.Ethernet.Interface.1": "eth0",
