@@ -28,6 +28,7 @@ import (
 	"github.com/stbagent/stbagent/agent/objects/tr181"
 	"github.com/stbagent/stbagent/agent/power"
 	"github.com/stbagent/stbagent/agent/transfer"
+	"github.com/stbagent/stbagent/agent/trial"
 	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/platform"
@@ -47,6 +48,7 @@ type Agent struct {
 	declared  *declared.Vendor
 	transfers *transfer.Service
 	power     *power.Service
+	trials    *trial.Service
 	cwmp      *cwmp.Client
 	features  []Feature
 
@@ -127,11 +129,18 @@ func (a *Agent) addServices(client *httpclient.Client) {
 		ResetAgent:    func(ctx context.Context) error { return a.betweenSessions(ctx, a.reset) },
 		Idle:          func() { a.cwmp.Recheck() },
 	})
+	a.trials = trial.New(trial.Deps{
+		Store: deps.Store, Model: a.model, Clock: deps.Box, Log: deps.Log, OUI: string(config.Device.OUI), Timeout: config.Vendor.NetworkTimeout,
+		ShutdownIsPending: a.power.ShutdownIsPending,
+		Call:              func() { a.cwmp.TestNetworkChange() },
+		ReportUndone:      func() { a.cwmp.ReportNetworkUndone() },
+		RetryReport:       func() { a.cwmp.RetryEvents() },
+	})
 	a.cwmp = cwmp.New(cwmp.Deps{
 		Config: &config.Config, ConnectionRequests: config.ConnectionRequests, PollInterval: config.Notifications.PollInterval,
 		InformParameters: config.Vendor.InformParameters, WaitForReady: config.WaitForReady,
 		Serial: a.serial, BootID: bootID, Seed: deps.Seed, Box: deps.Box, Log: deps.Log,
-		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Power: a.power,
+		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Power: a.power, Trials: a.trials,
 		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Lookup: deps.Lookup, ResolveGuarded: client.Guard.Resolve,
 		Proxy: client.Proxy, TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
 		OnReconfigure: func() { a.tellFeatures(feature.ApplySettings) },
@@ -162,7 +171,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 func (a *Agent) addObjects(ctx context.Context) (err error) {
 	config, deps, root := a.config, &a.deps, a.config.DataModel.Root
 	info := &management.Info{Config: &config.Config, Box: deps.Box, Serial: a.serial}
-	a.model.Add(info.Declare, a.cwmp.Declare, a.power.Declare, a.transfers.Declare(root))
+	a.model.Add(info.Declare, a.cwmp.Declare, a.power.Declare, a.trials.Declare, a.transfers.Declare(root))
 	for _, each := range a.features {
 		a.model.Add(each.Declare)
 	}
@@ -183,7 +192,7 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 	a.model.ExplainAbsence(a.external.WhyAbsent)
 
 	a.declared, err = declared.Install(ctx, config.Vendor, declared.Env{
-		Model: a.model, External: &a.external, Runner: deps.Runner, Log: deps.Log, OUI: string(config.Device.OUI),
+		Model: a.model, External: &a.external, Trials: a.trials, Runner: deps.Runner, Log: deps.Log, OUI: string(config.Device.OUI),
 		IsReserved: declared.Reserved(root, string(config.Device.OUI)),
 	})
 	if err != nil {

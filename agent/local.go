@@ -30,8 +30,9 @@ func (a *Agent) SetAs(ctx context.Context, caller datamodel.Caller, requests []d
 			a.logRefusal(caller, err)
 			return err
 		}
+		_, err := a.trials.Advance(ctx)
 		a.cwmp.Reconfigure(ctx)
-		return nil
+		return err
 	})
 }
 

@@ -36,6 +36,7 @@ func (a *Agent) Run(ctx context.Context) {
 // completeReset does the agent's part of a factory reset whose hook has stopped it.
 func (a *Agent) completeReset() {
 	if a.power.ResetWasInterrupted() {
+		a.trials.Abandon(context.Background())
 		_ = Wipe(a.deps.Store) // If this fails, the power service tries again after the start.
 	}
 }
@@ -52,6 +53,7 @@ func (a *Agent) start(ctx context.Context) {
 // reset returns the agent to its factory settings and starts it afresh.
 func (a *Agent) reset(ctx context.Context) error {
 	a.transfers.Close()
+	a.trials.Abandon(ctx)
 	if err := Wipe(a.deps.Store); err != nil {
 		a.transfers.Start(ctx, !a.cwmp.BootIsReported())
 		return err

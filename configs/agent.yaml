@@ -118,6 +118,7 @@ vendor:
   #inform_parameters: []
   #timeout: 3s
   #apply_timeout: 10s
+  #network_timeout: 5m     # see docs/settings.md
 
 # MQTT; see docs/telemetry.md.
 status:

@@ -24,6 +24,7 @@ import (
 	"github.com/stbagent/stbagent/agent/power"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
+	networktrial "github.com/stbagent/stbagent/agent/trial"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/internal/schedule"
@@ -54,6 +55,7 @@ type Deps struct {
 	WriteLock *semaphore.Weighted
 	Transfers *transfer.Service
 	Power     *power.Service
+	Trials    *networktrial.Service
 
 	Dial         platform.DialFunc
 	Listen       platform.ListenFunc

@@ -96,7 +96,7 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 		if slices.Contains(e.events, event.Event{Code: event.Bootstrap}) {
 			c.watcher.Forget() // A new ACS has no earlier values to compare with.
 		}
-		report = c.watcher.Report(e.ctx, c.deps.InformParameters)
+		report = c.watcher.Report(e.ctx, e.informParameters())
 	}
 	e.parameters = report
 	if report.ValueChange {

@@ -109,6 +109,7 @@ func (c *Client) Run(ctx context.Context) {
 // step acts on the signals and timers that are due. It then runs a session, or
 // returns the uptime at which to look again.
 func (c *Client) step(ctx context.Context) (wakeAt time.Duration, sessionRan bool) {
+	nextTrial := c.tryNetworkChange(ctx)
 	// Standby is read before the signals, so that a box which is just waking is
 	// either still in standby or has sent wokeUp.
 	inStandby, _ := c.deps.Power.InStandby()
@@ -141,7 +142,7 @@ func (c *Client) step(ctx context.Context) (wakeAt time.Duration, sessionRan boo
 		s.retryCount = c.agenda.RetryCount()
 	})
 	if next.At > now || ctx.Err() != nil {
-		return min(next.At, timer.At, readyDeadline, nextLocate, nextPoll, nextFallback, nextDiscovery), false
+		return min(next.At, timer.At, readyDeadline, nextLocate, nextPoll, nextTrial, nextFallback, nextDiscovery), false
 	}
 	release, ok := c.deps.Power.Hold(c.agenda.Requested())
 	if !ok {

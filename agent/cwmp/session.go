@@ -52,6 +52,7 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 	}
 	c.logSaveError(c.events.Checkpoint(c.agenda.RetryCount(), false))
 	c.fallback.sessionEnded(accessOf(settings), report.Err == nil)
+	c.judgeNetworkChange(ctx, began, &report)
 	c.publishReport(&report)
 	c.reconfigure(ctx)
 	return report.Err == nil

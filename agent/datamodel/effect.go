@@ -3,7 +3,9 @@ package datamodel
 import "strings"
 
 // IsNetworkSetting reports whether a write to the parameter can cut the box off.
-func (p *Param) IsNetworkSetting() bool { return p.Network || Path(p.Path).InNetworkObject() }
+func (p *Param) IsNetworkSetting() bool {
+	return p.Network || p.Writer.defers() || Path(p.Path).InNetworkObject()
+}
 
 // IsNetworkSetting reports whether a write to the parameter can cut the box off.
 func (n *Node) IsNetworkSetting() bool { return n.Network || Path(n.Path).InNetworkObject() }

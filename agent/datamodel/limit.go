@@ -43,6 +43,9 @@ func (s *savedData) size() (size int) {
 			size += valueSize(path, value)
 		}
 	}
+	for path, write := range s.Deferred {
+		size += valueSize(path, write.Value) + len(write.Hook)
+	}
 	for path, table := range s.Tables {
 		size += entrySize + len(path) + rowSize*len(table.Rows)
 	}

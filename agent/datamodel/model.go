@@ -55,6 +55,9 @@ type savedData struct {
 	Unapplied map[string]string `json:"unapplied,omitempty"`
 	// Written lists the parameters that the operator has set, and whose values the box's software keeps.
 	Written map[string]bool `json:"written,omitempty"`
+	// Deferred is apart from Values and Unapplied, so that a release which could
+	// not undo these writes does not apply them.
+	Deferred map[string]DeferredWrite `json:"deferred,omitempty"`
 }
 
 // New returns a model that keeps what is set in store.

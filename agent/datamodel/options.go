@@ -6,6 +6,8 @@ type options struct {
 	note     Change
 	wait     Wait
 	maxParts int
+
+	withoutDeferred bool
 }
 
 // As returns the same tree as caller sees it. A parameter that caller may not

@@ -46,7 +46,9 @@ func (m *Model) replay(ctx context.Context, paths []string, values func() map[st
 func (m *Model) applyAgain(ctx context.Context, b batch, values map[string]string) error {
 	var changes []Change
 	for _, change := range b.changes {
-		if value, ok := values[change.Path]; ok {
+		// A deferred write may be on trial, and must not be overwritten.
+		_, isDeferred := m.Deferred()[change.Path]
+		if value, ok := values[change.Path]; ok && !isDeferred {
 			changes = append(changes, Change{change.Path, value})
 		}
 	}

@@ -60,6 +60,7 @@ func (m *Model) Schema(ctx context.Context, paths ...string) ([]Node, error) {
 	}
 	w.object = func(o *Object) { add(Node{Path: o.path, Kind: o.kind, Writable: o.editable != nil}) }
 	w.param = func(p *Param) {
+		p.Network = p.Network || p.Writer.defers()
 		add(Node{Path: p.Path, Kind: ParamKind, Spec: p.Spec, Writable: p.Writable(), Publishable: p.Publishable, Claimable: p.Claimable, HasHook: p.HasHook()})
 	}
 	w.command = func(path string, command Command) { add(Node{Path: path, Kind: CommandKind, Command: &command}) }

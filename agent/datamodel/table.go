@@ -204,6 +204,7 @@ func (m *Model) DeleteRow(ctx context.Context, path string) error {
 		deleteUnder(saved.Attributes, row)
 		deleteUnder(saved.Unapplied, row)
 		deleteUnder(saved.Written, row)
+		deleteUnder(saved.Deferred, row)
 		m.storeNote(saved)
 		return nil
 	})

@@ -37,6 +37,9 @@ type Writer struct {
 	Volatile bool
 	// Unavailable, unless it is nil, refuses every write before anything is stored.
 	Unavailable error
+	// DeferTo names a hook that applies the writes later, and may undo them. The
+	// model then only records them as Deferred, and does not call Apply.
+	DeferTo string
 
 	// applying keeps a replay and a transaction from using the Writer at once. It
 	// takes the place of the model's lock there, so that an Apply that hangs in a
@@ -105,6 +108,7 @@ func (m *Model) announceValues(changes []Change, params map[string]*Param) {
 
 // commit stores changes, and with them whatever also changes, and has their writers apply them.
 func (m *Model) commit(ctx context.Context, changes []Change, batches []batch, params map[string]*Param, also func(*savedData)) error {
+	batches = slices.DeleteFunc(slices.Clone(batches), func(b batch) bool { return b.writer.defers() })
 	for _, b := range batches {
 		if b.writer.replayed() {
 			b.writer.applying.Lock()
@@ -118,12 +122,13 @@ func (m *Model) commit(ctx context.Context, changes []Change, batches []batch, p
 			if param.stored {
 				put(&saved.Values, change.Path, change.Value)
 			}
-			if param.Writer.replayed() {
+			if param.Writer.replayed() && !param.Writer.defers() {
 				put(&saved.Unapplied, change.Path, change.Value)
 			}
 			m.noteWritten(saved, param)
 		}
 		also(saved)
+		m.deferWrites(saved, before, changes, params)
 		return nil
 	})
 	if err != nil {

@@ -196,6 +196,10 @@ func (o *Object) visit(name string, p Param) {
 	w := o.walk
 	p.Path = o.path + name
 	p.Err = w.failure
+	// A committed value reads back, applied or not (TR-069 A.3.2.1).
+	if write, isDeferred := w.saved.Deferred[p.Path]; isDeferred && !w.model.withoutDeferred {
+		p.Value = write.Value
+	}
 	if p.Secret {
 		p.Value = ""
 	}

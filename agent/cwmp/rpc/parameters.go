@@ -63,8 +63,12 @@ func (p Parameters) setValues(ctx context.Context, r *soap.SetParameterValues) (
 		// A type that is absent or made up leaves String, and the value speaks for itself.
 		_ = requests[i].SentAs.UnmarshalText([]byte(given.Type))
 	}
-	_, err = model.Set(ctx, requests)
-	return &soap.SetParameterValuesResponse{}, err
+	changes, err := model.Set(ctx, requests)
+	response := &soap.SetParameterValuesResponse{}
+	if model.HasDeferred(changes) {
+		response.Status = 1 // Committed, but not yet applied (TR-069 A.3.2.1).
+	}
+	return response, err
 }
 
 func (p Parameters) getAttributes(ctx context.Context, r *soap.GetParameterAttributes) (*soap.GetParameterAttributesResponse, error) {

@@ -21,6 +21,7 @@ type applier struct {
 	// private is set if one of its parameters is a secret.
 	private bool
 	atStart bool
+	network bool
 
 	writer datamodel.Writer
 	guard  guard

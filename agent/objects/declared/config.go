@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/trial"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -28,11 +29,13 @@ type Config struct {
 	// Timeout bounds one reading. All those of a request share twice as long.
 	Timeout      time.Duration `key:"timeout" min:"100ms" max:"10s"`
 	ApplyTimeout time.Duration `key:"apply_timeout" min:"100ms" max:"25s"`
+	// NetworkTimeout is how long the ACS may be out of reach before a network change is undone.
+	NetworkTimeout time.Duration `key:"network_timeout" min:"1s" max:"24h"`
 }
 
-// DefaultConfig gives a reading 3 s and a write 10 s.
+// DefaultConfig gives a reading 3 s, a write 10 s and a network change 5 minutes.
 func DefaultConfig() Config {
-	return Config{Timeout: defaultTimeout, ApplyTimeout: defaultApplyTimeout}
+	return Config{Timeout: defaultTimeout, ApplyTimeout: defaultApplyTimeout, NetworkTimeout: trial.DefaultTimeout}
 }
 
 // Parameter declares one parameter, or with {i} in its name one column.
@@ -60,6 +63,8 @@ type Parameter struct {
 	ApplyFile string           `key:"apply_file"`
 	// ApplyAtStart repeats a stored write whenever the agent starts.
 	ApplyAtStart bool `key:"apply_at_start"`
+	// Network is as for a WriteHook.
+	Network bool `key:"network"`
 }
 
 // Object gives the parameters below one object a common source or writer. Both
@@ -69,6 +74,7 @@ type Object struct {
 	Command      platform.Command `key:"command"`
 	Apply        platform.Command `key:"apply"`
 	ApplyAtStart bool             `key:"apply_at_start"`
+	Network      bool             `key:"network"`
 	// MaxRows makes a table one whose rows the ACS adds and deletes.
 	MaxRows int `key:"max_rows" min:"0" max:"1000"`
 }
@@ -78,6 +84,12 @@ type Object struct {
 type WriteHook struct {
 	Path    string           `key:"path" required:"true"`
 	Command platform.Command `key:"command" required:"true"`
+	// Network applies the writes after the session, and undoes them if the ACS is
+	// then out of reach.
+	Network bool `key:"network"`
+	// Steps is for a command that saves and restores the old settings itself. It
+	// gets the name of a step as its last argument.
+	Steps bool `key:"steps"`
 }
 
 // Validate checks all that does not depend on the built-in tree.
@@ -188,6 +200,8 @@ func (p *Parameter) checkKeys() error {
 		return errors.New("apply and apply_file need writable: true")
 	case appliers > 0 && p.Published:
 		return errors.New("writes to a published parameter go to its claimant or a write hook, not to apply")
+	case p.Network && (!p.Writable || appliers == 0 && !hasFile):
+		return errors.New("network needs a writable parameter with apply, apply_file or file")
 	case p.ApplyAtStart && (appliers == 0 || hasFile || hasCommand):
 		return errors.New("apply_at_start needs a stored value with apply or apply_file")
 	case strings.Contains(p.Name, anyRow) && (hasFile || hasCommand || appliers > 0):

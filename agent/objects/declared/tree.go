@@ -205,6 +205,8 @@ func (t *tree) configureObject(o Object) error {
 		return errors.New("no parameter is declared below this name")
 	case n.source != nil || n.applier != nil || n.maxRows > 0:
 		return errors.New("declared twice")
+	case o.Network && len(o.Apply) == 0:
+		return errors.New("network needs apply")
 	case commands == 0 && o.MaxRows == 0:
 		return errors.New("expected command, apply or max_rows")
 	case commands > 0 && strings.Contains(path, anyRow):
@@ -219,7 +221,7 @@ func (t *tree) configureObject(o Object) error {
 		n.source = &source{path: path, node: n, command: o.Command}
 	}
 	if len(o.Apply) > 0 {
-		n.applier = t.addApplier(&applier{path: path, command: o.Apply, atStart: o.ApplyAtStart})
+		n.applier = t.addApplier(&applier{path: path, command: o.Apply, atStart: o.ApplyAtStart, network: o.Network})
 	}
 	return nil
 }
@@ -286,7 +288,7 @@ func (t *tree) chooseApplier(n *node, p *Parameter) error {
 	case !p.Writable || p.Published:
 		n.applier = nil
 	case len(p.Apply) > 0 || file != "":
-		n.applier = t.addApplier(&applier{path: p.Name, command: p.Apply, file: file, atStart: p.ApplyAtStart})
+		n.applier = t.addApplier(&applier{path: p.Name, command: p.Apply, file: file, atStart: p.ApplyAtStart, network: p.Network})
 	case n.applier != nil:
 		n.spec.Check = oneLine
 	case n.kind == sourced:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/external"
+	"github.com/stbagent/stbagent/agent/trial"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -22,6 +23,7 @@ import (
 type Env struct {
 	Model    *datamodel.Model
 	External *external.Values
+	Trials   *trial.Service
 	Runner   platform.Runner
 	Log      *slog.Logger
 	// OUI completes events that are given by name alone.
@@ -79,7 +81,11 @@ func Install(ctx context.Context, config Config, env Env) (*Vendor, error) {
 			env.Log.Warn("vendor write hook has nothing to take", "error", err)
 		}
 	}
-	return v, config.claimHooks(env.External, v.hookApply)
+	if err := config.claimHooks(env.External, v.hookApply); err != nil {
+		return nil, err
+	}
+	v.deferNetworkWrites()
+	return v, nil
 }
 
 // InformParameters lists what every Inform carries besides the standard's own.

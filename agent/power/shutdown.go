@@ -1,0 +1,10 @@
+package power
+
+// ShutdownIsPending reports whether a reboot or a factory reset has been ordered
+// and is not over.
+func (s *Service) ShutdownIsPending() bool {
+	pending := s.saved.Get().Pending
+	_, rebooting := pending[reboot]
+	_, resetting := pending[factoryReset]
+	return rebooting || resetting
+}
