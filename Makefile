@@ -24,8 +24,9 @@ lint:
 	go vet -tags interop,qemu ./...
 	golangci-lint run
 
+# Against each ACS that the variables in docs/development.md name.
 interop:
-	go test -tags interop -count=1 -v -run GenieACS ./test/e2e
+	go test -tags interop -count=1 -timeout 30m -v -run 'Interop|GenieACS|Oktopus|TeamsACS' ./test/e2e
 
 # STORM_FLAGS="--genieacs URL" adds the comparison with a running GenieACS.
 bench: build

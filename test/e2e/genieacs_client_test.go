@@ -4,10 +4,8 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -31,9 +29,12 @@ type genie struct {
 }
 
 // newGenie makes up a device, and removes its record when the test ends.
-func newGenie(t *testing.T) *genie {
-	g := &genie{t: t, cwmp: required(t, "CWMP"), nbi: strings.TrimSuffix(required(t, "NBI"), "/"), serial: "INTEROP" + rand.Text()[:8]}
-	g.deviceID = "00AB12-Box-" + g.serial
+func newGenie(t *testing.T) *genie { return newGenieWithOUI(t, "00AB12") }
+
+// newGenieWithOUI is for a box that is configured with that OUI.
+func newGenieWithOUI(t *testing.T, oui string) *genie {
+	g := &genie{t: t, cwmp: required(t, "CWMP"), nbi: strings.TrimSuffix(required(t, "NBI"), "/"), serial: interopSerial()}
+	g.deviceID = oui + "-Box-" + g.serial
 	t.Cleanup(func() { g.request(http.MethodDelete, g.devicePath(), nil, nil) })
 	return g
 }
@@ -48,11 +49,10 @@ func registeredWithGenie(t *testing.T, sections ...string) (*genie, *box) {
 	g.awaitSession(b, "0 BOOTSTRAP, 1 BOOT", 1)
 	g.set(func() { b.mustCLI("inform") },
 		[2]string{server + "ConnectionRequestUsername", "genie"}, [2]string{server + "ConnectionRequestPassword", "ring"})
-	// The port opens with the password, and a further session reports it.
-	eventually(t, "the connection request URL in GenieACS", func() bool {
-		const path = server + "ConnectionRequestURL"
-		return strings.TrimSpace(b.mustCLI("get", path)) == path+"="+g.value(path)
-	})
+	// The password opens the box's port, and the box reports its new URL in a further session.
+	const requestURL = server + "ConnectionRequestURL"
+	eventually(t, "the box's URL in GenieACS", func() bool { return g.value(requestURL) == valueOnBox(b, requestURL) })
+	g.awaitIdle()
 	return g, b
 }
 
@@ -124,12 +124,7 @@ func (g *genie) request(method, path string, header http.Header, body []byte) (s
 	if header != nil {
 		request.Header = header
 	}
-	response, err := (&http.Client{Timeout: 2 * waitLimit}).Do(request)
-	must(g.t, err)
-	defer response.Body.Close()
-	reply, err = io.ReadAll(response.Body)
-	must(g.t, err)
-	return response.StatusCode, reply
+	return sendToACS(g.t, nil, request)
 }
 
 // call is request for one that has to succeed.
@@ -305,10 +300,4 @@ func awaitPresets() {
 	time.Sleep(time.Until(time.Now().Add(settle).Truncate(refresh).Add(refresh + time.Millisecond)))
 }
 
-func required(t *testing.T, name string) string {
-	value := os.Getenv("STBAGENT_TEST_GENIEACS_" + name)
-	if value == "" {
-		t.Fatalf("set STBAGENT_TEST_GENIEACS_%s; docs/development.md says how", name)
-	}
-	return value
-}
+func required(t *testing.T, name string) string { return acsSetting(t, "GENIEACS_"+name) }

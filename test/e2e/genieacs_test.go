@@ -30,10 +30,7 @@ func dayWithGenieACS(t *testing.T, root string) {
 	// The simulated box has the largest tree.
 	g.configure(b, append(settings, "platform: {kind: sim}", "device: {manufacturer: Acme, oui: 00AB12, product_class: Box, serial: $SERIAL}")...)
 	inform := func() { b.mustCLI("inform") }
-	local := func(path string) string {
-		_, value, _ := strings.Cut(strings.TrimSpace(b.mustCLI("get", path)), "=")
-		return value
-	}
+	local := func(path string) string { return valueOnBox(b, path) }
 	rebootWhenAsked := func() {
 		eventually(t, "the reboot hook", func() bool { return os.Remove(b.path("rebooted")) == nil })
 		b.reboot()
@@ -115,9 +112,7 @@ func dayWithGenieACS(t *testing.T, root string) {
 		t.Fatalf("hook: %v; code %q", err, local(codePath))
 	}
 	t.Log("reset to factory settings")
-	if strings.Contains(b.log.String(), "session failed") {
-		t.Error("a session failed")
-	}
+	expectNoFailedSession(b)
 }
 
 func TestGenieACSGetsFaults(t *testing.T) {
