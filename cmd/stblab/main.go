@@ -26,6 +26,7 @@ func commands() []command {
 		{"acs", "run a bench ACS, or command the boxes of a running one", runACS},
 		{"fleet", "load an ACS with thousands of real agents", runFleet},
 		{"plan", "simulate a power cut and recommend a boot window", runPlan},
+		{"genieacs", "load provisions and presets for the agent into a GenieACS", runGenieACS},
 		{"relay", "answer HTTP requests for the MQTT status of boxes", runRelay},
 	}
 }
@@ -73,7 +74,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func printUsage(w io.Writer) {
 	fmt.Fprint(w, "Usage: stblab COMMAND [flags]\n\n")
 	for _, c := range commands() {
-		fmt.Fprintf(w, "  %-6s %s\n", c.name, c.summary)
+		fmt.Fprintf(w, "  %-8s %s\n", c.name, c.summary)
 	}
 	fmt.Fprint(w, "\n'stblab COMMAND --help' describes each.\n")
 }
