@@ -177,6 +177,8 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 	}
 	readings := tr181.Sources{System: deps.System, Clock: deps.Box, External: &a.external}
 	service := tr135.Sources{Config: config.STBService, OUI: string(config.Device.OUI), Media: deps.Media, External: &a.external}
+	service.Sampler = tr135.NewSampler(service, a.model, deps.Box)
+	a.features = append(a.features, service.Sampler)
 	switch {
 	case deps.System == nil:
 	case root == objects.Device1:

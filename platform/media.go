@@ -17,7 +17,7 @@ type Media interface {
 
 // Player stands in for a box's player where there is none to publish values, as
 // on the simulated box. Its paths start below the TR-135 service and end in a
-// dot, like "Components.AudioOutput.1.".
+// dot, like "Components.AudioOutput.1.". A vendor name has no OUI, like X_PlayState.
 type Player interface {
 	// Below reports whether an object exists and, for a table, its rows.
 	Below(object string) (rows []uint32, exists bool)

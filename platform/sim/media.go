@@ -2,13 +2,14 @@ package sim
 
 import (
 	"context"
+	"net/netip"
 	"time"
 
 	"github.com/stbagent/stbagent/platform"
 )
 
-// media implements platform.Media and platform.Player. Its values follow from
-// the box's serial and uptime, so it has no state.
+// media implements platform.Media, platform.Multicast and platform.Player. Its
+// values follow from the box's serial and uptime, so it has no state.
 type media struct{ box *Box }
 
 // Media returns two tuners, an HDMI output with a television, and a player.
@@ -23,6 +24,16 @@ func (m media) HDMIOutputs() []platform.HDMIOutput {
 		Name: "Simulated HDMI output", Enabled: true, Connected: true, EDID: []byte(television),
 		Mode: platform.VideoMode{Width: 1920, Height: 1080, Rate: 50},
 	}}
+}
+
+// channelGroup is the multicast group of the channel that the box shows.
+const channelGroup = "233.252.0.1"
+
+func (media) IGMP() (platform.IGMP, error) {
+	return platform.IGMP{
+		Version: 3, Robustness: 2, MaxGroups: 20, UnsolicitedReportInterval: time.Second,
+		Memberships: []platform.Membership{{Group: netip.MustParseAddr(channelGroup), Link: "eth0", Version: 3}},
+	}, nil
 }
 
 // television is the EDID of "SIM Simulated TV", which takes modes from 576p to 2160p.

@@ -3,13 +3,6 @@ package sim
 import (
 	"strconv"
 	"strings"
-	"time"
-)
-
-// The player reports the last few whole minutes.
-const (
-	sampleSeconds = 60
-	reportSamples = 5
 )
 
 // Below implements platform.Player.
@@ -43,7 +36,7 @@ func (m media) Value(object, name string) (string, bool) {
 
 // evaluate expands the notation that playerObjects explains.
 func (m media) evaluate(name, text string) string {
-	if text == "" || strings.IndexByte("@<#~*%", text[0]) < 0 {
+	if text == "" || strings.IndexByte("@#%", text[0]) < 0 {
 		return text
 	}
 	form, operand := text[0], text[1:]
@@ -55,26 +48,8 @@ func (m media) evaluate(name, text string) string {
 	if isFault {
 		n *= 1 + m.pick("faults", 0, 8)
 	}
-	now := m.seconds()
-	countAt := func(seconds int64) int64 { return seconds * n / 3600 }
-	last := now / sampleSeconds
-	switch form {
-	case '#':
-		return strconv.FormatUint(uint64(uint32(countAt(now))), 10)
-	case '<':
-		age := time.Duration(max(last-n, 0)*sampleSeconds)*time.Second - m.box.Uptime()
-		return m.box.Now().Add(age).UTC().Format(time.RFC3339)
+	if form == '%' {
+		return strconv.FormatInt(n+m.pick(name, m.seconds()/60, n/10+1), 10)
 	}
-	list := make([]byte, 0, 64)
-	for sample := max(last-reportSamples, 0); sample < last; sample++ {
-		value := n
-		switch form {
-		case '~':
-			value = countAt((sample+1)*sampleSeconds) - countAt(sample*sampleSeconds)
-		case '%':
-			value += m.pick(name, sample, n/10+1)
-		}
-		list = strconv.AppendInt(append(list, ','), value, 10)
-	}
-	return strings.TrimPrefix(string(list), ",")
+	return strconv.FormatUint(uint64(uint32(m.seconds()*n/3600)), 10)
 }

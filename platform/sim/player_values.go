@@ -5,7 +5,7 @@ const (
 	monitored         = "ServiceMonitoring.MainStream.1."
 	codecAudio        = "AudioStandards=MPEG1-Part3-Layer2,MPEG4-AAC-LC,DOLBY-AC3,DOLBY-DD+"
 	wholeTime         = "TotalSeconds=#3600;"
-	wholeSamples      = "SampleSeconds=*60;"
+	ipFrontEnd        = "Components.FrontEnd.3.IP."
 )
 
 // playerObjects is a box that shows one HD channel. Rows have one digit. A value
@@ -13,14 +13,14 @@ const (
 //
 //	@PATH  a reference to a row of the service
 //	#N     a counter that rises by N an hour
-//	~N     the samples of such a counter
-//	*N     samples that are all N
-//	%N     samples up to a tenth above N
-//	<N     the time N samples before the end of the report
+//	%N     a measurement up to a tenth above N, which changes each minute
 //
 // A final ! marks a rate of faults, which is up to eight times as high in some homes.
 var playerObjects = [...]struct{ path, values string }{
 	{"Capabilities.", "MaxActiveAVStreams=2;MaxActiveAVPlayers=1"},
+	{"Capabilities.FrontEnd.IP.", "MaxActiveIPStreams=2;MaxActiveInboundIPStreams=2;StreamingControlProtocols=RTSP,IGMPv2,IGMPv3;" +
+		"StreamingTransportProtocols=UDP,RTP,HTTP;StreamingTransportControlProtocols=RTCP;DownloadTransportProtocols=HTTP,HTTPS;" +
+		"MultiplexTypes=MPEG2-TS;MaxDejitteringBufferSize=4194304"},
 	{"Capabilities.PVR.", "MaxIOStreams=2;MaxRecordingStreams=1;MaxPlaybackStreams=1;MaxTimeDelay=5400"},
 	{"Capabilities.AudioDecoder.", codecAudio},
 	{videoCapabilities, "VideoStandards=MPEG2-Part2,MPEG4-Part2,MPEG4-Part10,SMPTE-VC-1"},
@@ -38,10 +38,17 @@ var playerObjects = [...]struct{ path, values string }{
 		"CECSupport=true;HDMI3D=false"},
 	{"Capabilities.CA.", "CASystems=Simulated CA"},
 	{"Capabilities.DRM.", "DRMSystems=Simulated DRM"},
-	{"Capabilities.ServiceMonitoring.", "ServiceTypes=IPTV,DTT,SAT;MaxActiveMainStreams=1;MinSampleInterval=60;MaxReportSamples=5;" +
-		"HighLevelMetricNames=Simulated quality"},
+	{"Capabilities.ServiceMonitoring.", "ServiceTypes=IPTV,DTT,SAT;HighLevelMetricNames=Simulated quality"},
 
 	{"Components.FrontEnd.3.", "Status=Enabled;Name=Simulated IP front end"},
+	{ipFrontEnd, "ActiveInboundIPStreams=1"},
+	{ipFrontEnd + "IGMP.ClientGroup.1.", "GroupAddress=" + channelGroup + ";UpTime=#3600"},
+	{ipFrontEnd + "Dejittering.", "BufferSize=400;BufferInitialLevel=200"},
+	{ipFrontEnd + "Inbound.1.", "Status=Enabled;Name=Simulated stream;StreamingControlProtocol=IGMPv3;StreamingTransportProtocol=RTP;" +
+		"StreamingTransportControlProtocol=RTCP;MultiplexType=MPEG2-TS;DownloadTransportProtocol=;SourceAddress=198.51.100.1;SourcePort=5000;" +
+		"DestinationAddress=" + channelGroup + ";DestinationPort=5000;URI=rtp://" + channelGroup + ":5000"},
+	{ipFrontEnd + "ServiceConnect.", "URI="},
+	{"Components.PVR.Storage.1.", "Name=Simulated disk;Reference="},
 	{"Components.AudioDecoder.1.", "Status=Enabled;Name=Simulated audio decoder;AudioStandard=DOLBY-DD+"},
 	{"Components.VideoDecoder.1.", "Status=Enabled;Name=Simulated video decoder;MPEG2Part2=;MPEG4Part2=;SMPTEVC1=;ContentAspectRatio=16:9;" +
 		"MPEG4Part10=@" + videoCapabilities + "MPEG4Part10.ProfileLevel.1"},
@@ -55,36 +62,25 @@ var playerObjects = [...]struct{ path, values string }{
 	{"Components.DRM.1.", "Status=Enabled;Name=Simulated DRM;SmartCardReader="},
 
 	{"AVStreams.", "ActiveAVStreams=1"},
-	{"AVStreams.AVStream.1.", "Status=Enabled;Name=Simulated channel;FrontEnd=@Components.FrontEnd.3;" +
+	{"AVStreams.AVStream.1.", "Status=Enabled;Name=Simulated channel;PVRState=Disabled;FrontEnd=@Components.FrontEnd.3;Inbound=@" + ipFrontEnd + "Inbound.1;" +
 		"AudioDecoder=@Components.AudioDecoder.1;VideoDecoder=@Components.VideoDecoder.1;CA=@Components.CA.1;DRM=@Components.DRM.1"},
 	{"AVPlayers.", "ActiveAVPlayers=1;PreferredAudioLanguage=en;PreferredSubtitlingLanguage=en"},
-	{"AVPlayers.AVPlayer.1.", "Status=Enabled;Name=Simulated player;AudioLanguage=en;SubtitlingStatus=Disabled;SubtitlingLanguage=;" +
+	{"AVPlayers.AVPlayer.1.", "Enable=true;Status=Enabled;X_PlayState=Playing;Name=Simulated player;" +
+		"AudioLanguage=en;SubtitlingStatus=Disabled;SubtitlingLanguage=;" +
 		"AudioOutputs=@Components.AudioOutput.1;VideoOutputs=@Components.VideoOutput.1;MainStream=@AVStreams.AVStream.1;PIPStreams="},
 
-	{"ServiceMonitoring.", "SampleEnable=true;SampleState=Enabled;SampleInterval=60;ReportSamples=5;" +
-		"TimeReference=0001-01-01T00:00:00Z;ReportStartTime=<5;ReportEndTime=<0"},
 	{monitored, "Enable=true;Status=Enabled;ServiceType=IPTV;AVStream=@AVStreams.AVStream.1;Gmin=16;SevereLossMinDistance=100"},
 	{monitored + "Total.", wholeTime + "ResetTime=#3600"},
 	{monitored + "Total.DejitteringStats.", wholeTime + "Overruns=#1!;Underruns=#2!;EmptyBufferTime=#160!"},
 	{monitored + "Total.TCPStats.", wholeTime + "PacketsReceived=#7300;PacketsRetransmitted=#9!;BytesReceived=#4380000"},
 	{monitored + "Total.RTPStats.", wholeTime + "PacketsExpected=#2736000;PacketsReceived=#2735900;PacketsLost=#100;" +
-		"PacketsDiscarded=#4!;PacketsOutOfSequence=#11!;LossEvents=#25;SevereLossIndexCount=#1!"},
+		"PacketsLostBeforeEC=#400!;PacketsDiscarded=#4!;PacketsOutOfSequence=#11!;LossEvents=#25;SevereLossIndexCount=#1!"},
 	{monitored + "Total.MPEG2TSStats.", wholeTime + "TSPacketsReceived=#19151300;TSSyncByteErrorCount=0;TSSyncLossCount=0;" +
 		"PacketDiscontinuityCounter=#25!"},
 	{monitored + "Total.VideoDecoderStats.", wholeTime + "FrameRate=25;DecodedFrames=#89990;LostFrames=#10;ConcealedFrames=#14!;" +
 		"IDecodedFrames=#3599;ILostFrames=#1;IConcealedFrames=#2!"},
 	{monitored + "Total.AudioDecoderStats.", wholeTime + "DecodedFrames=#112500;DecodingErrors=#3!"},
-	{monitored + "Total.VideoResponseStats.", "ChannelChangeFailures=0;MinimumVideoSystemResponse=600;MaximumVideoSystemResponse=1540"},
-	{monitored + "Sample.", wholeSamples + "SignificantChanges=*0;PVRTimeShift=*0"},
-	{monitored + "Sample.DejitteringStats.", wholeSamples + "Overruns=~1!;Underruns=~2!;EmptyBufferTime=~160!"},
-	{monitored + "Sample.TCPStats.", wholeSamples + "PacketsReceived=~7300;PacketsRetransmitted=~9!;BytesReceived=~4380000"},
-	{monitored + "Sample.RTPStats.", wholeSamples + "PacketsExpected=~2736000;PacketsReceived=~2735900;PacketsLost=~100;" +
-		"PacketsLostBeforeEC=~400!;LossEvents=~25;SevereLossIndexCount=~1!;MinimumLossDistance=%9000;MaximumLossPeriod=*2"},
-	{monitored + "Sample.MPEG2TSStats.", wholeSamples + "TSPacketsReceived=~19151300;TSPacketsDrained=~19151300;PacketDiscontinuityCounter=~25!"},
-	{monitored + "Sample.VideoDecoderStats.", wholeSamples + "FrameRate=*25;DecodedFrames=~89990;LostFrames=~10;ConcealedFrames=~14!;" +
-		"IDecodedFrames=~3599;ILostFrames=~1;IConcealedFrames=~2!"},
-	{monitored + "Sample.AudioDecoderStats.", wholeSamples + "DecodedFrames=~112500;DecodingErrors=~3!"},
-	{monitored + "Sample.VideoResponseStats.", wholeSamples +
-		"AverageVideoSystemResponse=%900;MinimumVideoSystemResponse=%600;MaximumVideoSystemResponse=%1400"},
-	{monitored + "Sample.HighLevelMetricStats.1.", wholeSamples + "MetricName=Simulated quality;Metric1Threshold=3500;Metric1=%4200"},
+	{monitored + "Total.VideoResponseStats.", wholeTime + "ChannelChangeFailures=0;MinimumVideoSystemResponse=600;MaximumVideoSystemResponse=1540"},
+	{monitored + "X_Playback.", "ChannelChanges=#6;VideoSystemResponse=%900;LossDistance=%9000;LossPeriod=4;TSPacketsDrained=#19151300"},
+	{monitored + "Sample.HighLevelMetricStats.1.", "MetricName=Simulated quality;Metric1Threshold=3500;X_Metric=%4200"},
 }

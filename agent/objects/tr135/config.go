@@ -39,7 +39,7 @@ func (f *Fixed) UnmarshalText(text []byte) error {
 	parent, name := datamodel.Path(path).Split()
 	if at := objectAt(parent); at != nil && !datamodel.Path(path).IsObject() {
 		for _, p := range at.params {
-			if p.name != name || p.traits.has(trigger) {
+			if p.name != name || p.traits.has(trigger|vendor) {
 				continue
 			}
 			value, err := p.spec.Canonical(strings.TrimSpace(value))

@@ -75,13 +75,6 @@ func (h *hdmiOutput) resolutionName(mode platform.VideoMode) string {
 }
 
 func (s *service) offeredResolutions() string {
-	const object, name = "Capabilities.HDMI.", "SupportedResolutions"
-	list, known := s.external.Value(Path + object + name)
-	if !known {
-		list, known = s.fixed.Value(object, name)
-	}
-	if !known {
-		list, _ = s.player.Value(object, name)
-	}
+	list, _ := s.given("Capabilities.HDMI.", "SupportedResolutions")
 	return list
 }

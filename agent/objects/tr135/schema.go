@@ -22,7 +22,7 @@ type param struct {
 	traits traits
 }
 
-type traits uint16
+type traits uint32
 
 const (
 	// The profiles, in the order of profileNames.
@@ -33,6 +33,8 @@ const (
 	basicMon
 	videoMon
 	audioMon
+	pvr
+	iptv
 
 	// writable parameters take writes while the player claims them.
 	writable
@@ -47,7 +49,9 @@ const (
 	table
 	// always marks an object that exists even if nothing is known of it.
 	always
-	// vendor marks an object whose name takes the vendor prefix.
+	// someRows marks an object that a profile needs only in the rows of its kind.
+	someRows
+	// vendor marks an object or a parameter whose name takes the vendor prefix.
 	vendor
 
 	profiles      = writable - 1
@@ -55,7 +59,9 @@ const (
 	mustWrite     = writable | writeRequired
 )
 
-var profileNames = [...]string{"Baseline:2", "DigitalOutput:3", "CA:1", "DRM:1", "BasicPerfMon:2", "VideoPerfMon:1", "AudioPerfMon:1"}
+var profileNames = [...]string{
+	"Baseline:2", "DigitalOutput:3", "CA:1", "DRM:1", "BasicPerfMon:2", "VideoPerfMon:1", "AudioPerfMon:1", "PVR:1", "IPTVBaseline:1",
+}
 
 func (t traits) has(some traits) bool { return t&some != 0 }
 

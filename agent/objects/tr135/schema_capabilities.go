@@ -2,10 +2,11 @@ package tr135
 
 import "github.com/stbagent/stbagent/agent/datamodel"
 
-var capabilities = object{"Capabilities", baseline | digitalOutput, []param{
+var capabilities = object{"Capabilities", baseline | digitalOutput | iptv, []param{
 	{"MaxActiveAVStreams", &limit, baseline},
 	{"MaxActiveAVPlayers", &limit, baseline},
 }, []*object{
+	{"FrontEnd", iptv, nil, []*object{&ipCapabilities}},
 	{"PVR", baseline, []param{
 		{"MaxIOStreams", &limit, baseline},
 		{"MaxRecordingStreams", &limit, baseline},
@@ -81,11 +82,13 @@ var capabilities = object{"Capabilities", baseline | digitalOutput, []param{
 	{"DRM", baseline, []param{
 		{"DRMSystems", &text1024, baseline},
 	}, nil},
-	{"ServiceMonitoring", baseline, []param{
-		{"ServiceTypes", &serviceTypes, 0},
-		{"MaxActiveMainStreams", &limit, baseline},
-		{"MinSampleInterval", &limit, baseline},
-		{"MaxReportSamples", &limit, baseline},
-		{"HighLevelMetricNames", &text1024, baseline},
-	}, nil},
+	&monitoringCapabilities,
 }}
+
+var monitoringCapabilities = object{"ServiceMonitoring", baseline, []param{
+	{"ServiceTypes", &serviceTypes, 0},
+	{"MaxActiveMainStreams", &limit, baseline},
+	{"MinSampleInterval", &limit, baseline},
+	{"MaxReportSamples", &limit, baseline},
+	{"HighLevelMetricNames", &text1024, baseline},
+}, nil}

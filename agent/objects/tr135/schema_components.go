@@ -2,8 +2,14 @@ package tr135
 
 import "github.com/stbagent/stbagent/agent/datamodel"
 
-var components = object{"Components", always | baseline | digitalOutput | ca | drm, nil, []*object{
+var components = object{"Components", always | baseline | digitalOutput | ca | drm | pvr | iptv, nil, []*object{
 	&frontEnd,
+	{"PVR", pvr, nil, []*object{
+		{"Storage", table | pvr, []param{
+			{"Name", &text256, key},
+			{"Reference", &text256, pvr},
+		}, nil},
+	}},
 	{"AudioDecoder", table | baseline, []param{
 		{"Status", &status, baseline},
 		{"Name", &text256, baseline | key},
@@ -64,7 +70,9 @@ var frontEnd = object{"FrontEnd", table | baseline, []param{
 	{"Name", &text256, baseline | key},
 }, []*object{
 	&dvbt,
+	&ipFrontEnd,
 	&vendorTuner,
+	&tunerSamples,
 }}
 
 var dvbt = object{"DVBT", 0, nil, []*object{
@@ -128,4 +136,16 @@ var vendorTuner = object{"Tuner", vendor, []param{
 	{"BERAfterFEC", &gauge, 0},
 	{"LegacyBER", &gauge, 0},
 	{"UncorrectedBlocks", &gauge, 0},
+}, nil}
+
+// tunerSamples has the lists that TR-135 keeps for streams alone.
+var tunerSamples = object{"TunerSample", vendor, []param{
+	{"SampleSeconds", &samples, 0},
+	{"LockedSeconds", &samples, 0},
+	{"LockLosses", &samples, 0},
+	{"MinimumSignalStrength", &signedSamples, 0},
+	{"MinimumRelativeSignalStrength", &samples, 0},
+	{"MinimumSNR", &signedSamples, 0},
+	{"MinimumRelativeSNR", &samples, 0},
+	{"UncorrectedBlocks", &samples, 0},
 }, nil}

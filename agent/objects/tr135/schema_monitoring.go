@@ -2,27 +2,43 @@ package tr135
 
 import "github.com/stbagent/stbagent/agent/datamodel"
 
+var sampleState = datamodel.Spec{Enum: []string{"Disabled", "Enabled", "Trigger"}}
+
 var serviceMonitoring = object{"ServiceMonitoring", basicMon | videoMon | audioMon, []param{
 	{"SampleEnable", &boolean, basicMon | mustWrite},
-	{"SampleState", &datamodel.Spec{Enum: []string{"Disabled", "Enabled", "Trigger"}}, basicMon},
+	{"SampleState", &sampleState, basicMon},
 	{"SampleInterval", &positive, basicMon | mustWrite},
 	{"ReportSamples", &positive, basicMon | mustWrite},
+	{"FetchSamples", &unsigned, writable},
 	{"TimeReference", &dateTime, basicMon | mustWrite},
+	{"ForceSample", &boolean, writable | trigger},
 	{"ReportStartTime", &dateTime, basicMon},
 	{"ReportEndTime", &dateTime, basicMon},
 }, []*object{
-	{"MainStream", table | basicMon | videoMon | audioMon, []param{
-		{"Enable", &boolean, basicMon | mustWrite},
-		{"Status", &status, basicMon},
-		{"ServiceType", &serviceType, basicMon | mustWrite | key},
-		{"AVStream", &text256, basicMon},
-		{"Gmin", &unsigned, basicMon | mustWrite},
-		{"SevereLossMinDistance", &unsigned, basicMon | mustWrite},
-	}, []*object{
-		&totals,
-		&sampled,
-	}},
+	&mainStream,
 }}
+
+var mainStream = object{"MainStream", table | basicMon | videoMon | audioMon, []param{
+	{"Enable", &boolean, basicMon | mustWrite},
+	{"Status", &status, basicMon},
+	{"ServiceType", &serviceType, basicMon | mustWrite | key},
+	{"AVStream", &text256, basicMon},
+	{"Gmin", &unsigned, basicMon | mustWrite},
+	{"SevereLossMinDistance", &unsigned, basicMon | mustWrite},
+}, []*object{
+	&totals,
+	&sampled,
+	&playback,
+}}
+
+// playback has what the agent needs for the samples that TR-135 has no total for.
+var playback = object{"Playback", vendor, []param{
+	{"ChannelChanges", &gauge, 0},
+	{"VideoSystemResponse", &gauge, 0},
+	{"LossDistance", &gauge, 0},
+	{"LossPeriod", &gauge, 0},
+	{"TSPacketsDrained", &gauge, 0},
+}, nil}
 
 var totals = object{"Total", basicMon | videoMon | audioMon, []param{
 	{"TotalSeconds", &unsigned, basicMon},
@@ -48,6 +64,7 @@ var totals = object{"Total", basicMon | videoMon | audioMon, []param{
 		{"PacketsOutOfSequence", &unsigned, 0},
 		{"PacketsReceived", &gauge, basicMon},
 		{"PacketsLost", &unsigned, basicMon},
+		{"PacketsLostBeforeEC", &unsigned, 0},
 		{"LossEvents", &unsigned, basicMon},
 		{"SevereLossIndexCount", &unsigned, basicMon},
 	}, nil},
@@ -74,6 +91,7 @@ var totals = object{"Total", basicMon | videoMon | audioMon, []param{
 		{"DecodingErrors", &unsigned, audioMon},
 	}, nil},
 	{"VideoResponseStats", basicMon, []param{
+		{"TotalSeconds", &unsigned, 0},
 		{"ChannelChangeFailures", &unsigned, 0},
 		{"MinimumVideoSystemResponse", &unsigned, basicMon},
 		{"MaximumVideoSystemResponse", &unsigned, basicMon},
@@ -100,6 +118,8 @@ var sampled = object{"Sample", basicMon | videoMon | audioMon, []param{
 	{"RTPStats", basicMon, []param{
 		{"SampleSeconds", &samples, basicMon},
 		{"PacketsExpected", &samples, basicMon},
+		{"PacketsDiscarded", &samples, 0},
+		{"PacketsOutOfSequence", &samples, 0},
 		{"PacketsReceived", &samples, basicMon},
 		{"PacketsLost", &samples, basicMon},
 		{"PacketsLostBeforeEC", &samples, basicMon},
@@ -112,6 +132,8 @@ var sampled = object{"Sample", basicMon | videoMon | audioMon, []param{
 		{"SampleSeconds", &samples, basicMon},
 		{"TSPacketsReceived", &samples, basicMon},
 		{"TSPacketsDrained", &samples, basicMon},
+		{"TSSyncByteErrorCount", &samples, 0},
+		{"TSSyncLossCount", &samples, 0},
 		{"PacketDiscontinuityCounter", &samples, basicMon},
 	}, nil},
 	{"VideoDecoderStats", basicMon | videoMon, []param{
@@ -134,11 +156,13 @@ var sampled = object{"Sample", basicMon | videoMon | audioMon, []param{
 		{"AverageVideoSystemResponse", &samples, basicMon},
 		{"MinimumVideoSystemResponse", &samples, basicMon},
 		{"MaximumVideoSystemResponse", &samples, basicMon},
+		{"ChannelChangeFailures", &samples, 0},
 	}, nil},
 	{"HighLevelMetricStats", table | videoMon, []param{
 		{"MetricName", &text256, videoMon | functionalKey},
 		{"Metric1Threshold", &sixteenBits, videoMon | mustWrite},
 		{"SampleSeconds", &samples, videoMon},
 		{"Metric1", &metrics, videoMon},
+		{"Metric", &sixteenBits, vendor},
 	}, nil},
 }}

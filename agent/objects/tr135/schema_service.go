@@ -12,13 +12,15 @@ var stbService = object{"STBService", profiles, []param{
 	&serviceMonitoring,
 }}
 
-var streams = object{"AVStreams", baseline | ca | drm, []param{
+var streams = object{"AVStreams", baseline | ca | drm | pvr | iptv, []param{
 	{"ActiveAVStreams", &unsigned, baseline},
 }, []*object{
-	{"AVStream", table | baseline | ca | drm, []param{
+	{"AVStream", table | baseline | ca | drm | pvr | iptv, []param{
 		{"Status", &datamodel.Spec{Enum: []string{"Disabled", "Enabled", "Error_PVRWriteFailure", "Error_PVRReadFailure", "Error"}}, baseline},
 		{"Name", &text256, baseline | key},
+		{"PVRState", &datamodel.Spec{Enum: []string{"Disabled", "Stopped", "Play", "Paused", "FastForward", "Rewind"}}, pvr},
 		{"FrontEnd", &text256, baseline},
+		{"Inbound", &text256, iptv},
 		{"AudioDecoder", &text256, baseline},
 		{"VideoDecoder", &text256, baseline},
 		{"CA", &text256, ca},
@@ -32,6 +34,7 @@ var players = object{"AVPlayers", baseline, []param{
 	{"PreferredSubtitlingLanguage", &text64, baseline | mustWrite},
 }, []*object{
 	{"AVPlayer", table | baseline, []param{
+		{"Enable", &boolean, writable},
 		{"Status", &status, baseline},
 		{"Name", &text256, baseline | key},
 		{"AudioLanguage", &text64, baseline},
@@ -41,5 +44,7 @@ var players = object{"AVPlayers", baseline, []param{
 		{"VideoOutputs", &text1024, baseline},
 		{"MainStream", &text256, baseline},
 		{"PIPStreams", &text1024, baseline},
+		// TR-135's PVRState says nothing of live television or of buffering.
+		{"PlayState", &datamodel.Spec{Enum: []string{"Stopped", "Buffering", "Playing", "Paused", "FastForward", "Rewind", "Error"}}, vendor},
 	}, nil},
 }}

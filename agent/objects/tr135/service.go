@@ -27,6 +27,8 @@ type Sources struct {
 	// box is, that fills in what no other source has.
 	Media    platform.Media
 	External *external.Values
+	// Sampler is from NewSampler. Without one, only the player can give Sample statistics.
+	Sampler *Sampler
 }
 
 type service struct {
@@ -35,7 +37,8 @@ type service struct {
 	external *external.Values
 	fixed    fixedValues
 	// player is never nil.
-	player platform.Player
+	player  platform.Player
+	sampler *Sampler
 
 	ignoreTuners bool
 	// profilesOnly leaves out the objects that no profile needs, so that no tuner is opened.
@@ -49,10 +52,10 @@ func New(from Sources) datamodel.Part { return newService(from).declareServices 
 func newService(from Sources) *service {
 	s := &service{
 		oui: from.OUI, media: from.Media, external: from.External, player: fixedValues(nil),
-		fixed: from.Config.Fixed, ignoreTuners: from.Config.IgnoreTuners,
+		fixed: from.Config.Fixed, ignoreTuners: from.Config.IgnoreTuners, sampler: from.Sampler,
 	}
 	if player, ok := from.Media.(platform.Player); ok {
-		s.player = player
+		s.player = playerWithoutOUI{player, objects.VendorName(from.OUI, "")}
 	}
 	return s
 }
@@ -61,12 +64,22 @@ func (s *service) declareServices(device *datamodel.Object) {
 	device.Object("Services", func(services *datamodel.Object) {
 		services.Uint("STBServiceNumberOfEntries", 1)
 		services.Table("STBService", func(t datamodel.Table) {
-			t.Row(1, func(o *datamodel.Object) { s.declare(o, &stbService, nil) })
+			t.Row(1, func(o *datamodel.Object) { s.declareService(o) })
 		})
 	})
 }
 
-// hardware is the device behind one table row, for the length of one walk.
+func (s *service) declareService(o *datamodel.Object) {
+	if o.IsSchema() || !s.agentSamples() {
+		s.declare(o, &stbService, nil)
+	} else {
+		s.declare(o, &stbService, &report{sampler: s.sampler})
+	}
+}
+
+func (s *service) agentSamples() bool { return s.sampler != nil && !s.sampler.playerSamples() }
+
+// hardware is the device behind one table row, or the agent's samples, for the length of one walk.
 type hardware interface {
 	// has reports whether the device fills an object below its row.
 	has(parent *datamodel.Object, at *object) bool
@@ -74,25 +87,33 @@ type hardware interface {
 	read(o *datamodel.Object, at *object) readings
 }
 
+// tableFiller is hardware that has rows for tables below it.
+type tableFiller interface {
+	// rows takes the table's path below the service.
+	rows(table string, at *object) map[uint32]hardware
+}
+
 func (s *service) declare(o *datamodel.Object, at *object, device hardware) {
 	var measured readings
 	switch {
-	case device != nil:
-		measured = device.read(o, at)
 	case at == &stbService:
 		measured = readings{{"Enable", "true"}}
+	case device != nil:
+		measured = device.read(o, at)
 	}
 	here := o.Path()[len(Path):]
-	for i := range at.params {
-		if p := &at.params[i]; o.Wants(p.name) {
-			s.declareParam(o, here, p, measured)
+	if samples, ok := device.(*report); ok && at == &serviceMonitoring {
+		samples.declareControls(o)
+	} else {
+		for i := range at.params {
+			s.declareParam(o, here, &at.params[i], measured)
 		}
 	}
 	for _, child := range at.children {
 		switch {
 		case s.profilesOnly && !child.traits.has(profiles):
 		case child.traits.has(table):
-			s.declareTable(o, here, child)
+			s.declareTable(o, here, child, device)
 		default:
 			s.declareObject(o, here, child, device)
 		}
@@ -100,34 +121,35 @@ func (s *service) declare(o *datamodel.Object, at *object, device hardware) {
 }
 
 func (s *service) declareParam(o *datamodel.Object, here string, p *param, measured readings) {
-	if p.traits.has(trigger) {
-		s.external.Trigger(o, p.name)
+	name := s.nameOf(p.name, p.traits)
+	if !o.Wants(name) {
 		return
 	}
-	value, known := s.fixed.Value(here, p.name)
+	if p.traits.has(trigger) {
+		s.external.Trigger(o, name)
+		return
+	}
+	value, known := s.fixed.Value(here, name)
 	if !known {
 		value, known = measured.value(p)
 	}
 	if !known && !o.IsSchema() {
-		value, known = s.player.Value(here, p.name)
+		value, known = s.player.Value(here, name)
 	}
 	switch canWrite := p.traits.has(writable); {
 	case known && canWrite:
-		s.external.Writable(o, p.name, *p.spec, value)
+		s.external.Writable(o, name, *p.spec, value)
 	case known:
-		s.external.Param(o, p.name, *p.spec, value)
+		s.external.Param(o, name, *p.spec, value)
 	case canWrite:
-		s.external.OptionalWritable(o, p.name, *p.spec)
+		s.external.OptionalWritable(o, name, *p.spec)
 	default:
-		s.external.Optional(o, p.name, *p.spec)
+		s.external.Optional(o, name, *p.spec)
 	}
 }
 
 func (s *service) declareObject(o *datamodel.Object, here string, at *object, device hardware) {
-	name := at.name
-	if at.traits.has(vendor) {
-		name = objects.VendorName(s.oui, name)
-	}
+	name := s.nameOf(at.name, at.traits)
 	if !o.Wants(name) {
 		return
 	}
@@ -135,23 +157,26 @@ func (s *service) declareObject(o *datamodel.Object, here string, at *object, de
 		device = nil
 	}
 	declare := func(child *datamodel.Object) { s.declare(child, at, device) }
-	if o.IsSchema() || device != nil || at.traits.has(always) || s.isKnown(here+name+".") {
+	if o.IsSchema() || device != nil || at.traits.has(always) || s.isGiven(here+name+".") {
 		o.Object(name, declare)
 	} else {
 		s.external.Object(o, name, declare)
 	}
 }
 
-func (s *service) declareTable(o *datamodel.Object, here string, at *object) {
+func (s *service) declareTable(o *datamodel.Object, here string, at *object, parent hardware) {
 	if !o.Wants(at.name) && !o.Wants(at.name+datamodel.CountSuffix) {
 		return
 	}
 	var devices map[uint32]hardware
 	own := func() []uint32 {
-		devices = s.devices(at)
-		fixed, _ := s.fixed.Below(here + at.name + ".")
-		played, _ := s.player.Below(here + at.name + ".")
-		return slices.AppendSeq(append(fixed, played...), maps.Keys(devices))
+		path := here + at.name + "."
+		if filler, ok := parent.(tableFiller); ok {
+			devices = filler.rows(path, at)
+		} else {
+			devices = s.devices(at)
+		}
+		return slices.AppendSeq(s.givenRows(path), maps.Keys(devices))
 	}
 	s.external.Rows(o, at.name, own, func(row *datamodel.Object, number uint32) {
 		at.declareKey(row)
@@ -159,26 +184,31 @@ func (s *service) declareTable(o *datamodel.Object, here string, at *object) {
 	})
 }
 
-// isKnown reports whether the configuration or the player has a value below an object.
-func (s *service) isKnown(object string) bool {
-	_, isFixed := s.fixed.Below(object)
-	_, isPlayed := s.player.Below(object)
-	return isFixed || isPlayed
-}
-
 // devices returns the hardware that fills rows of a table, by instance number.
 func (s *service) devices(at *object) map[uint32]hardware {
 	devices := map[uint32]hardware{}
 	switch {
 	case s.media == nil:
-	case at == &frontEnd && !s.ignoreTuners:
-		for _, t := range s.media.Tuners() {
-			devices[t.Number()] = &tuner{Tuner: t}
+	case at == &frontEnd:
+		var samples *report
+		if s.agentSamples() {
+			samples = &report{sampler: s.sampler}
 		}
+		for _, t := range s.tuners() {
+			devices[t.Number()] = &tuner{Tuner: t, samples: samples}
+		}
+		s.addIPFrontEnd(devices)
 	case at == &hdmi:
 		for i, output := range s.media.HDMIOutputs() {
 			devices[uint32(i+1)] = &hdmiOutput{output, s}
 		}
 	}
 	return devices
+}
+
+func (s *service) tuners() []platform.Tuner {
+	if s.media == nil || s.ignoreTuners {
+		return nil
+	}
+	return s.media.Tuners()
 }

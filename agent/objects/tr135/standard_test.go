@@ -17,7 +17,7 @@ import (
 func simulated(t testing.TB, serial string, uptime time.Duration) *box {
 	hardware := sim.New(serial)
 	hardware.Suspend(uptime)
-	return newBox(t, hardware.Media(), Config{})
+	return newSampledBox(t, hardware, hardware.Media()).box
 }
 
 func TestSimulatedBoxMeetsTheStandard(t *testing.T) {
@@ -41,7 +41,7 @@ func TestSimulatedBoxFillsTheSchema(t *testing.T) {
 	var visit func(path string, at *object)
 	visit = func(path string, at *object) {
 		for _, p := range at.params {
-			if !filled[path+p.name] {
+			if !filled[path+p.name] && !p.traits.has(vendor) {
 				t.Errorf("%s%s is missing", path, p.name)
 			}
 		}
@@ -97,6 +97,9 @@ func TestProfilesAgreeWithTheStandard(t *testing.T) {
 	}
 	compare("nothing published", newBox(t, nil, Config{}))
 	all := simulated(t, "A", time.Hour).values("")
+	sampled := simulated(t, "A", time.Hour)
+	sampled.claim("")
+	compare("sampled by the agent", sampled)
 	compare("nothing claimed", playedBy(t, all))
 	b := playedBy(t, all)
 	b.claim("")
@@ -104,6 +107,7 @@ func TestProfilesAgreeWithTheStandard(t *testing.T) {
 	for _, path := range []string{
 		"Capabilities.PVR.", "Capabilities.HDMI.HDMI3D", "Components.HDMI.1.DisplayDevice.CECSupport", "Components.CA.", "AVStreams.AVStream.1.DRM",
 		"ServiceMonitoring.MainStream.1.Sample.AudioDecoderStats.", "ServiceMonitoring.MainStream.1.Total.VideoDecoderStats.FrameRate", "ServiceMonitoring.",
+		"Components.PVR.", "AVStreams.AVStream.1.PVRState", "Components.FrontEnd.3.", "Components.FrontEnd.3.IP.Dejittering.", "Components.FrontEnd.3.IP.Inbound.",
 	} {
 		b := playedBy(t, all)
 		b.claim("")
@@ -120,9 +124,9 @@ func TestSummaryClaimsOnlyWhatWorks(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	expect("STBService:1.4[1](CA:1, DRM:1, AudioPerfMon:1)")
+	expect("STBService:1.4[1](CA:1, DRM:1, AudioPerfMon:1, PVR:1)")
 	b.claim("Components.HDMI.")
-	expect("STBService:1.4[1](DigitalOutput:3, CA:1, DRM:1, AudioPerfMon:1)")
+	expect("STBService:1.4[1](DigitalOutput:3, CA:1, DRM:1, AudioPerfMon:1, PVR:1)")
 	b = newBox(t, nil, Config{})
 	expect("STBService:1.4[1]()")
 }
@@ -136,17 +140,13 @@ func TestSimulatedValuesFollowSerialAndUptime(t *testing.T) {
 		const (
 			snr     = "Components.FrontEnd.1.X_00AB12_Tuner.SNR"
 			decoded = "ServiceMonitoring.MainStream.1.Total.AudioDecoderStats.DecodedFrames"
-			sampled = "ServiceMonitoring.MainStream.1.Sample.AudioDecoderStats.DecodedFrames"
 		)
 		other, later := simulated(t, "B", time.Hour).values(""), simulated(t, "A", 2*time.Hour).values("")
 		if first[snr] == other[snr] || first[snr] == later[snr] {
 			t.Errorf("the SNR is %s, on another box %s, and later %s", first[snr], other[snr], later[snr])
 		}
-		if first[decoded] != "112500" || later[decoded] != "225000" || first[sampled] != "1875,1875,1875,1875,1875" {
-			t.Errorf("frames: %s, later %s, by the minute %s", first[decoded], later[decoded], first[sampled])
-		}
-		if start, end := first["ServiceMonitoring.ReportStartTime"], first["ServiceMonitoring.ReportEndTime"]; start != "2000-01-01T00:55:00Z" || end != "2000-01-01T01:00:00Z" {
-			t.Errorf("the report runs from %s to %s", start, end)
+		if first[decoded] != "112500" || later[decoded] != "225000" {
+			t.Errorf("frames: %s, later %s", first[decoded], later[decoded])
 		}
 		for path, value := range first {
 			if row, isReference := strings.CutPrefix(value, Path); isReference && first[row+".Name"]+first[row+".Profile"] == "" {

@@ -42,11 +42,11 @@ func (from Sources) Profiles(ctx context.Context) (names []string) {
 			}
 		}
 		for _, child := range at.children {
-			if _, exists := isWritable[name.Path+child.name+"."]; !exists {
+			if _, exists := isWritable[name.Path+child.name+"."]; !exists && !child.traits.has(someRows) {
 				unmet |= child.traits
 			}
 		}
-		// A stream row says nothing of CA or DRM, though both profiles have a parameter there.
+		// A stream row says nothing of CA, DRM, PVR or IPTV, though their profiles have a parameter there.
 		if at.traits.has(table) && at != streams.children[0] {
 			inUse |= at.traits
 		}

@@ -14,6 +14,8 @@ import (
 // tuner reads a front end at most once, and only if the walk needs it.
 type tuner struct {
 	platform.Tuner
+	// samples is nil unless the agent does the sampling.
+	samples   *report
 	asked     bool
 	reception platform.Reception
 	err       error
@@ -34,7 +36,13 @@ func (t *tuner) info(o *datamodel.Object) platform.TunerInfo {
 }
 
 func (t *tuner) has(parent *datamodel.Object, at *object) bool {
-	return at != &dvbt || slices.ContainsFunc(t.info(parent).Systems, platform.DeliverySystem.IsDVBT)
+	switch at {
+	case &dvbt:
+		return slices.ContainsFunc(t.info(parent).Systems, platform.DeliverySystem.IsDVBT)
+	case &tunerSamples:
+		return t.samples != nil
+	}
+	return at != &ipFrontEnd
 }
 
 func (t *tuner) read(o *datamodel.Object, at *object) readings {
@@ -45,6 +53,8 @@ func (t *tuner) read(o *datamodel.Object, at *object) readings {
 		return t.terrestrial(o)
 	case &vendorTuner:
 		return t.details(o)
+	case &tunerSamples:
+		return t.samples.read(o, at)
 	}
 	return nil
 }

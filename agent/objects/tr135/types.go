@@ -3,6 +3,7 @@ package tr135
 import (
 	"errors"
 	"math"
+	"net/netip"
 	"strings"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -28,11 +29,12 @@ var (
 	eedid    = datamodel.Spec{Type: datamodel.HexBinary, MaxLength: 256}
 	status   = datamodel.Spec{Enum: []string{"Disabled", "Enabled", "Error"}}
 
-	samples      = datamodel.Spec{Check: func(v string) error { return checkItems(v, &unsigned) }}
-	metrics      = datamodel.Spec{Check: func(v string) error { return checkItems(v, &sixteenBits) }}
-	booleans     = datamodel.Spec{Check: func(v string) error { return checkItems(v, &boolean) }}
-	aspectRatios = datamodel.Spec{Check: func(v string) error { return checkItems(v, &aspectRatio) }}
-	aspectRatio  = datamodel.Spec{Check: checkAspectRatio}
+	samples       = datamodel.Spec{Check: func(v string) error { return checkItems(v, &unsigned) }}
+	signedSamples = datamodel.Spec{Check: func(v string) error { return checkItems(v, &signedGauge) }}
+	metrics       = datamodel.Spec{Check: func(v string) error { return checkItems(v, &sixteenBits) }}
+	booleans      = datamodel.Spec{Check: func(v string) error { return checkItems(v, &boolean) }}
+	aspectRatios  = datamodel.Spec{Check: func(v string) error { return checkItems(v, &aspectRatio) }}
+	aspectRatio   = datamodel.Spec{Check: checkAspectRatio}
 
 	audioStandard      = datamodel.Spec{Check: func(v string) error { return checkName(v, audioStandardNames) }}
 	audioStandards     = datamodel.Spec{Check: func(v string) error { return checkNames(v, audioStandardNames) }}
@@ -108,6 +110,13 @@ func checkAspectRatio(value string) error {
 		return nil
 	}
 	return errors.New("expected a ratio such as 16:9")
+}
+
+func checkAddress(value string) error {
+	if _, err := netip.ParseAddr(value); value != "" && err != nil {
+		return errors.New("expected an IP address")
+	}
+	return nil
 }
 
 func listHas(list, wanted string) bool {
