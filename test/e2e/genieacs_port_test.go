@@ -7,6 +7,15 @@ import (
 	"testing"
 )
 
+// refreshUntil repeats a refresh, which GenieACS skips for values that are less than a second old.
+func (g *genie) refreshUntil(object string, wake func(), done func() bool) {
+	g.t.Helper()
+	eventually(g.t, "fresh values in GenieACS", func() bool {
+		g.do(genieTask{Name: "refreshObject", ObjectName: &object}, wake)
+		return done()
+	})
+}
+
 func TestGenieACSWithAnOperatorsTree(t *testing.T) {
 	g := newGenie(t)
 	b := g.newBox(iptvExample(t))
@@ -21,7 +30,7 @@ func TestGenieACSWithAnOperatorsTree(t *testing.T) {
 	g.do(genieTask{Name: "refreshObject", ObjectName: new("")}, inform)
 	g.set(inform, iptvSettings()...)
 	b.expectIPTVSettingsApplied()
-	g.do(genieTask{Name: "refreshObject", ObjectName: new("")}, inform)
+	g.refreshUntil("", inform, func() bool { return g.value(iptvTree+"ServiceInfo.Password") == "" })
 	for _, pair := range iptvReadings() {
 		if got := g.value(pair[0]); g.node(pair[0]) == nil || got != pair[1] {
 			t.Errorf("%s is %q, want %q", pair[0], got, pair[1])
@@ -54,16 +63,19 @@ func TestGenieACSWaitsForThePlayer(t *testing.T) {
 	g.awaitSession(b, "0 BOOTSTRAP, 1 BOOT", 1)
 	b.expectCLI(playerOutput+"Status=Enabled\n", "get", playerOutput+"Status")
 
-	refresh := genieTask{Name: "refreshObject", ObjectName: new("Device.Services")}
-	if g.do(refresh, inform); g.value(playerOutput+"Status") != "Enabled" {
-		t.Errorf("GenieACS has the status %s", g.node(playerOutput+"Status"))
-	}
+	g.refreshUntil("Device.Services", inform, func() bool {
+		return g.value(playerOutput+"Status") == "Enabled" && g.value(playerOutput+"CancelMute") == "false"
+	})
 	crash()
 	fault := g.fail(genieTask{Name: "setParameterValues", ParameterValues: [][2]string{{playerOutput + "CancelMute", "true"}}}, inform)
 	if fault.Code != "cwmp.9002" || !strings.Contains(fault.Detail.FaultString, notConnected) {
 		t.Errorf("fault %+v", fault)
 	}
-	if g.do(refresh, inform); g.node(playerOutput+"Status") != nil {
-		t.Errorf("the dead player has the status %s", g.node(playerOutput+"Status"))
-	}
+	g.refreshUntil("Device.Services", inform, func() bool { return g.node(playerOutput+"Status") == nil })
+	g.set(inform, [2]string{playerOutput + "CancelMute", "true"}) // GenieACS skips a parameter that it knows to be gone.
+
+	defer b.startExamplePlayer()()
+	g.refreshUntil("Device.Services", inform, func() bool { return g.value(playerOutput+"Status") == "Muted" })
+	g.set(inform, [2]string{playerOutput + "CancelMute", "true"})
+	b.expectCLI(playerOutput+"Status=Enabled\n", "get", playerOutput+"Status")
 }

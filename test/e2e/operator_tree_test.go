@@ -24,7 +24,7 @@ func iptvExample(t *testing.T) string {
 func (b *box) bootAsIPTVBox() {
 	writeFile(b.t, b.path("iptv/stbid"), iptvSTBID+"\n")
 	writeFile(b.t, b.path("iptv/first-use"), "2026-03-01T08:00:00+08:00\n")
-	writeFile(b.t, b.path("iptv/set-account"), "#!/bin/sh\ncat >\"$0.input\"\n")
+	writeFile(b.t, b.path("iptv/set-account"), "#!/bin/sh\nsort >\"$0.input\"\n")
 	writeFile(b.t, b.path("iptv/statistics"), "#!/bin/sh\nprintf '%s\\n' AuthFailNumbers=2 MultiFailNumbers=0x1f VodFailNumbers=0\n")
 	b.start()
 	b.awaitTheWaitForReady()
