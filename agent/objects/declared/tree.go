@@ -29,13 +29,12 @@ const (
 func (k kind) isTable() bool     { return k >= numberedTable && k <= publishedTable }
 func (k kind) isParameter() bool { return k >= constant }
 
-// rowOrigin says which rows a numberedTable has.
+// rowOrigin says which rows a numberedTable has. Zero is just those that are declared.
 type rowOrigin uint8
 
 const (
-	declaredRows rowOrigin = iota
 	// builtInRows leaves it to the agent, since their hardware may come and go.
-	builtInRows
+	builtInRows rowOrigin = iota + 1
 	// mergedRows has the declared rows and those of a built-in table of the same name.
 	mergedRows
 )
