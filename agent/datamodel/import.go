@@ -205,6 +205,7 @@ func (p *importPlan) dropDeleted(saved *savedData) {
 	maps.DeleteFunc(saved.Values, func(path, _ string) bool { return p.deleted.covers(path) })
 	maps.DeleteFunc(saved.Unapplied, func(path, _ string) bool { return p.deleted.covers(path) })
 	maps.DeleteFunc(saved.Written, func(path string, _ bool) bool { return p.deleted.covers(path) })
+	maps.DeleteFunc(saved.Deferred, func(path string, _ DeferredWrite) bool { return p.deleted.covers(path) })
 }
 
 func (p *importPlan) checkRows(ctx context.Context, draft *Model) {

@@ -2,7 +2,9 @@ package linux
 
 import (
 	"encoding/hex"
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
@@ -27,8 +29,9 @@ type supplicant struct {
 // Station implements platform.WiFi by asking wpa_supplicant. It asks for no key.
 func (s *System) Station(link string) (platform.Station, bool) {
 	for _, folder := range [...]string{"/var/run/wpa_supplicant", "/run/wpa_supplicant"} {
-		// With an empty name the kernel picks an abstract address for the replies.
-		conn, err := net.DialUnix("unixgram", &net.UnixAddr{}, &net.UnixAddr{Name: s.root.Path(folder, link)})
+		// Replies need an address. An abstract one leaves no file, and need only be unique.
+		own := &net.UnixAddr{Name: fmt.Sprintf("@stbagent-%x", rand.Uint64())}
+		conn, err := net.DialUnix("unixgram", own, &net.UnixAddr{Name: s.root.Path(folder, link)})
 		if err == nil {
 			return readStation(conn)
 		}
