@@ -21,16 +21,9 @@ const acsHelp = `Usage: stblab acs [flags]
 Runs an ACS for the bench until it is interrupted. It prints its URL, then each
 Inform. Use GenieACS or another full ACS in production.
 
-From a second terminal, where BOX is a serial:
+From a second terminal, run 'stblab acs COMMAND'. BOX is a serial.
 
-  stblab acs list                        the boxes that have informed
-  stblab acs events [BOX]                their events
-  stblab acs get BOX PATH...             read parameters, or subtrees that end in a dot
-  stblab acs set BOX PATH=VALUE...       write parameters, all or none
-  stblab acs notify BOX PATH...          have changes reported
-  stblab acs reboot BOX
-  stblab acs upgrade BOX IMAGE           serve IMAGE and IMAGE.minisig, and await the outcome
-
+%s
 The measures for --without: ready-responses, address-cache, event-index, batching
 and worker-pool. A bare number for a duration is seconds.`
 
@@ -53,7 +46,7 @@ func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 		return runOperator(ctx, args[0], args[1:], stdout, stderr)
 	}
 	config := acs.DefaultConfig()
-	flags := newFlags(acsHelp, stdout)
+	flags := newFlags(fmt.Sprintf(acsHelp, listVerbs()), stdout)
 	address := flags.String("listen", "127.0.0.1:7548", "take CWMP on `HOST:PORT`; port 0 picks a free one")
 	socket := flags.String("control", "", "put the control socket at `PATH` (default in a private temporary folder)")
 	quiet := flags.Bool("quiet", false, "do not print each Inform")

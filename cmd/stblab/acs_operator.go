@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,18 +27,29 @@ type verb struct {
 	name, operands           string
 	minOperands, maxOperands int
 	help                     string
+	declare                  declareVerb
 }
 
+// declareVerb adds a verb's own flags.
+type declareVerb func(*pflag.FlagSet) buildRequest
+
+// buildRequest turns a verb's operands into a request, once its flags are parsed.
+type buildRequest func(operands []string) (acs.Request, error)
+
 func verbs() []verb {
-	return []verb{
-		{"list", "", 0, 0, "Lists the boxes that have informed."},
-		{"events", "[BOX]", 0, 1, "Lists the newest events, oldest first."},
-		{"get", "BOX PATH...", 2, math.MaxInt, "Reads parameters. A path that ends in a dot reads a subtree." + orderHelp},
-		{"set", "BOX PATH=VALUE...", 2, math.MaxInt, "Writes parameters, all or none." + orderHelp},
-		{"notify", "BOX PATH...", 2, math.MaxInt, "Sets how the box reports changes to parameters." + orderHelp},
-		{"reboot", "BOX", 1, 1, "Reboots the box." + orderHelp},
-		{"upgrade", "BOX IMAGE", 2, 2, "Has the box fetch IMAGE and IMAGE.minisig from the ACS, and awaits the outcome." + orderHelp},
+	return append([]verb{
+		{"list", "", 0, 0, "Lists the boxes that have informed.", declareList},
+		{"events", "[BOX]", 0, 1, "Lists the newest events, oldest first.", declareEvents},
+	}, orderVerbs()...)
+}
+
+// listVerbs is for the help of `stblab acs`.
+func listVerbs() string {
+	var text strings.Builder
+	for _, v := range verbs() {
+		fmt.Fprintf(&text, "  %-26s %s\n", v.name+" "+v.operands, v.help)
 	}
+	return text.String()
 }
 
 func runOperator(ctx context.Context, name string, args []string, stdout, stderr io.Writer) error {
@@ -50,18 +59,24 @@ func runOperator(ctx context.Context, name string, args []string, stdout, stderr
 	}
 	v := verbs()[index]
 	usage := strings.TrimSpace("stblab acs " + name + " " + v.operands)
+	if strings.HasPrefix(v.operands, "BOX") {
+		v.help += orderHelp
+	}
 	flags := newFlags("Usage: "+usage+" [flags]\n\n"+v.help, stdout)
 	socket := flags.String("control", "", "the ACS's control socket is at `PATH`; needed if several are running")
 	asJSON := flags.Bool("json", false, "print JSON instead of text")
 	var timeout time.Duration
 	flags.Var(duration(&timeout), "timeout", "give up after `D` (default never)")
-	build := declareRequest(flags, name)
+	build := v.declare(flags)
 	if err := flags.Parse(args); err != nil {
 		return usageError{err}
 	}
 	operands := flags.Args()
 	if len(operands) < v.minOperands || len(operands) > v.maxOperands {
 		return usagef("expected: %s", usage)
+	}
+	if slices.ContainsFunc(args, func(arg string) bool { return !fitsXML(arg) }) {
+		return usagef("XML cannot carry control characters or text that is not UTF-8")
 	}
 	request, err := build(operands)
 	if err != nil {
@@ -80,7 +95,7 @@ func runOperator(ctx context.Context, name string, args []string, stdout, stderr
 	if err != nil {
 		return errors.New(report.Printable(err.Error())) // it may quote the box
 	}
-	text, value := formatAnswer(name, answer)
+	text, value := formatAnswer(request, answer)
 	if *asJSON {
 		return writeJSON(stdout, value)
 	}
@@ -88,86 +103,28 @@ func runOperator(ctx context.Context, name string, args []string, stdout, stderr
 	return err
 }
 
-// declareRequest adds a verb's own flags, and returns what turns its operands into a request.
-func declareRequest(flags *pflag.FlagSet, name string) func(operands []string) (acs.Request, error) {
-	level := "active"
-	switch name {
-	case "list":
-		return func([]string) (acs.Request, error) { return acs.Request{}, nil }
-	case "events":
-		query := acs.EventQuery{Limit: 50}
-		var age time.Duration
-		flags.StringVar(&query.Code, "event", "", "only events with this `CODE`, such as '1 BOOT'")
-		flags.Var(duration(&age), "since", "only events of the last `D`")
-		flags.Var(number(&query.Limit), "limit", "at most `N` events")
-		return func(operands []string) (acs.Request, error) {
-			if query.Limit < 1 {
-				return acs.Request{}, usagef("--limit must be at least 1")
-			}
-			query.Box = strings.Join(operands, "")
-			if age > 0 {
-				query.Since = time.Now().Add(-age)
-			}
-			return acs.Request{Events: &query}, nil
-		}
-	case "notify":
-		flags.StringVar(&level, "level", level, "`LEVEL` is active (at once), passive (in the next session) or off")
-	}
+func declareList(*pflag.FlagSet) buildRequest {
+	return func([]string) (acs.Request, error) { return acs.Request{}, nil }
+}
+
+func declareEvents(flags *pflag.FlagSet) buildRequest {
+	query := acs.EventQuery{Limit: 50}
+	var age time.Duration
+	flags.StringVar(&query.Code, "event", "", "only events with this `CODE`, such as '1 BOOT'")
+	flags.Var(duration(&age), "since", "only events of the last `D`")
+	flags.Var(number(&query.Limit), "limit", "at most `N` events")
 	return func(operands []string) (acs.Request, error) {
-		order, err := makeOrder(acs.Action(name), level, operands)
-		return acs.Request{Order: order}, err
+		if query.Limit < 1 {
+			return acs.Request{}, usagef("--limit must be at least 1")
+		}
+		query.Box = strings.Join(operands, "")
+		if age > 0 {
+			query.Since = time.Now().Add(-age)
+		}
+		return acs.Request{Events: &query}, nil
 	}
 }
 
-func makeOrder(action acs.Action, level string, operands []string) (order *acs.Order, err error) {
-	order = &acs.Order{Box: operands[0], Action: action, Notification: slices.Index([]string{"off", "passive", "active"}, level)}
-	if order.Notification < 0 {
-		return nil, usagef("--level must be active, passive or off, not %q", level)
-	}
-	if action == acs.Upgrade {
-		order.Image, err = filepath.Abs(operands[1])
-		return order, err
-	}
-	for _, operand := range operands[1:] {
-		if !utf8.ValidString(operand) || strings.ContainsFunc(operand, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) }) {
-			return nil, usagef("XML cannot carry control characters or text that is not UTF-8")
-		}
-		name, value, hasValue := strings.Cut(operand, "=")
-		if action == acs.Set && !hasValue {
-			return nil, usagef("expected PATH=VALUE, not %q", operand)
-		} else if action != acs.Set && hasValue {
-			return nil, usagef("%s takes paths without values", action)
-		}
-		order.Parameters = append(order.Parameters, acs.Parameter{Name: name, Value: value})
-	}
-	return order, nil
-}
-
-// formatAnswer returns an answer as text and as a value for JSON.
-func formatAnswer(name string, answer acs.Answer) (string, any) {
-	switch name {
-	case "list":
-		table := report.Table{Columns: []string{"SERIAL", "OUI", "PRODUCT CLASS", "ADDRESS", "SOFTWARE", "LAST SEEN"}}
-		for _, box := range answer.Boxes {
-			seen := "unknown"
-			if !box.LastSeen.IsZero() {
-				seen = box.LastSeen.Local().Format(time.DateTime)
-			}
-			table.Add(box.Serial, box.OUI, box.ProductClass, box.Address, box.SoftwareVersion, seen)
-		}
-		return table.Text(), answer.Boxes
-	case "events":
-		table := report.Table{Columns: []string{"TIME", "SERIAL", "EVENT", "COMMAND KEY"}}
-		for _, event := range answer.Events {
-			table.Add(event.Time.Local().Format(time.DateTime+".000"), event.Serial, event.Code, event.CommandKey)
-		}
-		return table.Text(), answer.Events
-	case "get":
-		var text strings.Builder
-		for _, parameter := range answer.Values {
-			text.WriteString(report.Printable(parameter.Name+" = "+parameter.Value) + "\n")
-		}
-		return text.String(), append([]acs.Parameter{}, answer.Values...)
-	}
-	return "done\n", map[string]bool{"done": true}
+func fitsXML(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) })
 }

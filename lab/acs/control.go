@@ -18,9 +18,9 @@ type Request struct {
 
 // Answer has the field that fits the Request.
 type Answer struct {
-	Boxes  []Box
-	Events []Event
-	Values []Parameter
+	Boxes    []Box
+	Events   []Event
+	Response Message `json:",omitzero"`
 }
 
 // line is one JSON line of a response: notes, then an error or an answer.
@@ -52,7 +52,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, note func(string
 	switch {
 	case err != nil:
 	case request.Order != nil:
-		answer.Values, err = s.Do(r.Context(), *request.Order, note)
+		answer.Response.Message, err = s.Do(r.Context(), *request.Order, note)
 	case request.Events != nil:
 		answer.Events, err = s.Events(*request.Events)
 	default:

@@ -2,103 +2,100 @@ package acs
 
 import (
 	"context"
-	"fmt"
+	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
 
-// Action is what an Order asks of a box.
-type Action string
+// Message carries a request or a response over the control socket.
+type Message struct{ soap.Message }
 
-// The actions.
-const (
-	Get     Action = "get"
-	Set     Action = "set"
-	Notify  Action = "notify"
-	Reboot  Action = "reboot"
-	Upgrade Action = "upgrade"
-)
-
-// Parameter is a name with a value.
-type Parameter struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-	Type  string `json:"type"`
+type messageJSON struct {
+	Method    string
+	Arguments json.RawMessage
 }
 
-// Order is one thing to do to one box.
+// MarshalJSON writes the method's name beside its arguments.
+func (m Message) MarshalJSON() ([]byte, error) {
+	arguments, err := json.Marshal(m.Message)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(messageJSON{m.Method(), arguments})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (m *Message) UnmarshalJSON(data []byte) error {
+	var named messageJSON
+	if err := json.Unmarshal(data, &named); err != nil {
+		return err
+	}
+	m.Message = soap.New(named.Method)
+	return json.Unmarshal(named.Arguments, m.Message)
+}
+
+// Order is one request to one box.
 type Order struct {
 	// Box is a serial or an Identity's Name.
-	Box    string
-	Action Action
-	// Parameters has names for Get and Notify, and values too for Set.
-	Parameters []Parameter
-	// Notification is 0 for off, 1 for passive and 2 for active.
-	Notification int
-	// Image is the file for Upgrade.
-	Image string
+	Box     string
+	Request Message `json:",omitzero"`
+	// File is one that the ACS serves for a download, or writes for an upload. It takes the place of the request's URL.
+	File string
+	// NoWait ends the order when the box has accepted a transfer, and not when it reports the outcome.
+	NoWait bool
 }
 
 // Do carries an order out in the box's next session, which it asks for if it
-// can, and returns the values of a Get. note is told what it is waiting for.
-func (s *Server) Do(ctx context.Context, order Order, note func(string)) ([]Parameter, error) {
+// can, and returns the box's response. note is told what it is waiting for.
+func (s *Server) Do(ctx context.Context, order Order, note func(string)) (soap.Message, error) {
 	b, _, err := s.find(order.Box)
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, parameter := range order.Parameters {
-		names = append(names, parameter.Name)
-	}
-	t := newTask(&soap.GetParameterValues{ParameterNames: names})
-	var values []Parameter
-	switch order.Action {
-	case Get:
-		t.then = func(response soap.Message) soap.Message {
-			for _, value := range response.(*soap.GetParameterValuesResponse).ParameterList {
-				values = append(values, Parameter(value))
-			}
-			return nil
+	switch request := order.Request.Message.(type) {
+	case nil:
+		return nil, errors.New("the order has no request; restart the ACS if it is of another version than this command")
+	case *soap.SetParameterValues:
+		return s.set(ctx, b, request, note)
+	case *soap.Download:
+		return s.transfer(ctx, b, order, transferArguments{request.CommandKey, &request.URL, &request.FileSize}, note)
+	case *soap.ScheduleDownload:
+		return s.transfer(ctx, b, order, transferArguments{request.CommandKey, &request.URL, &request.FileSize}, note)
+	case *soap.Upload:
+		return s.transfer(ctx, b, order, transferArguments{request.CommandKey, &request.URL, nil}, note)
+	case *soap.CancelTransfer:
+		response, err := s.perform(ctx, b, newTask(request), note)
+		if err == nil {
+			s.endTransfer(b, request.CommandKey, errors.New("the transfer was cancelled"))
 		}
-	case Set:
-		t.then = s.setAfterReading(b, order.Parameters)
-	case Notify:
-		request := &soap.SetParameterAttributes{}
-		for _, name := range names {
-			request.ParameterList = append(request.ParameterList,
-				soap.AttributeChange{Name: name, NotificationChange: true, Notification: order.Notification})
-		}
-		t = newTask(request)
-	case Reboot:
-		t = newTask(&soap.Reboot{CommandKey: "stblab"})
-	case Upgrade:
-		return nil, s.upgrade(ctx, b, order.Image, note)
+		return response, err
 	default:
-		return nil, fmt.Errorf("there is no action %q", order.Action)
+		return s.perform(ctx, b, newTask(request), note)
 	}
-	if err := s.perform(ctx, b, t, note); err != nil {
-		return nil, err
-	}
-	return values, nil
 }
 
-// setAfterReading takes the types from the box, since a strict one refuses a
+// set first reads the parameters for their types, since a strict box refuses a
 // number that is sent as a string.
-func (s *Server) setAfterReading(b *box, wanted []Parameter) func(soap.Message) soap.Message {
-	request := &soap.SetParameterValues{ParameterKey: "stblab"}
-	return func(response soap.Message) soap.Message {
+func (s *Server) set(ctx context.Context, b *box, request *soap.SetParameterValues, note func(string)) (soap.Message, error) {
+	reading := new(soap.GetParameterValues)
+	for _, value := range request.ParameterList {
+		reading.ParameterNames = append(reading.ParameterNames, value.Name)
+	}
+	t := newTask(reading)
+	t.then = func(response soap.Message) soap.Message {
 		present, isReading := response.(*soap.GetParameterValuesResponse)
 		if !isReading {
 			s.rememberLogin(b, request.ParameterList)
 			return nil
 		}
-		for _, value := range wanted {
+		for n, value := range request.ParameterList {
 			if i := slices.IndexFunc(present.ParameterList, func(p soap.ParameterValue) bool { return p.Name == value.Name }); i >= 0 {
-				value.Type = present.ParameterList[i].Type
+				request.ParameterList[n].Type = present.ParameterList[i].Type
 			}
-			request.ParameterList = append(request.ParameterList, soap.ParameterValue(value))
 		}
 		return request
 	}
+	return s.perform(ctx, b, t, note)
 }

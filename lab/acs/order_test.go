@@ -2,12 +2,14 @@ package acs
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -44,7 +46,9 @@ func withBox(t *testing.T, test func(*testing.T, *bench)) {
 
 func TestSetWaitsForTheNextSessionAndUsesTheBoxsTypes(t *testing.T) {
 	withBox(t, func(t *testing.T, b *bench) {
-		done := b.order(t.Context(), Order{Box: "A", Action: Set, Parameters: []Parameter{{Name: "Device.N", Value: "5"}}})
+		done := b.order(t.Context(), Order{Box: "A", Request: Message{&soap.SetParameterValues{
+			ParameterList: []soap.ParameterValue{{Name: "Device.N", Value: "5"}},
+		}}})
 		time.Sleep(time.Hour)
 		c := b.open("A", "box", "2 PERIODIC")
 		bodyOf[*soap.GetParameterValues](t, c.post(nil))
@@ -69,7 +73,7 @@ func TestOrdersReportWhatWentWrong(t *testing.T) {
 		"broke off":       func(*caller) {},
 	} {
 		withBox(t, func(t *testing.T, b *bench) {
-			done := b.order(t.Context(), Order{Box: "00AB12-Box-A", Action: Get, Parameters: []Parameter{{Name: "Device."}}})
+			done := b.order(t.Context(), Order{Box: "00AB12-Box-A", Request: Message{&soap.GetParameterValues{ParameterNames: []string{"Device."}}}})
 			c := b.open("A", "box")
 			c.post(nil)
 			answer(c)
@@ -83,7 +87,7 @@ func TestOrdersReportWhatWentWrong(t *testing.T) {
 func TestAnInterruptedOrderIsWithdrawn(t *testing.T) {
 	withBox(t, func(t *testing.T, b *bench) {
 		ctx, cancel := context.WithCancel(t.Context())
-		b.order(ctx, Order{Box: "A", Action: Reboot})
+		b.order(ctx, Order{Box: "A", Request: Message{&soap.Reboot{}}})
 		cancel()
 		synctest.Wait()
 		b.open("A", "box").finish(nil)
@@ -117,7 +121,9 @@ func TestProvisionedCredentialsOutlastARestartAndServeAConnectionRequest(t *test
 		go box.Serve(listener) //nolint:errcheck // it ends with Close
 		defer box.Close()
 
-		done := b.order(t.Context(), Order{Box: "A", Action: Notify, Notification: 2, Parameters: []Parameter{{Name: "Device.N"}}})
+		done := b.order(t.Context(), Order{Box: "A", Request: Message{&soap.SetParameterAttributes{
+			ParameterList: []soap.AttributeChange{{Name: "Device.N", NotificationChange: true, Notification: 2}},
+		}}})
 		c = b.open("A", "box", "6 CONNECTION REQUEST")
 		change := bodyOf[*soap.SetParameterAttributes](t, c.post(nil)).ParameterList[0]
 		c.finish(&soap.SetParameterAttributesResponse{})
@@ -135,7 +141,7 @@ func TestUpgradeServesOnlyTheImageAndItsSignature(t *testing.T) {
 		}
 	}
 	withBox(t, func(t *testing.T, b *bench) {
-		done := b.order(t.Context(), Order{Box: "A", Action: Upgrade, Image: filepath.Join(folder, "new 1.img")})
+		done := b.order(t.Context(), Order{Box: "A", Request: Message{&soap.Download{CommandKey: "k"}}, File: filepath.Join(folder, "new 1.img")})
 		c := b.open("A", "box")
 		download := bodyOf[*soap.Download](t, c.post(nil))
 		c.finish(&soap.DownloadResponse{Status: 1})
@@ -157,7 +163,68 @@ func TestASharedSerialIsNotGuessed(t *testing.T) {
 		twin := informOf("A", "box")
 		twin.DeviceID.ProductClass = "Stick"
 		b.call().post(twin)
-		if o := <-b.order(t.Context(), Order{Box: "A", Action: Reboot}); o.err == nil || !strings.Contains(o.err.Error(), "several") {
+		if o := <-b.order(t.Context(), Order{Box: "A", Request: Message{&soap.Reboot{}}}); o.err == nil || !strings.Contains(o.err.Error(), "several") {
+			t.Errorf("got %v", o.err)
+		}
+	})
+}
+
+func TestAnUploadIsSavedWholeAndOnce(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "box.log")
+	withBox(t, func(t *testing.T, b *bench) {
+		done := b.order(t.Context(), Order{Box: "A", Request: Message{&soap.Upload{CommandKey: "k"}}, File: file})
+		c := b.open("A", "box")
+		address := bodyOf[*soap.Upload](t, c.post(nil)).URL
+		c.finish(&soap.UploadResponse{Status: 1})
+
+		cut, _ := http.NewRequest(http.MethodPut, address, io.MultiReader(strings.NewReader("part"), iotest.ErrReader(io.ErrClosedPipe)))
+		if response, err := b.client.Do(cut); err == nil {
+			response.Body.Close()
+			t.Fatal("a cut upload got an answer")
+		}
+		synctest.Wait()
+		if left, _ := os.ReadDir(filepath.Dir(file)); len(left) > 0 {
+			t.Errorf("a cut upload left %v", left)
+		}
+		b.request(http.MethodPut, address, nil, []byte("first"))
+		b.request(http.MethodPut, address, nil, []byte("second"))
+		if got := b.request(http.MethodGet, address, nil, nil).raw; strings.Contains(string(got), "first") {
+			t.Error("the upload can be fetched")
+		}
+		b.open("A", "box", "7 TRANSFER COMPLETE").post(&soap.TransferComplete{CommandKey: "k"})
+		if saved, _ := os.ReadFile(file); (<-done).err != nil || string(saved) != "first" {
+			t.Errorf("saved %q", saved)
+		}
+	})
+}
+
+func TestAnUploadToABadNameIsNotOrdered(t *testing.T) {
+	folder := t.TempDir()
+	withBox(t, func(t *testing.T, b *bench) {
+		for file, want := range map[string]string{folder: "not a plain file", filepath.Join(folder, "no", "log"): "no such file"} {
+			o := <-b.order(t.Context(), Order{Box: "A", Request: Message{&soap.Upload{}}, File: file})
+			if o.err == nil || !strings.Contains(o.err.Error(), want) {
+				t.Errorf("%s: %v", file, o.err)
+			}
+		}
+	})
+}
+
+func TestCancellingATransferEndsItsOrder(t *testing.T) {
+	withBox(t, func(t *testing.T, b *bench) {
+		scheduled := Order{Box: "A", Request: Message{&soap.ScheduleDownload{
+			CommandKey: "k", URL: "http://files/2.img", TimeWindowList: []soap.TimeWindow{{WindowEnd: 60}},
+		}}}
+		waiting := b.order(t.Context(), scheduled)
+		if o := <-b.order(t.Context(), scheduled); o.err == nil || !strings.Contains(o.err.Error(), "another command") {
+			t.Errorf("a second order with the key: %v", o.err)
+		}
+		b.order(t.Context(), Order{Box: "A", Request: Message{&soap.CancelTransfer{CommandKey: "k"}}})
+		c := b.open("A", "box")
+		c.post(nil)
+		c.post(&soap.ScheduleDownloadResponse{})
+		c.finish(&soap.CancelTransferResponse{})
+		if o := <-waiting; o.err == nil || !strings.Contains(o.err.Error(), "cancelled") {
 			t.Errorf("got %v", o.err)
 		}
 	})

@@ -28,6 +28,7 @@ type Server struct {
 	rateLimiter rateLimiter
 	pool        *pool
 	store       *store
+	files       fileServer
 	templates   templates
 	ready       readyResponses
 	fatalError  chan error
@@ -37,7 +38,6 @@ type Server struct {
 	mu       sync.Mutex // guards these maps, and the fields of every box
 	boxes    map[Identity]*box
 	sessions map[string]*session // by cookie
-	images   map[string]string   // file names by URL path
 }
 
 // Totals counts what a Server has done.
@@ -61,7 +61,7 @@ func New(config Config) (*Server, error) {
 			Realm: "stblab", Capacity: 100_000, Uptime: func() time.Duration { return time.Since(started) },
 		}),
 		pool: newPool(config.MaxWorkers, config.MaxWaiting), fatalError: make(chan error, 1),
-		sessions: map[string]*session{}, images: map[string]string{},
+		sessions: map[string]*session{},
 	}
 	if config.Log != nil {
 		s.log = log.New(config.Log, "", 0)
@@ -113,15 +113,15 @@ func (s *Server) Totals() Totals {
 	return Totals{s.informs.Load(), s.refused.Load(), s.rowWrites.Load()}
 }
 
-// ServeHTTP takes CWMP on any path, and serves the images of upgrades.
+// ServeHTTP takes CWMP on any path, and serves and takes the files of transfers.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Header.Get("Origin") != "":
 		http.Error(w, "web pages may not pose as boxes", http.StatusForbidden)
 	case r.Method == http.MethodPost:
 		s.serveCWMP(w, r)
-	case strings.HasPrefix(r.URL.Path, imagePrefix):
-		s.serveImage(w, r)
+	case strings.HasPrefix(r.URL.Path, filePrefix):
+		s.files.ServeHTTP(w, r)
 	default:
 		w.Header().Set("Allow", http.MethodPost)
 		http.Error(w, "this is a CWMP port; see 'stblab acs --help'", http.StatusMethodNotAllowed)

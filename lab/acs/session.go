@@ -118,6 +118,7 @@ func (n *session) exchange(body []byte) reply {
 	if asked := n.running.request.Method(); request.Body.Method() != asked+"Response" {
 		return n.reject(fmt.Errorf("%s does not answer %s", request.Body.Method(), asked))
 	}
+	n.running.response = request.Body
 	n.running.request = n.running.then(request.Body)
 	if n.running.request != nil {
 		return n.ask()

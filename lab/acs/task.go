@@ -18,8 +18,9 @@ type task struct {
 	then func(response soap.Message) soap.Message
 	// refused, if not nil, is called when the box answers with a fault.
 	refused func()
-	request soap.Message
-	done    chan error
+	// request is the one under way, and response the last that the box gave.
+	request, response soap.Message
+	done              chan error
 }
 
 func newTask(request soap.Message) *task {
@@ -41,9 +42,9 @@ func (s *Server) takeTask(b *box) *task {
 	return next
 }
 
-// perform queues t, makes a connection request and waits. If ctx ends before t has been
-// sent, it never will be.
-func (s *Server) perform(ctx context.Context, b *box, t *task, note func(string)) error {
+// perform queues t, makes a connection request and waits for the last response. If ctx
+// ends before t has been sent, it never will be.
+func (s *Server) perform(ctx context.Context, b *box, t *task, note func(string)) (soap.Message, error) {
 	s.mu.Lock()
 	b.tasks = append(b.tasks, t)
 	s.mu.Unlock()
@@ -55,7 +56,10 @@ func (s *Server) perform(ctx context.Context, b *box, t *task, note func(string)
 	if err := s.requestConnection(ctx, b); err != nil {
 		note("waiting for the box's next session: " + err.Error())
 	}
-	return await(ctx, t.done)
+	if err := await(ctx, t.done); err != nil {
+		return nil, err
+	}
+	return t.response, nil
 }
 
 func await(ctx context.Context, done <-chan error) error {

@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"bufio"
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -14,25 +11,9 @@ import (
 
 // TestUpgradeThroughStblab follows docs/lab.md with both built programs.
 func TestUpgradeThroughStblab(t *testing.T) {
-	stblab, folder := program(t, "stblab"), t.TempDir()
-	image, socket := filepath.Join(folder, "firmware 2.0.img"), filepath.Join(folder, "acs.sock")
+	acs, image := startBenchACS(t), filepath.Join(t.TempDir(), "firmware 2.0.img")
 	key := publishImage(t, image, 1e6)
-	program(t, "stbagent")
-	ctx, cancel := context.WithTimeout(t.Context(), 2*waitLimit)
-	defer cancel()
-	lab := func(args ...string) *exec.Cmd {
-		return exec.CommandContext(ctx, stblab, append(append([]string{"acs"}, args...), "--control", socket)...)
-	}
-
-	acs := lab("--listen", "127.0.0.1:0", "--quiet")
-	printed, err := acs.StdoutPipe()
-	must(t, err)
-	must(t, acs.Start())
-	t.Cleanup(func() { _ = acs.Wait() }) // It is killed when ctx ends.
-	url, err := bufio.NewReader(printed).ReadString('\n')
-	must(t, err)
-
-	b := newBox(t, strings.TrimSpace(url), fmt.Sprintf("firmware: {public_key: %q}", key),
+	b := newBox(t, acs.url, fmt.Sprintf("firmware: {public_key: %q}", key),
 		"hooks: {install_firmware: [$DIR/install], reboot: [$DIR/reboot]}")
 	writeFile(t, b.path("install"), fmt.Sprintf("#!/bin/sh\nexec cmp \"$1\" %q >&2\n", image))
 	writeFile(t, b.path("reboot"), fmt.Sprintf("#!/bin/sh\n: >%q\n", b.path("rebooting")))
@@ -40,7 +21,7 @@ func TestUpgradeThroughStblab(t *testing.T) {
 	b.awaitLog("BOOTSTRAP", 1)
 
 	var said output
-	upgrade := lab("upgrade", boxSerial, image)
+	upgrade := acs.command("upgrade", boxSerial, image)
 	upgrade.Stdout, upgrade.Stderr = &said, &said
 	must(t, upgrade.Start())
 	eventually(t, "the reboot hook", func() bool {
@@ -56,7 +37,7 @@ func TestUpgradeThroughStblab(t *testing.T) {
 	if err := upgrade.Wait(); err != nil || !strings.HasSuffix(said.String(), "done\n") {
 		t.Fatalf("stblab acs upgrade: %v\n%s", err, &said)
 	}
-	if list, err := lab("list").CombinedOutput(); err != nil || !regexp.MustCompile(boxSerial+`.* 2\.0 `).Match(list) {
+	if list, err := acs.command("list").CombinedOutput(); err != nil || !regexp.MustCompile(boxSerial+`.* 2\.0 `).Match(list) {
 		t.Errorf("expected the new version in the list: %v\n%s", err, list)
 	}
 }
