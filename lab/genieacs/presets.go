@@ -65,10 +65,15 @@ func (c Config) Validate() error {
 	case !(c.Rollout.Percent >= 0 && c.Rollout.Percent <= 100):
 		return errors.New("the share of the boxes must be 0 to 100 percent")
 	}
+	lengths := map[string]time.Duration{"BootMaxMs": maxWindow}
 	for _, window := range c.Windows {
 		if window.Length > maxWindow {
 			return fmt.Errorf("%s may be 24 hours at most", window.Name)
 		}
+		lengths[window.Name] = window.Length
+	}
+	if lengths["BootMinMs"] > lengths["BootMaxMs"] {
+		return errors.New("BootMinMs must not exceed BootMaxMs")
 	}
 	return nil
 }
