@@ -24,7 +24,7 @@ type history struct {
 // list is one statistic.
 type list struct {
 	method method
-	// stored is replaced and never changed, so that a reader can keep it.
+	// The entries of stored are never overwritten, so a reader can keep the slice.
 	// A signed statistic is held in two's complement.
 	stored []uint32
 	// value and weight are the sample being collected. weight is zero without data.
@@ -62,12 +62,15 @@ func (h *history) store(start, end time.Duration, isFinal bool) {
 	kept := len(h.starts)
 	if h.lastIsPartial {
 		kept--
+		for _, l := range h.lists {
+			l.stored = slices.Clone(l.stored[:kept])
+		}
 	}
 	h.starts = append(h.starts[:kept], start)
 	h.end = end
 	h.lastIsPartial = !isFinal
 	for _, l := range h.lists {
-		l.stored = slices.Concat(l.stored[:kept], []uint32{l.result(end - start)})
+		l.stored = append(l.stored, l.result(end-start))
 		if isFinal {
 			l.value, l.weight = 0, 0
 		}

@@ -2,6 +2,7 @@ package tr135
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/stbagent/stbagent/platform"
@@ -10,6 +11,10 @@ import (
 // tunerPollInterval is short enough to catch the fades that a viewer complains
 // of. A shorter one still shows in the uncorrected blocks.
 const tunerPollInterval = 10 * time.Second
+
+// busyTunerPause is for a tuner whose hardware the player uses through another. Each
+// attempt waits seconds in the kernel, and takes the hardware if the player lets go meanwhile.
+const busyTunerPause = 5 * time.Minute
 
 // tunerSampler turns the readings of one tuner into samples.
 type tunerSampler struct {
@@ -62,12 +67,21 @@ func (t *tunerSampler) add(r tunerReading) {
 
 // pollTuners reads the tuners until ctx ends. A box without any is looked at once in an interval.
 func (s *Sampler) pollTuners(ctx context.Context, interval time.Duration) {
+	pausedUntil := map[uint32]time.Time{}
 	for {
 		tuners := s.service.tuners()
 		readings := map[uint32]tunerReading{}
 		for _, tuner := range tuners {
+			number := tuner.Number()
+			if time.Now().Before(pausedUntil[number]) {
+				readings[number] = tunerReading{err: platform.ErrTunerBusy}
+				continue
+			}
 			reception, err := tuner.Reception(ctx) // It can be slow, so no lock is held.
-			readings[tuner.Number()] = tunerReading{reception, err}
+			readings[number] = tunerReading{reception, err}
+			if errors.Is(err, platform.ErrTunerBusy) {
+				pausedUntil[number] = time.Now().Add(busyTunerPause)
+			}
 		}
 		s.change(func() {
 			if ctx.Err() == nil {

@@ -383,6 +383,24 @@ func (w *weather) Reception(context.Context) (platform.Reception, error) {
 	return w.at(now.Minute()*60 + now.Second())
 }
 
+func (w *weather) expectReadings(t testing.TB, want int) {
+	t.Helper()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.readings != want {
+		t.Errorf("%d readings, want %d", w.readings, want)
+	}
+}
+
+func TestABusyTunerIsSeldomOpened(t *testing.T) {
+	media := &weather{fakeMedia: terrestrialTuner(), at: func(int) (platform.Reception, error) { return platform.Reception{}, platform.ErrTunerBusy }}
+	sampling(t, media, func(b *sampledBox) {
+		b.everyMinute()
+		b.pass(310)
+		media.expectReadings(b.t, 2)
+	})
+}
+
 func TestTunerSamples(t *testing.T) {
 	media := &weather{fakeMedia: terrestrialTuner(), at: func(second int) (platform.Reception, error) {
 		r := platform.Reception{Locked: true, StrengthMilliDBm: platform.Measured(-50_000), UncorrectedBlocks: platform.Measured(1000)}
@@ -399,13 +417,6 @@ func TestTunerSamples(t *testing.T) {
 		return r, nil
 	}}
 	sampling(t, media, func(b *sampledBox) {
-		expectReadings := func(want int) {
-			media.mu.Lock()
-			defer media.mu.Unlock()
-			if media.readings != want {
-				t.Errorf("%d readings, want %d", media.readings, want)
-			}
-		}
 		b.everyMinute()
 		b.pass(125)
 		b.tell(feature.Standby)
@@ -413,12 +424,12 @@ func TestTunerSamples(t *testing.T) {
 		b.expect(tunerRow+"X_00AB12_TunerSample.", "SampleSeconds=60,50,5,0", "LockedSeconds=40,50,5,0", "LockLosses=1,1,0,0",
 			"MinimumSignalStrength=-71500,-50000,-50000,0", "UncorrectedBlocks=32,0,0,0",
 			"MinimumRelativeSignalStrength=0,0,0,0", "MinimumSNR=0,0,0,0", "MinimumRelativeSNR=0,0,0,0")
-		expectReadings(13)
+		media.expectReadings(b.t, 13)
 		b.tell(feature.Online)
 		b.pass(5)
 		b.configure("SampleEnable=false")
 		b.pass(600)
-		expectReadings(14)
+		media.expectReadings(b.t, 14)
 		if b.sources.Sampler.timer != nil {
 			t.Error("a timer is left")
 		}
