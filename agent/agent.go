@@ -27,8 +27,10 @@ import (
 	"github.com/stbagent/stbagent/agent/objects/tr135"
 	"github.com/stbagent/stbagent/agent/objects/tr181"
 	"github.com/stbagent/stbagent/agent/power"
+	"github.com/stbagent/stbagent/agent/progress"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/agent/trial"
+	"github.com/stbagent/stbagent/agent/uploadrequest"
 	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/platform"
@@ -49,6 +51,8 @@ type Agent struct {
 	transfers *transfer.Service
 	power     *power.Service
 	trials    *trial.Service
+	uploads   *uploadrequest.Service
+	progress  *progress.Reporter
 	cwmp      *cwmp.Client
 	features  []Feature
 
@@ -67,7 +71,7 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	if len(config.Hooks.InstallFirmware) > 0 && deps.Installer == nil {
+	if len(config.Hooks.InstallFirmware) > 0 && deps.Installer == nil || len(config.Transfers.Downloads) > 0 && deps.supervisor() == nil {
 		return nil, errNoInstaller
 	}
 	deps = deps.withDefaults()
@@ -115,16 +119,18 @@ func bootID(box platform.Box) string {
 func (a *Agent) addServices(client *httpclient.Client) {
 	config, deps, bootID := a.config, &a.deps, bootID(a.deps.Box)
 	a.transfers = transfer.New(config.Transfers, transfer.Deps{
-		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Log: deps.Log,
+		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Supervisor: deps.supervisor(), Log: deps.Log,
 		SignedClient: &httpclient.Client{Guard: client.Guard, Proxy: client.Proxy, TLS: deps.SignedDownloadTLS},
 		Hooks:        config.Hooks, ProductClass: config.Device.ProductClass, Dir: config.DownloadDir, Logs: deps.Logs, Configs: deps.Configs,
 		ResultReady:    func() { a.cwmp.TransferCompleted() },
 		InstallerEnded: func() { a.power.Recheck() },
 		Reboot:         func() { a.power.RebootForUpgrade() },
+		Progressed:     func() { a.progress.Update() },
 	})
 	a.power = power.New(power.Deps{
 		Store: deps.Store, Clock: deps.Box, BootID: bootID, Runner: deps.Runner, Hooks: config.Hooks, Log: deps.Log,
 		BarInstallers: a.transfers.BarInstallers,
+		Changed:       func() { a.progress.Update() },
 		Announce:      a.announce,
 		ResetAgent:    func(ctx context.Context) error { return a.betweenSessions(ctx, a.reset) },
 		Idle:          func() { a.cwmp.Recheck() },
@@ -138,7 +144,7 @@ func (a *Agent) addServices(client *httpclient.Client) {
 	})
 	a.cwmp = cwmp.New(cwmp.Deps{
 		Config: &config.Config, ConnectionRequests: config.ConnectionRequests, PollInterval: config.Notifications.PollInterval,
-		InformParameters: config.Vendor.InformParameters, WaitForReady: config.WaitForReady,
+		InformParameters: config.Vendor.InformParameters, EventParameters: a.eventParameters, WaitForReady: config.WaitForReady,
 		Serial: a.serial, BootID: bootID, Seed: deps.Seed, Box: deps.Box, Log: deps.Log,
 		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Power: a.power, Trials: a.trials,
 		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Lookup: deps.Lookup, ResolveGuarded: client.Guard.Resolve,
@@ -172,6 +178,7 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 	config, deps, root := a.config, &a.deps, a.config.DataModel.Root
 	info := &management.Info{Config: &config.Config, Box: deps.Box, Serial: a.serial}
 	a.model.Add(info.Declare, a.cwmp.Declare, a.power.Declare, a.trials.Declare, a.transfers.Declare(root))
+	a.addTransferObjects()
 	for _, each := range a.features {
 		a.model.Add(each.Declare)
 	}

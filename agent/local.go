@@ -62,14 +62,14 @@ func (a *Agent) Reset(ctx context.Context) error {
 	return a.betweenSessions(ctx, func(ctx context.Context) error {
 		release, ok := a.transfers.BarInstallers()
 		if !ok {
-			return errors.New("a firmware installer is running")
+			return errors.New("an installer is running")
 		}
 		defer release()
 		return a.reset(ctx)
 	})
 }
 
-// SetBusy says whether a viewer would notice a "When Idle" download.
+// SetBusy says whether a viewer would notice an installer, a reboot or a "When Idle" download.
 func (a *Agent) SetBusy(busy bool) {
 	a.busy.Store(busy)
 	a.transfers.SetBusy(busy)

@@ -163,7 +163,7 @@ func TestMethodsThatCannotWorkAreNotListed(t *testing.T) {
 		replies := r.register(requestsOf(cases)...).Replies
 		r.expectOutcomes(cases, replies)
 		want := "[GetRPCMethods GetParameterNames GetParameterValues SetParameterValues GetParameterAttributes SetParameterAttributes " +
-			"AddObject DeleteObject ScheduleInform]"
+			"AddObject DeleteObject ScheduleInform Download ScheduleDownload Upload CancelTransfer GetAllQueuedTransfers]"
 		if got := fmt.Sprint(replies[0].(*soap.GetRPCMethodsResponse).MethodList); got != want {
 			t.Errorf("listed %s", got)
 		}

@@ -48,6 +48,7 @@ func (a *Agent) start(ctx context.Context) {
 	a.transfers.Start(ctx, !a.cwmp.BootIsReported())
 	a.cwmp.Start(ctx, a.power.BootCause(), upgraded)
 	a.power.Start(ctx)
+	a.uploads.Collect()
 }
 
 // reset returns the agent to its factory settings and starts it afresh.

@@ -20,7 +20,7 @@ func (a *Agent) Status() Status {
 	s.Busy = a.busy.Load()
 	for _, job := range a.transfers.List() {
 		s.Transfers = append(s.Transfers, status.Transfer{
-			CommandKey: job.CommandKey, FileType: job.FileType, Upload: job.Kind == transfer.Upload, State: progress(job),
+			CommandKey: job.CommandKey, FileType: job.FileType, Upload: job.Kind == transfer.Upload, State: describeTransfer(job),
 		})
 	}
 	if err := a.deps.Store.Err(); err != nil {
@@ -29,11 +29,13 @@ func (a *Agent) Status() Status {
 	return s
 }
 
-func progress(job transfer.Status) string {
+func describeTransfer(job transfer.Status) string {
 	text := string(job.Stage)
 	switch {
 	case job.StartsIn > 0:
 		text += fmt.Sprintf(", starts in %v", job.StartsIn.Round(time.Second))
+	case job.ViewerWait > 0:
+		text += fmt.Sprintf(", waits for the viewer for up to %v", job.ViewerWait.Round(time.Second))
 	case job.Stage == transfer.Transferring && job.Size > 0:
 		text += fmt.Sprintf(", %d of %d bytes", job.Received, job.Size)
 	}

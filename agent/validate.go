@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/stbagent/stbagent/agent/cwmp/management"
-	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/internal/configschema"
 )
 
@@ -27,7 +26,7 @@ var configSchema = sync.OnceValue(func() *configschema.Field { return configsche
 // the error begins with a setting's key in such a file. It reads no file, so a
 // wrong path shows only when the file is used.
 func (c Config) Validate() error {
-	if firmware := &c.Transfers.Firmware; filepath.IsAbs(firmware.PublicKey) && firmware.Verify != transfer.VerifyInstaller {
+	if firmware := &c.Transfers.Firmware; filepath.IsAbs(firmware.PublicKey) && c.Transfers.UsesKey() {
 		firmware.PublicKey = "" // In this copy, so that the key's file is not read.
 	}
 	checked := checkedConfig{Fields: configFields(c), Device: c.Device}

@@ -97,6 +97,10 @@ firmware:
   #install_timeout: 1h
   #reboot_timeout: 5m
   #confirm_timeout: 2m
+  #viewer_wait: 4h         # how long a busy box puts off the installer and the reboot of a Download
+
+# Such as {file_type: "2 Web Content", command: [...]}; see docs/files.md.
+#downloads: []
 
 upload:
   #log_files: []

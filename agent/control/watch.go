@@ -37,14 +37,15 @@ func (q *noticeQueue) take() []datamodel.Changed {
 	return changes
 }
 
-// watch tells the client of the values and rows that the ACS changes.
+// watch tells the client of the values and rows that the ACS changes, and of the agent's progress.
 func (p *peer) watch() {
 	if p.stopWatch != nil {
 		return
 	}
 	waiting := make(chan struct{}, 1)
 	p.stopWatch = p.model.Subscribe(func(update datamodel.Update) {
-		if update.By != datamodel.ACS || update.Kind == datamodel.AttributesSet {
+		isOperatorsChange := update.By == datamodel.ACS && update.Kind != datamodel.AttributesSet
+		if !isOperatorsChange && update.Kind != datamodel.ProgressMade {
 			return
 		}
 		if !p.notices.add(update.Changes) {

@@ -40,6 +40,8 @@ type Deps struct {
 	PollInterval time.Duration
 	// InformParameters go in every Inform that has room for them.
 	InformParameters []string
+	// EventParameters lists those that go in an Inform with the event.
+	EventParameters func(event.Code) []string
 	// WaitForReady is the longest that the boot delay waits for Ready.
 	WaitForReady time.Duration
 

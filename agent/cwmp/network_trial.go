@@ -53,14 +53,15 @@ func (c *Client) judgeNetworkChange(ctx context.Context, began time.Duration, re
 	c.deps.Trials.SessionEnded(ctx, began, failure)
 }
 
-// informParameters adds the state of a network change to an Inform that tells of one.
+// informParameters adds the state of a network change, or of whatever else an event tells of.
 func (e *exchange) informParameters() []string {
 	c := e.client
-	tellsOfChange := slices.ContainsFunc(e.events, func(each event.Event) bool {
-		return each.Code == c.networkChangeEvent() || each.Code == c.networkUndoneEvent()
-	})
-	if !tellsOfChange {
-		return c.deps.InformParameters
+	paths := slices.Clip(c.deps.InformParameters)
+	for _, each := range e.events {
+		if each.Code == c.networkChangeEvent() || each.Code == c.networkUndoneEvent() {
+			paths = append(paths, c.deps.Trials.ObjectPath())
+		}
+		paths = append(paths, c.deps.EventParameters(each.Code)...)
 	}
-	return append(slices.Clip(c.deps.InformParameters), c.deps.Trials.ObjectPath())
+	return paths
 }

@@ -226,7 +226,7 @@ func (p *importPlan) checkRows(ctx context.Context, draft *Model) {
 }
 
 func (p *importPlan) chooseValues(ctx context.Context, draft *Model) {
-	paths := slices.Concat(keysOf(p.wanted.Values), keysOf(p.wanted.LiveValues), keysOf(p.next.Values))
+	paths := slices.Concat(keysOf(p.wanted.Values), keysOf(p.wanted.LiveValues), keysOf(p.next.Values), keysOf(p.before.Deferred))
 	paths = slices.DeleteFunc(paths, p.fixed.covers)
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
@@ -270,7 +270,11 @@ func (p *importPlan) chooseValue(param *Param, text string) {
 
 // change plans a write if the value differs, and reports whether the parameter will have the value.
 func (p *importPlan) change(param *Param, value string) bool {
-	if present, known := param.restorable(p.before); known && present == value {
+	present, known := param.restorable(p.before)
+	if write, isDeferred := p.before.Deferred[param.Path]; isDeferred {
+		present, known = write.Value, true
+	}
+	if known && present == value {
 		return true
 	}
 	if p.lacksTrust(param) {

@@ -67,6 +67,7 @@ func (s *Service) record(change func(*saved)) {
 	if err := s.saved.SaveBestEffort(change); err != nil {
 		s.deps.Log.Debug("a reboot or reset is not on flash", "error", err) // The status shows it too.
 	}
+	s.deps.Changed()
 }
 
 // BootCause says why the box has booted.

@@ -57,6 +57,8 @@ type Deps struct {
 	ResetAgent func(context.Context) error
 	// Idle says that a Hold which was refused may succeed now. It must not block.
 	Idle func()
+	// Changed says that ShutdownIsPending may have changed. It must not block.
+	Changed func()
 }
 
 // Service is safe for concurrent use. It has a goroutine only while it acts.
@@ -110,6 +112,7 @@ func (s *Service) Start(ctx context.Context) {
 		s.requests = requests{}
 	})
 	s.replaceBar(nil)
+	s.deps.Changed()
 }
 
 // Close waits for the goroutine, which ends with Start's context. A hook runs on.

@@ -29,6 +29,7 @@ func newService(t *testing.T) (s *Service, expectReboots func(int32)) {
 		BarInstallers: func() (func(), bool) { return func() {}, true },
 		Announce:      func(State) {},
 		Idle:          func() {},
+		Changed:       func() {},
 	})
 	t.Cleanup(s.Close)
 	return s, func(want int32) {

@@ -4,7 +4,7 @@ package power
 // and is not over.
 func (s *Service) ShutdownIsPending() bool {
 	pending := s.saved.Get().Pending
-	_, rebooting := pending[reboot]
+	requested, rebooting := pending[reboot]
 	_, resetting := pending[factoryReset]
-	return rebooting || resetting
+	return rebooting && requested.Boot == s.deps.BootID || resetting
 }

@@ -4,19 +4,37 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/stbagent/stbagent/platform"
 )
 
-// The values of firmware.verify.
+// The values of verify. VerifyInstaller is for firmware, and VerifyNone for other files.
 const (
 	VerifySignature = "signature"
 	VerifyInstaller = "installer"
+	VerifyNone      = "none"
 )
 
-// Config holds the firmware and upload sections of the configuration file.
+// Config holds the firmware, downloads and upload sections of the configuration file.
 type Config struct {
-	Firmware FirmwareConfig `key:"firmware"`
-	Upload   UploadConfig   `key:"upload"`
+	Firmware  FirmwareConfig   `key:"firmware"`
+	Downloads []DownloadConfig `key:"downloads"`
+	Upload    UploadConfig     `key:"upload"`
+}
+
+// DownloadConfig names the hook that takes the files of one type.
+type DownloadConfig struct {
+	FileType string           `key:"file_type" required:"true"`
+	Command  platform.Command `key:"command" required:"true"`
+	// Verify is VerifySignature if it is empty.
+	Verify string `key:"verify" oneof:"signature,none"`
+	// Timeout is defaultApplyTimeout if it is zero.
+	Timeout time.Duration `key:"timeout" max:"24h"`
+	// WhileBusy runs the hook without waiting for the viewer.
+	WhileBusy bool `key:"while_busy"`
 }
 
 // FirmwareConfig says which images are taken, and how long each step may last.
@@ -33,6 +51,8 @@ type FirmwareConfig struct {
 	InstallTimeout time.Duration `key:"install_timeout" min:"1s" max:"24h"`
 	RebootTimeout  time.Duration `key:"reboot_timeout" min:"1s" max:"24h"`
 	ConfirmTimeout time.Duration `key:"confirm_timeout" min:"1s" max:"1h"`
+	// ViewerWait is how long a busy box puts off the installer and the reboot of a plain Download.
+	ViewerWait time.Duration `key:"viewer_wait" max:"168h"`
 	// SecurityVersion is the running image's. An image with a lower one is refused.
 	SecurityVersion uint32 `key:"security_version"`
 }
@@ -53,10 +73,45 @@ func DefaultConfig() Config {
 		InstallTimeout:  time.Hour,
 		RebootTimeout:   5 * time.Minute,
 		ConfirmTimeout:  2 * time.Minute,
+		ViewerWait:      4 * time.Hour,
 	}}
 }
 
 func (c FirmwareConfig) checksSignature() bool { return c.Verify != VerifyInstaller }
+
+func (c DownloadConfig) checksSignature() bool { return c.Verify != VerifyNone }
+
+// UsesKey reports whether firmware or a download must be signed with firmware.public_key.
+func (c Config) UsesKey() bool {
+	return c.Firmware.checksSignature() || slices.ContainsFunc(c.Downloads, DownloadConfig.checksSignature)
+}
+
+// Validate checks the sections against each other.
+func (c Config) Validate() error {
+	if c.Firmware.PublicKey != "" && !c.UsesKey() {
+		return errors.New("firmware.public_key would not be used, because verify is installer; remove one of the two")
+	}
+	listed := map[string]bool{}
+	for i, download := range c.Downloads {
+		if listed[download.FileType] {
+			return fmt.Errorf("downloads[%d].file_type: %q is listed twice", i, download.FileType)
+		}
+		listed[download.FileType] = true
+	}
+	return nil
+}
+
+// Validate checks that an ACS can name the file type, and a signature too.
+func (c DownloadConfig) Validate() error {
+	const maxFileType = 64 // TR-069 A.3.2.8
+	switch {
+	case c.FileType == FirmwareImage:
+		return errors.New("file_type: firmware goes to hooks.install_firmware")
+	case len(c.FileType) > maxFileType, c.FileType != strings.TrimSpace(c.FileType), strings.Contains(c.FileType, ","):
+		return fmt.Errorf("file_type: expected at most %d characters, with no comma and no space at either end", maxFileType)
+	}
+	return nil
+}
 
 // Validate checks what no single field can show.
 func (c FirmwareConfig) Validate() error {
@@ -68,9 +123,6 @@ func (c FirmwareConfig) Validate() error {
 	}
 	if c.PublicKey == "" {
 		return nil
-	}
-	if c.Verify == VerifyInstaller {
-		return errors.New("public_key would not be used, because verify is installer; remove one of the two")
 	}
 	if _, err := loadKey(c.PublicKey); err != nil {
 		return fmt.Errorf("public_key: %w", err)

@@ -28,11 +28,12 @@ type partial struct {
 	Boot   string `json:"boot"`
 }
 
-// downloader brings one image to disk.
+// downloader brings one image, or other file, to disk.
 type downloader struct {
 	*Service
-	job  job
-	file *os.File
+	rules rules
+	job   job
+	file  *os.File
 	partial
 	// have is the file's length, and furthest the most that it has been.
 	have, furthest int64
@@ -41,6 +42,8 @@ type downloader struct {
 	detached      *signature
 	detachedError Error
 
+	// signed says that the file has passed its signature.
+	signed bool
 	// resumedUnchecked says that the file joins parts that may be of different versions.
 	resumedUnchecked bool
 	// labelledGzip says that a response had Content-Encoding: gzip, and
@@ -48,29 +51,35 @@ type downloader struct {
 	labelledGzip, decompress bool
 }
 
-// download returns nil only for an image that is whole, on flash, and verified
-// unless that is left to the installer. The file then holds the image alone.
-func (s *Service) download(ctx context.Context, j job, resumed bool) error {
-	if err := s.CheckDownload(); err != nil {
-		return err // The configuration has changed since the request.
+// download succeeds only for a file that is whole, on flash, and verified as its
+// type demands. No signature is left at its end. authentic is File.Authentic.
+func (s *Service) download(ctx context.Context, j job, resumed bool) (authentic bool, err error) {
+	rules, err := s.rulesFor(j.FileType)
+	if err != nil {
+		return false, fail(DownloadFailed, "%v", err) // The configuration has changed since the request.
 	}
 	if err := os.MkdirAll(s.deps.Dir, 0o700); err != nil {
-		return err
+		return false, err
 	}
 	file, err := os.OpenFile(s.imagePath(j.ID), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer file.Close()
-	d := &downloader{Service: s, job: j, file: file, partial: j.Partial}
-	trusted := s.storedBytes(j.ID)
-	if s.rebootedSince(d.Boot) {
+	d := &downloader{Service: s, rules: rules, job: j, file: file, partial: j.Partial}
+	err = d.run(ctx, resumed)
+	return d.signed || j.Remote.isHTTPS(), err
+}
+
+func (d *downloader) run(ctx context.Context, resumed bool) error {
+	trusted := d.storedBytes(d.job.ID)
+	if d.rebootedSince(d.Boot) {
 		trusted = min(trusted, d.Synced)
 	}
 	if err := d.truncate(trusted); err != nil {
 		return err
 	}
-	if trusted < j.Partial.Synced {
+	if trusted < d.job.Partial.Synced {
 		// The file is shorter than the state says. Correct that, or new bytes would count as synced.
 		if err := d.checkpoint(); err != nil {
 			return err
@@ -79,7 +88,7 @@ func (s *Service) download(ctx context.Context, j job, resumed bool) error {
 	if err := d.fetchAll(ctx, resumed); err != nil {
 		return err
 	}
-	if s.config.checksSignature() {
+	if d.rules.readsSignature {
 		return d.authenticate(ctx)
 	}
 	return nil
@@ -99,16 +108,16 @@ func (d *downloader) fetchAll(ctx context.Context, underWay bool) error {
 		return d.furthest > before, err
 	})
 	if err == nil && d.have == 0 {
-		return emptyImage()
+		return d.empty()
 	}
 	return err
 }
 
-func emptyImage() Error { return fail(FileCorrupted, "the image is empty") }
+func (d *downloader) empty() Error { return fail(FileCorrupted, "the %s is empty", d.rules.noun) }
 
 // fetch asks once for whatever is missing.
 func (d *downloader) fetch(ctx context.Context) error {
-	if d.config.checksSignature() {
+	if d.rules.readsSignature {
 		if err := d.findDetached(ctx); err != nil {
 			return err
 		}
@@ -153,7 +162,7 @@ func (d *downloader) fetch(ctx context.Context) error {
 		// Not every server honours If-Range, so the answer is compared as well.
 		offered.Size = size
 		if !ok || first != offset || !d.Version.matches(offered) {
-			d.deps.Log.Info("the image has changed on the server and is fetched afresh", "command_key", d.job.CommandKey)
+			d.deps.Log.Info("the file has changed on the server and is fetched afresh", "command_key", d.job.CommandKey)
 			_ = response.Body.Close()
 			if err := d.begin(fileVersion{}); err != nil {
 				return err
@@ -163,14 +172,14 @@ func (d *downloader) fetch(ctx context.Context) error {
 		d.Version.Size = size
 		d.resumedUnchecked = d.resumedUnchecked || !d.Version.recognisable()
 	default:
-		return statusError(response, FileNotAccessible, "the image")
+		return statusError(response, FileNotAccessible, "the "+d.rules.noun)
 	}
 	d.labelledGzip = d.labelledGzip || compressed
 	var body io.Reader = response.Body
 	if compressed && d.decompress {
 		body, err = gzip.NewReader(body)
 		if err != nil {
-			return bodyError(err)
+			return d.bodyError(err)
 		}
 	}
 	if err := d.store(body, offset); err != nil {
@@ -185,11 +194,13 @@ func (d *downloader) mayResume(signed string) bool {
 	switch {
 	case d.have <= 1, d.decompress:
 		return false
+	case d.rules.signing == SignatureOptional:
+		return false // The file may be trusted for its connection, so all of it must come through that.
 	case d.Version.Signature != "":
 		return d.Version.Signature == signed
 	}
 	// If the parts do not belong together, the signature check will fail.
-	return d.Version.recognisable() || d.config.checksSignature()
+	return d.Version.recognisable() || d.rules.signing == SignatureRequired
 }
 
 // isGzip reads Content-Encoding (RFC 9110 8.4.1.3).
@@ -200,10 +211,10 @@ func isGzip(response *http.Response) bool {
 
 // bodyError explains a body that ended with an error. Only a file that has
 // failed its signature as it came is ever decompressed.
-func bodyError(err error) Error {
+func (d *downloader) bodyError(err error) Error {
 	var corrupt flate.CorruptInputError
 	if errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) || errors.As(err, &corrupt) {
-		return mismatch()
+		return d.rules.mismatch()
 	}
 	return brokenOff(err)
 }
@@ -224,17 +235,18 @@ func (d *downloader) truncate(length int64) error {
 }
 
 func (d *downloader) store(body io.Reader, offset int64) error {
-	if err := d.checkRoom(d.Version.Size, d.have); err != nil {
+	if err := d.checkRoom(d.rules, d.Version.Size, d.have); err != nil {
 		return err
 	}
 	if d.Version.Size != unknownSize {
 		body = io.LimitReader(body, d.Version.Size-offset)
 	}
 	buffer := make([]byte, 64<<10)
+	shown := -1
 	for {
 		n, readErr := body.Read(buffer)
 		// Other programs may be filling the partition too.
-		if err := d.checkRoom(offset+int64(n), d.have); err != nil {
+		if err := d.checkRoom(d.rules, offset+int64(n), d.have); err != nil {
 			return err
 		}
 		if _, err := d.file.WriteAt(buffer[:n], offset); err != nil {
@@ -243,11 +255,15 @@ func (d *downloader) store(body io.Reader, offset int64) error {
 		offset += int64(n)
 		d.have = max(d.have, offset)
 		d.furthest = max(d.furthest, d.have)
+		if done := percent(d.have, d.Version.Size, d.job.FileSize); done != shown {
+			shown = done
+			d.deps.Progressed()
+		}
 		switch {
 		case errors.Is(readErr, io.EOF):
 			return nil
 		case readErr != nil:
-			return bodyError(readErr)
+			return d.bodyError(readErr)
 		case d.have-d.Synced >= max(minCheckpoint, max(d.Version.Size, d.have)/checkpoints):
 			if err := d.checkpoint(); err != nil {
 				return err
@@ -263,8 +279,8 @@ func (d *downloader) checkWhole(response *http.Response) error {
 	}
 	// If only the connection's close marks the end, a broken connection looks like a whole image.
 	unframed := d.Version.Size == unknownSize && len(response.TransferEncoding) == 0
-	if unframed && !d.config.checksSignature() && d.have != int64(d.job.FileSize) {
-		return fail(DownloadIncomplete, "the server gives no length and FileSize is not %d, so the image may be cut", d.have)
+	if unframed && d.rules.signing == SignatureIgnored && d.have != int64(d.job.FileSize) {
+		return fail(DownloadIncomplete, "the server gives no length and FileSize is not %d, so the %s may be cut", d.have, d.rules.noun)
 	}
 	return nil
 }

@@ -67,18 +67,18 @@ func (s *Service) removeUnusedFiles() {
 	}
 }
 
-// checkRoom says whether an image of the given size fits, of which have bytes
+// checkRoom says whether a file of the given size fits, of which have bytes
 // are on disk.
-func (s *Service) checkRoom(size, have int64) error {
-	if size > s.config.MaxSize {
-		return fmt.Errorf("the image has at least %d bytes, and firmware.max_size is %d", size, s.config.MaxSize)
+func (s *Service) checkRoom(rules rules, size, have int64) error {
+	if size > rules.maxSize {
+		return fmt.Errorf("the %s has at least %d bytes, and %s is %d", rules.noun, size, rules.maxSizeName, rules.maxSize)
 	}
 	free, err := s.freeSpace()
 	if err != nil {
 		return err
 	}
 	if room := free - spaceReserve; size-have > room {
-		return fmt.Errorf("the image needs %d more bytes, and download_dir has room for %d", size-have, max(room, 0))
+		return fmt.Errorf("the %s needs %d more bytes, and download_dir has room for %d", rules.noun, size-have, max(room, 0))
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func FuzzSignature(f *testing.F) {
 	f.Add(genuine)
 	f.Add(bytes.ReplaceAll(genuine, []byte("Boy"), []byte("Box")))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if s, err := parseSignature(text, public, "Box"); err == nil && s.verify(strings.NewReader(image)) == nil {
+		if s, err := parseSignature(text, public); err == nil && s.checkPurpose(FirmwareImage, "Box") == nil && s.verify(strings.NewReader(image)) == nil {
 			t.Errorf("accepted %q", text)
 		}
 	})

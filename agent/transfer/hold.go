@@ -12,7 +12,7 @@ import (
 const confirmWait = 15 * time.Second
 
 // Hold is a protocol's open session with its server. While any Hold exists, no
-// installer starts, no reboot is requested, and newly requested transfers wait.
+// installer or Handler starts, no reboot is requested, and newly requested transfers wait.
 type Hold struct {
 	service *Service
 	// The service's lock guards these.
@@ -83,8 +83,8 @@ func (h *Hold) Answered(ctx context.Context, announced []Completion) []Result {
 	return s.resultsOf(announced)
 }
 
-// BarInstallers keeps installers from starting until release is called, as a
-// reboot or factory reset needs. It is refused while an installer is running.
+// BarInstallers keeps installers and Handlers from starting until release is called, as a
+// reboot or factory reset needs. It is refused while one is running.
 func (s *Service) BarInstallers() (release func(), ok bool) {
 	s.change(func() {
 		ok = !slices.ContainsFunc(s.jobs(), s.mayBeWritingFlash)
@@ -98,10 +98,10 @@ func (s *Service) BarInstallers() (release func(), ok bool) {
 	return sync.OnceFunc(func() { s.change(func() { s.bars-- }) }), true
 }
 
-// mayBeWritingFlash is true of an installer within firmware.install_timeout, and
+// mayBeWritingFlash is true of a Handler at work, of an installer within firmware.install_timeout, and
 // of one that was just interrupted, which may have left a child process behind.
 func (s *Service) mayBeWritingFlash(j job) bool {
 	running := j.Stage == Installing && s.deps.Box.Uptime() < j.Upgrade.Deadline
 	interrupted := j.Stage == Rebooting && !j.Upgrade.Installed && !j.Unreported
-	return running || interrupted
+	return running || interrupted || j.Stage == Applying
 }

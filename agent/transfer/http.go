@@ -55,13 +55,19 @@ func (r remote) request() httpclient.Request {
 	return httpclient.Request{URL: r.URL, Credentials: digest.Credentials{Username: r.Username, Password: r.Password}}
 }
 
-// get asks for an image or its signature.
-func (s *Service) get(ctx context.Context, from remote, header http.Header) (*http.Response, error) {
+// isHTTPS also holds for the server that answers in the end, since no redirect leads to http.
+func (r remote) isHTTPS() bool {
+	address, err := httpclient.ParseURL(r.URL)
+	return err == nil && address.Scheme == "https"
+}
+
+// get asks for a file or its signature.
+func (d *downloader) get(ctx context.Context, from remote, header http.Header) (*http.Response, error) {
 	request := from.request()
 	request.Header = header
-	client := s.deps.Client
-	if s.config.checksSignature() {
-		client = cmp.Or(s.deps.SignedClient, client)
+	client := d.deps.Client
+	if d.rules.signing == SignatureRequired {
+		client = cmp.Or(d.deps.SignedClient, client)
 	}
 	response, err := client.Do(ctx, request)
 	if err != nil {

@@ -41,9 +41,6 @@ func (s *Service) version() string { return s.deps.Box.Describe().SoftwareVersio
 // install starts the installer on a verified image. The stage is durable before
 // that and never goes back to Transferring, so no crash can start it twice.
 func (s *Service) install(j job) {
-	if s.holds > 0 || s.bars > 0 || !j.hasTimeToInstall(j.Age.Read(s.deps.Box)) {
-		return
-	}
 	facts := upgrade{Boot: s.deps.Box.BootID(), FromVersion: s.version(), Deadline: s.installDeadline()}
 	err := s.saveBackup(j.ID, facts)
 	if err == nil {

@@ -9,10 +9,12 @@ import (
 // Stage is how far a transfer has come.
 type Stage string
 
-// The stages, in order. An upload skips those between Transferring and Done.
+// The stages, in order. Firmware skips Applying, any other download the three
+// stages after it, and an upload all four.
 const (
 	Waiting      Stage = "waiting"
 	Transferring Stage = "transferring"
+	Applying     Stage = "applying"
 	Installing   Stage = "installing"
 	Rebooting    Stage = "rebooting"
 	Confirming   Stage = "confirming"
@@ -37,6 +39,7 @@ type job struct {
 	ID             string   `json:"id"`
 	Sequence       uint64   `json:"sequence"`
 	Kind           Kind     `json:"method"`
+	Requester      string   `json:"requester,omitempty"`
 	CommandKey     string   `json:"command_key"`
 	FileType       string   `json:"file_type"`
 	FileSize       uint32   `json:"file_size,omitempty"`
@@ -51,6 +54,11 @@ type job struct {
 	NotBefore time.Duration `json:"not_before,omitempty"`
 	Partial   partial       `json:"partial,omitzero"`
 	Upgrade   upgrade       `json:"upgrade,omitzero"`
+	// Authentic is File.Authentic, from the stage Applying on.
+	Authentic bool `json:"authentic,omitempty"`
+	// ViewerWaitEnd is the age at which the job stops waiting for the viewer. It
+	// is zero until the job first waits.
+	ViewerWaitEnd time.Duration `json:"viewer_wait_end,omitempty"`
 
 	StartTime    time.Time `json:"start_time,omitzero"`
 	CompleteTime time.Time `json:"complete_time,omitzero"`
@@ -59,6 +67,16 @@ type job struct {
 	// Unreported marks an upgrade that ends without a result, because DiscardResults
 	// or a factory reset has dropped that, or reportEarly has made one already.
 	Unreported bool `json:"unreported,omitempty"`
+}
+
+func (j job) isFirmware() bool { return j.Kind != Upload && j.FileType == FirmwareImage }
+
+// noun is what messages call the job's file.
+func (j job) noun() string {
+	if j.isFirmware() {
+		return "image"
+	}
+	return "file"
 }
 
 // onlyAwaitsBoot is true of an upgrade that is kept only so that its image is

@@ -41,9 +41,9 @@ func (s *Service) jobs() []job {
 	})
 }
 
-// visibleJobs lists the jobs that the server knows to be in the queue.
-func (s *Service) visibleJobs() []job {
-	return slices.DeleteFunc(s.jobs(), func(j job) bool { return j.Unreported })
+// visibleJobs lists the jobs that a requester knows to be in the queue.
+func (s *Service) visibleJobs(requester string) []job {
+	return slices.DeleteFunc(s.jobs(), func(j job) bool { return j.Unreported || j.Requester != requester })
 }
 
 // commit changes a job only if that can be made durable.
@@ -74,8 +74,10 @@ type volatile struct {
 	held bool
 	// resumed marks a job from before this start, when the network may not be up.
 	resumed bool
-	// verified says that the image is ready for its installer.
-	verified bool
+	// verified says that the file is ready for its installer or handler, and authentic is File.Authentic.
+	verified, authentic bool
+	// assumeBusyUntil gives the box's software time to say again that it is busy.
+	assumeBusyUntil time.Duration
 	// installerOverdue marks an installer that has run past its deadline.
 	installerOverdue bool
 	// rebootBy is zero until the wait for the reboot has begun.

@@ -24,7 +24,10 @@ func (s *Service) stepReboot(j job) time.Duration {
 				s.abandonReboot(j, fail(WindowsMissed, "the image is installed, but the time windows ended before the box could reboot"))
 				return never
 			}
-			if !may || s.holds > 0 {
+			if viewerWait := s.awaitViewer(j); viewerWait > 0 {
+				return viewerWait
+			}
+			if !may || s.holds > 0 || s.applyTask != nil {
 				return wait
 			}
 		}

@@ -10,8 +10,11 @@ import (
 	"github.com/stbagent/stbagent/internal/httpclient"
 )
 
-// FirmwareImage is the file type of a firmware upgrade.
-const FirmwareImage = "1 Firmware Upgrade Image"
+// File types of TR-069 A.3.2.8.
+const (
+	FirmwareImage    = "1 Firmware Upgrade Image"
+	VendorConfigFile = "3 Vendor Configuration File"
+)
 
 const (
 	// maxJobs is all that an ACS can be told of (TR-069 A.4.1.7).
@@ -22,6 +25,8 @@ const (
 // Request describes a file to transfer. The methods that take one return once it
 // is on flash, or refuse it with an Error.
 type Request struct {
+	// Requester is empty for the ACS's own RPCs. Any other must be known to AddRequester.
+	Requester string
 	// CommandKey is the requester's name for the transfer, and need not be unique.
 	CommandKey string
 	// FileType is one of those of TR-069 A.3.2.8 and A.4.1.5, as the state stores them.
@@ -32,26 +37,12 @@ type Request struct {
 	TargetFileName string
 }
 
-// CheckDownload names the setting that downloads lack on this box, if any.
-func (s *Service) CheckDownload() error {
-	switch {
-	case len(s.deps.Hooks.InstallFirmware) == 0:
-		return errors.New("this box cannot install firmware: hooks.install_firmware is not set")
-	case s.config.checksSignature() && s.config.PublicKey == "":
-		return errors.New("this box cannot verify firmware: firmware.public_key is not set")
-	}
-	return nil
-}
-
-// CanUpload reports whether the box has any file to upload.
-func (s *Service) CanUpload() bool { return len(s.logs)+len(s.configs) > 0 }
-
-// Download queues a firmware upgrade that begins after delay.
+// Download queues a download that begins after delay.
 func (s *Service) Download(request Request, delay time.Duration) error {
-	return s.enqueueImage(Download, request, after(delay))
+	return s.enqueueDownload(Download, request, after(delay))
 }
 
-// ScheduleDownload queues a firmware upgrade that runs only within the windows.
+// ScheduleDownload queues a download that runs only within the windows.
 func (s *Service) ScheduleDownload(request Request, windows []Window) error {
 	if len(windows) == 0 {
 		return fail(InvalidRequest, "a time window is needed")
@@ -64,30 +55,35 @@ func (s *Service) ScheduleDownload(request Request, windows []Window) error {
 			return fail(InvalidRequest, "a time window starts before the one before it has ended")
 		}
 	}
-	return s.enqueueImage(ScheduledDownload, request, windows)
+	return s.enqueueDownload(ScheduledDownload, request, windows)
 }
 
 // Upload queues the upload of a log or configuration, to begin after delay.
 func (s *Service) Upload(request Request, delay time.Duration) error {
-	if _, ok := s.findSource(request.FileType); !ok {
-		return fail(InvalidRequest, "FileType %q names no row of DeviceInfo.VendorConfigFile or DeviceInfo.VendorLogFile", request.FileType)
-	}
-	if err := checkURL(request.URL); err != nil {
+	if err := s.CheckUpload(request); err != nil {
 		return err
 	}
 	return s.enqueue(Upload, request, after(delay))
 }
 
-// Cancel drops every transfer with the command key. One that has reached its
-// installer or its end stays, and gives an Error.
+// CheckUpload returns the Error for a request whose file type or URL Upload refuses.
+func (s *Service) CheckUpload(request Request) error {
+	if _, ok := s.findSource(request.FileType); !ok {
+		return fail(InvalidRequest, "FileType %q names no row of DeviceInfo.VendorConfigFile or DeviceInfo.VendorLogFile", request.FileType)
+	}
+	return checkURL(request.URL)
+}
+
+// Cancel drops each of the ACS's transfers with the command key. One that has reached its
+// installer, its handler or its end stays, and gives an Error.
 func (s *Service) Cancel(commandKey string) (err error) {
 	s.change(func() {
 		var cancelled []string
 		saveErr := s.queue.Commit(func(q *queue) error {
 			for id, j := range q.Jobs {
 				switch {
-				case j.CommandKey != commandKey:
-				case j.Stage == Done || j.Stage.upgrading():
+				case j.CommandKey != commandKey, j.Requester != "":
+				case j.Stage != Waiting && j.Stage != Transferring:
 					err = fail(TooLateToCancel, "the transfer is already %s", j.Stage)
 				default:
 					cancelled = append(cancelled, id)
@@ -126,15 +122,13 @@ func checkURL(text string) error {
 	return nil
 }
 
-func (s *Service) enqueueImage(kind Kind, request Request, windows []Window) error {
-	if request.FileType != FirmwareImage {
-		return fail(InvalidRequest, "FileType %q is not supported, only %q", request.FileType, FirmwareImage)
-	}
+func (s *Service) enqueueDownload(kind Kind, request Request, windows []Window) error {
 	if err := checkURL(request.URL); err != nil {
 		return err
 	}
-	if err := s.CheckDownload(); err != nil {
-		return fail(NotConfigured, "%v", err)
+	rules, err := s.rulesFor(request.FileType)
+	if err != nil {
+		return err
 	}
 	if err := os.MkdirAll(s.deps.Dir, 0o700); err != nil {
 		return fail(DownloadFailed, "%v", err)
@@ -144,7 +138,7 @@ func (s *Service) enqueueImage(kind Kind, request Request, windows []Window) err
 	for _, other := range s.jobs() {
 		freed += s.storedBytes(other.ID)
 	}
-	if err := s.checkRoom(int64(request.FileSize), freed); err != nil {
+	if err := s.checkRoom(rules, int64(request.FileSize), freed); err != nil {
 		return fail(DownloadFailed, "%v", err)
 	}
 	return s.enqueue(kind, request, windows)
@@ -152,12 +146,12 @@ func (s *Service) enqueueImage(kind Kind, request Request, windows []Window) err
 
 func (s *Service) enqueue(kind Kind, request Request, windows []Window) (err error) {
 	j := job{
-		ID: newID(), Kind: kind, Stage: Waiting, Windows: windows, Age: s.startStopwatch(),
+		ID: newID(), Kind: kind, Requester: request.Requester, Stage: Waiting, Windows: windows, Age: s.startStopwatch(),
 		CommandKey: request.CommandKey, FileType: request.FileType, FileSize: request.FileSize, TargetFileName: request.TargetFileName,
 		Remote: remote{request.URL, request.Username, request.Password},
 	}
 	s.change(func() {
-		if len(s.visibleJobs()) >= maxJobs {
+		if len(s.visibleJobs(request.Requester)) >= maxJobs {
 			err = fail(QueueFull, "%d transfers are already queued", maxJobs)
 			return
 		}

@@ -29,12 +29,26 @@ func (s *Service) Completions() []Completion {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var completions []Completion
-	for _, j := range s.visibleJobs() {
+	for _, j := range s.visibleJobs("") {
 		if j.Stage == Done || j.Stage == Confirming && !s.serverAnswered {
 			completions = append(completions, j.completion())
 		}
 	}
 	return completions
+}
+
+// AddRequester lets a party other than the ACS's RPCs use the queue. Its transfers are
+// not among the Completions: resultReady, which is like Deps.ResultReady, says that
+// ResultsFor has a new entry. It must be called before Start.
+func (s *Service) AddRequester(name string, resultReady func()) { s.requesters[name] = resultReady }
+
+// ResultsFor lists a requester's results that are not yet acknowledged.
+func (s *Service) ResultsFor(requester string) []Result {
+	var completions []Completion
+	for _, j := range s.visibleJobs(requester) {
+		completions = append(completions, j.completion())
+	}
+	return s.resultsOf(completions)
 }
 
 // resultsOf leaves out the jobs that are not done.
@@ -67,10 +81,11 @@ func (s *Service) DiscardResults() {
 	s.change(func() {
 		s.recordQueue(func(q *queue) {
 			for id, j := range q.Jobs {
-				switch j.Stage {
-				case Done:
+				switch {
+				case j.Requester != "":
+				case j.Stage == Done:
 					delete(q.Jobs, id)
-				case Confirming:
+				case j.Stage == Confirming:
 					q.edit(id, func(j *job) { j.Unreported = true })
 				}
 			}
@@ -92,7 +107,7 @@ func (s *Service) finish(j job, failure Error) {
 		}
 	})
 	if !j.Unreported && s.volatileOf(j.ID).awaited == 0 {
-		s.due.resultReady = true
+		s.due.resultsFor = append(s.due.resultsFor, j.Requester)
 	}
 	delete(s.volatile, j.ID)
 	s.removeUnusedFiles()
@@ -126,7 +141,7 @@ func (s *Service) reportEarly(j job, failure Error) {
 		})
 	})
 	s.removeUnusedFiles()
-	s.due.resultReady = true
+	s.due.resultsFor = append(s.due.resultsFor, j.Requester)
 }
 
 // correctEarlyReport turns an early report into a success, if the upgrade has

@@ -48,6 +48,9 @@ func (s *Service) resume(j job, held bool) {
 		return
 	}
 	s.volatile[j.ID] = &volatile{resumed: true, held: held}
+	if j.ViewerWaitEnd != 0 {
+		s.volatile[j.ID].assumeBusyUntil = s.deps.Box.Uptime() + reconnectTime
+	}
 	s.record(j.ID, func(j *job) {
 		j.Age = j.Age.Resumed(s.deps.Box.BootID(), s.deps.Box)
 		if j.Stage == Installing && j.Upgrade.Deadline == 0 { // An older release started it.

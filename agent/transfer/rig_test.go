@@ -86,7 +86,7 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(func() { _ = server.Close() })
 
 	r.deps = transfer.Deps{
-		Box: r.box, Installer: r.installer, ProductClass: "Box", Dir: filepath.Join(t.TempDir(), "images"),
+		Box: r.box, Installer: r.installer, Supervisor: r.installer, ProductClass: "Box", Dir: filepath.Join(t.TempDir(), "images"),
 		Log:   slog.New(slog.DiscardHandler),
 		Hooks: platform.Hooks{InstallFirmware: platform.Command{"install", "--slot=b"}, Reboot: platform.Command{"reboot"}},
 		Client: &httpclient.Client{Guard: httpclient.Guard{
@@ -101,6 +101,7 @@ func newRig(t *testing.T) *rig {
 		Logs:           []transfer.Source{{Name: "agent log", MaximumSize: 4096, Content: func() ([]byte, error) { return []byte("log lines"), nil }}},
 		Reboot:         func() { r.reboots.Add(1) },
 		ResultReady:    func() { r.readies.Add(1) },
+		Progressed:     func() {},
 		InstallerEnded: func() { r.ended.Add(1) },
 	}
 	return r
@@ -309,6 +310,7 @@ type installer struct {
 
 type installerRun struct {
 	command platform.Command
+	timeout time.Duration
 	image   []byte
 	done    chan struct{}
 	verdict error
@@ -323,6 +325,14 @@ func (i *installer) Start(command platform.Command, record string) error {
 	image, err := os.ReadFile(command[len(command)-1])
 	i.runs = append(i.runs, &installerRun{command: command, image: image, done: make(chan struct{})})
 	return errors.Join(err, os.WriteFile(record, nil, 0o600))
+}
+
+func (i *installer) StartWithTimeout(command platform.Command, record string, timeout time.Duration) error {
+	err := i.Start(command, record)
+	if err == nil {
+		i.last().timeout = timeout
+	}
+	return err
 }
 
 func (i *installer) started() []*installerRun {

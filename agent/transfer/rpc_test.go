@@ -164,16 +164,16 @@ func TestUpload(t *testing.T) {
 
 func TestConfigErrors(t *testing.T) {
 	for want, change := range map[string]func(*transfer.Config){
-		"public_key: minisign": func(c *transfer.Config) { c.Firmware.PublicKey = "RWnonsense" },
-		"public_key: open":     func(c *transfer.Config) { c.Firmware.PublicKey = "/no/such/key" },
-		"public_key would not": func(c *transfer.Config) { c.Firmware.PublicKey, c.Firmware.Verify = "RW", transfer.VerifyInstaller },
-		"signature_suffix":     func(c *transfer.Config) { c.Firmware.SignatureSuffix = "" },
-		"log_files":            func(c *transfer.Config) { c.Upload.LogFiles = []string{"messages"} },
-		"<nil>":                func(*transfer.Config) {},
+		"public_key: minisign":          func(c *transfer.Config) { c.Firmware.PublicKey = "RWnonsense" },
+		"public_key: open":              func(c *transfer.Config) { c.Firmware.PublicKey = "/no/such/key" },
+		"firmware.public_key would not": func(c *transfer.Config) { c.Firmware.PublicKey, c.Firmware.Verify = "RW", transfer.VerifyInstaller },
+		"signature_suffix":              func(c *transfer.Config) { c.Firmware.SignatureSuffix = "" },
+		"log_files":                     func(c *transfer.Config) { c.Upload.LogFiles = []string{"messages"} },
+		"<nil>":                         func(*transfer.Config) {},
 	} {
 		config := transfer.DefaultConfig()
 		change(&config)
-		if got := fmt.Sprint(errors.Join(config.Firmware.Validate(), config.Upload.Validate())); !strings.HasPrefix(got, want) {
+		if got := fmt.Sprint(errors.Join(config.Validate(), config.Firmware.Validate(), config.Upload.Validate())); !strings.HasPrefix(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/jitter"
@@ -30,10 +31,12 @@ func (s *Service) advance() {
 	for seen != s.queue.Get() {
 		seen = s.queue.Get()
 		wait = never
+		s.heldForViewer = nil
 		for _, j := range s.jobs() {
 			wait = min(wait, s.step(j))
 		}
 	}
+	s.awaitingViewer.Store(new(s.heldForViewer))
 	if wait != never {
 		s.timer = time.AfterFunc(wait, s.Recheck)
 	}
@@ -51,6 +54,8 @@ func (s *Service) step(j job) time.Duration {
 	switch j.Stage {
 	case Waiting, Transferring:
 		return s.stepTransfer(j)
+	case Applying:
+		s.stepApply(j)
 	case Installing:
 		return s.stepInstaller(j)
 	case Rebooting:
@@ -83,7 +88,7 @@ func (s *Service) mayRun(j job) (may bool, wait time.Duration) {
 func (s *Service) stepTransfer(j job) time.Duration {
 	if s.storedBytes(j.ID) > 0 && s.stateLacksRoom() {
 		s.stopTransfer(j.ID)
-		s.finish(j, fail(DownloadFailed, "no space is left on the flash, so the image was removed to make room for the settings"))
+		s.finish(j, fail(DownloadFailed, "no space is left on the flash, so the %s was removed to make room for the settings", j.noun()))
 		return never
 	}
 	may, wait := s.mayRun(j)
@@ -91,7 +96,7 @@ func (s *Service) stepTransfer(j job) time.Duration {
 		s.stopTransfer(j.ID)
 	}
 	if wait < 0 {
-		missed := fail(WindowsMissed, "the time windows ended before the image could be installed")
+		missed := fail(WindowsMissed, "the time windows ended before the %s could be installed", j.noun())
 		if j.Failure.Cause != 0 {
 			missed = fail(WindowsMissed, "%s; last error: %s", missed.Reason, j.Failure.Reason)
 		}
@@ -106,13 +111,37 @@ func (s *Service) stepTransfer(j job) time.Duration {
 		}
 	}
 	switch v := s.volatileOf(j.ID); {
-	case !may, v.held, j.Kind != Upload && s.upgradeUnderWay():
+	case !may, v.held, j.isFirmware() && s.upgradeUnderWay():
 	case v.verified:
-		s.install(j)
+		return min(wait, s.stepVerified(j))
+	case j.isFirmware() && s.imageAwaitsViewer():
+		// There may be room for only one image.
 	case s.transferTask == nil:
 		s.startTransfer(j, v.resumed)
 	}
 	return wait
+}
+
+// stepVerified hands a file to its installer or handler, once nothing stands against that.
+func (s *Service) stepVerified(j job) time.Duration {
+	if wait := s.awaitViewer(j); wait > 0 {
+		return wait
+	}
+	switch {
+	case s.holds > 0, s.bars > 0, !j.hasTimeToInstall(j.Age.Read(s.deps.Box)):
+	case slices.ContainsFunc(s.jobs(), s.excludesOthers):
+	case j.isFirmware():
+		s.install(j)
+	default:
+		s.apply(j)
+	}
+	return never
+}
+
+// excludesOthers is true of a job that is changing the box or about to reboot it.
+func (s *Service) excludesOthers(j job) bool {
+	rebootRequested := j.Stage == Rebooting && !j.onlyAwaitsBoot() && !s.rebootAbandoned(j) && s.volatileOf(j.ID).rebootBy != 0
+	return rebootRequested || s.mayBeWritingFlash(j)
 }
 
 func (s *Service) startTransfer(j job, resumed bool) {
@@ -123,12 +152,17 @@ func (s *Service) startTransfer(j job, resumed bool) {
 			j.StartTime = s.now()
 		})
 	}
-	s.launch(&s.transferTask, j.ID, func(ctx context.Context) error {
+	var authentic bool
+	s.launch(&s.transferTask, j.ID, func(ctx context.Context) (err error) {
 		if j.Kind == Upload {
 			return s.upload(ctx, j, resumed)
 		}
-		return s.download(ctx, j, resumed)
-	}, s.transferEnded)
+		authentic, err = s.download(ctx, j, resumed)
+		return err
+	}, func(j job, err error) {
+		s.volatileOf(j.ID).authentic = authentic
+		s.transferEnded(j, err)
+	})
 }
 
 func (s *Service) transferEnded(j job, err error) {

@@ -1,12 +1,13 @@
 // Package transfer runs the downloads and uploads that a management server
 // requests, and takes a firmware image through verification, installation, reboot
-// and confirmation. It knows no management protocol.
+// and confirmation. Any other file goes to the Handler of its type. It knows no management protocol.
 package transfer
 
 import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/state"
@@ -24,7 +25,9 @@ type Deps struct {
 	Client    *httpclient.Client
 	Runner    platform.Runner
 	Installer platform.Installer
-	Hooks     platform.Hooks
+	// Supervisor starts the hooks of Config.Downloads, and Installer awaits them.
+	Supervisor platform.Supervisor
+	Hooks      platform.Hooks
 	// SignedClient fetches the images whose signature is checked here, and their
 	// signatures. If it is nil, Client does.
 	SignedClient *httpclient.Client
@@ -46,6 +49,8 @@ type Deps struct {
 	InstallerEnded func()
 	// Reboot requests the reboot that applies an installed image.
 	Reboot func()
+	// Progressed says that a stage, a percentage or a wait in List may have changed.
+	Progressed func()
 }
 
 // Service owns the transfer queue. It is safe for concurrent use, and has no
@@ -55,20 +60,29 @@ type Service struct {
 	deps          Deps
 	queue         *state.Section[queue]
 	logs, configs []Source
+	// handlers are by file type, and requesters has the callback of each requester.
+	handlers   map[string]Handler
+	requesters map[string]func()
+
+	// awaitingViewer has the IDs of the jobs that the viewer keeps from their next step.
+	// List reads it without the lock, which is held while the flash is written.
+	awaitingViewer atomic.Pointer[[]string]
 
 	mu sync.Mutex
 	// ctx is nil before Start and after Close.
 	ctx   context.Context
 	timer *time.Timer
 	// transferTask downloads or uploads one file. upgradeTask waits for an
-	// installer or runs confirm_firmware.
-	transferTask, upgradeTask *task
-	volatile                  map[string]*volatile
-	due                       callbacks
+	// installer or runs confirm_firmware. applyTask runs or waits for a Handler.
+	transferTask, upgradeTask, applyTask *task
+	volatile                             map[string]*volatile
+	due                                  callbacks
 
 	// holds and bars count those that are not yet released.
 	holds, bars int
 	busy        bool
+	// heldForViewer gathers the next awaitingViewer during a pass over the queue.
+	heldForViewer []string
 	// serverAnswered says that the running image has had an answer from a server.
 	serverAnswered bool
 	// versionUnreported keeps the next upgrade back until the last one has had a
@@ -77,18 +91,28 @@ type Service struct {
 }
 
 // callbacks says which of those in Deps to call once the lock is released.
-type callbacks struct{ resultReady, installerEnded, reboot bool }
+type callbacks struct {
+	installerEnded, reboot bool
+	// resultsFor lists the requesters that have a new result.
+	resultsFor []string
+}
 
 // New returns a Service that does nothing until Start.
 func New(config Config, deps Deps) *Service {
-	return &Service{
-		config:   config.Firmware,
-		deps:     deps,
-		queue:    state.SectionOf[queue](deps.Store, sectionName),
-		logs:     withFiles(deps.Logs, config.Upload.LogFiles),
-		configs:  withFiles(deps.Configs, config.Upload.ConfigFiles),
-		volatile: map[string]*volatile{},
+	s := &Service{
+		config:     config.Firmware,
+		deps:       deps,
+		queue:      state.SectionOf[queue](deps.Store, sectionName),
+		logs:       withFiles(deps.Logs, config.Upload.LogFiles),
+		configs:    withFiles(deps.Configs, config.Upload.ConfigFiles),
+		volatile:   map[string]*volatile{},
+		handlers:   map[string]Handler{},
+		requesters: map[string]func(){"": deps.ResultReady},
 	}
+	for _, download := range config.Downloads {
+		s.AddHandler(download.FileType, download.handler())
+	}
+	return s
 }
 
 // Start takes up the stored queue, and checks an upgrade that the box has
@@ -104,11 +128,11 @@ func (s *Service) Start(ctx context.Context, afterBoot bool) {
 		}
 		s.removeUnusedFiles()
 		s.advance()
-		s.due.resultReady = false
+		s.due.resultsFor = nil
 	})
 }
 
-// Close stops all work but an installer. The next Start, of this Service or
+// Close stops all work but an installer or a hook. The next Start, of this Service or
 // another, carries on from there.
 func (s *Service) Close() {
 	var tasks []*task
@@ -122,7 +146,7 @@ func (s *Service) Close() {
 			}
 		}
 		s.ctx = nil
-		tasks = []*task{s.transferTask, s.upgradeTask}
+		tasks = []*task{s.transferTask, s.upgradeTask, s.applyTask}
 	})
 	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
 	defer cancel()
@@ -134,7 +158,7 @@ func (s *Service) Close() {
 	}
 }
 
-// SetBusy says whether a viewer would notice a "When Idle" transfer.
+// SetBusy says whether a viewer would notice a "When Idle" transfer, an installer or a reboot.
 func (s *Service) SetBusy(busy bool) { s.change(func() { s.busy = busy }) }
 
 // Recheck looks at the time again, after a clock step or a suspend.
@@ -150,6 +174,7 @@ func (s *Service) change(apply func()) {
 	s.due = callbacks{}
 	s.mu.Unlock()
 
+	s.deps.Progressed()
 	// The reboot comes first, so that a reboot which waited for the installer merges with it.
 	if due.reboot {
 		s.deps.Reboot()
@@ -157,7 +182,10 @@ func (s *Service) change(apply func()) {
 	if due.installerEnded {
 		s.deps.InstallerEnded()
 	}
-	if due.resultReady {
-		s.deps.ResultReady()
+	for _, requester := range due.resultsFor {
+		// Another build may have left a job whose requester this one lacks.
+		if resultReady := s.requesters[requester]; resultReady != nil {
+			resultReady()
+		}
 	}
 }

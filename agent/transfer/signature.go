@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,12 +20,19 @@ const (
 	// signatureStart begins the first of a signature's four lines.
 	signatureStart = "untrusted comment: "
 
+	// classField names a product in the signature of firmware, and otherClassField in that of
+	// any other file. Releases that know no fileTypeField install whatever has classField.
 	classField           = "product_class="
+	otherClassField      = "for_product_class="
+	fileTypeField        = "file_type="
 	securityVersionField = "security_version"
 )
 
-// errNoSignature is text that is not a minisign signature at all.
-var errNoSignature = errors.New("invalid signature")
+var (
+	// errNoSignature is text that is not a minisign signature at all.
+	errNoSignature = errors.New("invalid signature")
+	errMismatch    = errors.New("the signature is of another file")
+)
 
 func loadKey(setting string) (key minisign.PublicKey, err error) {
 	if filepath.IsAbs(setting) {
@@ -45,7 +53,7 @@ type signature struct {
 
 // parseSignature refuses what can be refused before the image is fetched. Its
 // comment is proved genuine only by verify.
-func parseSignature(text []byte, key minisign.PublicKey, productClass string) (*signature, error) {
+func parseSignature(text []byte, key minisign.PublicKey) (*signature, error) {
 	var parsed minisign.Signature
 	switch err := parsed.UnmarshalText(text); {
 	case err != nil:
@@ -55,12 +63,39 @@ func parseSignature(text []byte, key minisign.PublicKey, productClass string) (*
 	case parsed.Algorithm != minisign.HashEdDSA:
 		return nil, errors.New("it has minisign's legacy format, which needs the whole image in memory; sign with -H")
 	}
-	for field := range strings.SplitSeq(parsed.TrustedComment, ",") {
-		if strings.TrimSpace(field) == classField+productClass {
-			return &signature{key: key, text: text, comment: parsed.TrustedComment, id: hex.EncodeToString(parsed.Signature[:12])}, nil
+	return &signature{key: key, text: text, comment: parsed.TrustedComment, id: hex.EncodeToString(parsed.Signature[:12])}, nil
+}
+
+// values lists what follows prefix in each field of the comment that has it.
+func (s *signature) values(prefix string) (values []string) {
+	for field := range strings.SplitSeq(s.comment, ",") {
+		if value, found := strings.CutPrefix(strings.TrimSpace(field), prefix); found {
+			values = append(values, value)
 		}
 	}
-	return nil, errors.New("its trusted comment lacks the field " + classField + productClass)
+	return values
+}
+
+// checkPurpose refuses a signature that was made for another file type or product.
+func (s *signature) checkPurpose(fileType, productClass string) error {
+	types := s.values(fileTypeField)
+	if len(types) > 0 && !slices.Equal(types, []string{fileType}) {
+		return fmt.Errorf("it is for the file type %q", strings.Join(types, ", "))
+	}
+	if fileType == FirmwareImage {
+		if !slices.Contains(s.values(classField), productClass) {
+			return errors.New("its trusted comment lacks the field " + classField + productClass)
+		}
+		return nil
+	}
+	wanted := fileTypeField + fileType + ", " + otherClassField + productClass
+	switch {
+	case len(s.values(classField)) > 0:
+		return fmt.Errorf("%s is for firmware alone; sign with the trusted comment %q", classField, wanted)
+	case len(types) == 0, !slices.Contains(s.values(otherClassField), productClass):
+		return fmt.Errorf("its trusted comment must have %q", wanted)
+	}
+	return nil
 }
 
 // checkSecurityVersion refuses a signature whose security version is below lowest.
@@ -85,10 +120,6 @@ func (s *signature) checkSecurityVersion(lowest uint32) error {
 	return nil
 }
 
-func mismatch() Error {
-	return fail(SignatureRefused, "the image does not match its signature")
-}
-
 // verify checks a file that holds the image alone.
 func (s *signature) verify(image io.Reader) error {
 	hashed := minisign.NewReader(image)
@@ -96,7 +127,7 @@ func (s *signature) verify(image io.Reader) error {
 		return err
 	}
 	if !hashed.Verify(s.key, s.text) {
-		return mismatch()
+		return errMismatch
 	}
 	return nil
 }
@@ -115,7 +146,7 @@ func (s *signature) signedLength(file io.Reader, lengths []int64) (int64, error)
 			return length, nil
 		}
 	}
-	return 0, mismatch()
+	return 0, errMismatch
 }
 
 // findAppended looks for a signature at the end of a file, and returns its text

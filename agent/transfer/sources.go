@@ -20,6 +20,8 @@ type Source struct {
 	// Description is shown for a configuration, MaximumSize for a log.
 	Description string
 	MaximumSize uint32
+	// Restorable marks the configuration that a download of VendorConfigFile restores.
+	Restorable bool
 	// Content returns a snapshot, which must hold no secret.
 	Content func() ([]byte, error)
 
@@ -35,6 +37,10 @@ func withFiles(builtIn []Source, paths []string) []Source {
 	}
 	return sources
 }
+
+// AddConfig adds a configuration after all others, whose numbers it leaves as they
+// are. It must be called before Start.
+func (s *Service) AddConfig(source Source) { s.configs = append(s.configs, source) }
 
 // open fixes the length, so that a log which grows meanwhile still fits its
 // Content-Length.

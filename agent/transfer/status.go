@@ -7,8 +7,8 @@ import (
 
 // Status describes a queued transfer. It holds no URL or password.
 type Status struct {
-	Kind                                 Kind
-	CommandKey, FileType, TargetFileName string
+	Kind                                            Kind
+	Requester, CommandKey, FileType, TargetFileName string
 	// FileSize is that of the request.
 	FileSize uint32
 	Stage    Stage
@@ -16,6 +16,8 @@ type Status struct {
 	StartsIn time.Duration
 	// Received and Size count an image's bytes. Size is zero if unknown.
 	Received, Size int64
+	// ViewerWait is how much longer the transfer may wait for the viewer. It is zero unless it is waiting.
+	ViewerWait time.Duration
 	// Error is why the transfer, or its last attempt, failed.
 	Error string
 	// Unreported marks an upgrade that goes on although the server expects no result.
@@ -27,7 +29,7 @@ func (s *Service) List() []Status {
 	var list []Status
 	for _, j := range slices.DeleteFunc(s.jobs(), job.onlyAwaitsBoot) {
 		status := Status{
-			Kind: j.Kind, CommandKey: j.CommandKey, FileType: j.FileType, TargetFileName: j.TargetFileName, FileSize: j.FileSize,
+			Kind: j.Kind, Requester: j.Requester, CommandKey: j.CommandKey, FileType: j.FileType, TargetFileName: j.TargetFileName, FileSize: j.FileSize,
 			Stage: j.Stage, Received: s.storedBytes(j.ID), Size: int64(j.FileSize), Error: j.Failure.Reason, Unreported: j.Unreported,
 		}
 		if j.Partial.Version.Size > 0 {
@@ -37,7 +39,29 @@ func (s *Service) List() []Status {
 		if index := j.window(age); index >= 0 && (j.Stage == Waiting || j.Stage == Transferring) {
 			status.StartsIn = max(0, max(j.Windows[index].Start, j.NotBefore)-age)
 		}
+		if waiting := s.awaitingViewer.Load(); waiting != nil && slices.Contains(*waiting, j.ID) {
+			status.ViewerWait = max(0, j.ViewerWaitEnd-age)
+		}
 		list = append(list, status)
 	}
 	return list
+}
+
+// Percent is how much of a download has arrived. It is zero while the size is unknown.
+func (s Status) Percent() int {
+	if s.Stage != Transferring && s.Stage != Waiting {
+		return 100
+	}
+	return percent(s.Received, s.Size, s.FileSize)
+}
+
+// percent takes the size from the request if the server has given none.
+func percent(received, size int64, requested uint32) int {
+	if size <= 0 {
+		size = int64(requested)
+	}
+	if size == 0 {
+		return 0
+	}
+	return int(min(100, received*100/size))
 }

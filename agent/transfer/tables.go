@@ -17,7 +17,7 @@ func (s *Service) Declare(root objects.Root) datamodel.Part {
 				datamodel.Group(row, readDate, func(date time.Time) { row.Time("Date", date) })
 				row.String("Description", source.Description)
 				if root == objects.Device2 {
-					row.Bool("UseForBackupRestore", false)
+					row.Bool("UseForBackupRestore", source.Restorable)
 				}
 			})
 			declareSources(info, "VendorLogFile", s.logs, func(row *datamodel.Object, source Source) {

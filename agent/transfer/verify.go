@@ -12,13 +12,13 @@ import (
 func (d *downloader) authenticate(ctx context.Context) error {
 	length, err := d.verify(ctx)
 	if isUnauthentic(err) && d.resumedUnchecked {
-		d.deps.Log.Info("the resumed image fails its signature and is fetched afresh", "command_key", d.job.CommandKey)
+		d.deps.Log.Info("the resumed file fails its signature and is fetched afresh", "command_key", d.job.CommandKey)
 		length, err = d.fetchAgainAndVerify(ctx)
 	}
 	// Servers put this label both on a .gz file and on what they compressed
 	// themselves. Only the signature can tell the two apart.
 	if isUnauthentic(err) && d.labelledGzip {
-		d.deps.Log.Info("the server compressed the image, which is fetched afresh and decompressed", "command_key", d.job.CommandKey)
+		d.deps.Log.Info("the server compressed the file, which is fetched afresh and decompressed", "command_key", d.job.CommandKey)
 		d.decompress = true
 		length, err = d.fetchAgainAndVerify(ctx)
 	}
@@ -26,7 +26,7 @@ func (d *downloader) authenticate(ctx context.Context) error {
 	case err != nil:
 		return err
 	case length == 0:
-		return emptyImage()
+		return d.empty()
 	case length == d.have:
 		return nil
 	}
@@ -50,10 +50,27 @@ func (d *downloader) fetchAgainAndVerify(ctx context.Context) (int64, error) {
 	return d.verify(ctx)
 }
 
-// verify returns the length of the signed image within the file.
+// verify returns the length of the file without its signature.
 func (d *downloader) verify(ctx context.Context) (int64, error) {
+	length, err := d.signedLength(ctx)
+	d.signed = err == nil
+	switch {
+	case errors.Is(err, errMismatch):
+		return 0, d.rules.mismatch()
+	case !errors.Is(err, errNoSignature):
+		return length, err
+	case d.rules.signing == SignatureOptional:
+		return d.have, nil
+	}
+	unsigned := fail(SignatureRefused, "no signature is appended to the %s, and none lies beside it: %v", d.rules.noun, d.detachedError)
+	unsigned.temporary = d.detachedError.temporary
+	return 0, unsigned
+}
+
+// signedLength tries the signature beside the file, and then one at its end.
+func (d *downloader) signedLength(ctx context.Context) (int64, error) {
 	if d.detached != nil {
-		if err := d.detached.verify(d.content(ctx)); !isUnauthentic(err) {
+		if err := d.detached.verify(d.content(ctx)); !errors.Is(err, errMismatch) {
 			return d.have, err
 		}
 	}
@@ -68,7 +85,7 @@ func (d *downloader) verify(ctx context.Context) (int64, error) {
 	case !errors.Is(err, errNoSignature):
 		return 0, err
 	case d.detached != nil:
-		return 0, mismatch()
+		return 0, errMismatch
 	}
 	if d.detachedError.temporary {
 		// The server has sent the image since, so it may have recovered.
@@ -79,9 +96,7 @@ func (d *downloader) verify(ctx context.Context) (int64, error) {
 			return d.have, d.detached.verify(d.content(ctx))
 		}
 	}
-	unsigned := fail(SignatureRefused, "no signature is appended to the image, and none lies beside it: %v", d.detachedError)
-	unsigned.temporary = d.detachedError.temporary
-	return 0, unsigned
+	return 0, errNoSignature
 }
 
 func (d *downloader) content(ctx context.Context) io.Reader {
@@ -102,14 +117,17 @@ func (c cancellable) Read(p []byte) (int, error) {
 
 // acceptSignature returns errNoSignature for text that is none, and a failure for
 // a signature that this box must not take.
-func (s *Service) acceptSignature(text []byte) (*signature, error) {
-	key, err := loadKey(s.config.PublicKey)
+func (d *downloader) acceptSignature(text []byte) (*signature, error) {
+	key, err := loadKey(d.config.PublicKey)
 	if err != nil {
 		return nil, fail(SignatureRefused, "firmware.public_key: %v", err)
 	}
-	found, err := parseSignature(text, key, s.deps.ProductClass)
+	found, err := parseSignature(text, key)
 	if err == nil {
-		err = found.checkSecurityVersion(s.config.SecurityVersion)
+		err = found.checkPurpose(d.job.FileType, d.deps.ProductClass)
+	}
+	if err == nil && d.job.isFirmware() {
+		err = found.checkSecurityVersion(d.config.SecurityVersion)
 	}
 	if err != nil && !errors.Is(err, errNoSignature) {
 		return nil, fail(SignatureRefused, "the signature is refused: %v", err)

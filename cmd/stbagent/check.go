@@ -183,6 +183,9 @@ func (r *checkReport) checkInstallation(file *configs.File) error {
 	checkCommand("hooks.factory_reset", hooks.FactoryReset)
 	checkCommand("hooks.install_firmware", hooks.InstallFirmware)
 	checkCommand("hooks.confirm_firmware", hooks.ConfirmFirmware)
+	for i, download := range file.Agent.Transfers.Downloads {
+		checkCommand(fmt.Sprintf("downloads[%d].command", i), download.Command)
+	}
 	for key, command := range file.Agent.Vendor.Commands {
 		checkCommand("vendor."+key, command)
 	}

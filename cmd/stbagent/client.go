@@ -27,9 +27,9 @@ const clientUsage = `  status                  connection, sessions, pending eve
   publish PATH=VALUE...   supply values that the box's software owns; "-" as for set
   withdraw PATH           take published values back
   ready                   say that the box's software is up; see control.wait_for_ready
-  watch                   print what the ACS changes, until interrupted
+  watch                   print what the ACS changes, and the progress of downloads
   standby | wake          say that the box goes into standby, or has left it
-  busy SECONDS | idle     hold back When Idle downloads, or let them go
+  busy SECONDS | idle     hold back upgrades for the viewer, or let them go
   dhcp OPTION HEX         pass on an option from the DHCP client
   reset                   forget all that the ACS has set, even if the agent is stopped
 `

@@ -44,18 +44,7 @@ func transferFault(err error) soap.FaultCode {
 // Transfers lists the RPCs on the transfer queue.
 func Transfers(service *transfer.Service) []Method {
 	t := transfers{service}
-	canDownload, canUpload := service.CheckDownload() == nil, service.CanUpload()
-	listedIf := func(works bool, method Method) Method {
-		method.Unlisted = !works
-		return method
-	}
-	return []Method{
-		listedIf(canDownload, Handle(t.download)),
-		listedIf(canDownload, Handle(t.scheduleDownload)),
-		listedIf(canUpload, Handle(t.upload)),
-		listedIf(canDownload || canUpload, Handle(t.cancel)),
-		listedIf(canDownload || canUpload, Handle(t.list)),
-	}
+	return []Method{Handle(t.download), Handle(t.scheduleDownload), Handle(t.upload), Handle(t.cancel), Handle(t.list)}
 }
 
 type transfers struct{ service *transfer.Service }
@@ -133,7 +122,7 @@ func (t transfers) list(context.Context, *soap.GetAllQueuedTransfers) (*soap.Get
 	)
 	response := &soap.GetAllQueuedTransfersResponse{}
 	for _, queued := range t.service.List() {
-		if queued.Unreported {
+		if queued.Unreported || queued.Requester != "" {
 			continue
 		}
 		entry := soap.QueuedTransfer{

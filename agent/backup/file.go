@@ -1,0 +1,79 @@
+package backup
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+)
+
+const (
+	formatName = "stbagent backup 1"
+	// maxSize has room for all that a model can store, and for an editor's indentation.
+	maxSize = 2 * datamodel.MaxStored
+)
+
+// Product is what a backup must have in common with the box that restores it.
+type Product struct {
+	OUI          string `json:"oui"`
+	ProductClass string `json:"product_class"`
+	Root         string `json:"root"`
+}
+
+func (p Product) String() string {
+	return fmt.Sprintf("%.6s-%.64s with %.16s", p.OUI, p.ProductClass, p.Root)
+}
+
+// header says what a file is.
+type header struct {
+	Format string `json:"format"`
+	Product
+	// Serial is for people. A box that replaces another takes its backup.
+	Serial string `json:"serial,omitempty"`
+}
+
+// file is a backup as it is uploaded.
+type file struct {
+	header
+	datamodel.Contents
+}
+
+func (f file) encode() ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(f)
+	return text.Bytes(), err
+}
+
+// decode returns the contents of a whole backup of the product.
+func decode(text []byte, product Product) (datamodel.Contents, error) {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	var found header
+	switch err := json.NewDecoder(bytes.NewReader(text)).Decode(&found); {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return datamodel.Contents{}, fmt.Errorf("the backup is cut off after %d bytes", len(text))
+	case err != nil:
+		return datamodel.Contents{}, fmt.Errorf("the file is not a backup of this agent: %w", err)
+	case found.Format != formatName:
+		return datamodel.Contents{}, fmt.Errorf("the file is not a backup of this agent: its format is %.40q, not %q", found.Format, formatName)
+	case found.Product != product:
+		return datamodel.Contents{}, fmt.Errorf("the backup is of %v, and this box is %v", found.Product, product)
+	}
+	// A misspelt member must not read as an empty one, which would return settings to their defaults.
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	var whole file
+	if err := decoder.Decode(&whole); err != nil {
+		return datamodel.Contents{}, fmt.Errorf("the backup is damaged: %w", err)
+	}
+	// A box without firmware.public_key has not cut a signature off.
+	if rest := bytes.TrimSpace(text[decoder.InputOffset():]); len(rest) > 0 {
+		return datamodel.Contents{}, errors.New("the backup has more text after its end; a signature needs firmware.public_key")
+	}
+	return whole.Contents, nil
+}

@@ -1,0 +1,43 @@
+package transfer
+
+import (
+	"slices"
+	"time"
+)
+
+// reconnectTime is how long after a start a job that was waiting for the viewer goes
+// on waiting in any case. The agent does not remember that the box was busy.
+const reconnectTime = time.Minute
+
+// awaitViewer returns how long a job must put off its installer, handler or reboot, if
+// the box stays busy. All of a job's waits end firmware.viewer_wait after the first
+// began. A ScheduleDownload has its window's mode instead.
+func (s *Service) awaitViewer(j job) time.Duration {
+	if j.Kind != Download || s.config.ViewerWait == 0 || s.handlers[j.FileType].WhileBusy {
+		return 0
+	}
+	busyFor := never
+	if !s.busy {
+		busyFor = s.volatileOf(j.ID).assumeBusyUntil - s.deps.Box.Uptime()
+	}
+	if busyFor <= 0 {
+		return 0
+	}
+	age := j.Age.Read(s.deps.Box)
+	end := j.ViewerWaitEnd
+	if end == 0 {
+		end = age + s.config.ViewerWait
+		s.deps.Log.Info("the download waits for the viewer", "command_key", j.CommandKey, "at_most", s.config.ViewerWait)
+		s.record(j.ID, func(j *job) { j.ViewerWaitEnd = end })
+	}
+	if age >= end {
+		return 0
+	}
+	s.heldForViewer = append(s.heldForViewer, j.ID)
+	return min(busyFor, end-age)
+}
+
+// imageAwaitsViewer looks only at the jobs that this pass over the queue has met, which are due earlier.
+func (s *Service) imageAwaitsViewer() bool {
+	return slices.ContainsFunc(s.heldForViewer, func(id string) bool { return s.queue.Get().Jobs[id].isFirmware() })
+}

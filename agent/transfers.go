@@ -1,0 +1,49 @@
+package agent
+
+import (
+	"context"
+
+	"github.com/stbagent/stbagent/agent/backup"
+	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/progress"
+	"github.com/stbagent/stbagent/agent/uploadrequest"
+)
+
+// addTransferObjects adds what is built on the transfer queue: backups, uploads
+// that parameters start, and the progress that the box's software is told.
+func (a *Agent) addTransferObjects() {
+	config, deps, oui := a.config, &a.deps, string(a.config.Device.OUI)
+	backups := backup.New(backup.Deps{
+		Model: a.model.As(datamodel.ACS), Store: deps.Store, Log: deps.Log, Serial: a.serial, Write: a.writeAndApply,
+		Product: backup.Product{OUI: oui, ProductClass: config.Device.ProductClass, Root: config.DataModel.Root.String()},
+	}, a.transfers)
+	a.uploads = uploadrequest.New(uploadrequest.Deps{
+		Model: a.model, Store: deps.Store, Transfers: a.transfers, Log: deps.Log, OUI: oui,
+		Ended: func() error { return a.cwmp.RaiseVendorEvent(string(uploadEnded(oui))) },
+	})
+	a.progress = progress.New(a.model, oui, a.transfers, a.power)
+	a.model.Add(backups.Declare, a.uploads.Declare, a.progress.Declare)
+}
+
+// uploadEnded is the event that follows an upload which parameters have started.
+func uploadEnded(oui string) event.Code { return event.Code("X " + oui + " UploadComplete") }
+
+// eventParameters says what an Inform carries along with one of the agent's own events.
+func (a *Agent) eventParameters(code event.Code) []string {
+	if oui := string(a.config.Device.OUI); code == uploadEnded(oui) {
+		return uploadrequest.OutcomePaths(oui)
+	}
+	return nil
+}
+
+// writeAndApply changes settings between sessions, and puts them into effect.
+func (a *Agent) writeAndApply(ctx context.Context, write func(context.Context) error) error {
+	return a.betweenSessions(ctx, func(ctx context.Context) error {
+		if err := write(ctx); err != nil {
+			return err
+		}
+		a.cwmp.Reconfigure(ctx)
+		return nil
+	})
+}
