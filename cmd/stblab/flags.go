@@ -60,6 +60,24 @@ func (n *numberValue) Set(text string) error {
 	return nil
 }
 
+// rateValue is a number of sessions a second, which may have a fraction.
+type rateValue float64
+
+func rate(target *float64) pflag.Value { return (*rateValue)(target) }
+
+func (*rateValue) Type() string { return "rate" }
+
+func (r *rateValue) String() string { return strconv.FormatFloat(float64(*r), 'f', -1, 64) }
+
+func (r *rateValue) Set(text string) error {
+	value, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
+	if err != nil {
+		return errors.New("expected a number, such as 500 or 2.5")
+	}
+	*r = rateValue(value)
+	return nil
+}
+
 // durationValue takes a bare number as seconds, as the agent's configuration does.
 type durationValue time.Duration
 

@@ -25,9 +25,11 @@ func commands() []command {
 	return []command{
 		{"acs", "run a bench ACS, or command the boxes of a running one", runACS},
 		{"fleet", "load an ACS with thousands of real agents", runFleet},
+		{"merge", "join the results of a fleet's shards", runMerge},
 		{"plan", "simulate a power cut and recommend a boot window", runPlan},
 		{"genieacs", "load provisions and presets for the agent into a GenieACS", runGenieACS},
 		{"relay", "answer HTTP requests for the MQTT status of boxes", runRelay},
+		{"tune", "measure an ACS, and find and try the boot window for a fleet", runTune},
 	}
 }
 

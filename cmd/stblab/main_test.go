@@ -158,7 +158,7 @@ func TestAFleetMeetsTheACSOverTLSAndDigest(t *testing.T) {
 	if result.Succeeded != 5 || result.Failed != 0 {
 		t.Errorf("got %+v", result)
 	}
-	if html, _ := os.ReadFile(page); strings.Count(string(html), "<svg") != 2 {
+	if html, _ := os.ReadFile(page); strings.Count(string(html), `<div class="desktop"><svg`) != 2 {
 		t.Errorf("the report is %s", html)
 	}
 	if boxes := decode[[]map[string]string](t, "acs list"); len(boxes) != 5 || boxes[4]["serial"] != "SIM00000005" {

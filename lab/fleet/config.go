@@ -42,6 +42,11 @@ type Config struct {
 	// The serials are Prefix and eight digits, counted from First.
 	Devices, First int
 	Prefix         string
+	// Shards, if above zero, is how many processes share the Devices, and Shard
+	// which of them this is, counted from 0.
+	Shards, Shard int
+	// StartAt, if set, is when the scenario begins. The preparations must be over by then.
+	StartAt time.Time
 
 	Scenario Scenario
 	// Register gives each box one session before a PowerCut, so that the ACS
@@ -72,11 +77,20 @@ func DefaultConfig() Config {
 // Validate reports the first setting that makes no sense.
 func (c Config) Validate() error {
 	periodic := c.Agent.Periodic
+	processes := max(1, c.Shards)
 	switch {
-	case c.Devices < 1 || c.Devices > MaxDevices:
-		return fmt.Errorf("devices must be from 1 to %d, not %d; share a larger fleet among processes with --first", MaxDevices, c.Devices)
-	case c.First < 0 || c.First > math.MaxInt32-MaxDevices:
-		return fmt.Errorf("first must be from 0 to %d", math.MaxInt32-MaxDevices)
+	case c.Shards < 0 || c.Shards > maxShards:
+		return fmt.Errorf("shards must be from 1 to %d, not %d", maxShards, c.Shards)
+	case c.Shard < 0 || c.Shard >= processes:
+		return fmt.Errorf("shard must be from 0 to %d, one less than shards, not %d", processes-1, c.Shard)
+	case c.Devices < processes || c.Devices > processes*MaxDevices:
+		return fmt.Errorf("devices must be from %d to %d, not %d; share a larger fleet among processes with --shards", processes, processes*MaxDevices, c.Devices)
+	case c.First < 0 || c.First > math.MaxInt32-processes*MaxDevices:
+		return fmt.Errorf("first must be from 0 to %d", math.MaxInt32-processes*MaxDevices)
+	case c.Shards > 0 && c.StartAt.IsZero():
+		return errors.New("shards need start-at, so that they begin together")
+	case !c.StartAt.IsZero() && (time.Until(c.StartAt) < 0 || time.Until(c.StartAt) > maxStartWait):
+		return fmt.Errorf("start-at must be within the next %v, and this machine's clock says %s", maxStartWait, time.Now().UTC().Format(time.RFC3339))
 	case c.Scenario != PowerCut && c.Scenario != Outage && c.Scenario != Steady:
 		return fmt.Errorf("scenario must be %s, %s or %s, not %q", PowerCut, Outage, Steady, c.Scenario)
 	case c.Scenario != PowerCut && !periodic.Enable:

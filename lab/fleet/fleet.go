@@ -32,7 +32,20 @@ type fleet struct {
 	Config
 	trust *trust.Trust
 	boxes []box
+	// shard is nil unless the boxes are a part of a larger fleet.
+	shard *Shard
 }
+
+func newFleet(config Config) (f *fleet, err error) {
+	f = &fleet{Config: config}
+	if f.Dial == nil {
+		f.Dial = (&net.Dialer{KeepAlive: -1}).DialContext
+	}
+	f.trust, err = trust.New(trust.Options{CA: f.CA, Clock: sim.New("")})
+	return f, err
+}
+
+func (f *fleet) newBox(index int) box { return box{sim.New(f.serial(index)), state.InMemory()} }
 
 // box is what a simulated box keeps through a power cut.
 type box struct {
@@ -46,17 +59,16 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	f := &fleet{Config: config.withScenarioDefaults()}
-	if f.Dial == nil {
-		f.Dial = (&net.Dialer{KeepAlive: -1}).DialContext
-	}
-	var err error
-	if f.trust, err = trust.New(trust.Options{CA: f.CA, Clock: sim.New("")}); err != nil {
+	f, err := newFleet(config.withScenarioDefaults())
+	if err != nil {
 		return nil, err
+	}
+	if f.Shards > 0 {
+		f.keepOwnShard()
 	}
 	memoryBefore := memoryInUse()
 	for i := range f.Devices {
-		f.boxes = append(f.boxes, box{sim.New(f.serial(i)), state.InMemory()})
+		f.boxes = append(f.boxes, f.newBox(i))
 	}
 	if f.Register {
 		if err := f.register(ctx); err != nil {
@@ -88,7 +100,10 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 			running.Go(func() { a.Run(ctx) })
 		}
 	}
-	result := f.measure(ctx, m, start)
+	result, err := f.measure(ctx, m, start)
+	if err != nil {
+		return nil, err
+	}
 	result.Generator.BytesPerAgent = max(0, memoryInUse()-memoryBefore) / f.Devices
 	return result, nil
 }
@@ -103,13 +118,16 @@ func (f *fleet) deps(b box) agent.Deps {
 	}
 }
 
-func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Result {
+func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) (*Result, error) {
 	if m.startSignal != nil {
 		startAgents()
 		m.awaitEveryBox(ctx)
 		warmHeap(f.Devices)
 	}
 	runtime.GC() // or the garbage of the preparations would be collected in the storm
+	if err := f.awaitStart(ctx); err != nil {
+		return nil, err
+	}
 	f.progressf("%s", StartLine)
 	before := readUsage()
 	m.begin()
@@ -140,7 +158,12 @@ func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) *Resu
 	}
 	result.Generator = readUsage().since(before)
 	result.Generator.Bottleneck = bottleneck(result)
-	return result
+	if f.shard != nil {
+		f.shard.Tallies = m.tallies.trimmed(f.shard.Devices)
+		f.shard.LateSeconds = m.late.Seconds()
+		result.Shard = f.shard
+	}
+	return result, nil
 }
 
 // showProgress prints a line each second until ctx ends or done is closed.

@@ -86,7 +86,7 @@ func TestThePlannerPredictsARealFleet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		config, server := against(t, 1500, 50, 0)
 		r := mustRun(t, config)
-		p, err := plan.Make(plan.Site{Devices: 1500, Capacity: 50}, plan.Settings{Jitter: config.Agent.Jitter, Retry: config.Agent.Retry})
+		p, err := plan.Make(plan.Site{Devices: 1500, ACS: plan.ACS{Capacity: 50}}, plan.Settings{Jitter: config.Agent.Jitter, Retry: config.Agent.Retry})
 		if err != nil {
 			t.Fatal(err)
 		}

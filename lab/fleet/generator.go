@@ -77,11 +77,11 @@ func warmHeap(sessions int) {
 func bottleneck(r *Result) string {
 	const noticeableMS, largeShare = 10, 0.25
 	if failed := r.Failures[causeNoSockets]; failed > 0 {
-		return fmt.Sprintf("%s sessions failed because this machine ran out of files or ports. Raise 'ulimit -n', or share the fleet among machines with --first.",
+		return fmt.Sprintf("%s sessions failed because this machine ran out of files or ports. Raise 'ulimit -n', or share the fleet among machines with --shards.",
 			report.Count(failed))
 	}
 	if wait := r.Generator.CPUWaitP99; wait > noticeableMS && wait > r.Response.P99*largeShare {
-		return fmt.Sprintf("Agents waited %s for a CPU (p99), so the ACS is faster than these times show. Share the fleet among machines with --first.",
+		return fmt.Sprintf("Agents waited %s for a CPU (p99), so the ACS is faster than these times show. Share the fleet among machines with --shards.",
 			report.Seconds(wait/1000))
 	}
 	return ""

@@ -1,11 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,21 +23,23 @@ type meter struct {
 	agentStarted chan struct{}
 	allIn        chan struct{}
 
-	mu                      sync.Mutex
-	started                 time.Time
-	result                  Result
-	responses, sessionTimes timeHistogram
-	inFlight                int
-	firstAttempt            time.Duration
-	lastSuccess             time.Duration
-	ended                   bool
+	mu      sync.Mutex
+	started time.Time
+	// late is how long after Config.StartAt the run began.
+	late     time.Duration
+	result   Result
+	tallies  Tallies
+	inFlight int
+	ended    bool
 }
 
 func newMeter(config *Config) *meter {
 	m := &meter{
 		config: config, agentStarted: make(chan struct{}, config.Devices), allIn: make(chan struct{}),
-		result: Result{Failures: map[string]int{}}, firstAttempt: config.Duration,
+		result:  Result{Failures: map[string]int{}, NotIn: map[string]int{}},
+		tallies: Tallies{FirstAttempt: config.Duration},
 	}
+	m.result.NotIn[config.firstWait()] = config.Devices
 	if config.Scenario == PowerCut && config.Agent.Jitter.BootMax == 0 {
 		m.startSignal = make(chan struct{})
 	}
@@ -58,6 +60,10 @@ func (m *meter) begin() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.started = time.Now()
+	if at := m.config.StartAt; !at.IsZero() {
+		m.late = max(0, m.started.Sub(at))
+		m.started = m.started.Add(-m.late) // so that the seconds of all shards line up
+	}
 	if m.startSignal != nil {
 		for range m.config.Devices {
 			m.arrive(0)
@@ -73,6 +79,7 @@ func (m *meter) second(at time.Duration) int {
 	for len(r.Arrivals) <= index {
 		r.Arrivals = append(r.Arrivals, 0)
 		r.FailedArrivals = append(r.FailedArrivals, 0)
+		r.Successes = append(r.Successes, 0)
 		r.InFlight = append(r.InFlight, m.inFlight)
 	}
 	return index
@@ -84,15 +91,19 @@ func (m *meter) arrive(at time.Duration) {
 	m.inFlight++
 	r.Arrivals[second]++
 	r.InFlight[second] = max(r.InFlight[second], m.inFlight)
-	m.firstAttempt = min(m.firstAttempt, at)
+	m.tallies.FirstAttempt = min(m.tallies.FirstAttempt, at)
 }
 
 func (m *meter) progress() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := &m.result
-	return fmt.Sprintf("%4.0f s  %s of %s boxes in, %s sessions succeeded, %s failed, %s in flight", time.Since(m.started).Seconds(),
+	line := fmt.Sprintf("%4.0f s  %s of %s boxes in, %s sessions succeeded, %s failed, %s in flight", time.Since(m.started).Seconds(),
 		report.Count(r.DevicesIn), report.Count(m.config.Devices), report.Count(r.Succeeded), report.Count(r.Failed), report.Count(m.inFlight))
+	for _, reason := range commonestFirst(r.NotIn) {
+		line += fmt.Sprintf("; %s %s", report.Count(r.NotIn[reason]), reason)
+	}
+	return line
 }
 
 func (m *meter) end() *Result {
@@ -104,13 +115,7 @@ func (m *meter) end() *Result {
 	m.ended = true
 	r.Seconds = length.Seconds()
 	r.Unfinished = m.inFlight
-	r.Response = m.responses.summary()
-	r.Session = m.sessionTimes.summary()
-	r.PeakRate = slices.Max(r.Arrivals)
-	r.PeakInFlight = slices.Max(r.InFlight)
-	if busy := m.lastSuccess - m.firstAttempt; busy > 0 {
-		r.SessionsPerSecond = float64(r.Succeeded) / busy.Seconds()
-	}
+	r.summarise(&m.tallies, m.config.Devices)
 	return r
 }
 
@@ -121,6 +126,25 @@ type probe struct {
 	dialed, inSession, hadSession bool
 	// startWait is how long the open session waited for the others, which is left out of the response time.
 	startWait time.Duration
+	// reason is the key under which Result.NotIn counts the box, or empty until it first calls.
+	reason string
+}
+
+// moveTo gives another reason why the box is not in, or with an empty one counts it as in.
+func (p *probe) moveTo(reason string) {
+	if p.hadSession || p.ended {
+		return
+	}
+	counts := p.result.NotIn
+	before := cmp.Or(p.reason, p.config.firstWait())
+	counts[before]--
+	if counts[before] == 0 {
+		delete(counts, before)
+	}
+	if reason != "" {
+		counts[reason]++
+	}
+	p.reason = reason
 }
 
 func (p *probe) reportStarted() { p.once.Do(func() { p.agentStarted <- struct{}{} }) }
@@ -136,6 +160,7 @@ func (p *probe) dial(ctx context.Context, network, address string) (net.Conn, er
 	}
 	p.dialed = true
 	p.inSession = !inOutage
+	p.moveTo(reasonInSession)
 	p.mu.Unlock()
 	p.reportStarted()
 	if inOutage {
@@ -165,15 +190,17 @@ func (p *probe) sessionEnded(session agent.SessionReport) {
 		p.inFlight--
 	}
 	if session.Informed {
-		p.responses.add(session.InformLatency - p.startWait)
+		p.tallies.Responses.add(session.InformLatency - p.startWait)
 	}
 	if session.Err == nil {
-		p.sessionTimes.add(session.Duration - p.startWait)
+		p.tallies.Sessions.add(session.Duration - p.startWait)
 		p.succeeded(now)
 	} else {
 		r.Failed++
 		r.FailedArrivals[second]++
-		r.Failures[causeOf(session.Err)]++
+		cause := causeOf(session.Err)
+		r.Failures[cause]++
+		p.moveTo(reasonRetrying + cause)
 		if isRefusal(session.Err) {
 			r.Refusals++
 		}
@@ -188,17 +215,16 @@ func (p *probe) sessionEnded(session agent.SessionReport) {
 func (p *probe) succeeded(now time.Duration) {
 	r := &p.result
 	r.Succeeded++
-	p.lastSuccess = now
+	r.Successes[p.second(now)]++
+	p.tallies.LastSuccess = now
 	if p.hadSession {
 		return
 	}
+	p.moveTo("")
 	p.hadSession = true
+	p.tallies.LatestIn = append(p.tallies.LatestIn, now)
 	r.DevicesIn++
-	if r.MostInSeconds == nil && r.DevicesIn*100 >= p.config.Devices*99 {
-		r.MostInSeconds = new(now.Seconds())
-	}
 	if r.DevicesIn == p.config.Devices {
-		r.AllInSeconds = new(now.Seconds())
 		close(p.allIn)
 	}
 }

@@ -28,7 +28,7 @@ func (f *fleet) register(ctx context.Context) error {
 	config.Jitter.BootMin, config.Jitter.BootMax = 0, 0
 	var taken, registered atomic.Int64
 	var working sync.WaitGroup
-	for range registrationWorkers {
+	for range max(1, registrationWorkers/max(1, f.Shards)) {
 		working.Go(func() {
 			for i := int(taken.Add(1)) - 1; i < f.Devices && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
 				if err := f.registerBox(ctx, &config, f.boxes[i]); err != nil {

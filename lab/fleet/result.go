@@ -1,12 +1,8 @@
 package fleet
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"slices"
-
-	"github.com/stbagent/stbagent/lab/report"
+	"time"
 )
 
 // Result is what a run measured. Sessions still open at its end are left out.
@@ -35,101 +31,75 @@ type Result struct {
 	Session  Times `json:"session_ms"`
 	// SessionsPerSecond is Succeeded over the time from the first attempt to the last success.
 	SessionsPerSecond float64 `json:"sessions_per_second"`
-	PeakRate          int     `json:"peak_rate"`
-	PeakInFlight      int     `json:"peak_in_flight"`
+	// SustainedRate is the successes a second over the busiest sustainedSeconds.
+	SustainedRate float64 `json:"sustained_rate"`
+	PeakRate      int     `json:"peak_rate"`
+	PeakInFlight  int     `json:"peak_in_flight"`
 
 	// DevicesIn have had a successful session. MostInSeconds and AllInSeconds
 	// are when 99% and 100% had, or nil.
 	DevicesIn     int      `json:"devices_in"`
 	MostInSeconds *float64 `json:"seconds_until_99_percent"`
 	AllInSeconds  *float64 `json:"seconds_until_all"`
+	// NotIn counts the other boxes by what they were doing at the end.
+	NotIn map[string]int `json:"not_in"`
 
 	// These have one entry for each second.
 	Arrivals       []int `json:"arrivals_per_second"`
+	Successes      []int `json:"successes_per_second"`
 	FailedArrivals []int `json:"failures_per_second"`
 	InFlight       []int `json:"peak_in_flight_per_second"`
 
 	Generator Generator `json:"generator"`
+
+	// Shard is set in the result of one shard, and Shards in a merged one.
+	Shard  *Shard `json:"shard,omitzero"`
+	Shards int    `json:"shards,omitzero"`
 }
 
-// Page presents the result.
-func (r *Result) Page() report.Page {
-	page := report.Page{
-		Title:   fmt.Sprintf("Fleet: %s boxes, %s", report.Count(r.Devices), r.Scenario),
-		Summary: fmt.Sprintf("Ran for %s against %s. %s", report.Seconds(r.Seconds), r.ACS, r.describeScenario()),
-	}
-	if r.Generator.Bottleneck != "" {
-		page.Warnings = []string{"The generator was the bottleneck, not the ACS. " + r.Generator.Bottleneck}
-	}
-	add := func(section report.Section) { page.Sections = append(page.Sections, section) }
-	add(report.Section{Heading: "Sessions", Table: &report.Table{
-		Columns: []string{"Succeeded", "Failed", "Unfinished", "Peak a second", "Peak in flight", "Boxes in", "99% in", "All in"},
-		Rows: [][]string{{
-			report.Count(r.Succeeded), report.Count(r.Failed), report.Count(r.Unfinished), report.Count(r.PeakRate),
-			report.Count(r.PeakInFlight), report.Count(r.DevicesIn), formatTimeUntil(r.MostInSeconds), formatTimeUntil(r.AllInSeconds),
-		}},
-	}})
-	if r.Failed > 0 {
-		add(r.failureSection())
-	}
-	if r.Succeeded > 0 {
-		add(r.responseSection())
-	}
-	add(report.Section{Heading: "Load", Chart: &report.Chart{
-		XLabel: "Seconds since the start", YLabel: "Sessions", Step: 1,
-		Series: []report.Series{
-			report.Counts("Arrivals a second", r.Arrivals), report.Counts("Failures a second", r.FailedArrivals),
-			report.Counts("Peak in flight", r.InFlight),
-		},
-	}})
-	add(report.Section{Heading: "Generator", Note: fmt.Sprintf("It used %s of CPU time on %d CPUs, and %.0f kB for each idle agent.",
-		report.Seconds(r.Generator.CPUSeconds), r.Generator.CPUs, float64(r.Generator.BytesPerAgent)/1000)})
-	return page
+const sustainedSeconds = 5
+
+// Tallies is what a result's percentiles and times are worked out from. Those of shards can be added up.
+type Tallies struct {
+	Responses    timeHistogram `json:"responses"`
+	Sessions     timeHistogram `json:"sessions"`
+	FirstAttempt time.Duration `json:"first_attempt_ns"`
+	LastSuccess  time.Duration `json:"last_success_ns"`
+	// LatestIn has, in order, when the last boxes had their first session.
+	LatestIn []time.Duration `json:"latest_in_ns"`
 }
 
-func (r *Result) describeScenario() string {
-	text := "No periodic Informs."
-	if r.IntervalSeconds > 0 {
-		text = "Periodic Informs every " + report.Seconds(r.IntervalSeconds) + "."
-	}
-	switch r.Scenario {
-	case PowerCut:
-		return "Boot delay: " + report.Window(r.BootMinSeconds, r.BootMaxSeconds) + ". " + text
-	case Outage:
-		return "The ACS was unreachable for the first " + report.Seconds(r.OutageSeconds) + ". " + text
-	}
-	return text
+// stragglers is how many of so many boxes may still be out when 99% are in.
+func stragglers(devices int) int { return devices / 100 }
+
+// trimmed keeps as much of LatestIn as can decide when 99% of a fleet of devices were in.
+func (t *Tallies) trimmed(devices int) *Tallies {
+	kept := *t
+	kept.LatestIn = t.LatestIn[max(0, len(t.LatestIn)-stragglers(devices)-1):]
+	return &kept
 }
 
-func (r *Result) failureSection() report.Section {
-	section := report.Section{Heading: "Failures", Table: &report.Table{Columns: []string{"Cause", "Sessions"}}}
-	if r.FirstError != "" {
-		section.Note = "The first: " + r.FirstError
+// summarise works out the figures that follow from the counts and the series.
+func (r *Result) summarise(t *Tallies, devices int) {
+	r.Response = t.Responses.summary()
+	r.Session = t.Sessions.summary()
+	r.PeakRate = slices.Max(r.Arrivals)
+	r.PeakInFlight = slices.Max(r.InFlight)
+	busy := (t.LastSuccess - t.FirstAttempt).Seconds()
+	if busy > 0 {
+		r.SessionsPerSecond = float64(r.Succeeded) / busy
 	}
-	commonestFirst := func(a, b string) int { return cmp.Or(r.Failures[b]-r.Failures[a], cmp.Compare(a, b)) }
-	for _, cause := range slices.SortedFunc(maps.Keys(r.Failures), commonestFirst) {
-		section.Table.Add(cause, report.Count(r.Failures[cause]))
+	r.SustainedRate = r.SessionsPerSecond
+	if busy > sustainedSeconds {
+		r.SustainedRate = 0
+		for second := range len(r.Successes) - sustainedSeconds + 1 {
+			r.SustainedRate = max(r.SustainedRate, float64(sum(r.Successes[second:second+sustainedSeconds]))/sustainedSeconds)
+		}
 	}
-	return section
-}
-
-func (r *Result) responseSection() report.Section {
-	times := &report.Table{Columns: []string{"From connecting until", "Min", "Mean", "p99", "Max"}}
-	times.Add(append([]string{"InformResponse"}, r.Response.Cells()...)...)
-	times.Add(append([]string{"End of session"}, r.Session.Cells()...)...)
-	histogram := &report.Chart{XLabel: "InformResponse within, ms", YLabel: "Sessions"}
-	var counts []int
-	for _, bucket := range r.Response.Histogram {
-		histogram.Categories = append(histogram.Categories, fmt.Sprint(bucket.UpTo))
-		counts = append(counts, bucket.Count)
+	if beyond := r.DevicesIn - (devices - stragglers(devices)); beyond >= 0 {
+		r.MostInSeconds = new(t.LatestIn[len(t.LatestIn)-1-beyond].Seconds())
 	}
-	histogram.Series = []report.Series{report.Counts("Sessions", counts)}
-	return report.Section{Heading: "Response time", Table: times, Chart: histogram}
-}
-
-func formatTimeUntil(seconds *float64) string {
-	if seconds == nil {
-		return "not reached"
+	if r.DevicesIn == devices {
+		r.AllInSeconds = new(t.LatestIn[len(t.LatestIn)-1].Seconds())
 	}
-	return report.Seconds(*seconds)
 }

@@ -24,63 +24,55 @@ const (
 	maxPeriodicShare, targetPeriodicShare = 0.5, 0.1
 )
 
-// recommend returns current with the shortest window, in whole seconds, that
+// Recommend returns current with the shortest window, in whole seconds, that
 // keeps refusals rare. It keeps the interval if a window can work with it.
-func recommend(site Site, current Settings) (Settings, error) {
-	devices, capacity := float64(site.Devices), float64(site.Capacity)
-	intervals := []time.Duration{current.Interval}
-	if current.Interval > 0 {
-		longer := time.Duration(math.Ceil(min(devices/capacity/targetPeriodicShare, MaxInterval.Seconds())/60)) * time.Minute
-		intervals = append(intervals, max(longer, current.Interval))
-		if devices/current.Interval.Seconds() > capacity*maxPeriodicShare {
-			intervals = intervals[1:]
-		}
+func Recommend(site Site, current Settings) (Settings, error) {
+	if err := Validate(site, current); err != nil {
+		return Settings{}, err
 	}
-	for _, interval := range intervals {
-		spare := capacity
-		if interval > 0 {
-			spare -= devices / interval.Seconds()
+	devices := float64(site.Devices)
+	usable := site.Capacity * (float64(100-site.Headroom) / 100)
+	for _, interval := range intervalsToTry(site.fleet(), usable, current.Interval) {
+		spare := usable - periodicRate(site.fleet(), interval)
+		if devices > spare*maxLoad*jitter.MaxWindow.Seconds() {
+			continue
 		}
-		if devices <= spare*maxLoad*jitter.MaxWindow.Seconds() {
-			longest := int(math.Ceil(min(devices/(spare*minLoad), jitter.MaxWindow.Seconds())))
-			window := 1 + sort.Search(longest-1, func(shorter int) bool {
-				return expectedRefusals(site, float64(shorter+1), interval) <= devices*refusalsPerBox
-			})
-			current.Jitter.BootMin, current.Jitter.BootMax = 0, time.Duration(window)*time.Second
-			current.Interval = interval
-			return current, nil
-		}
+		longest := int(math.Ceil(min(devices/(spare*minLoad), jitter.MaxWindow.Seconds())))
+		window := 1 + sort.Search(longest-1, func(shorter int) bool {
+			// Boots and delays together are spread at least as thinly as the wider of the two.
+			spread := max(float64(shorter+1), site.BootSpread.Seconds())
+			return (site.Headroom == 0 || devices/spread <= spare) && expectedRefusals(site, spread, interval) <= devices*refusalsPerBox
+		})
+		current.Jitter.BootMin, current.Jitter.BootMax = 0, time.Duration(window)*time.Second
+		current.Interval = interval
+		return current, nil
 	}
-	return Settings{}, fmt.Errorf("%d devices at %d sessions a second need a boot window beyond the agent's limit of %v: raise the capacity",
+	return Settings{}, fmt.Errorf("%d devices at %g sessions a second need a boot window beyond the agent's limit of %v: raise the capacity",
 		site.Devices, site.Capacity, jitter.MaxWindow)
 }
 
-// expectedRefusals sums the overflow along the window. The load rises as it
+// intervalsToTry returns the periodic intervals that leave room for a storm, the best first.
+func intervalsToTry(fleet int, capacity float64, current time.Duration) []time.Duration {
+	if current == 0 {
+		return []time.Duration{0}
+	}
+	minutes := math.Ceil(min(float64(fleet)/capacity/targetPeriodicShare, MaxInterval.Seconds()) / 60)
+	longer := max(time.Duration(minutes)*time.Minute, current)
+	if periodicRate(fleet, current) > capacity*maxPeriodicShare {
+		return []time.Duration{longer}
+	}
+	return []time.Duration{current, longer}
+}
+
+// expectedRefusals sums the refusals along the window. The load rises as it
 // goes by, since the boxes that are in begin their periodic reports.
 func expectedRefusals(site Site, window float64, interval time.Duration) float64 {
 	const samples = 20
-	devices := float64(site.Devices)
+	steady := float64(site.Devices)/window + periodicRate(site.fleet()-site.Devices, interval)
 	total := 0.0
 	for i := range samples {
-		rate := devices / window
-		if interval > 0 {
-			rate += devices / interval.Seconds() * (float64(i) + 0.5) / samples
-		}
-		total += overflow(rate, float64(site.Capacity)) * window / samples
+		rate := steady + periodicRate(site.Devices, interval)*(float64(i)+0.5)/samples
+		total += site.refusalRate(rate) * window / samples
 	}
 	return total
-}
-
-// overflow is the mean excess over capacity of a Poisson count with mean rate.
-func overflow(rate, capacity float64) float64 {
-	spread := 8*math.Sqrt(rate) + 8
-	excess := 0.0
-	if rate-spread > capacity {
-		return rate - capacity
-	}
-	for count := capacity + 1; count < rate+spread; count++ {
-		logFactorial, _ := math.Lgamma(count + 1)
-		excess += (count - capacity) * math.Exp(count*math.Log(rate)-rate-logFactorial)
-	}
-	return excess
 }

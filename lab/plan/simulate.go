@@ -24,6 +24,8 @@ type Outcome struct {
 	// PeakRate is the most attempts in one second.
 	PeakRate int `json:"peak_rate"`
 	Refusals int `json:"refusals"`
+	// Timeouts are sessions that waited in the ACS's queue until the box gave up.
+	Timeouts int `json:"timeouts"`
 	// MostInSeconds and AllInSeconds are when 99% and 100% of the boxes have had
 	// a session, or nil if the simulation gave up before.
 	MostInSeconds *float64 `json:"seconds_until_99_percent"`
@@ -39,8 +41,17 @@ type attempt struct {
 	phase       uint32 // of periodic reports, in milliseconds
 	millisecond uint16 // within its second
 	retries     uint8
-	in          bool
+	stage       stage
 }
+
+// stage is how far a box has come since the power cut.
+type stage uint8
+
+const (
+	notIn stage = iota
+	in
+	keptPower
+)
 
 // periodicPhases returns the reference time of each box in Unix milliseconds.
 func periodicPhases(devices int, interval time.Duration) []uint32 {
@@ -53,6 +64,11 @@ func periodicPhases(devices int, interval time.Duration) []uint32 {
 	return phases
 }
 
+// server is a model of an ACS. It calls admitted, refused or timedOut for each attempt of a second.
+type server interface {
+	serve(s *storm, start time.Duration, attempts []attempt)
+}
+
 type storm struct {
 	Site
 	Settings
@@ -60,7 +76,17 @@ type storm struct {
 	random *rand.Rand
 	// attemptsBySecond has the attempts of each second, in no order.
 	attemptsBySecond [][]attempt
-	boxesIn          int
+	// firstSessions has, for each second, the boxes whose first session ends in it.
+	firstSessions []tally
+	// nextOther is when the next box that kept its power calls, in seconds.
+	nextOther float64
+	boxesIn   int
+}
+
+// tally counts boxes, and notes when the last of them came.
+type tally struct {
+	boxes  int
+	latest time.Duration
 }
 
 func simulate(site Site, settings Settings, phases []uint32) Outcome {
@@ -69,83 +95,114 @@ func simulate(site Site, settings Settings, phases []uint32) Outcome {
 	s.IntervalSeconds = s.Interval.Seconds()
 	boot := s.Jitter.Window(jitter.Boot)
 	for _, phase := range phases {
-		s.schedule(attempt{phase: phase}, boot.Draw(s.random))
+		at := boot.Draw(s.random)
+		if s.BootSpread > 0 {
+			at += jitter.Window{Max: s.BootSpread}.Draw(s.random)
+		}
+		s.schedule(attempt{phase: phase}, at)
 	}
-	budget := max(site.Devices*attemptsPerBox, minAttempts)
-	for second := 0; second < len(s.attemptsBySecond) && s.boxesIn < s.Devices && budget > 0; second++ {
-		budget -= len(s.attemptsBySecond[second])
-		s.serve(second)
+	var acs server = &rateLimit{}
+	if s.Queue != 0 {
+		acs = &queue{}
+	}
+	budget := max(site.fleet()*attemptsPerBox, minAttempts)
+	for second := 0; second < max(len(s.attemptsBySecond), len(s.firstSessions)) && s.boxesIn < s.Devices && budget > 0; second++ {
+		attempts := s.takeAttempts(second)
+		budget -= len(attempts)
+		acs.serve(s, time.Duration(second)*time.Second, attempts)
+		s.endSecond(second, len(attempts))
 	}
 	return s.Outcome
+}
+
+// element returns the address of element i, and first lengthens the list if need be.
+func element[T any](list *[]T, i int) *T {
+	if missing := i + 1 - len(*list); missing > 0 {
+		*list = append(*list, make([]T, missing)...)
+	}
+	return &(*list)[i]
 }
 
 func (s *storm) schedule(next attempt, at time.Duration) {
 	if at >= maxSimulatedTime {
 		return
 	}
-	second := int(at / time.Second)
-	if missing := second + 1 - len(s.attemptsBySecond); missing > 0 {
-		s.attemptsBySecond = append(s.attemptsBySecond, make([][]attempt, missing)...)
-	}
 	next.millisecond = uint16(at % time.Second / time.Millisecond)
-	s.attemptsBySecond[second] = append(s.attemptsBySecond[second], next)
+	attempts := element(&s.attemptsBySecond, int(at/time.Second))
+	*attempts = append(*attempts, next)
 }
 
-// serve admits the earliest attempts of a second and refuses the others.
-func (s *storm) serve(second int) {
-	attempts := s.attemptsBySecond[second]
-	s.attemptsBySecond[second] = nil
-	start := time.Duration(second) * time.Second
-	latest := time.Duration(0)
-	cutoff, roomAtCutoff := admissionCutoff(attempts, s.Capacity)
-	for _, box := range attempts {
-		now := start + time.Duration(box.millisecond)*time.Millisecond
-		wait := maxSimulatedTime
-		if box.millisecond == cutoff {
-			roomAtCutoff--
+// takeAttempts returns the attempts of a second, with the periodic Informs of
+// the boxes that kept their power. Those have phases of their own, so they come at random.
+func (s *storm) takeAttempts(second int) []attempt {
+	if rate := periodicRate(s.fleet()-s.Devices, s.Interval); rate > 0 {
+		for ; s.nextOther < float64(second+1); s.nextOther += s.random.ExpFloat64() / rate {
+			s.schedule(attempt{stage: keptPower}, time.Duration(s.nextOther*1000)*time.Millisecond)
 		}
-		admitted := box.millisecond < cutoff || box.millisecond == cutoff && roomAtCutoff >= 0
-		if admitted {
-			if !box.in {
-				s.boxesIn++
-				latest = max(latest, now)
-			}
-			box.in = true
-			box.retries = 0
-		} else {
-			s.Refusals++
-			box.retries = min(box.retries, math.MaxUint8-1) + 1
-			wait = s.Retry.Wait(int(box.retries), s.RetryAfter, s.Jitter.RetryAfterMax, s.random)
-		}
-		// A periodic report cuts a retry wait short (TR-069 3.2.1.1), unless the ACS asked for the wait.
-		if s.Interval > 0 && (admitted || s.RetryAfter == 0) {
-			wait = min(wait, jitter.UntilSlot(time.UnixMilli(now.Milliseconds()), time.UnixMilli(int64(box.phase)), s.Interval))
-		}
-		s.schedule(box, max(now+wait, start+time.Second))
 	}
-	s.Arrivals = append(s.Arrivals, len(attempts))
+	stored := element(&s.attemptsBySecond, second)
+	attempts := *stored
+	*stored = nil
+	return attempts
+}
+
+func (a attempt) offset() time.Duration { return time.Duration(a.millisecond) * time.Millisecond }
+
+// admitted ends a session with success.
+func (s *storm) admitted(box attempt, end time.Duration) {
+	if box.stage == notIn && end < maxSimulatedTime {
+		first := element(&s.firstSessions, int(end/time.Second))
+		first.boxes++
+		first.latest = max(first.latest, end)
+		box.stage = in
+	}
+	box.retries = 0
+	s.callAgain(box, end, s.untilPeriodic(box, end))
+}
+
+func (s *storm) refused(box attempt, now time.Duration) {
+	s.Refusals++
+	s.retry(box, now, s.RetryAfter)
+}
+
+func (s *storm) timedOut(box attempt, now time.Duration) {
+	s.Timeouts++
+	s.retry(box, now, 0)
+}
+
+func (s *storm) retry(box attempt, now, retryAfter time.Duration) {
+	box.retries = min(box.retries, math.MaxUint8-1) + 1
+	wait := s.Retry.Wait(int(box.retries), retryAfter, s.Jitter.RetryAfterMax, s.random)
+	// A periodic report cuts a retry wait short (TR-069 3.2.1.1), unless the ACS asked for the wait.
+	if retryAfter == 0 {
+		wait = min(wait, s.untilPeriodic(box, now))
+	}
+	s.callAgain(box, now, wait)
+}
+
+func (s *storm) untilPeriodic(box attempt, now time.Duration) time.Duration {
+	if s.Interval == 0 || box.stage == keptPower {
+		return maxSimulatedTime
+	}
+	return jitter.UntilSlot(time.UnixMilli(now.Milliseconds()), time.UnixMilli(int64(box.phase)), s.Interval)
+}
+
+// callAgain schedules the box's next attempt, no sooner than the next second.
+func (s *storm) callAgain(box attempt, now, wait time.Duration) {
+	s.schedule(box, max(now+wait, now.Truncate(time.Second)+time.Second))
+}
+
+func (s *storm) endSecond(second, attempts int) {
+	first := element(&s.firstSessions, second)
+	s.boxesIn += first.boxes
+	s.Arrivals = append(s.Arrivals, attempts)
 	s.In = append(s.In, s.boxesIn)
-	s.PeakRate = max(s.PeakRate, len(attempts))
+	s.PeakRate = max(s.PeakRate, attempts)
+	latest := float64(first.latest.Milliseconds()) / 1000
 	if s.MostInSeconds == nil && s.boxesIn*100 >= s.Devices*99 {
-		s.MostInSeconds = new(float64(latest.Milliseconds()) / 1000)
+		s.MostInSeconds = new(latest)
 	}
 	if s.boxesIn == s.Devices {
-		s.AllInSeconds = new(float64(latest.Milliseconds()) / 1000)
+		s.AllInSeconds = new(latest)
 	}
-}
-
-// admissionCutoff returns the millisecond in which capacity runs out, and how
-// many of that millisecond's attempts still get in.
-func admissionCutoff(attempts []attempt, capacity int) (millisecond uint16, room int) {
-	var counts [1000]int32
-	if len(attempts) <= capacity {
-		return uint16(len(counts)), 0
-	}
-	for _, box := range attempts {
-		counts[box.millisecond]++
-	}
-	for room = capacity; int(counts[millisecond]) <= room; millisecond++ {
-		room -= int(counts[millisecond])
-	}
-	return millisecond, room
 }

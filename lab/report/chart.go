@@ -13,6 +13,8 @@ type Chart struct {
 	XLabel, YLabel string
 	// Step is the distance on the x axis between two values of a series.
 	Step float64
+	// Timed means that Step is in seconds. The axis then takes the unit that suits its length.
+	Timed bool
 	// Categories, if set, name each value of the first series, drawn as bars.
 	Categories []string
 	// Logarithmic spreads the y axis by powers of ten, from Least or else 1.
@@ -52,6 +54,20 @@ func (c *Chart) extent() (length int, top float64) {
 	return length, top
 }
 
+// xAxis returns the label of an axis of so many values, and its end in the unit that the label names.
+func (c *Chart) xAxis(length int) (label string, end float64) {
+	end = float64(length) * c.Step
+	switch {
+	case !c.Timed:
+		return c.XLabel, end
+	case end > 3*3600:
+		return c.XLabel + ", hours", end / 3600
+	case end > 3*60:
+		return c.XLabel + ", minutes", end / 60
+	}
+	return c.XLabel + ", seconds", end
+}
+
 func (c *Chart) least() float64 { return cmp.Or(c.Least, 1) }
 
 // height returns how far up an axis that ends at top a value lies, from 0 to 1.
@@ -85,7 +101,8 @@ func (c *Chart) Text() string {
 		return table.Text()
 	}
 	every, blocks := (length+columns-1)/columns, []rune(" ▁▂▃▄▅▆▇█")
-	scale := fmt.Sprintf("%s, 0 to %s; height 0 to %s", c.XLabel, Count(int(float64(length)*c.Step)), Count(int(top)))
+	label, end := c.xAxis(length)
+	scale := fmt.Sprintf("%s, 0 to %s; height 0 to %s", label, Rate(end), Rate(top))
 	if c.Logarithmic {
 		scale += ", logarithmic"
 	}

@@ -15,16 +15,19 @@ var pageTemplate string
 
 // Page is one result, independent of how it is shown.
 type Page struct {
-	Title    string
-	Summary  string
-	Warnings []string
-	Sections []Section
+	Title string
+	// Conclusion is the one sentence for a reader who reads no further.
+	Conclusion string
+	Summary    string
+	Warnings   []string
+	Sections   []Section
 }
 
 // Section shows, in this order, those of its parts that are set.
 type Section struct {
 	Heading string
 	Note    string
+	Items   []string
 	Table   *Table
 	Chart   *Chart
 	Code    string
@@ -33,7 +36,9 @@ type Section struct {
 // WriteHTML writes a page without scripts or links.
 func (p Page) WriteHTML(w io.Writer) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"svg": func(c *Chart) template.HTML { return template.HTML(c.SVG()) }, // SVG escapes its own text
+		// A drawing escapes its own text.
+		"desktop": func(c *Chart) template.HTML { return template.HTML(c.SVG()) },
+		"phone":   func(c *Chart) template.HTML { return template.HTML(c.draw(phoneWidth)) },
 	}).Parse(pageTemplate)
 	if err != nil {
 		return err
@@ -44,12 +49,16 @@ func (p Page) WriteHTML(w io.Writer) error {
 // WriteText writes the page for a terminal.
 func (p Page) WriteText(w io.Writer) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s\n%s", Printable(p.Title), wrap(p.Summary))
+	fmt.Fprintf(&out, "%s\n\n%s%s", Printable(p.Title), wrap(p.Conclusion), wrap(p.Summary))
 	for _, warning := range p.Warnings {
 		out.WriteString("\n" + wrap("Warning: "+warning))
 	}
 	for _, section := range p.Sections {
 		fmt.Fprintf(&out, "\n%s\n%s", Printable(section.Heading), wrap(section.Note))
+		for _, item := range section.Items {
+			lines := strings.TrimSuffix(wrap(item), "\n")
+			out.WriteString("- " + strings.ReplaceAll(lines, "\n", "\n  ") + "\n")
+		}
 		if section.Table != nil {
 			out.WriteString(section.Table.Text())
 		}

@@ -11,7 +11,7 @@ func TestTextStaysTextInEveryFormat(t *testing.T) {
 	table := &Table{Columns: []string{text, text}, Rows: [][]string{{text, text}}}
 	lines := &Chart{XLabel: text, YLabel: text, Step: 1, Limit: 1, LimitName: text, Series: []Series{{text, []float64{1}}}}
 	bars := &Chart{Categories: []string{text}, Series: lines.Series}
-	page := Page{text, text, []string{text}, []Section{{text, text, table, lines, ""}, {Chart: bars}}}
+	page := Page{text, text, text, []string{text}, []Section{{text, text, []string{text}, table, lines, ""}, {Chart: bars}}}
 	var html, plain strings.Builder
 	if err := page.WriteHTML(&html); err != nil || strings.Contains(html.String(), "<script") {
 		t.Errorf("%v\n%s", err, &html)
@@ -50,10 +50,21 @@ func TestALongSeriesKeepsItsSpike(t *testing.T) {
 func TestFormats(t *testing.T) {
 	for want, got := range map[string]string{
 		"1,002,003": Count(1002003), "0.42 ms": Seconds(0.00042), "805 ms": Seconds(0.805),
-		"2.2 s": Seconds(2.2), "3,600 s": Seconds(3600), `机顶盒 "a"\t\xff`: Printable("机顶盒 \"a\"\t\xff"),
+		"2.2 s": Seconds(2.2), "1 h": Seconds(3599.7), "1 min": Seconds(59.96), "40 min 36 s": Seconds(2436),
+		"26 h 5 min": Seconds(93_900), "0 to 3 min 44 s": Window(0, 224), "0.25": Rate(0.25), "1,235": Rate(1234.5), "1 box": Boxes(1),
+		`机顶盒 "a"\t\xff`: Printable("机顶盒 \"a\"\t\xff"),
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestATimedAxisTakesASuitableUnit(t *testing.T) {
+	for seconds, want := range map[int]string{90: "Time, seconds, 0 to 90;", 600: "Time, minutes, 0 to 10;", 18_000: "Time, hours, 0 to 5;"} {
+		chart := Chart{XLabel: "Time", Step: 1, Timed: true, Series: []Series{{"a", make([]float64, seconds)}}}
+		if text := chart.Text(); !strings.Contains(text, want) {
+			t.Errorf("want %q in %s", want, text)
 		}
 	}
 }

@@ -8,11 +8,12 @@ import (
 	"strings"
 )
 
+// A page holds each chart in both widths, so that a phone shows it whole and its text stays legible.
 const (
-	svgWidth, svgHeight = 820, 320
-	plotLeft, plotRight = 84.0, 792.0
-	plotTop, plotBottom = 40.0, 270.0
-	mostPoints          = 700
+	desktopWidth, phoneWidth = 820.0, 360.0
+	plotHeight               = 230.0
+	lineHeight               = 20.0
+	mostPoints               = 700
 )
 
 // colour follows Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -21,28 +22,37 @@ func colour(series int) string {
 	return palette[series%len(palette)]
 }
 
-// drawing holds a chart while its SVG is written.
+// drawing holds a chart while its SVG is written. The plot's upper edge is at y = 0.
 type drawing struct {
 	strings.Builder
 	*Chart
+	// top is the value at the end of the y axis.
 	top float64
+	// left and right are the edges of the plot.
+	left, right float64
+	// legendX and legendY are where the next entry of the legend goes.
+	legendX, legendY float64
 }
 
 // SVG returns the chart as an image that also stands alone as a file.
-func (c *Chart) SVG() string {
+func (c *Chart) SVG() string { return c.draw(desktopWidth) }
+
+func (c *Chart) draw(width float64) string {
+	const above = 2 * lineHeight
 	length, top := c.extent()
-	d := &drawing{Chart: c}
-	fmt.Fprintf(d, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" role="img" font-family="system-ui, sans-serif" font-size="13" fill="#465162">`+
-		"\n<title>%s</title>\n"+`<rect width="100%%" height="100%%" fill="#fff"/>`+"\n", svgWidth, svgHeight, escape(c.YLabel))
+	label, end := c.xAxis(length)
+	d := &drawing{Chart: c, right: width - 16, legendY: plotHeight + 2*lineHeight}
+	d.text(0, -lineHeight, "start", c.YLabel)
 	d.yAxis(top)
+	d.text((d.left+d.right)/2, d.legendY, "middle", label)
 	if len(c.Categories) > 0 {
 		d.bars()
 	} else {
-		d.lines(length)
+		d.lines(length, end)
 	}
-	d.text((plotLeft+plotRight)/2, svgHeight-8, "middle", c.XLabel)
-	d.WriteString("</svg>\n")
-	return d.String()
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 %g %g %g" role="img" font-family="system-ui, sans-serif" font-size="13" fill="#465162">`+
+		"\n<title>%s</title>\n"+`<rect y="%[1]g" width="100%%" height="100%%" fill="#fff"/>`+"\n%[5]s</svg>\n",
+		-above, width, above+d.legendY+lineHeight/2, escape(c.YLabel), d.String())
 }
 
 func escape(text string) string { return html.EscapeString(Printable(text)) }
@@ -63,7 +73,7 @@ func textWidth(text string) (width float64) {
 }
 
 func (d *drawing) y(value float64) float64 {
-	return plotBottom - d.height(value, d.top)*(plotBottom-plotTop)
+	return plotHeight * (1 - d.height(value, d.top))
 }
 
 func (d *drawing) text(x, y float64, anchor, text string) {
@@ -99,47 +109,58 @@ func (d *drawing) yAxis(highest float64) {
 		}
 		ticks = append(ticks, d.top)
 	}
+	d.left = textWidth(tickLabel(d.top)) + 20
 	for _, tick := range ticks {
-		fmt.Fprintf(d, `<path d="M%g %.1fH%g" stroke="#e1e5eb"/>`+"\n", plotLeft, d.y(tick), plotRight)
-		d.text(plotLeft-8, d.y(tick)+4, "end", tickLabel(tick))
+		fmt.Fprintf(d, `<path d="M%g %.1fH%g" stroke="#e1e5eb"/>`+"\n", d.left, d.y(tick), d.right)
+		d.text(d.left-8, d.y(tick)+4, "end", tickLabel(tick))
 	}
-	fmt.Fprintf(d, `<text transform="translate(13 %g) rotate(-90)" text-anchor="middle">%s</text>`+"\n", (plotTop+plotBottom)/2, escape(d.YLabel))
 }
 
 func (d *drawing) bars() {
-	width := (plotRight - plotLeft) / float64(len(d.Categories))
+	width := (d.right - d.left) / float64(len(d.Categories))
+	labelEvery := int(math.Ceil(textWidth("10,000") / width))
 	for i, value := range d.Series[0].Values {
-		left := plotLeft + float64(i)*width
+		left := d.left + float64(i)*width
 		fmt.Fprintf(d, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s"/>`+"\n",
-			left+width*0.1, d.y(value), width*0.8, plotBottom-d.y(value), colour(0))
-		d.text(left+width/2, d.y(value)-5, "middle", tickLabel(value))
-		d.text(left+width/2, plotBottom+18, "middle", d.Categories[i])
+			left+width*0.1, d.y(value), width*0.8, plotHeight-d.y(value), colour(0))
+		if labelEvery == 1 {
+			d.text(left+width/2, d.y(value)-5, "middle", tickLabel(value))
+		}
+		if i%labelEvery == 0 {
+			d.text(left+width/2, plotHeight+18, "middle", d.Categories[i])
+		}
 	}
 }
 
-func (d *drawing) lines(length int) {
-	span := float64(length) * d.Step
-	x := func(value float64) float64 { return plotLeft + min(1, value/span)*(plotRight-plotLeft) }
-	for tick, step := 0.0, roundStep(span, 8); tick <= span; tick += step {
-		fmt.Fprintf(d, `<path d="M%.1f %gv4" stroke="#8993a3"/>`+"\n", x(tick), plotBottom)
-		d.text(x(tick), plotBottom+18, "middle", tickLabel(tick))
+func (d *drawing) lines(length int, span float64) {
+	x := func(value float64) float64 { return d.left + min(1, value/span)*(d.right-d.left) }
+	for tick, step := 0.0, roundStep(span, min(8, (d.right-d.left)/45)); tick <= span; tick += step {
+		fmt.Fprintf(d, `<path d="M%.1f %gv4" stroke="#8993a3"/>`+"\n", x(tick), plotHeight)
+		d.text(x(tick), plotHeight+18, "middle", tickLabel(tick))
 	}
-	legend := plotLeft
-	draw := func(name, path, stroke string) {
-		fmt.Fprintf(d, `<path d="%sM%.1f 16h22" fill="none" stroke-linejoin="round" %s/>`+"\n", path, legend, stroke)
-		d.text(legend+28, 20, "start", name)
-		legend += 46 + textWidth(name)
-	}
+	d.legendX = d.right // the legend begins on a new line
 	every := (length + mostPoints - 1) / mostPoints
 	for i, series := range d.Series {
 		var path strings.Builder
-		fmt.Fprintf(&path, "M%g %g", plotLeft, plotBottom)
+		fmt.Fprintf(&path, "M%g %g", d.left, plotHeight)
 		for j, value := range peaks(series.Values, every) {
-			fmt.Fprintf(&path, "V%.1fH%.1f", d.y(value), x(float64((j+1)*every)*d.Step))
+			fmt.Fprintf(&path, "V%.1fH%.1f", d.y(value), x(span*float64((j+1)*every)/float64(length)))
 		}
-		draw(series.Name, path.String(), `stroke-width="1.8" stroke="`+colour(i)+`"`)
+		d.namedLine(series.Name, path.String(), `stroke-width="1.8" stroke="`+colour(i)+`"`)
 	}
 	if d.Limit > 0 {
-		draw(d.LimitName, fmt.Sprintf("M%g %.1fH%g", plotLeft, d.y(d.Limit), plotRight), `stroke="#1c2430" stroke-dasharray="5 4"`)
+		d.namedLine(d.LimitName, fmt.Sprintf("M%g %.1fH%g", d.left, d.y(d.Limit), d.right), `stroke="#1c2430" stroke-dasharray="5 4"`)
 	}
+}
+
+// namedLine draws a line and its entry in the legend.
+func (d *drawing) namedLine(name, path, stroke string) {
+	const sample, gap = 28, 18
+	if d.legendX+sample+textWidth(name) > d.right {
+		d.legendX = d.left
+		d.legendY += lineHeight
+	}
+	fmt.Fprintf(d, `<path d="%sM%.1f %gh22" fill="none" stroke-linejoin="round" %s/>`+"\n", path, d.legendX, d.legendY-4, stroke)
+	d.text(d.legendX+sample, d.legendY, "start", name)
+	d.legendX += sample + textWidth(name) + gap
 }

@@ -1,0 +1,96 @@
+package tune
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stbagent/stbagent/lab/plan"
+	"github.com/stbagent/stbagent/lab/report"
+)
+
+// Page presents the result.
+func (r *Result) Page() report.Page {
+	page := r.Overview()
+	page.Title = "Boot window for " + report.Boxes(r.Devices)
+	atLeast := ""
+	if r.LimitedBy != LimitACS {
+		atLeast = "at least "
+	}
+	page.Summary = fmt.Sprintf("The ACS at %s sustains %s%s sessions a second, as measured on %s. %s",
+		r.ACS, atLeast, report.Rate(r.Capacity), r.Started.Format("2006-01-02 at 15:04 UTC"), page.Summary)
+	page.Warnings = append(page.Warnings, r.warnings()...)
+	page.Sections = slices.Concat(
+		[]report.Section{
+			r.OutcomeSection(), r.CostSection(), r.rampSection(), r.proofSection(),
+			{Heading: "What was assumed", Items: append(r.Assumptions(),
+				"Real boxes cost the ACS what the simulated ones did. They may cost more: its scripts may treat their product class differently, and a few boxes that boot again and again stay in its caches.",
+				"The ACS's other work stays as it was during the measurement. If the fleet was calling it then, its periodic Informs are counted twice, which lengthens the window.")},
+		},
+		r.ChartSections(),
+		[]report.Section{
+			{Heading: "Left in the ACS's database", Note: r.Left.String()},
+			{Heading: "Lines for agent.yaml", Code: r.Config},
+			r.parameterSection(),
+		},
+	)
+	return page
+}
+
+func (r *Result) warnings() (warnings []string) {
+	const longer = " The ACS may sustain more, so the window may be longer than it needs to be."
+	switch r.LimitedBy {
+	case LimitCeiling:
+		warnings = append(warnings, "The load reached its ceiling, --max-rate, with no sign of overload."+longer)
+	case LimitGenerator:
+		warnings = append(warnings, "The generator was the limit, not the ACS: this machine ran short of CPU, files, ports or simulated boxes."+longer)
+	case LimitTime:
+		warnings = append(warnings, "The time for raising the load ran out with no sign of overload."+longer)
+	}
+	if !r.Proven {
+		warnings = append(warnings, "The window is not proven: no trial storm passed, and this one is wider than any that was tried. Try again when the ACS is quieter, or with a lower --max-rate.")
+	}
+	return warnings
+}
+
+func (r *Result) rampSection() report.Section {
+	table := &report.Table{Columns: []string{"Sessions a second", "Session time", "Failed", "Verdict"}}
+	for _, step := range r.Steps {
+		table.Add(report.Rate(step.Rate), report.Seconds(step.SessionMS/1000), report.Count(step.Failed), string(step.Verdict))
+	}
+	items := r.DescribeACS()
+	if r.Queue == plan.UnlimitedQueue {
+		items = append(items, "That it never refuses is assumed, since it did not at these rates. If it does under more load, give its Retry-After with --retry-after.")
+	}
+	if r.Queue != 0 && len(r.Proofs) > 0 && !r.Proofs[0].Passed {
+		items = append(items, "The capacity is below the best step's rate, because a trial storm failed.")
+	}
+	return report.Section{
+		Heading: "What was measured", Items: items, Table: table,
+		Note: "Real agents on simulated boxes booted at an even pace, for a few seconds at each rate.",
+	}
+}
+
+func (r *Result) proofSection() report.Section {
+	table := &report.Table{Columns: []string{"Window", "Sessions a second", "Boots", "Failed", "Took", "Verdict"}}
+	for _, proof := range r.Proofs {
+		table.Add(report.Seconds(proof.BootMaxSeconds), report.Rate(proof.Rate), report.Count(proof.Boots),
+			report.Count(proof.Failed), report.Seconds(proof.Seconds), proof.verdict())
+	}
+	return report.Section{
+		Heading: "Trial storm", Table: table,
+		Note: "Boxes booted at random, at the rate of the planned storm's busiest part. It passes if the ACS keeps up, and at most one boot in a thousand fails.",
+	}
+}
+
+func (r *Result) parameterSection() report.Section {
+	var lines strings.Builder
+	for _, parameter := range r.Parameters {
+		fmt.Fprintf(&lines, "%s = %d\n", parameter.Name, parameter.Value)
+	}
+	return report.Section{
+		Heading: "Parameters for boxes in the field", Code: lines.String(),
+		Note: fmt.Sprintf("Set these in one request. %s stands for the OUI of the real boxes. Leave RebootMaxMs and BootstrapMaxMs alone. "+
+			"Upgrade first any box that lacks those two, since it would wait the whole window after every boot.", r.Left.OUI),
+	}
+}
