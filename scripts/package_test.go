@@ -49,7 +49,7 @@ func TestInstallLaysOutEachInitSystem(t *testing.T) {
 		if mode := mustRun(t, `stat -c %a "$1"`, config); mode != "600\n" {
 			t.Errorf("%s has mode %s", config, mode)
 		}
-		for hook := range strings.FieldsSeq(mustRun(t, `grep -o '/[a-z]*/libexec/[^,]*' "$1" || true`, config)) {
+		for hook := range strings.FieldsSeq(mustRun(t, `grep -o '/[a-z]*/libexec/[^],]*' "$1" || true`, config)) {
 			mustRun(t, `test -x "$1"`, root+hook)
 		}
 	}

@@ -10,7 +10,7 @@ qemu_target.mips := linux-mipsle
 
 QEMU_TEST = go test -tags qemu -count=1 -parallel 2 -timeout 60m -v ./test/qemu
 
-.PHONY: qemu qemu-test qemu-powercuts qemu-memory qemu-tuner
+.PHONY: qemu qemu-test qemu-powercuts qemu-memory qemu-tuner qemu-wifi
 .PRECIOUS: build/qemu/%/debian
 
 qemu: qemu-board-$(BOARD)
@@ -32,6 +32,12 @@ qemu-tuner: qemu-board-arm build/qemu/arm/vidtv
 
 build/qemu/arm/vidtv: | build/qemu/arm/debian
 	scripts/qemu/vidtv.sh $| $@
+
+qemu-wifi: qemu-board-arm build/qemu/arm/wifi
+	$(QEMU_TEST) -run TestWiFi
+
+build/qemu/arm/wifi: | build/qemu/arm/debian
+	scripts/qemu/wifi.sh $| $@
 
 qemu-board-%: build/qemu/%/debian
 	scripts/qemu/loader-image.sh $< build/qemu/$*

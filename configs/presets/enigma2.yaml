@@ -22,6 +22,12 @@ hooks:
   # With one slot there is no rollback, and a new version number is the verdict.
   install_firmware: [/usr/libexec/stbagent/enigma2.sh, install]
 
+# Enigma2 sets the time zone and the clock itself. See docs/settings.md.
+vendor:
+  write_hooks:
+    - {path: Device.DNS.Client., command: [/usr/libexec/stbagent/dns.sh], network: true, steps: true}
+    - {path: Device.WiFi., command: [/usr/libexec/stbagent/wifi.sh], network: true, steps: true}
+
 # ofgwrite replaces the whole root, so the state and the image go on the disk or
 # USB stick.
 state_dir: /media/hdd/stbagent

@@ -18,6 +18,14 @@ hooks:
   install_firmware: [/usr/libexec/stbagent/swupdate.sh, install]
   confirm_firmware: [/usr/libexec/stbagent/swupdate.sh, confirm]
 
+# These edit files in /etc, which must be links to /data to outlast an upgrade.
+# See docs/settings.md.
+vendor:
+  write_hooks:
+    - {path: Device.Time., command: [/usr/libexec/stbagent/time.sh]}
+    - {path: Device.DNS.Client., command: [/usr/libexec/stbagent/dns.sh], network: true, steps: true}
+    - {path: Device.WiFi., command: [/usr/libexec/stbagent/wifi.sh], network: true, steps: true}
+
 state_dir: /data/stbagent  # Both slots mount it, and flashing spares it.
 state_mount: /data
 run_dir: /run/stbagent

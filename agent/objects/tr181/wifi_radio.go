@@ -34,8 +34,12 @@ func (n *network) declareRadio(o *datamodel.Object, l *link) {
 		return decimal(station.Channel.Number()), station.Channel != 0
 	})
 	n.writableIfKnown(o, l, "RegulatoryDomain", datamodel.Spec{MaxLength: 3, Check: checkDomain}, func(station platform.Station) (string, bool) {
-		domain := station.Country + " " // The space stands for both indoors and outdoors.
-		return domain, checkDomain(domain) == nil
+		// The space stands for both indoors and outdoors.
+		if domain := station.Country + " "; checkDomain(domain) == nil {
+			return domain, true
+		}
+		// ISO 3166-1 gives ZZ to no country. Were it left out, the ACS could not set one.
+		return "ZZ ", len(station.Profiles) > 0
 	})
 }
 

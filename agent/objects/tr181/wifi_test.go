@@ -40,6 +40,7 @@ func TestAStationWithoutNetworksHasAnEmptyProfile(t *testing.T) {
 	if _, hasChannel := values["Device.WiFi.Radio.101.Channel"]; hasChannel || reads != 1 {
 		t.Errorf("%d readings gave %v", reads, values)
 	}
+	r.expect("WiFi.Radio.101.", "RegulatoryDomain=ZZ ")
 	r.expect("WiFi.EndPoint.101.", "ProfileNumberOfEntries=1", "ProfileReference=", "Profile.1.Enable=false", "Profile.1.Status=Disabled")
 }
 

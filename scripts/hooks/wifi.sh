@@ -1,0 +1,241 @@
+#!/bin/sh
+# Write hook for a Wi-Fi station that wpa_supplicant runs from a file.
+#
+#   - {path: Device.WiFi., command: [wifi.sh], network: true, steps: true}
+#
+# Before the step it takes -i INTERFACE (wlan0) and -c FILE (the usual places).
+# Profile N is the file's Nth network. The hook edits the file and has
+# wpa_supplicant read it again, so a key is in no command line.
+set -euf
+umask 077
+# shellcheck source=scripts/hooks/common.sh
+. "$(dirname "$0")/common.sh"
+
+usage() { fail "usage: $0 [-r ROOT] [-i INTERFACE] [-c FILE] check | save | apply | undo | forget"; }
+
+interface=wlan0 file=''
+while [ $# -gt 2 ]; do
+	case $1 in
+	-r) root=$2 ;;
+	-i) interface=$2 ;;
+	-c) file=$2 ;;
+	*) usage ;;
+	esac
+	shift 2
+done
+[ $# -eq 1 ] || usage
+step=$1
+
+for name in "wpa_supplicant.$interface.conf" "wpa_supplicant/wpa_supplicant-$interface.conf" wpa_supplicant/wpa_supplicant.conf wpa_supplicant.conf; do
+	if [ -z "$file" ] && [ -f "$root/etc/$name" ]; then file=$root/etc/$name; fi
+done
+[ -f "$file" ] || fail "found no configuration file of wpa_supplicant"
+file=$(resolve "$file")
+saved=$file.saved
+
+sockets=$root/var/run/wpa_supplicant
+[ -d "$sockets" ] || sockets=$root/run/wpa_supplicant
+
+ask() { wpa_cli -p "$sockets" -i "$interface" "$@" </dev/null 2>/dev/null; }
+
+is_running() { [ "$(ask ping)" = PONG ]; }
+
+# A wpa_supplicant that has yet to start, as at boot, will read the file by itself.
+reload() { ! is_running || [ "$(ask reconfigure)" = OK ] || fail "wpa_supplicant did not take its file"; }
+
+# set_field ROW NAME VALUE edits a network in $config, or with row 0 the lines
+# outside any block. An empty value removes the field. The value that it had is
+# left in $previous, and the number of networks in $networks.
+set_field() {
+	edited='' previous='' networks=0 block=0
+	while IFS= read -r line; do
+		bare=${line#"${line%%[![:space:]]*}"}
+		case $bare in
+		'network={'*)
+			networks=$((networks + 1))
+			block=$networks
+			;;
+		'cred={'* | blob-base64-*) block=other ;;
+		'}'*)
+			case $block:$3 in "$1":?*) edited="$edited	$2=$3$newline" ;; esac
+			block=0
+			;;
+		"$2="*)
+			if [ "$block" = "$1" ]; then
+				previous=${bare#*=}
+				previous=${previous%"${previous##*[![:space:]]}"}
+				continue
+			fi
+			;;
+		esac
+		edited=$edited$line$newline
+	done <<EOF
+$config
+EOF
+	config=${edited%"$newline"}
+	case $1:$3 in 0:?*) config=$2=$3$newline$config ;; esac
+}
+
+# get_field ROW NAME is set_field without the edit.
+get_field() {
+	unedited=$config
+	set_field "$1" "$2" ''
+	config=$unedited
+}
+
+# need_row ROW adds the first network to a file that has none.
+need_row() {
+	case $1 in '' | 0* | *[!0-9]*) fail "expected a reference to a profile" ;; esac
+	get_field "$1" ssid
+	if [ "$networks" -eq 0 ] && [ "$1" -eq 1 ]; then
+		config="$config${newline}network={$newline	key_mgmt=WPA-PSK$newline	disabled=1$newline}"
+		networks=1
+	fi
+	[ "$1" -le "$networks" ] || fail "$file has no network number $1"
+}
+
+# set_mode must write nothing that wpa_supplicant lacks, since that exits on a file which it cannot parse.
+set_mode() {
+	case $2 in
+	None) management=NONE protocols='' protection='' ;;
+	WPA-Personal) management=WPA-PSK protocols=WPA protection='' ;;
+	WPA2-Personal) management=WPA-PSK protocols=RSN protection='' ;;
+	WPA-WPA2-Personal) management=WPA-PSK protocols='WPA RSN' protection='' ;;
+	WPA3-Personal) management=SAE protocols=RSN protection=2 ;;
+	WPA3-Personal-Transition) management='WPA-PSK SAE' protocols=RSN protection=1 ;;
+	*) fail "this box cannot set the security mode $2" ;;
+	esac
+	[ -z "$protection" ] || need_sae
+	set_field "$1" key_mgmt "$management"
+	set_field "$1" proto "$protocols"
+	for field in pairwise group auth_alg wep_key0 wep_key1 wep_key2 wep_key3; do set_field "$1" $field ''; done
+	# Protected management frames that were optional stay so.
+	get_field "$1" ieee80211w
+	[ "$previous" != 1 ] || protection=${protection:-1}
+	set_field "$1" ieee80211w "$protection"
+}
+
+need_sae() { [ "$step" != check ] || ask get_capability auth_alg | grep -qw SAE || fail "this box has no WPA3"; }
+
+# set_profile ROW NAME VALUE. wpa_supplicant takes all between a line's first and
+# last quote as it stands, so nothing needs an escape.
+set_profile() {
+	need_row "$1"
+	case $2 in
+	Enable) if [ "$3" = true ]; then set_field "$1" disabled ''; else set_field "$1" disabled 1; fi ;;
+	SSID)
+		set_field "$1" ssid "\"$3\""
+		if [ "$previous" != "\"$3\"" ]; then
+			set_field "$1" bssid ''
+			renamed="$renamed $1"
+		fi
+		;;
+	Priority) set_field "$1" priority $((255 - $3)) ;;
+	Location) [ -z "$3" ] || fail "this box keeps no Location" ;;
+	Security.ModeEnabled) set_mode "$1" "$3" ;;
+	Security.KeyPassphrase) set_field "$1" psk "\"$3\"" ;;
+	Security.PreSharedKey)
+		set_field "$1" psk "$3"
+		rekeyed="$rekeyed $1 "
+		;;
+	Security.SAEPassphrase)
+		need_sae
+		set_field "$1" sae_password "\"$3\""
+		;;
+	*) fail "cannot set $2 of a profile" ;;
+	esac
+}
+
+select_profile() {
+	need_row "$1"
+	other=$networks
+	while [ "$other" -gt 0 ]; do
+		set_field "$other" disabled 1
+		other=$((other - 1))
+	done
+	set_field "$1" disabled ''
+}
+
+# The agent numbers wlan0 to wlan99 from 101.
+need_own_link() {
+	number=${1#Device.WiFi.*.}
+	number=${number%%.*}
+	case $interface in
+	wlan[0-9] | wlan[1-9][0-9]) [ "$number" -eq $((${interface#wlan} + 101)) ] ;;
+	*) [ "$number" -lt 101 ] || [ "$number" -gt 200 ] ;;
+	esac || fail "this box's hook sets only $interface"
+}
+
+# edit puts the file, with the writes on standard input, into $config.
+edit() {
+	config=$(cat "$file") renamed='' rekeyed=''
+	while IFS= read -r write; do
+		path=${write%%=*} value=${write#*=}
+		need_own_link "$path"
+		case $path in
+		*.Profile.*)
+			below=${path#*.Profile.}
+			set_profile "${below%%.*}" "${below#*.}" "$value"
+			;;
+		*.ProfileReference)
+			value=${value%.}
+			select_profile "${value#"${path%Reference}".}"
+			;;
+		*.RegulatoryDomain)
+			value=${value%?}
+			set_field 0 country "${value#ZZ}" # ZZ stands for none.
+			;;
+		*.Enable) [ "$value" = true ] || fail "this box cannot switch its radio off; disable the profiles" ;;
+		*) fail "cannot set $path; a station takes its network from a profile" ;;
+		esac
+	done
+}
+
+# A key in hex was derived from the SSID, and is worthless with another.
+need_keys_of_renamed() {
+	for row in $renamed; do
+		case $rekeyed in *" $row "*) continue ;; esac
+		get_field "$row" key_mgmt
+		[ "$previous" != NONE ] || continue
+		get_field "$row" psk
+		case $previous in [0-9A-Fa-f][0-9A-Fa-f]*) fail "the key of profile $row fits only its old SSID; set both together" ;; esac
+	done
+}
+
+# explain tells the ACS how the new settings fared.
+explain() {
+	state=$(ask status | sed -n 's/^wpa_state=//p')
+	if [ "$state" = 4WAY_HANDSHAKE ] || ask list_networks | grep -q 'TEMP-DISABLED]$'; then
+		echo "the access point turned the box away, as it does for a wrong key"
+	else
+		echo "wpa_supplicant's state was ${state:-unknown}"
+	fi
+}
+
+case $step in
+check)
+	is_running || fail "wpa_supplicant does not answer for $interface"
+	grep -q '^[[:space:]]*ctrl_interface=' "$file" || fail "$file has no ctrl_interface, so a change could not be undone"
+	need_writable "$file"
+	edit
+	;;
+save) put "$saved" <"$file" ;;
+apply)
+	edit
+	need_keys_of_renamed
+	chmod o-rwx "$file"
+	put_text "$file" "$config"
+	reload
+	;;
+undo)
+	# There is no copy after a factory reset has cleared the folder.
+	[ -f "$saved" ] || exit 0
+	if ! cmp -s "$saved" "$file"; then
+		explain
+		put "$file" <"$saved"
+	fi
+	reload
+	;;
+forget) rm -f "$saved" ;;
+*) usage ;;
+esac
