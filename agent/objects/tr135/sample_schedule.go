@@ -56,8 +56,9 @@ func (s *schedule) slotAfter(instant, period time.Duration) time.Duration {
 // next begins the following interval. After a long suspend it passes over those
 // that would not be among the newest count.
 func (s *schedule) next(now time.Duration, count int) {
-	missed := (now - s.end) / s.interval
-	s.start = s.end + max(missed-time.Duration(count), 0)*s.interval
+	missed := int64((now - s.end) / s.interval)
+	skipped := max(missed-int64(count), 0)
+	s.start = s.end + time.Duration(skipped)*s.interval
 	s.end = s.start + s.interval
 }
 

@@ -70,11 +70,10 @@ func TestAnOldKernelIsNotQueriedWithoutALock(t *testing.T) {
 	}
 }
 
-// Only a 32-bit run of this test takes the second layout.
 func TestAmlogicTakesOnlyThe64BitLayout(t *testing.T) {
 	const listSize, stride, unionOffset = 16, 76, 16
 	d := terrestrialDriver()
-	tuner := intercepted{d, func(request uintptr, argument unsafe.Pointer) error {
+	amlogic := intercepted{d, func(request uintptr, argument unsafe.Pointer) error {
 		switch request {
 		case requestBase | 83 | listSize<<16:
 			first := *(*unsafe.Pointer)(unsafe.Add(argument, 8))
@@ -87,8 +86,13 @@ func TestAmlogicTakesOnlyThe64BitLayout(t *testing.T) {
 			return unix.EOPNOTSUPP
 		}
 		return d.ioctl(request, argument)
-	}}.tuner("3.14.29")
-	if got, want := mustReceive(t, tuner), mustReceive(t, d.tuner()); got != want {
+	}}
+	all := properties{{command: propSystem}, {command: propBandwidth}}
+	if err := getWideProperties(amlogic, all); err != nil || all.number(propBandwidth) != 8e6 {
+		t.Errorf("got %d Hz, %v", all.number(propBandwidth), err)
+	}
+	// Only a 32-bit build has to turn to that layout.
+	if got, want := mustReceive(t, amlogic.tuner("3.14.29")), mustReceive(t, d.tuner()); got != want {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
