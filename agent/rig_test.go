@@ -3,6 +3,7 @@ package agent_test
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -42,6 +43,7 @@ type rig struct {
 	network   memnet.Network
 	parts     []datamodel.Part
 	installer platform.Installer
+	tls       func(host string) *tls.Config
 	runner    platform.Runner // It takes the place of the hookRecorder.
 	seed      uint64
 	stop      func()
@@ -120,7 +122,7 @@ func (r *rig) start() {
 	r.Agent, err = agent.New(ctx, new(r.config), agent.Deps{
 		Box: r.box, System: sim.NewSystem(r.box), Media: r.box.Media(), Store: store, Parts: r.parts,
 		Features: []feature.Constructor{diagnostics.New, bulkdata.New},
-		Dial:     r.dial, Listen: r.network.Listen, Runner: cmp.Or[platform.Runner](r.runner, hookRecorder{r}), Installer: r.installer, Seed: r.seed,
+		Dial:     r.dial, Listen: r.network.Listen, Runner: cmp.Or[platform.Runner](r.runner, hookRecorder{r}), Installer: r.installer, TLS: r.tls, Seed: r.seed,
 		Log:       slog.New(slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 		OnSession: func(report agent.SessionReport) { r.locked(func() { r.reports = append(r.reports, report) }) },
 	})

@@ -45,11 +45,11 @@ type saved struct {
 // New returns a Service, which transfers then uploads from and downloads for.
 func New(deps Deps, transfers *transfer.Service) *Service {
 	s := &Service{deps: deps, saved: state.SectionOf[saved](deps.Store, "backup")}
-	transfers.AddConfig(transfer.Source{
-		Name: "stbagent-backup.json", Description: "What the ACS has set, without secrets", Restorable: true, Content: s.content,
-	})
-	transfers.AddHandler(transfer.VendorConfigFile, transfer.Handler{
+	restorable := transfers.AddHandler(transfer.VendorConfigFile, transfer.Handler{
 		Apply: s.restore, Signing: transfer.SignatureOptional, MaxSize: maxSize, WhileBusy: true,
+	})
+	transfers.AddConfig(transfer.Source{
+		Name: "stbagent-backup.json", Description: "What the ACS has set, without secrets", Restorable: restorable, Content: s.content,
 	})
 	return s
 }
@@ -63,7 +63,11 @@ func (s *Service) Declare(device *datamodel.Object) {
 
 func (s *Service) content() ([]byte, error) {
 	contents := s.deps.Model.Export(context.Background())
-	return file{header{Format: formatName, Product: s.deps.Product, Serial: s.deps.Serial}, contents}.encode()
+	text, err := file{header{Format: formatName, Product: s.deps.Product, Serial: s.deps.Serial}, contents}.encode()
+	if len(text) > maxSize {
+		return nil, fmt.Errorf("the backup has %d bytes, and none over %d can be restored", len(text), maxSize)
+	}
+	return text, err
 }
 
 // accessObjects say how the box reaches its servers. A file that needs no

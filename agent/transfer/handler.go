@@ -72,10 +72,12 @@ func (h Handler) timeout() time.Duration { return cmp.Or(h.Timeout, defaultApply
 
 // AddHandler has the box take a file type, unless Config.Downloads has given that to
 // a hook. It must be called before Start.
-func (s *Service) AddHandler(fileType string, handler Handler) {
-	if _, taken := s.handlers[fileType]; !taken {
-		s.handlers[fileType] = handler
+func (s *Service) AddHandler(fileType string, handler Handler) (added bool) {
+	if _, taken := s.handlers[fileType]; taken {
+		return false
 	}
+	s.handlers[fileType] = handler
+	return true
 }
 
 // apply gives a verified file to its handler. As for an installer, the stage is durable first.

@@ -20,7 +20,7 @@ func (s *Service) awaitViewer(j job) time.Duration {
 	if !s.busy {
 		busyFor = s.volatileOf(j.ID).assumeBusyUntil - s.deps.Box.Uptime()
 	}
-	if busyFor <= 0 {
+	if busyFor <= 0 || j.isFirmware() && slices.ContainsFunc(s.jobs(), s.isScheduledImageDue) {
 		return 0
 	}
 	age := j.Age.Read(s.deps.Box)
@@ -35,6 +35,16 @@ func (s *Service) awaitViewer(j job) time.Duration {
 	}
 	s.heldForViewer = append(s.heldForViewer, j.ID)
 	return min(busyFor, end-age)
+}
+
+// isScheduledImageDue is true of an upgrade whose window is open. It must neither miss
+// that window behind an earlier image, nor overtake that image and be replaced by it.
+func (s *Service) isScheduledImageDue(j job) bool {
+	if j.Kind != ScheduledDownload || !j.isFirmware() || j.Stage != Waiting && j.Stage != Transferring {
+		return false
+	}
+	may, _ := s.mayRun(j)
+	return may
 }
 
 // imageAwaitsViewer looks only at the jobs that this pass over the queue has met, which are due earlier.

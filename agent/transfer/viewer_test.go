@@ -82,6 +82,16 @@ func TestPlainDownloadWaitsForTheViewer(t *testing.T) {
 		r.download("k", 0)
 		r.expectInstalled()
 	}, func(r *rig) { r.config.Firmware.ViewerWait = 0 })
+	busy("but not past the opening of a later image's window", func(r *rig) {
+		r.download("first", 0)
+		r.schedule(soap.TimeWindow{WindowStart: 600, WindowEnd: 3600, WindowMode: "2 Immediately"})
+		r.pass(599 * time.Second)
+		r.expectStages(transfer.Transferring, transfer.Waiting)
+		r.pass(time.Second)
+		r.expectStages(transfer.Installing, transfer.Waiting)
+		r.installer.end(nil)
+		expect(r, "reboots", r.reboots.Load(), 1)
+	})
 	busy("but a ScheduleDownload keeps its mode", func(r *rig) {
 		r.schedule(soap.TimeWindow{WindowEnd: 3600, WindowMode: "1 At Any Time"})
 		r.installer.end(nil)
