@@ -59,7 +59,7 @@ func (r *rig) expectRestored(skin string, events ...string) {
 
 func TestRestoreRunsHooksOnlyOverHTTPS(t *testing.T) {
 	for scheme, skin := range map[string]string{"http": "plain", "https": "dark"} {
-		virtual(t, func(t *testing.T, r *rig) {
+		virtual(t, func(_ *testing.T, r *rig) {
 			r.orderRestore(scheme, func(context.Context, []datamodel.Change) error { return nil })
 			r.expectRestored(skin, "4 VALUE CHANGE", "7 TRANSFER COMPLETE", "M Download")
 		})
