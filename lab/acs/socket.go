@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 )
 
 // The control listener is a Unix socket, which neither another host nor a web
@@ -22,7 +21,7 @@ func socketFolder() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if info.Mode() != os.ModeDir|0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+	if !isPrivateFolder(info) {
 		return "", fmt.Errorf("%s is not a folder that only you can use; name a socket with --control", folder)
 	}
 	return folder, nil
@@ -45,15 +44,13 @@ func ListenControl(path string) (net.Listener, error) {
 	if conn := dialOrRemove(path); conn != nil {
 		conn.Close()
 	}
-	// A chmod afterwards would leave the socket open to others for a moment.
-	defer syscall.Umask(syscall.Umask(0o077))
-	return net.Listen("unix", path)
+	return listenPrivately(path)
 }
 
 // dialOrRemove returns nil if nothing listens, and clears a socket left by a killed ACS.
 func dialOrRemove(path string) net.Conn {
 	conn, err := net.Dial("unix", path)
-	if info, statErr := os.Lstat(path); errors.Is(err, syscall.ECONNREFUSED) && statErr == nil && info.Mode().Type() == os.ModeSocket {
+	if info, statErr := os.Lstat(path); errors.Is(err, errRefused) && statErr == nil && info.Mode().Type() == os.ModeSocket {
 		os.Remove(path)
 	}
 	return conn

@@ -1,0 +1,20 @@
+//go:build !linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// These commands use the agent's own code, which is written for Linux.
+var errNeedsLinux = errors.New("this command needs Linux; run stblab for Linux in a virtual machine, a container or WSL")
+
+func runFleet(context.Context, []string, io.Writer, io.Writer) error { return errNeedsLinux }
+
+func runPlan(context.Context, []string, io.Writer, io.Writer) error { return errNeedsLinux }
+
+func runMerge(context.Context, []string, io.Writer, io.Writer) error { return errNeedsLinux }
+
+func runTune(context.Context, []string, io.Writer, io.Writer) error { return errNeedsLinux }
