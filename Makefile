@@ -1,4 +1,4 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
+VERSION ?= $(shell scripts/version.sh)
 
 # Features to leave out of the agent, or "all" for the core. scripts/tags.sh lists them.
 OMIT =

@@ -26,4 +26,4 @@ done
 cd "$scripts/.."
 export CGO_ENABLED=0
 exec "${GO:-go}" build $gcflags -trimpath -buildvcs=false -tags "$tags" \
-	-ldflags "-s -w -X main.version=$version" -o "$output" "$@" ./cmd/stbagent
+	-ldflags "-s -w -X github.com/stbagent/stbagent/internal/release.stamp=$version" -o "$output" "$@" ./cmd/stbagent

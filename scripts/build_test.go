@@ -25,22 +25,24 @@ func useFakeCompiler(t *testing.T) {
 }
 
 // The ways to build the agent, as shell commands that take OMIT as $1. The last
-// two run a recipe's own build step, with the variables that its build system sets.
+// two run a recipe's own build step, with the variables that its build system sets,
+// but without the notices, which need a real program.
 const (
 	makeDist  = `make -s --no-print-directory -C .. OMIT="$1" dist/linux-armv7/stbagent`
 	buildroot = `make -s --no-print-directory -C .. -f scripts/buildroot/package/stbagent/stbagent.mk \
-		--eval 'qstrip = $(subst ",,$1)' --eval 'compile: ; $(STBAGENT_BUILD_CMDS)' \
+		--eval 'qstrip = $(subst ",,$1)' --eval 'compile: ; $(subst notices.sh,version.sh >/dev/null,$(STBAGENT_BUILD_CMDS))' \
+		BR2_EXTERNAL_STBAGENT_PATH="$PWD/buildroot" \
 		HOST_GO_TARGET_ENV=CGO_ENABLED=1 GO_BIN=go PARALLEL_JOBS=2 BR2_PACKAGE_STBAGENT_OMIT="\"$1\"" compile`
 	yocto = `S=$(mktemp -d); trap 'rm -r "$S"' EXIT; mkdir "$S/src"; ln -s "$PWD/.." "$S/src/stbagent"
 		B=$S GO_IMPORT=stbagent GO=go STBAGENT_OMIT=$1
-		eval "$(sed -n '/^do_compile() {/,/^}/p' yocto/recipes-connectivity/stbagent/stbagent_git.bb)"
+		eval "$(sed -n '/notices.sh/d; /^do_compile() {/,/^}/p' yocto/recipes-connectivity/stbagent/stbagent_git.bb)"
 		do_compile 2>/dev/null`
 )
 
 func TestRecipesBuildWithTheFlagsOfMakeDist(t *testing.T) {
 	useFakeCompiler(t)
 	// These flags do not change the code.
-	incidental := regexp.MustCompile(` -o \S+| -modcacherw| -p \d+| -X main\.version=\S*`)
+	incidental := regexp.MustCompile(` -o \S+| -modcacherw| -p \d+| -X \S+\.stamp=\S*`)
 	for _, omit := range []string{"", "mqttstatus diagnostics", "all"} {
 		want := incidental.ReplaceAllString(mustRun(t, makeDist, omit), "")
 		if !strings.HasPrefix(want, "CGO_ENABLED=0 build -gcflags=all=-l -gcflags=runtime= ") {

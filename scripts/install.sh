@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs the agent, its hook scripts, a configuration and an init file into a
-# root file system. A configuration that is already there stays.
+# Installs the agent, the NOTICES beside it, a configuration and what files.txt lists
+# into a root file system. A configuration that is already there stays.
 set -eu
 umask 022
 
@@ -9,8 +9,9 @@ fail() {
 	exit 2
 }
 
-[ $# -eq 4 ] || fail "usage: ROOT BINARY INIT PRESET"
-root=${1%/} binary=$2 init=$3 preset=$4
+[ $# -eq 4 ] || [ $# -eq 5 ] || fail "usage: ROOT BINARY INIT PRESET [INSTALLER]"
+root=${1%/} binary=$2 init=$3 preset=$4 installer=${5:-none}
+notices=$(dirname "$binary")/NOTICES
 scripts=$(dirname "$0")
 
 case $preset in
@@ -20,16 +21,22 @@ default) config=$scripts/../configs/agent.yaml ;;
 esac
 [ -f "$config" ] || fail "no preset '$preset'; expected default, linux, enigma2, android, qemu or a YAML file"
 
-bin=/usr/bin etc=/etc libexec=/usr/libexec
+prefix=/usr etc=/etc share=/usr/share
 case $init in
 busybox | sysvinit | systemd | procd | none) ;;
-android) bin=/system/bin etc=/system/etc libexec=/system/libexec ;; # Its /etc is a link to /system/etc.
+android) prefix=/system etc=/system/etc share=/system/usr/share ;; # Its /etc is a link to /system/etc.
 *) fail "no init system '$init'; expected busybox, sysvinit, systemd, procd, android or none" ;;
 esac
 case $preset:$init in
 android:android) ;;
 android:* | linux:android | enigma2:android | qemu:android) fail "the paths in preset '$preset' do not suit init system '$init'" ;;
 esac
+case $installer:$init in
+none:* | rauc:systemd | swupdate:systemd) ;;
+rauc:* | swupdate:*) fail "the files for installer '$installer' need systemd, not '$init'" ;;
+*) fail "no installer '$installer'; expected rauc, swupdate or none" ;;
+esac
+[ -f "$notices" ] || fail "$notices is missing; scripts/notices.sh writes it"
 
 put() { install -D -m "$1" "$2" "$root$3"; }
 
@@ -38,13 +45,32 @@ link() {
 	ln -sf "$1" "$root$2"
 }
 
-put 755 "$binary" $bin/stbagent
-for hook in "$scripts"/hooks/*.sh; do
-	# Package managers refuse a script whose shell the system does not have.
-	case $init:${hook##*/} in android:android-*) ;; android:* | *:android-*) continue ;; esac
-	put 755 "$hook" "$libexec/stbagent/${hook##*/}"
-done
-[ "$init" = android ] || put 755 "$scripts/udhcpc/stbagent.script" $libexec/stbagent/udhcpc.sh
+# suits VALUE PATTERNS tests a value against patterns that have commas between them.
+suits() {
+	patterns=$2,
+	while [ -n "$patterns" ]; do
+		# shellcheck disable=SC2254
+		case $1 in ${patterns%%,*}) return ;; esac
+		patterns=${patterns#*,}
+	done
+	return 1
+}
+
+# place MODE SOURCE DESTINATION follows a row of files.txt for one file.
+place() {
+	case $3 in
+	-) return ;;
+	*/) path=$3${2##*/} ;;
+	*) path=$3 ;;
+	esac
+	case $1 in
+	link) link "$2" "$path" ;;
+	*) put "$1" "$scripts/$2" "$path" ;;
+	esac
+}
+
+put 755 "$binary" $prefix/bin/stbagent
+put 644 "$notices" $share/licenses/stbagent/NOTICES
 
 installed=$etc/stbagent/agent.yaml
 if [ -e "$root$installed" ] || [ -L "$root$installed" ]; then
@@ -53,25 +79,19 @@ else
 	put 600 "$config" $installed
 fi
 
-case $init in
-busybox)
-	put 755 "$scripts/init/stbagent.init" /etc/init.d/S90stbagent
-	;;
-sysvinit)
-	put 755 "$scripts/init/stbagent.init" /etc/init.d/stbagent
-	for level in 2 3 4 5; do link ../init.d/stbagent /etc/rc$level.d/S90stbagent; done
-	for level in 0 1 6; do link ../init.d/stbagent /etc/rc$level.d/K10stbagent; done
-	;;
-systemd)
-	put 644 "$scripts/init/stbagent.service" /usr/lib/systemd/system/stbagent.service
-	link /usr/lib/systemd/system/stbagent.service /etc/systemd/system/multi-user.target.wants/stbagent.service
-	;;
-procd)
-	put 755 "$scripts/init/stbagent.procd" /etc/init.d/stbagent
-	link ../init.d/stbagent /etc/rc.d/S90stbagent
-	link ../init.d/stbagent /etc/rc.d/K10stbagent
-	;;
-android)
-	put 644 "$scripts/init/stbagent.rc" $etc/init/stbagent.rc
-	;;
-esac
+decided=' '
+while read -r inits installers mode sources destination; do
+	case $inits in '' | '#'*) continue ;; esac
+	suits "$init" "$inits" || continue
+	suits "$installer" "$installers" || continue
+	if [ "$mode" = link ]; then
+		place link "$sources" "$destination"
+		continue
+	fi
+	for file in "$scripts"/$sources; do
+		source=${file#"$scripts"/}
+		case $decided in *" $source "*) continue ;; esac
+		decided="$decided$source "
+		place "$mode" "$source" "$destination"
+	done
+done <"$scripts/files.txt"

@@ -30,7 +30,8 @@ func mustRun(t *testing.T, line string, args ...string) string {
 	return output
 }
 
-const install = `./install.sh "$1" install.sh "$2" "$3"`
+// install takes ROOT, INIT, PRESET and perhaps INSTALLER.
+const install = `./install.sh "$1" testdata/stbagent "$2" "$3" $4`
 
 func TestInstallLaysOutEachInitSystem(t *testing.T) {
 	for _, layout := range []struct{ init, preset, starter, config string }{
@@ -81,8 +82,8 @@ func TestInstallRefusesBeforeWriting(t *testing.T) {
 func TestTarballIsReproducible(t *testing.T) {
 	pack := func(umask, date string) []byte {
 		dist := t.TempDir()
-		mustRun(t, `umask $2; mkdir "$1/cpu"; echo binary >"$1/cpu/stbagent"; touch -d $3 "$1/cpu/stbagent"
-			./package.sh "$1" release/1.0 sysvinit linux cpu && cd "$1/cpu" && sha256sum -c SHA256SUMS`, dist, umask, date)
+		mustRun(t, `umask $2; cp -R testdata "$1/cpu"; touch -d $3 "$1/cpu/stbagent" "$1/cpu/sbom.cdx.json"
+			./package.sh "$1" release/1.0 sysvinit linux none cpu && cd "$1/cpu" && sha256sum -c SHA256SUMS`, dist, umask, date)
 		tarball := filepath.Join(dist, "cpu/stbagent-release-1.0-cpu.tar.gz")
 		for entry := range strings.Lines(mustRun(t, `tar --utc -tvf "$1"`, tarball)) {
 			if !strings.Contains(entry, " 0/0 ") || !strings.Contains(entry, " 2026-01-01 00:00 ") || entry[0] == 'd' {

@@ -14,11 +14,11 @@ import (
 
 	"github.com/stbagent/stbagent/agent/control"
 	"github.com/stbagent/stbagent/configs"
+	"github.com/stbagent/stbagent/internal/release"
 	"github.com/stbagent/stbagent/platform/hook"
 )
 
-// version is set by scripts/build.sh.
-var version = "unreleased"
+var version = release.Version()
 
 const usage = `Usage: stbagent COMMAND [--config FILE]
 

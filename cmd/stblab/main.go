@@ -9,10 +9,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/pflag"
+
+	"github.com/stbagent/stbagent/internal/release"
 )
 
 // command is a row of the table in commands.
@@ -52,6 +55,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		}
 		printUsage(stdout)
 		return 0
+	case "version", "--version":
+		fmt.Fprintf(stdout, "stblab %s %s/%s %s\n", release.Version(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+		return 0
 	}
 	for _, c := range commands() {
 		if c.name != args[0] {
@@ -78,7 +84,7 @@ func printUsage(w io.Writer) {
 	for _, c := range commands() {
 		fmt.Fprintf(w, "  %-8s %s\n", c.name, c.summary)
 	}
-	fmt.Fprint(w, "\n'stblab COMMAND --help' describes each.\n")
+	fmt.Fprint(w, "\n'stblab COMMAND --help' describes each, and 'stblab version' prints the version.\n")
 }
 
 // setGCPercent sets the garbage collector's pace, unless GOGC has.
