@@ -14,6 +14,9 @@ const (
 	formatName = "stbagent backup 1"
 	// maxSize has room for all that a model can store, and for an editor's indentation.
 	maxSize = 2 * datamodel.MaxStored
+	// maxEntries is more than a model can store. A file of many short entries takes
+	// far more memory than its size, so they are counted before they are kept.
+	maxEntries = datamodel.MaxStored / 40
 )
 
 // Product is what a backup must have in common with the box that restores it.
@@ -50,6 +53,30 @@ func (f file) encode() ([]byte, error) {
 	return text.Bytes(), err
 }
 
+// hasTooManyEntries counts what the file's members and its lists of rows hold.
+func hasTooManyEntries(text []byte) bool {
+	const memberDepth = 2
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	var open []json.Delim
+	// An entry of a member is two tokens: its name, and the start of its value.
+	for tokens := 0; tokens <= 2*maxEntries; {
+		token, err := decoder.Token()
+		if err != nil {
+			return false
+		}
+		if len(open) == memberDepth || len(open) > 0 && open[len(open)-1] == '[' {
+			tokens++
+		}
+		switch delimiter, _ := token.(json.Delim); delimiter {
+		case '{', '[':
+			open = append(open, delimiter)
+		case '}', ']':
+			open = open[:len(open)-1]
+		}
+	}
+	return true
+}
+
 // decode returns the contents of a whole backup of the product.
 func decode(text []byte, product Product) (datamodel.Contents, error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
@@ -63,6 +90,8 @@ func decode(text []byte, product Product) (datamodel.Contents, error) {
 		return datamodel.Contents{}, fmt.Errorf("the file is not a backup of this agent: its format is %.40q, not %q", found.Format, formatName)
 	case found.Product != product:
 		return datamodel.Contents{}, fmt.Errorf("the backup is of %v, and this box is %v", found.Product, product)
+	case hasTooManyEntries(text):
+		return datamodel.Contents{}, fmt.Errorf("the backup has more than %d values, rows and attributes", maxEntries)
 	}
 	// A misspelt member must not read as an empty one, which would return settings to their defaults.
 	decoder := json.NewDecoder(bytes.NewReader(text))

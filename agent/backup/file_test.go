@@ -3,6 +3,7 @@ package backup
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -44,6 +45,19 @@ func TestBackupOfAFullModelCanBeRestored(t *testing.T) {
 	restored.LiveValues = nil
 	if err != nil || !reflect.DeepEqual(restored, full) {
 		t.Errorf("the contents differ: %v", err)
+	}
+}
+
+func TestBackupWithTooManyEntriesIsRefused(t *testing.T) {
+	for _, member := range []string{
+		`"values": {` + strings.Repeat(`"a": "", `, maxEntries) + `"a": ""}`,
+		`"attributes": {` + strings.Repeat(`"a": {}, `, maxEntries) + `"a": {}}`,
+		`"rows": {"a": [` + strings.Repeat("1, ", 2*maxEntries) + `1]}`,
+	} {
+		_, err := decode([]byte(`{"format": "stbagent backup 1", `+member+`}`), Product{})
+		if err == nil || !strings.Contains(err.Error(), "more than 26214") {
+			t.Errorf("%.20s: got %v", member, err)
+		}
 	}
 }
 
