@@ -102,6 +102,9 @@ func (r *checkReport) inspect(ctx context.Context, file *configs.File, wirings [
 	r.detected("model", described.Model)
 	r.detected("hardware_version", described.HardwareVersion)
 	r.detected("software_version", described.SoftwareVersion)
+	if host, ok := deps.Box.(*linux.Box); ok {
+		r.warnOfFixedVersion(host, file)
+	}
 	address := platform.Finding{Source: cmp.Or(file.Platform.Linux.Interface, "route to the ACS")}
 	if found, err := box.FindAddress(ctx); err != nil {
 		address.Source = err.Error()
@@ -139,6 +142,18 @@ func (r *checkReport) warnOfCleartext(subject, acsURL string, allowed bool) {
 		consequence = "acs.allow_cleartext_basic lets the password go in clear text"
 	}
 	r.Warnings = append(r.Warnings, subject+" begins with http://; if that ACS asks for Basic authentication, "+consequence)
+}
+
+// warnOfFixedVersion warns of a software version that an upgrade would leave as it is.
+func (r *checkReport) warnOfFixedVersion(host *linux.Box, file *configs.File) {
+	doubt := host.VersionDoubt()
+	if file.StateMount != "" && strings.HasPrefix(file.Linux().Device.SoftwareVersionFile, filepath.Clean(file.StateMount)+"/") {
+		doubt = "its file is on " + file.StateMount + ", which flashing spares"
+	}
+	if doubt != "" {
+		r.Warnings = append(r.Warnings, "software_version may not change with the firmware: "+doubt+
+			". An upgrade could then read as failed, or be ordered again and again; have each image write its version in a file, and name that in device.software_version_file")
+	}
 }
 
 func (r *checkReport) detected(key string, found platform.Finding) {

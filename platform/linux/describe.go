@@ -1,6 +1,7 @@
 package linux
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 
@@ -23,21 +24,16 @@ type DeviceConfig struct {
 type location struct {
 	file string
 	keys []string
+	// suffixKey's value is joined to the others unless it is all zeros.
+	suffixKey string
 }
 
-func locationOf(file string, keys ...string) location { return location{file, keys} }
+func locationOf(file string, keys ...string) location { return location{file: file, keys: keys} }
 
 // Describe implements platform.Box.
 func (b *Box) Describe() platform.Description {
 	found := b.hardware()
-	found.SoftwareVersion = b.describe(platform.Finding{}, b.config.Device.SoftwareVersionFile,
-		locationOf("/version.txt", "imagename"), locationOf("/version.txt"),
-		locationOf("/system/build.prop", "ro.build.version.incremental"),
-		locationOf("/etc/image-version", "version", "build"),
-		locationOf("/etc/os-release", "IMAGE_VERSION"),
-		locationOf("/etc/os-release", "VERSION_ID", "BUILD_ID"),
-		locationOf("/usr/lib/os-release", "VERSION_ID", "BUILD_ID"),
-		locationOf("/etc/version"))
+	found.SoftwareVersion = b.softwareVersion()
 	return found
 }
 
@@ -49,6 +45,7 @@ func (b *Box) describeHardware() platform.Description {
 			locationOf("/proc/stb/info/vumodel"), locationOf("/proc/stb/info/boxtype"),
 			locationOf("/system/build.prop", "ro.product.model"),
 			locationOf("/vendor/build.prop", "ro.product.vendor.model"),
+			locationOf("/vendor/build.prop", "ro.vendor.product.model"), // Android 8 spells it so.
 			locationOf("/sys/firmware/devicetree/base/model"), locationOf("/proc/device-tree/model"),
 			locationOf("/proc/stb/info/model"), // Many brands give another brand's model here.
 			locationOf("/sys/class/dmi/id/product_name"),
@@ -82,9 +79,12 @@ func (l location) read(root Root) platform.Finding {
 	if len(l.keys) > 0 {
 		var parts []string
 		for _, key := range l.keys {
-			if part := valueOfKey(text, key); part != "" {
+			if part := valueInAnySpelling(text, key); part != "" {
 				parts = append(parts, part)
 			}
+		}
+		if suffix := valueInAnySpelling(text, l.suffixKey); len(parts) > 0 && strings.Trim(suffix, "0") != "" {
+			parts = append(parts, suffix)
 		}
 		value = strings.Join(parts, "-")
 	}
@@ -114,10 +114,33 @@ func firstLineOf(text string) string {
 
 // valueOfKey reads the first line of the form key=value or key: value.
 func valueOfKey(text, key string) string {
+	return firstValue(text, func(name string) bool { return name == key })
+}
+
+// valueInAnySpelling is valueOfKey for files that an image's makers write, where the
+// key may also be in another case or follow a shell's "export".
+func valueInAnySpelling(text, key string) string {
+	if key == "" {
+		return ""
+	}
+	return cmp.Or(valueOfKey(text, key), firstValue(text, func(name string) bool {
+		return strings.EqualFold(strings.TrimSpace(strings.TrimPrefix(name, "export ")), key)
+	}))
+}
+
+func firstValue(text string, isKey func(name string) bool) string {
 	for line := range strings.Lines(text) {
-		if split := strings.IndexAny(line, "=:"); split > 0 && strings.TrimSpace(line[:split]) == key {
-			return strings.Trim(trimPadding(line[split+1:]), `"'`)
+		if split := strings.IndexAny(line, "=:"); split > 0 && isKey(strings.TrimSpace(line[:split])) {
+			return unquote(trimPadding(line[split+1:]))
 		}
 	}
 	return ""
+}
+
+// unquote also drops what follows the closing quote, such as a comment.
+func unquote(value string) string {
+	if strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
+		value, _, _ = strings.Cut(value[1:], value[:1])
+	}
+	return value
 }
