@@ -217,15 +217,6 @@ func TestAnUnreadableProgramInPATHIsNotAbsent(t *testing.T) {
 	}
 }
 
-func TestAnUnsupportedFwEnvConfigNamesTheAlternative(t *testing.T) {
-	for _, config := range []string{"uboot:\n  size : 0x4000\n  devices:\n    - path : /dev/mtd0\n", "/dev/ubi0:env 0x0 0x1f000\n"} {
-		_, err := boxOver(t, boardFiles{"/etc/fw_env.config": config}).Identify(t.Context())
-		if _, absent := errors.AsType[*platform.NoIdentityError](err); !absent || !strings.Contains(err.Error(), "fw_printenv") {
-			t.Errorf("%q: got %v", config, err)
-		}
-	}
-}
-
 func TestFingerprint(t *testing.T) {
 	card := func(slot, kind, cid string) boardFiles {
 		return boardFiles{"/sys/bus/mmc/devices/" + slot + "/type": kind, "/sys/bus/mmc/devices/" + slot + "/cid": cid}

@@ -8,15 +8,13 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
 const maxUBootEnvironment = 2 << 20
 
-// ubootArea is one line of fw_env.config.
+// ubootArea is where one copy of the environment is stored.
 type ubootArea struct {
 	device string
 	offset int64 // From the end if negative.
@@ -30,12 +28,12 @@ type ubootCopy struct {
 }
 
 func (b *Box) ubootVariable(name string) (string, error) {
-	config, err := b.root.Text("/etc/fw_env.config")
+	config, err := b.readFwEnvConfig()
 	if err != nil {
 		return "", err
 	}
 	// Half-written, the environment would look like one that was never saved.
-	lock, err := os.Open(b.root.Path("/var/lock/fw_printenv.lock"))
+	lock, err := os.Open(b.root.Path(config.lockFile))
 	if unlessMissingOrDenied(err) != nil {
 		return "", err
 	}
@@ -45,13 +43,8 @@ func (b *Box) ubootVariable(name string) (string, error) {
 			return "", errors.New("another program has locked the environment")
 		}
 	}
-	areas := parseFwEnvConfig(config)
-	if len(areas) == 0 || strings.Contains(areas[0].device, ":") && !b.root.Exists(areas[0].device) {
-		// This is the same at every start, so the next source gives a stable serial.
-		return "", absence("fw_env.config is empty, in YAML or names a UBI volume; use {command: [fw_printenv, -n, '" + name + "']}")
-	}
 	var current *ubootCopy
-	for _, area := range areas {
+	for _, area := range config.areas {
 		image, err := area.read(b.root)
 		if unlessAbsent(err) != nil {
 			return "", err
@@ -66,28 +59,15 @@ func (b *Box) ubootVariable(name string) (string, error) {
 	return current.variable(name), nil
 }
 
-// parseFwEnvConfig reads as fw_printenv does: the offset in C's notation, the
-// size always in hex, and only the first two lines that have both.
-func parseFwEnvConfig(text string) (areas []ubootArea) {
-	for line := range strings.Lines(text) {
-		fields := strings.Fields(line)
-		if len(fields) < 3 || fields[0][0] == '#' || len(areas) == 2 {
-			continue
-		}
-		offset, offsetErr := strconv.ParseInt(fields[1], 0, 64)
-		size, sizeErr := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(fields[2]), "0x"), 16, 32)
-		if offsetErr == nil && sizeErr == nil {
-			areas = append(areas, ubootArea{fields[0], offset, int64(size)})
-		}
-	}
-	return areas
-}
-
 func (a ubootArea) read(root Root) ([]byte, error) {
 	if a.size > maxUBootEnvironment {
 		return nil, fmt.Errorf("fw_env.config gives %s an environment of more than %d bytes", a.device, maxUBootEnvironment)
 	}
-	device, err := os.Open(root.Path(a.device))
+	path, err := devicePath(root, a.device)
+	if err != nil {
+		return nil, err
+	}
+	device, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
