@@ -33,7 +33,7 @@ type LookupRequest struct {
 	Options
 	// HostName gets the box's domain if it has no dot.
 	HostName string
-	// DNSServer defaults to the box's first.
+	// DNSServer defaults to the one that the box uses.
 	DNSServer   string
 	Repetitions int
 	// Timeout is for each query.
@@ -84,7 +84,7 @@ func (r LookupRequest) run(ctx context.Context, j *job) (result LookupResult, er
 		if ctx.Err() != nil {
 			return result, ctx.Err()
 		}
-		a.Server = server
+		a.Server = server.Addr()
 		result.Answers = append(result.Answers, a)
 		if a.Status == AnswerSuccess {
 			result.Successes++
@@ -96,16 +96,28 @@ func (r LookupRequest) run(ctx context.Context, j *job) (result LookupResult, er
 	return result, nil
 }
 
+// nameServerOverride is a box whose configuration may replace the servers of resolv.conf.
+type nameServerOverride interface {
+	ConfiguredNameServer() (server netip.AddrPort, configured bool)
+}
+
 // nameServer does not guard the box's own server, which is often on loopback:
 // the ACS did not choose it.
-func (r LookupRequest) nameServer(ctx context.Context, j *job, own string) (netip.Addr, error) {
+func (r LookupRequest) nameServer(ctx context.Context, j *job, inResolvConf string) (netip.AddrPort, error) {
 	if r.DNSServer != "" {
-		return j.resolve(ctx, "ip", r.DNSServer)
+		address, err := j.resolve(ctx, "ip", r.DNSServer)
+		return netip.AddrPortFrom(address, j.dnsPort), err
 	}
-	if own == "" {
-		return netip.Addr{}, errors.New("/etc/resolv.conf is unreadable or names no server")
+	if box, ok := j.host.Box.(nameServerOverride); ok {
+		if server, configured := box.ConfiguredNameServer(); configured {
+			return server, nil
+		}
 	}
-	return netip.ParseAddr(own)
+	if inResolvConf == "" {
+		return netip.AddrPort{}, errors.New("/etc/resolv.conf is unreadable or names no server")
+	}
+	address, err := netip.ParseAddr(inResolvConf)
+	return netip.AddrPortFrom(address, j.dnsPort), err
 }
 
 // readResolvConf returns the first server and the box's domain. Of several
@@ -124,12 +136,12 @@ func readResolvConf(files fs.FS) (server, domain string) {
 	return server, domain
 }
 
-func (r LookupRequest) ask(ctx context.Context, j *job, server netip.Addr, recordType dnsmessage.Type) Answer {
+func (r LookupRequest) ask(ctx context.Context, j *job, server netip.AddrPort, recordType dnsmessage.Type) Answer {
 	query, err := newQuery(r.HostName, recordType)
 	if err != nil {
 		return Answer{Status: AnswerNotResolved}
 	}
-	conn, err := j.dialer().DialContext(ctx, "udp", netip.AddrPortFrom(server, j.dnsPort).String())
+	conn, err := j.dialer().DialContext(ctx, "udp", server.String())
 	if err != nil {
 		return Answer{Status: AnswerNoServer}
 	}

@@ -6,10 +6,12 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/stbagent/stbagent/agent/objects"
+	"github.com/stbagent/stbagent/platform/linux"
 )
 
 // respond knows a few names under .test.
@@ -74,6 +76,15 @@ func TestLookup(t *testing.T) {
 	}
 	b.diagnose(lookupPath, "DNSServer=nowhere.test")
 	b.expect(lookupPath, "DiagnosticsState=Error_DNSServerNotResolved ResultNumberOfEntries=0")
+
+	// As on Android, there is no resolv.conf, and the configuration names the server.
+	config := linux.DefaultConfig()
+	config.Platform.NameServers = []linux.NameServer{{AddrPort: server.LocalAddr().(*net.UDPAddr).AddrPort()}}
+	b.service.host.Box = linux.New(config, nil)
+	b.service.host.Files = fstest.MapFS{}
+	b.service.dnsPort = 0
+	b.diagnose(lookupPath, "HostName=tv.test DNSServer= Timeout=5000")
+	b.expect(lookupPath, "DiagnosticsState=Complete Result.1.DNSServerIP=127.0.0.1")
 }
 
 func FuzzAnswer(f *testing.F) {

@@ -35,6 +35,19 @@ func (b *Box) Resolver() *net.Resolver {
 	return &net.Resolver{PreferGo: true, Dial: b.dialNameServer}
 }
 
+// ConfiguredNameServer returns the one of platform.name_servers that is in use.
+func (b *Box) ConfiguredNameServer() (server netip.AddrPort, configured bool) {
+	if len(b.config.Platform.NameServers) == 0 {
+		return server, false
+	}
+	return b.nameServerAfter(b.serverFailures.Load()), true
+}
+
+func (b *Box) nameServerAfter(failures uint32) netip.AddrPort {
+	servers := b.config.Platform.NameServers
+	return servers[failures%uint32(len(servers))].AddrPort
+}
+
 // LookupNetIP is a platform.LookupFunc, whose error names the servers that were asked.
 func (b *Box) LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error) {
 	var asked askedServers
@@ -87,10 +100,9 @@ func (a *askedServers) nameIn(err error) error {
 // dialNameServer keeps to one server until it fails. Taking turns would send
 // every A query to one server and every AAAA query to another.
 func (b *Box) dialNameServer(ctx context.Context, network, _ string) (net.Conn, error) {
-	servers := b.config.Platform.NameServers
 	failures := b.serverFailures.Load()
 	useNextServer := func() { b.serverFailures.CompareAndSwap(failures, failures+1) }
-	conn, err := new(net.Dialer).DialContext(ctx, network, servers[failures%uint32(len(servers))].String())
+	conn, err := new(net.Dialer).DialContext(ctx, network, b.nameServerAfter(failures).String())
 	if err != nil {
 		useNextServer()
 		return nil, err

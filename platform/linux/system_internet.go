@@ -18,6 +18,7 @@ const maxNameServers = 3
 // address like a static one, so only ifupdown's file tells them apart.
 func (s *System) Addresses() []platform.LinkAddress {
 	addresses := s.kernelAddresses()
+	s.markAndroidLeases(addresses)
 	for words := range s.records("/etc/network/interfaces") {
 		if len(words) < 4 || words[0] != "iface" || words[2] != "inet" || words[3] != "dhcp" {
 			continue
@@ -61,13 +62,23 @@ func (s *System) Gateway(link string, ipv6 bool) (best netip.Addr) {
 	const device, nextHop, metric, mask = 0, 2, 6, 7
 	for words := range s.records("/proc/net/route") {
 		if len(words) > mask && words[device] == link && words[mask] == "00000000" {
-			// The kernel prints the address's bytes as one number in the CPU's order.
-			if number, err := strconv.ParseUint(words[nextHop], 16, 32); err == nil {
-				consider(netip.AddrFrom4([4]byte(binary.NativeEndian.AppendUint32(nil, uint32(number)))), counterOf(words[metric]))
-			}
+			consider(procAddress(words[nextHop]), counterOf(words[metric]))
 		}
 	}
+	if !best.IsValid() {
+		return gatewayInAnyTable(link)
+	}
 	return best
+}
+
+// procAddress reads an IPv4 address in /proc/net, where the kernel prints its bytes as
+// one number in the CPU's order.
+func procAddress(digits string) netip.Addr {
+	number, err := strconv.ParseUint(digits, 16, 32)
+	if err != nil {
+		return netip.Addr{}
+	}
+	return netip.AddrFrom4([4]byte(binary.NativeEndian.AppendUint32(nil, uint32(number))))
 }
 
 // NameServers implements platform.Internet. Those in the configuration come
