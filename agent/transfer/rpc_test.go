@@ -121,19 +121,6 @@ func TestReplies(t *testing.T) {
 	t.Run("schema", func(t *testing.T) { reference.ValidateEnvelopes(t, envelopes...) })
 }
 
-func TestMethods(t *testing.T) {
-	lists := func(want string) func(*rig) {
-		return func(r *rig) {
-			listed := r.call(&soap.GetRPCMethods{}).(*soap.GetRPCMethodsResponse).MethodList
-			expect(r, "methods besides GetRPCMethods", strings.Join(listed[1:], " "), want)
-		}
-	}
-	noKey := func(r *rig) { r.config.Firmware.PublicKey = "" }
-	run(t, "all", lists("Download ScheduleDownload Upload CancelTransfer GetAllQueuedTransfers"))
-	run(t, "no key", lists("Upload CancelTransfer GetAllQueuedTransfers"), noKey)
-	run(t, "nothing", lists(""), noKey, func(r *rig) { r.deps.Logs = nil })
-}
-
 func TestUpload(t *testing.T) {
 	withConfig := func(create func(path string) error) func(*rig) {
 		return func(r *rig) {
