@@ -198,7 +198,7 @@ func TestWiFiProfiles(t *testing.T) {
 		hexKey  = "d48fe6d7763c1f29ff6714a297922f3dd1f67a2c8252097083c8dae6bd390376"
 		first   = "network={\r\n  ssid=\"home\"\r\n  psk=" + hexKey + "\r\n}\r\n"
 		factory = head + first + "network={\n\tssid=\"guest\"\n\tbssid=02:00:00:00:00:01\n\tkey_mgmt=NONE\n\tdisabled=1\n}\n"
-		odd     = ` "Ł" $(id) ` + "`id`" + ` \n #}= `
+		odd     = ` # "Ł" $(id) ` + "`id`" + ` \n }= `
 	)
 	onEachShell(t, "wifi.sh", func(b settingsBench) {
 		b.refuse("no configuration file", "check")
@@ -238,6 +238,14 @@ func TestWiFiProfiles(t *testing.T) {
 		b.put(file, head)
 		b.change(profile+"1.Enable=true", profile+"1.SSID=new", profile+"1.Security.PreSharedKey="+hexKey)
 		b.expectFile(file, head+"network={\n\tkey_mgmt=WPA-PSK\n\tssid=\"new\"\n\tpsk="+hexKey+"\n}\n")
+
+		// wpa_supplicant would take these for the start of a comment.
+		b.standIn("wpa_passphrase", "exit 127")
+		commented := []string{profile + `1.SSID=Ł"#`, profile + `1.Security.KeyPassphrase= abc"#$x `, profile + `1.Security.SAEPassphrase=a"#`}
+		b.refuse("", "apply", commented...)
+		b.standIn("wpa_passphrase", `IFS= read -r key; [ "$1:$key" = 'Ł"#: abc"#$x ' ] && echo "	psk=00ff"`)
+		b.succeed("apply", commented...)
+		b.expectFile(file, head+"network={\n\tkey_mgmt=WPA-PSK\n\tssid=c5812223\n\tsae_password=612223\n\tpsk=00ff\n}\n")
 
 		b.put(file, first)
 		b.refuse("no ctrl_interface", "check")

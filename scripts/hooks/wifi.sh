@@ -117,15 +117,40 @@ set_mode() {
 
 need_sae() { [ "$step" != check ] || ask get_capability auth_alg | grep -qw SAE || fail "this box has no WPA3"; }
 
-# set_profile ROW NAME VALUE. wpa_supplicant takes all between a line's first and
-# last quote as it stands, so nothing needs an escape.
+# fits_quotes TEXT. wpa_supplicant takes all between a line's first and last quote
+# as it stands, and has no escapes. But a # after an inner quote begins a comment.
+fits_quotes() { case $1 in *\"*\#*) return 1 ;; esac }
+
+# encode TEXT leaves the text in $encoded: in quotes if it fits them, or else in hex.
+encode() {
+	encoded=\"$1\"
+	fits_quotes "$1" || encoded=$(
+		awk 'BEGIN { for (i = 1; i < 256; i++) code[sprintf("%c", i)] = i }
+			{ for (i = 1; i <= length($0); i++) printf "%02x", code[substr($0, i, 1)] }' <<EOF
+$1
+EOF
+	)
+}
+
+decode() {
+	case $1 in
+	\"*) printf '%s\n' "$1" | sed 's/^"//; s/"[^"]*$//' ;;
+	*)
+		printf '%s\n' "$1" | awk 'function digit(i) { return index("0123456789abcdef", tolower(substr($0, i, 1))) - 1 }
+			{ for (i = 1; i < length($0); i += 2) printf "%c", 16 * digit(i) + digit(i + 1) }'
+		;;
+	esac
+}
+
+# set_profile ROW NAME VALUE
 set_profile() {
 	need_row "$1"
 	case $2 in
 	Enable) if [ "$3" = true ]; then set_field "$1" disabled ''; else set_field "$1" disabled 1; fi ;;
 	SSID)
-		set_field "$1" ssid "\"$3\""
-		if [ "$previous" != "\"$3\"" ]; then
+		encode "$3"
+		set_field "$1" ssid "$encoded"
+		if [ "$previous" != "$encoded" ]; then
 			set_field "$1" bssid ''
 			renamed="$renamed $1"
 		fi
@@ -133,14 +158,18 @@ set_profile() {
 	Priority) set_field "$1" priority $((255 - $3)) ;;
 	Location) [ -z "$3" ] || fail "this box keeps no Location" ;;
 	Security.ModeEnabled) set_mode "$1" "$3" ;;
-	Security.KeyPassphrase) set_field "$1" psk "\"$3\"" ;;
+	Security.KeyPassphrase)
+		set_field "$1" psk "\"$3\""
+		fits_quotes "$3" || underived="$underived $1"
+		;;
 	Security.PreSharedKey)
 		set_field "$1" psk "$3"
 		rekeyed="$rekeyed $1 "
 		;;
 	Security.SAEPassphrase)
 		need_sae
-		set_field "$1" sae_password "\"$3\""
+		encode "$3"
+		set_field "$1" sae_password "$encoded"
 		;;
 	*) fail "cannot set $2 of a profile" ;;
 	esac
@@ -168,7 +197,7 @@ need_own_link() {
 
 # edit puts the file, with the writes on standard input, into $config.
 edit() {
-	config=$(cat "$file") renamed='' rekeyed=''
+	config=$(cat "$file") renamed='' rekeyed='' underived=''
 	while IFS= read -r write; do
 		path=${write%%=*} value=${write#*=}
 		need_own_link "$path"
@@ -202,6 +231,24 @@ need_keys_of_renamed() {
 	done
 }
 
+# derive_keys replaces each passphrase that does not fit quotes with the key that it
+# stands for, since a passphrase has no hex form.
+derive_keys() {
+	for row in $underived; do
+		get_field "$row" ssid
+		ssid=$(decode "$previous")
+		get_field "$row" psk
+		passphrase=${previous#\"}
+		key=$(
+			wpa_passphrase "$ssid" 2>/dev/null <<EOF | sed -n 's/^[[:space:]]*psk=//p'
+${passphrase%\"}
+EOF
+		)
+		case $key in '') exit 3 ;; esac # The agent drops the words of a hook that has a secret.
+		set_field "$row" psk "$key"
+	done
+}
+
 # explain tells the ACS how the new settings fared.
 explain() {
 	state=$(ask status | sed -n 's/^wpa_state=//p')
@@ -223,6 +270,7 @@ save) put "$saved" <"$file" ;;
 apply)
 	edit
 	need_keys_of_renamed
+	derive_keys
 	chmod o-rwx "$file"
 	put_text "$file" "$config"
 	reload

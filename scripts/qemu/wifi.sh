@@ -12,8 +12,8 @@ trap 'rm -rf "$work"' EXIT
 	libnl-route-3-200 libdbus-1-3 libpcsclite1 libreadline8 libtinfo6 libsystemd0 libcap2 libgcrypt20 libgpg-error0 liblzma5 libzstd1 liblz4-1
 
 mkdir -p "$work/out/lib" "$work/out/sbin" "$work/out/modules"
-for program in wpa_supplicant wpa_cli hostapd; do
-	cp "$(find "$work/debian" -type f -path "*/sbin/$program")" "$work/out/sbin/"
+for program in wpa_supplicant wpa_cli wpa_passphrase hostapd; do
+	cp "$(find "$work/debian" -type f -path "*bin/$program")" "$work/out/sbin/"
 done
 # Each library goes by the name that programs ask for, such as libc.so.6.
 find "$work/debian" -path '*/arm-linux-gnueabihf/*' \( -name '*.so.[0-9]' -o -name '*.so.[0-9][0-9]' -o -name '*.so.200' \) \

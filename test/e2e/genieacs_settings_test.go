@@ -143,7 +143,7 @@ func TestGenieACSSetsAWiFiKey(t *testing.T) {
 		file    = "root/etc/wpa_supplicant.conf"
 		profile = "Device.WiFi.EndPoint.101.Profile.1."
 		key     = profile + "Security.KeyPassphrase"
-		oddKey  = `s3cret "#$HOME' <é>`
+		oddKey  = `s3cret #"$HOME' <é>`
 	)
 	g := newGenie(t)
 	b := g.newBox()

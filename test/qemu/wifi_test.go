@@ -21,7 +21,7 @@ const (
 	changeEvent   = "X 00AB12 NetworkChange"
 
 	// The second access point has all that a shell or wpa_supplicant's file might misread.
-	oddSSID = `Ł "机顶盒" $(id) #\n'`
+	oddSSID = `Ł "机顶盒 $(id) #\n'`
 	oddKey  = ` a"b#c $HOME ` + "`id`" + ` \'Ł=} `
 )
 
@@ -90,7 +90,7 @@ func TestWiFi(t *testing.T) {
 	b.expectKept(2)
 	b.shell("wpa_cli -i wlan0 status | grep -x key_mgmt=SAE")
 
-	b.inform(setValues(profile+"SSID", "nobody has this"))
+	b.inform(setValues(profile+"SSID", "nobody has this", profile+"Security.KeyPassphrase", "first key"))
 	b.await(`(?s)(?:applying a network change.*){4}session failed`, 1)
 	b.expectNoKeyInLog()
 	b.cutPower()
@@ -120,8 +120,8 @@ func (b *bench) inform(request soap.Message) soap.Message {
 
 func (b *bench) expectKept(count int) {
 	b.t.Helper()
-	if events := b.sessionWith(changeEvent).Events(); slices.Contains(events, changeEvent+"Undone") {
-		b.t.Fatal("the change was undone")
+	if status, _ := b.session().Value(networkChange + "Status"); status != "Applied" {
+		b.t.Fatalf("the change is %q", status)
 	}
 	b.await("network change kept", count)
 }
