@@ -19,6 +19,7 @@ import (
 
 	"github.com/stbagent/stbagent/lab/fleet"
 	"github.com/stbagent/stbagent/lab/plan"
+	"github.com/stbagent/stbagent/lab/tune"
 )
 
 func stblab(t *testing.T, line string) (status int, stdout, stderr string) {
@@ -68,6 +69,7 @@ func startACS(t *testing.T, flags string) string {
 }
 
 func TestMistakesAreNamed(t *testing.T) {
+	url := startACS(t, "--control "+filepath.Join(t.TempDir(), "control"))
 	for line, want := range map[string]string{
 		"":                                     "Usage",
 		"storm":                                `no command "storm"`,
@@ -87,6 +89,16 @@ func TestMistakesAreNamed(t *testing.T) {
 		"acs set A Device.N=caf\xe9":                                               "XML cannot carry",
 		"acs --without cache":                                                      "address-cache",
 		"acs --tls-cert a.pem":                                                     "together",
+		"merge":                                                                    "name the files",
+		"tune --devices 5":                                                         "--acs is required",
+		"tune --devices 0 --acs ACS":                                               "devices must",
+		"tune --devices 5 --acs ACS --max-rate 1e9":                                "max-rate must",
+		"fleet --devices 4 --acs ACS --shards 4":                                   "given together",
+		"fleet --devices 4 --acs ACS --shards 4 --shard 4":                         "from 0 to 3",
+		"fleet --devices 4 --acs ACS --shards 4 --shard 0":                         "need start-at",
+		"fleet --devices 4 --acs ACS --start-at 14:00":                             "with its zone",
+		"fleet --devices 4 --acs ACS --start-at 2001-01-01T00:00:00Z":              "within the next",
+		"plan --devices 5 --capacity 2,5":                                          "such as 500 or 2.5",
 		"acs format":                                                               `no command "format"`,
 		"acs upgrade A f --window 1h":                                              "a window such as",
 		"acs upgrade A f --window 0-1h --delay 5":                                  "no --delay",
@@ -96,7 +108,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"acs set A Device.N":                                                       "PATH=VALUE",
 		"acs notify A Device.N --level loud":                                       "passive",
 	} {
-		if status, stdout, stderr := stblab(t, line); status != 2 || stdout != "" || !strings.Contains(stderr, want) {
+		if status, stdout, stderr := stblab(t, strings.Replace(line, "--acs ACS", "--acs "+url, 1)); status != 2 || stdout != "" || !strings.Contains(stderr, want) {
 			t.Errorf("%q: status %d, want %q in %s", line, status, want, stderr)
 		}
 	}
@@ -171,6 +183,40 @@ func TestAFleetMeetsTheACSOverTLSAndDigest(t *testing.T) {
 	}
 	if status, _, stderr := stblab(t, "acs reboot SIM9"); status != 1 || !strings.Contains(stderr, `no box "SIM9"`) {
 		t.Errorf("status %d, %s", status, stderr)
+	}
+}
+
+func TestAFleetTakesItsSettingsButNotItsACSFromAFile(t *testing.T) {
+	url := startACS(t, "--control "+filepath.Join(t.TempDir(), "control"))
+	file := writeFile(t, "agent.yaml", []byte("acs: {url: "+url+"/other}\njitter: {boot_max: 20ms}\nperiodic: {interval: 2h}\n"))
+	line := "fleet --devices 2 --acs " + url + " --config " + file
+	if got := decode[fleet.Result](t, line); got.BootMaxSeconds != 0.02 || got.IntervalSeconds != 7200 || got.ACS != url || got.DevicesIn != 2 {
+		t.Errorf("got %+v", got)
+	}
+	if got := decode[fleet.Result](t, line+" --boot-max 0 --interval 0"); got.BootMaxSeconds != 0 || got.IntervalSeconds != 0 {
+		t.Errorf("the flags lost to the file: %+v", got)
+	}
+}
+
+func TestTunesAnswerSuitsTheAgent(t *testing.T) {
+	url := startACS(t, "--control "+filepath.Join(t.TempDir(), "control"))
+	// One step and a short trial. Whether that passes depends on the machine, and the answer is printed either way.
+	_, stdout, stderr := stblab(t, "tune --json --max-rate 2 --devices 2 --interval 1 --oui 00cafe --acs "+url)
+	var got tune.Result
+	if err := json.Unmarshal([]byte(stdout), &got); err != nil {
+		t.Fatalf("%v\n%s", err, stderr)
+	}
+	want := []tune.Parameter{
+		{Name: "Device.ManagementServer.X_00CAFE_Jitter.BootMinMs"},
+		{Name: "Device.ManagementServer.X_00CAFE_Jitter.BootMaxMs", Value: int64(got.BootMaxSeconds) * 1000},
+		{Name: "Device.ManagementServer.PeriodicInformInterval", Value: 60},
+	}
+	if !reflect.DeepEqual(got.Parameters, want) {
+		t.Errorf("got %v", got.Parameters)
+	}
+	pasted := decode[plan.Plan](t, "plan --devices 2 --capacity 2 --config "+writeFile(t, "agent.yaml", []byte(got.Config)))
+	if pasted.Current.BootMaxSeconds != got.BootMaxSeconds || pasted.Current.IntervalSeconds != 60 {
+		t.Errorf("%s gave %+v", got.Config, pasted.Current)
 	}
 }
 

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"maps"
 	"math"
 	"net"
 	"net/http"
@@ -15,9 +16,20 @@ import (
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
 	"github.com/stbagent/stbagent/lab/acs"
 	"github.com/stbagent/stbagent/lab/plan"
+	"github.com/stbagent/stbagent/platform"
 )
 
 const acsAddress = "192.0.2.1:80"
+
+// serve puts a handler at acsAddress, on a network of its own.
+func serve(t *testing.T, handler http.Handler) platform.DialFunc {
+	network := new(memnet.Network)
+	listener, _ := network.Listen(t.Context(), "tcp", acsAddress)
+	web := &http.Server{Handler: handler}
+	go web.Serve(listener) //nolint:errcheck // it ends with Close
+	t.Cleanup(func() { web.Close() })
+	return network.Dial
+}
 
 // against starts an ACS that takes a time over each request, and aims a fleet at it.
 func against(t *testing.T, devices, capacity int, latency time.Duration) (Config, *acs.Server) {
@@ -28,20 +40,14 @@ func against(t *testing.T, devices, capacity int, latency time.Duration) (Config
 	if err != nil {
 		t.Fatal(err)
 	}
-	network := new(memnet.Network)
-	listener, _ := network.Listen(t.Context(), "tcp", acsAddress)
-	web := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	t.Cleanup(func() { server.Close() })
+	dial := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(latency)
 		server.ServeHTTP(w, r)
-	})}
-	go web.Serve(listener) //nolint:errcheck // it ends with Close
-	t.Cleanup(func() {
-		time.Sleep(latency)
-		web.Close()
-		server.Close()
-	})
+	}))
+	t.Cleanup(func() { time.Sleep(latency) })
 	config := DefaultConfig()
-	config.Agent.ACS.URL, config.Devices, config.Dial = "http://"+acsAddress+"/", devices, network.Dial
+	config.Agent.ACS.URL, config.Devices, config.Dial = "http://"+acsAddress+"/", devices, dial
 	config.Agent.Periodic.Enable = false
 	return config, server
 }
@@ -170,4 +176,60 @@ func TestTimes(t *testing.T) {
 	if h := got.Histogram; h[0] != (Bucket{1, 1}) || h[len(h)-1] != (Bucket{1000, 500}) {
 		t.Errorf("got %v", h)
 	}
+}
+
+func TestTheReportSaysWhyBoxesAreNotIn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		config, _ := against(t, 300, 5, 0)
+		config.Duration = 4 * time.Second // before the first retry
+		r := mustRun(t, config)
+		want := map[string]int{reasonRetrying + "overloaded (HTTP 503)": r.Refusals, reasonBootDelay: 300 - r.DevicesIn - r.Refusals - r.Unfinished}
+		if r.Unfinished > 0 {
+			want[reasonInSession] = r.Unfinished
+		}
+		if !maps.Equal(r.NotIn, want) || r.Refusals == 0 {
+			t.Errorf("got %v, want %v", r.NotIn, want)
+		}
+	})
+}
+
+func TestTheSustainedRateLeavesOutTheStragglers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		config, _ := against(t, 400, 20, 0)
+		if r := mustRun(t, config); r.SustainedRate < 20 || r.SustainedRate > 24 || r.SessionsPerSecond > 18 || len(r.NotIn) != 0 {
+			t.Errorf("got %v, and %v over the whole run", r.SustainedRate, r.SessionsPerSecond)
+		}
+	})
+}
+
+func TestThePlannerPredictsARealFleetAgainstAQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const capacity, queue = 40, 60
+		config, server := against(t, 800, 0, 0)
+		waiting, working := make(chan struct{}, queue), make(chan struct{}, 1)
+		config.Dial = serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if len(r.Cookies()) == 0 {
+				select {
+				case waiting <- struct{}{}:
+				default:
+					w.Header().Set("Retry-After", "60")
+					w.WriteHeader(http.StatusServiceUnavailable)
+					return
+				}
+				working <- struct{}{}
+				time.Sleep(time.Second / capacity)
+				<-working
+				<-waiting
+			}
+			server.ServeHTTP(w, r)
+		}))
+		r := mustRun(t, config)
+		p, err := plan.Make(plan.Site{Devices: 800, ACS: plan.ACS{Capacity: capacity, Queue: queue, RetryAfter: time.Minute}}, plan.SettingsOf(&config.Agent))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if math.Abs(float64(p.Current.Refusals)/float64(r.Refusals)-1) > 0.1 || math.Abs(*p.Current.MostInSeconds / *r.MostInSeconds - 1) > 0.1 {
+			t.Errorf("predicted %d refusals and %v s, got %d and %v s", p.Current.Refusals, *p.Current.MostInSeconds, r.Refusals, *r.MostInSeconds)
+		}
+	})
 }

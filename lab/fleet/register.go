@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// registrationWorkers is few enough for any ACS.
-	registrationWorkers = 16
+	// registrationWorkers is half of the 20 requests at which GenieACS refuses, since it
+	// is still busy with a session when the next one begins.
+	registrationWorkers = 10
 	// maxRefusals is how often the ACS may refuse one box before the registration fails.
 	maxRefusals = 30
 	// acsWriteTime lets the ACS finish its writes before the measurement.

@@ -61,8 +61,9 @@ func (a ACS) refusalRate(rate float64) float64 {
 	case a.Queue == UnlimitedQueue:
 		return 0
 	}
-	// This is the chance that an M/M/1/K queue is full.
-	power := math.Pow(load, float64(a.Queue))
+	// This is the chance that an M/M/1/K queue is full. With sessions of equal length,
+	// a queue does about as well as one of twice its size.
+	power := math.Pow(load, 2*float64(a.Queue)-1)
 	return rate * (1 - load) * power / (1 - power*load)
 }
 

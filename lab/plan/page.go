@@ -11,23 +11,23 @@ import (
 // Page presents the plan.
 func (p *Plan) Page() report.Page {
 	page := p.Overview()
-	page.Sections = slices.Concat(
-		[]report.Section{p.OutcomeSection(), p.CostSection(), {Heading: "What was assumed", Items: slices.Concat(p.DescribeACS(), p.Assumptions())}},
-		p.ChartSections(),
-		[]report.Section{{Heading: "Recommended lines for agent.yaml", Code: p.Config}},
+	page.Sections = append(page.Sections,
+		report.Section{Heading: "What was assumed", Items: slices.Concat(p.DescribeACS(), p.Assumptions())},
+		report.Section{Heading: "Recommended lines for agent.yaml", Code: p.Config},
 	)
 	return page
 }
 
-// Overview is the page without its sections.
+// Overview is the first part of the page: the conclusion, the outcome and the cost.
 func (p *Plan) Overview() report.Page {
 	page := report.Page{
 		Title: fmt.Sprintf("Power cut: %s at %s sessions a second", report.Boxes(p.Devices), report.Rate(p.Capacity)),
-		Conclusion: fmt.Sprintf("Spread the boots over %s: %s.",
+		Conclusion: fmt.Sprintf("With a boot window of %s, %s.",
 			report.Seconds(p.BootMaxSeconds), p.Recommended.describe()),
 		Summary: fmt.Sprintf("With the current boot delay (%s), %s. At its capacity the ACS needs %s for every box.",
 			report.Window(p.Current.BootMinSeconds, p.Current.BootMaxSeconds), p.Current.describe(), report.Seconds(p.LimitSeconds)),
 	}
+	page.Sections = slices.Concat([]report.Section{p.outcomeSection()}, p.chartSections(), []report.Section{p.costSection()})
 	if p.ChangesInterval() {
 		page.Warnings = append(page.Warnings, fmt.Sprintf("%s That leaves too little for a storm, so the recommendation lengthens the interval to %s.",
 			p.describePeriodic(p.Current.IntervalSeconds), report.Seconds(p.IntervalSeconds)))
@@ -40,10 +40,13 @@ func (p *Plan) ChangesInterval() bool { return p.IntervalSeconds != p.Current.In
 
 func (o Outcome) describe() string {
 	failures := report.Quantity(o.Refusals, "refusal", "refusals")
+	if o.Refusals == 0 {
+		failures = "no refusals"
+	}
 	if o.Timeouts > 0 {
 		failures += " and " + report.Quantity(o.Timeouts, "time-out", "time-outs")
 	}
-	return fmt.Sprintf("every box is back in %s, with %s", o.timeUntil(o.AllInSeconds), failures)
+	return fmt.Sprintf("every box is back %s after a power cut, with %s", o.timeUntil(o.AllInSeconds), failures)
 }
 
 func (o Outcome) timeUntil(seconds *float64) string {
@@ -59,8 +62,8 @@ func (p *Plan) eachOutcome(visit func(name string, o Outcome)) {
 	visit("Recommended", p.Recommended)
 }
 
-// OutcomeSection compares the three simulations.
-func (p *Plan) OutcomeSection() report.Section {
+// outcomeSection compares the three simulations.
+func (p *Plan) outcomeSection() report.Section {
 	table := &report.Table{Columns: []string{"Config", "Boot delay", "Peak a second", "Refusals", "99% in", "All in"}}
 	if p.Queue != 0 {
 		table.Columns[3] = "Refusals and time-outs"
@@ -72,8 +75,8 @@ func (p *Plan) OutcomeSection() report.Section {
 	return report.Section{Heading: "Outcome", Note: "These are simulated. A box is in once it has had a session.", Table: table}
 }
 
-// ChartSections show the course of the three simulations.
-func (p *Plan) ChartSections() []report.Section {
+// chartSections show the course of the three simulations.
+func (p *Plan) chartSections() []report.Section {
 	arrivals := &report.Chart{
 		XLabel: "Time since the first box booted", YLabel: "Attempts a second", Step: 1, Timed: true,
 		Logarithmic: true, Limit: p.Capacity, LimitName: "Capacity",
@@ -86,16 +89,16 @@ func (p *Plan) ChartSections() []report.Section {
 	return []report.Section{{Heading: "Load on the ACS", Chart: arrivals}, {Heading: "Recovery", Chart: progress}}
 }
 
-// CostSection says what the recommended window means for a single box, and what it does not protect against.
-func (p *Plan) CostSection() report.Section {
+// costSection says what the recommended window means for a single box, and what it does not protect against.
+func (p *Plan) costSection() report.Section {
 	return report.Section{Heading: "What the window costs", Items: []string{
-		fmt.Sprintf("A box that is switched on calls the ACS after %s on average, and %s at most. The ACS can reach it sooner by a connection request.",
+		fmt.Sprintf("A box that is switched on calls the ACS after %s on average, and %s at most. An ACS that knows its address can reach it sooner.",
 			report.Seconds(p.BootMaxSeconds/2), report.Seconds(p.BootMaxSeconds)),
 		"The same wait follows the network's return, a new address and leaving standby, unless those have windows of their own.",
 		fmt.Sprintf("After an ordered reboot or an upgrade a box calls within %s (jitter.reboot_max), and a new box within %s (jitter.bootstrap_max).",
 			report.Seconds(p.RebootMaxSeconds), report.Seconds(p.BootstrapMaxSeconds)),
-		fmt.Sprintf("So the plan does not cover a whole district of new boxes, or a mass reboot. Switch on at most %s at once, or raise bootstrap_max to boot_max. Reboot at most %s at once.",
-			report.Boxes(p.boxesWithin(p.BootstrapMaxSeconds)), report.Boxes(p.boxesWithin(p.RebootMaxSeconds))),
+		fmt.Sprintf("So the plan does not cover a whole district of new boxes, or a mass reboot. Of new boxes, switch on at most %s at once, or raise bootstrap_max to boot_max. Reboot at most %s at once.",
+			report.Count(p.boxesWithin(p.BootstrapMaxSeconds)), report.Boxes(p.boxesWithin(p.RebootMaxSeconds))),
 	}}
 }
 

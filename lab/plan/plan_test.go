@@ -83,6 +83,10 @@ func TestImpossibleSitesAreExplained(t *testing.T) {
 	for want, site := range map[string]Site{
 		"devices must":       {Devices: 0, ACS: ACS{Capacity: 1}},
 		"not 10000001":       {Devices: MaxDevices + 1, ACS: ACS{Capacity: 1000}},
+		"not NaN":            {Devices: 1, ACS: ACS{Capacity: math.NaN()}},
+		"fleet must":         {Devices: 2, Fleet: 1},
+		"headroom must":      {Devices: 1, Headroom: 100},
+		"give its queue":     {Devices: 1, ACS: ACS{Capacity: 2, OverloadedCapacity: 1}},
 		"capacity must":      {Devices: 1},
 		"raise the capacity": {Devices: 1_000_000, ACS: ACS{Capacity: 10}},
 	} {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"regexp"
 	"strings"
 )
 
@@ -35,7 +36,9 @@ type Section struct {
 
 // WriteHTML writes a page without scripts or links.
 func (p Page) WriteHTML(w io.Writer) error {
+	numberAndUnit := regexp.MustCompile(`(\d) (ms|s|min|h)\b`)
 	page, err := template.New("page").Funcs(template.FuncMap{
+		"unbroken": func(text string) string { return numberAndUnit.ReplaceAllString(text, "$1\u00a0$2") },
 		// A drawing escapes its own text.
 		"desktop": func(c *Chart) template.HTML { return template.HTML(c.SVG()) },
 		"phone":   func(c *Chart) template.HTML { return template.HTML(c.draw(phoneWidth)) },

@@ -2,7 +2,6 @@ package tune
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/stbagent/stbagent/lab/plan"
@@ -20,19 +19,11 @@ func (r *Result) Page() report.Page {
 	page.Summary = fmt.Sprintf("The ACS at %s sustains %s%s sessions a second, as measured on %s. %s",
 		r.ACS, atLeast, report.Rate(r.Capacity), r.Started.Format("2006-01-02 at 15:04 UTC"), page.Summary)
 	page.Warnings = append(page.Warnings, r.warnings()...)
-	page.Sections = slices.Concat(
-		[]report.Section{
-			r.OutcomeSection(), r.CostSection(), r.rampSection(), r.proofSection(),
-			{Heading: "What was assumed", Items: append(r.Assumptions(),
-				"Real boxes cost the ACS what the simulated ones did. They may cost more: its scripts may treat their product class differently, and a few boxes that boot again and again stay in its caches.",
-				"The ACS's other work stays as it was during the measurement. If the fleet was calling it then, its periodic Informs are counted twice, which lengthens the window.")},
-		},
-		r.ChartSections(),
-		[]report.Section{
-			{Heading: "Left in the ACS's database", Note: r.Left.String()},
-			{Heading: "Lines for agent.yaml", Code: r.Config},
-			r.parameterSection(),
-		},
+	page.Sections = append(page.Sections,
+		r.rampSection(), r.proofSection(), r.assumptionSection(),
+		report.Section{Heading: "Left in the ACS's database", Note: r.Left.String()},
+		report.Section{Heading: "Lines for agent.yaml", Code: r.Config},
+		r.parameterSection(),
 	)
 	return page
 }
@@ -62,8 +53,8 @@ func (r *Result) rampSection() report.Section {
 	if r.Queue == plan.UnlimitedQueue {
 		items = append(items, "That it never refuses is assumed, since it did not at these rates. If it does under more load, give its Retry-After with --retry-after.")
 	}
-	if r.Queue != 0 && len(r.Proofs) > 0 && !r.Proofs[0].Passed {
-		items = append(items, "The capacity is below the best step's rate, because a trial storm failed.")
+	if r.Queue != 0 {
+		items = append(items, "The capacity is the best step's rate, or what the ACS finished when overloaded if that is less. Each trial storm that fails lowers it by a fifth.")
 	}
 	return report.Section{
 		Heading: "What was measured", Items: items, Table: table,
@@ -79,8 +70,17 @@ func (r *Result) proofSection() report.Section {
 	}
 	return report.Section{
 		Heading: "Trial storm", Table: table,
-		Note: "Boxes booted at random, at the rate of the planned storm's busiest part. It passes if the ACS keeps up, and at most one boot in a thousand fails.",
+		Note: "Boxes booted at random, at the rate of the planned storm's busiest part. It passes if the ACS keeps up and no boot fails, or at most one in a thousand if the ACS has a fixed limit.",
 	}
+}
+
+func (r *Result) assumptionSection() report.Section {
+	return report.Section{Heading: "What was assumed", Items: append(r.Assumptions(),
+		"Real boxes cost the ACS what the simulated ones did. They may cost more: its scripts may treat their product class differently, "+
+			"and a few boxes that boot again and again stay in its caches.",
+		"The ACS's other work stays as it was during the measurement. If the fleet was calling it then, "+
+			"its periodic Informs are counted twice, which lengthens the window.",
+	)}
 }
 
 func (r *Result) parameterSection() report.Section {

@@ -2,7 +2,6 @@ package tune
 
 import (
 	"context"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -14,7 +13,8 @@ import (
 const (
 	proofTime = 20 * time.Second
 	maxProofs = 3
-	// failuresPerBoot is what a proof tolerates, as the planner does.
+	// failuresPerBoot is what a proof tolerates of a limit on each second, which random arrivals
+	// exceed now and then. A queue absorbs those, so there any failure counts.
 	failuresPerBoot = 0.001
 	// drainTime is how long after the last boot a proof may end, beyond a usual session or two.
 	drainTime = 2 * time.Second
@@ -37,8 +37,6 @@ type Proof struct {
 	Passed   bool    `json:"passed"`
 	// GeneratorBehind means that the storm was gentler than the plan's, and proves nothing.
 	GeneratorBehind bool `json:"generator_behind"`
-
-	round round
 }
 
 // prove tries the plan, and widens it until it passes or time is short. It returns the site to plan for.
@@ -51,7 +49,7 @@ func (t *tuner) prove(ctx context.Context, site plan.Site, current plan.Settings
 		if time.Since(t.started)+proofTime+drainTime+2*site.SessionTime > loadTime {
 			break
 		}
-		proof := t.storm(ctx, site, settings)
+		proof, played := t.storm(ctx, site, settings)
 		if ctx.Err() != nil && time.Since(t.started) < loadTime {
 			return site, context.Cause(ctx)
 		}
@@ -69,7 +67,7 @@ func (t *tuner) prove(ctx context.Context, site plan.Site, current plan.Settings
 		} else {
 			site.Capacity = roundRate(site.Capacity * lowerCapacity)
 			if site.Queue == plan.UnlimitedQueue {
-				site.ACS = t.withRefusals(site.ACS, []round{proof.round})
+				site.ACS = t.withRefusals(site.ACS, []round{played})
 			}
 		}
 		sleep(ctx, restTime)
@@ -78,11 +76,11 @@ func (t *tuner) prove(ctx context.Context, site plan.Site, current plan.Settings
 }
 
 // storm boots boxes after delays that are drawn as the agent draws them. Extra boots stand for the periodic Informs.
-func (t *tuner) storm(ctx context.Context, site plan.Site, settings plan.Settings) Proof {
+func (t *tuner) storm(ctx context.Context, site plan.Site, settings plan.Settings) (Proof, round) {
 	rate := plan.PeakRate(site, settings)
 	window := jitter.Window{Max: min(max(settings.Jitter.BootMax, site.BootSpread), proofTime)}
 	schedule := make([]time.Duration, max(1, int(rate*window.Max.Seconds())))
-	random := jitter.NewSource("tune", rand.Uint64())
+	random := jitter.NewSource("tune", site.Seed+uint64(len(t.result.Proofs)))
 	for i := range schedule {
 		schedule[i] = window.Draw(random)
 	}
@@ -90,7 +88,10 @@ func (t *tuner) storm(ctx context.Context, site plan.Site, settings plan.Setting
 	t.progressf("Trying a window of %s on a storm of %s boots in %s.",
 		report.Seconds(settings.Jitter.BootMax.Seconds()), report.Count(len(schedule)), report.Seconds(window.Max.Seconds()))
 
-	tolerated := int(float64(len(schedule)) * failuresPerBoot)
+	tolerated := 0
+	if site.Queue == 0 {
+		tolerated = int(float64(len(schedule)) * failuresPerBoot)
+	}
 	start := time.Now()
 	r := t.play(ctx, t.registered, schedule, stopAt{failures: tolerated + 1, open: MaxBoxes})
 	length := window.Max + r.lost
@@ -99,10 +100,10 @@ func (t *tuner) storm(ctx context.Context, site plan.Site, settings plan.Setting
 	onTime := r.lost <= window.Max/10+maxCatchUp*10
 	return Proof{
 		BootMaxSeconds: settings.Jitter.BootMax.Seconds(), Rate: float64(len(schedule)) / length.Seconds(), Seconds: time.Since(start).Seconds(),
-		Boots: len(r.boots), Refusals: r.count(refused), Failed: r.count(failed), round: r,
+		Boots: len(r.boots), Refusals: r.count(refused), Failed: r.count(failed),
 		GeneratorBehind: !onTime,
 		Passed:          complete && drained && onTime && r.count(failed) <= tolerated,
-	}
+	}, r
 }
 
 func (p Proof) verdict() string {

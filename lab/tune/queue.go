@@ -19,6 +19,10 @@ func (t *tuner) describeQueue(s search) plan.ACS {
 			acs.OverloadedCapacity = roundRate(step.round.finishingRate())
 		}
 	}
+	// A rate that the ACS cannot keep up with a long queue lasts only until the first burst.
+	if acs.OverloadedCapacity > 0 {
+		acs.Capacity = min(acs.Capacity, acs.OverloadedCapacity)
+	}
 	return t.withRefusals(acs, rounds)
 }
 
@@ -30,7 +34,7 @@ func (t *tuner) withRefusals(acs plan.ACS, rounds []round) plan.ACS {
 	for _, b := range allBoots(rounds) {
 		mostOpen = max(mostOpen, b.open)
 		if b.Refused {
-			openAtRefusal = append(openAtRefusal, b.open)
+			openAtRefusal = append(openAtRefusal, b.open-1) // without the refused one
 			retryAfter = append(retryAfter, b.RetryAfter)
 		}
 	}

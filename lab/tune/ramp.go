@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/lab/plan"
@@ -22,9 +21,12 @@ const (
 
 	minStepTime, maxStepTime = 3 * time.Second, 10 * time.Second
 	minStepBoots             = 4
+	// soloBoots time the idle ACS, within soloTime. A step must have steadySample sessions to correct them.
+	soloBoots, steadySample = 7, 15
+	soloTime                = 5 * time.Second
 
 	// A session is slow if it takes half as long again as on the idle ACS, and at least minSlowdown longer.
-	minSlowdown = 50 * time.Millisecond
+	minSlowdown = 100 * time.Millisecond
 	// generatorShare is how many times a session's work in this process exceeds that of starting its agent.
 	generatorShare = 5
 )
@@ -68,7 +70,7 @@ type Step struct {
 type search struct {
 	// sustained is the highest rate that went well, and overloaded the lowest that did not, or zero.
 	sustained, overloaded float64
-	// idleTime is the shortest typical session.
+	// idleTime is how long a session typically takes without a queue.
 	idleTime time.Duration
 }
 
@@ -87,8 +89,8 @@ func (s search) next(ceiling float64) float64 {
 	return 0
 }
 
-func (s search) isSlow(session time.Duration) bool {
-	return session > s.idleTime+max(minSlowdown, s.idleTime/2)
+func (s search) isSlow(p pace) bool {
+	return p.quick > s.idleTime+max(minSlowdown, s.idleTime/2)
 }
 
 // ramp raises the load until the first sign of overload, and from then on looks only below it.
@@ -97,7 +99,7 @@ func (t *tuner) ramp(ctx context.Context) (plan.ACS, error) {
 	if err := t.register(ctx, 1, firstRate); err != nil {
 		return plan.ACS{}, err
 	}
-	var s search
+	s := search{idleTime: t.timeIdleACS(ctx)}
 	for t.result.LimitedBy == "" {
 		rate := s.next(t.MaxRate)
 		step, err := t.step(ctx, rate, &s)
@@ -115,6 +117,22 @@ func (t *tuner) ramp(ctx context.Context) (plan.ACS, error) {
 		return plan.ACS{}, fmt.Errorf("no rate was sustained: at %s sessions a second the verdict was %q", report.Rate(last.Rate), last.Verdict)
 	}
 	return t.describeQueue(s), nil
+}
+
+// timeIdleACS boots one box at a time, since even the first step may be too much for the ACS.
+func (t *tuner) timeIdleACS(ctx context.Context) time.Duration {
+	var sessions []time.Duration
+	start := time.Now()
+	for range soloBoots {
+		sleep(ctx, time.Second/firstRate)
+		if r := t.play(ctx, t.registered, []time.Duration{0}, stopAt{failures: 1, open: 1}); r.pace().sessions > 0 {
+			sessions = append(sessions, r.pace().typical)
+		}
+		if time.Since(start) > soloTime {
+			break
+		}
+	}
+	return median(sessions)
 }
 
 // learn adds a step to the search, and returns what ends the ramp, if anything does.
@@ -167,9 +185,9 @@ func (t *tuner) step(ctx context.Context, rate float64, s *search) (Step, error)
 	if ctx.Err() != nil {
 		return Step{}, context.Cause(ctx)
 	}
-	session, _ := r.typicalTimes()
-	if session > 0 && (s.idleTime == 0 || session < s.idleTime) {
-		s.idleTime = session
+	session := r.pace().typical
+	if r.pace().sessions >= steadySample {
+		s.idleTime = min(s.idleTime, session)
 	}
 	planned := float64(len(r.boots)) / rate
 	step := Step{
@@ -186,9 +204,9 @@ func (t *tuner) step(ctx context.Context, rate float64, s *search) (Step, error)
 }
 
 func (s search) judge(r round) Verdict {
-	session, bootTime := r.typicalTimes()
+	p := r.pace()
 	failure := r.firstFailure()
-	slow := s.isSlow(session)
+	slow := s.isSlow(p)
 	switch {
 	case failure != nil && failure.NoSockets:
 		return GeneratorBehind
@@ -196,7 +214,7 @@ func (s search) judge(r round) Verdict {
 		return Refused
 	case failure != nil:
 		return Failed
-	case (slow || r.piledUp) && bootTime*generatorShare > session-s.idleTime:
+	case (slow || r.piledUp) && p.bootTime*generatorShare > p.typical-s.idleTime:
 		return GeneratorBehind
 	case r.piledUp && !slow && r.boots[len(r.boots)-1].open >= MaxBoxes:
 		return GeneratorBehind
@@ -204,23 +222,4 @@ func (s search) judge(r round) Verdict {
 		return Slowed
 	}
 	return Sustained
-}
-
-// perSecondLimit is above zero if the step shows an ACS that admits so many sessions in each
-// second: it refuses again and again, answers the others as fast as ever, and has sustained no more.
-func (s search) perSecondLimit(step Step) float64 {
-	r := step.round
-	session, _ := r.typicalTimes()
-	if step.Verdict != Refused || s.isSlow(session) || s.sustained == 0 {
-		return 0
-	}
-	refusals := slices.DeleteFunc(slices.Clone(r.boots), func(b boot) bool { return !b.Refused })
-	if refusals[len(refusals)-1].at-refusals[0].at < time.Second {
-		return 0
-	}
-	limit := r.successesPerSecond(time.Duration(float64(time.Second) / step.Rate))
-	if limit*precision < s.sustained {
-		return 0
-	}
-	return limit
 }

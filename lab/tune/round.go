@@ -57,9 +57,15 @@ func median[T cmp.Ordered](values []T) (middle T) {
 	return values[len(values)/2]
 }
 
-// typicalTimes returns medians over the last third of the successful sessions,
-// where a queue that grows is longest.
-func (r round) typicalTimes() (session, bootTime time.Duration) {
+// pace describes the last third of a round's successful sessions, where a queue that grows is longest.
+type pace struct {
+	sessions int
+	// typical is their median. quick is their lower quartile, which a queue raises and a few slow sessions do not.
+	typical, quick time.Duration
+	bootTime       time.Duration
+}
+
+func (r round) pace() pace {
 	var sessions, boots []time.Duration
 	for _, b := range r.boots {
 		if !failed(b) {
@@ -67,8 +73,12 @@ func (r round) typicalTimes() (session, bootTime time.Duration) {
 			boots = append(boots, b.BootTime)
 		}
 	}
-	from := len(sessions) * 2 / 3
-	return median(sessions[from:]), median(boots[from:])
+	if len(sessions) == 0 {
+		return pace{}
+	}
+	from := max(0, min(len(sessions)*2/3, len(sessions)-minStepBoots))
+	last := slices.Sorted(slices.Values(sessions[from:]))
+	return pace{sessions: len(last), typical: median(last), quick: last[(len(last)-1)/4], bootTime: median(boots[from:])}
 }
 
 // successesPerSecond is the median of the successes within a second of each one.

@@ -40,7 +40,7 @@ type Config struct {
 
 // DefaultConfig lacks only Site.Devices and the ACS's URL.
 func DefaultConfig() Config {
-	config := Config{Boxes: fleet.DefaultConfig(), Site: plan.Site{Headroom: 20}, MaxRate: 2000}
+	config := Config{Boxes: fleet.DefaultConfig(), Site: plan.Site{Headroom: 15}, MaxRate: 2000}
 	config.Boxes.Devices = MaxBoxes
 	config.Boxes.Prefix = "TUNE"
 	config.Boxes.Agent.Device.ProductClass = "Tune"
