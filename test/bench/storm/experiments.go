@@ -87,7 +87,7 @@ func (b benchmark) planner(ctx context.Context) (string, error) {
 	}
 	table := report.Table{Columns: []string{fmt.Sprintf("%s boxes at %s a second", report.Count(b.devices), capacity), "Planner", "Fleet", "Difference"}}
 	compare := func(name string, predicted, measured float64) {
-		table.Add(name, fmt.Sprintf("%.4g", predicted), fmt.Sprintf("%.4g", measured), fmt.Sprintf("%+.1f%%", 100*(predicted/measured-1)))
+		table.Add(name, fmt.Sprintf("%.4g", predicted), fmt.Sprintf("%.4g", measured), difference(predicted, measured))
 	}
 	compare("Peak attempts a second", float64(predicted.Current.PeakRate), float64(t.PeakRate))
 	compare("Refusals", float64(predicted.Current.Refusals), float64(t.Refusals))

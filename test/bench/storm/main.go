@@ -18,7 +18,8 @@ import (
 type benchmark struct {
 	stblab, plot, genieACS, genieUser string
 	devices, idleDevices              int
-	delay                             time.Duration
+	tuneDevices, shardedDevices       int
+	delay, shardedDelay, shardsReady  time.Duration
 }
 
 func main() {
@@ -30,7 +31,11 @@ func main() {
 	flag.IntVar(&b.idleDevices, "idle-devices", 20_000, "boxes for measuring idle memory")
 	flag.StringVar(&b.genieACS, "genieacs", "", "compare with the GenieACS at this CWMP `URL`, which will keep the boxes")
 	flag.StringVar(&b.genieUser, "genieacs-username", "", "its user `NAME`; the password is $STBLAB_PASSWORD")
-	only := flag.String("only", "measures,planner,memory,genieacs", "the `PARTS` to run")
+	flag.IntVar(&b.tuneDevices, "tune-devices", 5000, "boxes to tune for")
+	flag.IntVar(&b.shardedDevices, "sharded-devices", 100_000, "boxes that four shards share")
+	flag.DurationVar(&b.shardedDelay, "sharded-delay", 90*time.Second, "their boot window")
+	flag.DurationVar(&b.shardsReady, "shards-ready", 20*time.Second, "the time that the shards get to prepare")
+	only := flag.String("only", "measures,planner,memory,genieacs", "the `PARTS` to run; there are also tune, tune-genieacs and shards")
 	flag.Parse()
 	log.SetFlags(0)
 
@@ -45,6 +50,7 @@ func main() {
 func (b benchmark) run(ctx context.Context, names []string) error {
 	parts := map[string]func(context.Context) (string, error){
 		"measures": b.measures, "planner": b.planner, "memory": b.memory, "genieacs": b.compareWithGenieACS,
+		"tune": b.tuneBenchACS, "tune-genieacs": b.tuneGenieACS, "shards": b.shards,
 	}
 	for _, name := range names {
 		if parts[name] == nil {

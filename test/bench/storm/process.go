@@ -51,8 +51,8 @@ func fleetArgs(url string, devices int, more []string) []string {
 	return append([]string{"fleet", "--acs", url, "--devices", strconv.Itoa(devices), "--interval", "0"}, more...)
 }
 
-// trial gives the ACS a database on disk, as a real one would have.
-func (b benchmark) trial(ctx context.Context, acsFlags []string, devices int, fleetFlags ...string) (*trial, error) {
+// withACS runs a bench ACS while use runs. It has a database on disk, as a real one would.
+func (b benchmark) withACS(ctx context.Context, flags []string, use func(url string, pid int) error) (*os.ProcessState, error) {
 	folder, err := os.MkdirTemp("", "storm")
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (b benchmark) trial(ctx context.Context, acsFlags []string, devices int, fl
 	acs := exec.CommandContext(ctx, b.stblab, append([]string{
 		"acs", "--quiet", "--provision=false", "--listen", "127.0.0.1:0",
 		"--db", filepath.Join(folder, "acs.db"), "--control", filepath.Join(folder, "control"),
-	}, acsFlags...)...)
+	}, flags...)...)
 	var complaints bytes.Buffer
 	acs.Stderr = &complaints
 	output, err := acs.StdoutPipe()
@@ -71,23 +71,33 @@ func (b benchmark) trial(ctx context.Context, acsFlags []string, devices int, fl
 	if err != nil {
 		return nil, err
 	}
-	var t trial
 	var url string
-	var warmUp time.Duration
 	if _, err = fmt.Fscanln(output, &url); err == nil {
-		err = b.runJSON(ctx, &t.Result, func(line string) {
-			if line == fleet.StartLine {
-				warmUp = cpuTime(acs.Process.Pid)
-			}
-		}, fleetArgs(url, devices, fleetFlags)...)
+		err = use(url, acs.Process.Pid)
 	}
 	_ = acs.Process.Signal(syscall.SIGTERM) // Wait tells if it has ended by itself
 	if err := acs.Wait(); err != nil {
 		return nil, fmt.Errorf("the ACS: %w: %s", err, &complaints)
 	}
-	t.acsCPU = acs.ProcessState.UserTime() + acs.ProcessState.SystemTime() - warmUp
-	t.acsPeakKB = int64(acs.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // it is an int32 on some CPUs
-	return &t, err
+	return acs.ProcessState, err
+}
+
+func (b benchmark) trial(ctx context.Context, acsFlags []string, devices int, fleetFlags ...string) (*trial, error) {
+	var t trial
+	var warmUp time.Duration
+	acs, err := b.withACS(ctx, acsFlags, func(url string, pid int) error {
+		return b.runJSON(ctx, &t.Result, func(line string) {
+			if line == fleet.StartLine {
+				warmUp = cpuTime(pid)
+			}
+		}, fleetArgs(url, devices, fleetFlags)...)
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.acsCPU = acs.UserTime() + acs.SystemTime() - warmUp
+	t.acsPeakKB = int64(acs.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // it is an int32 on some CPUs
+	return &t, nil
 }
 
 // cpuTime adds utime and stime, fields 14 and 15 of proc_pid_stat(5), in ticks of 10 ms.
