@@ -82,7 +82,7 @@ func (p *publisher) connect(ctx context.Context, choice int) error {
 	for _, g := range p.groups {
 		g.sent = false
 	}
-	err = publish(ctx, link, append(p.changes(ctx), p.withdrawals(found.obsolete)...))
+	err = p.publish(ctx, link, append(p.changes(ctx), p.withdrawals(found.obsolete)...))
 	if err == nil {
 		err = link.Publish(ctx, online)
 	}
@@ -106,7 +106,7 @@ func (p *publisher) withdrawSecondCopy(ctx context.Context) (raised bool, err er
 	for _, g := range p.groups {
 		topics = append(topics, g.name)
 	}
-	return raised, publishAndClose(ctx, link, p.withdrawals(topics))
+	return raised, p.publishAndClose(ctx, link, p.withdrawals(topics))
 }
 
 func (p *publisher) withdrawals(groups []string) (messages []mqtt.Message) {

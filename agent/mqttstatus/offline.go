@@ -27,12 +27,12 @@ func (p *publisher) publishSnapshot(ctx context.Context, reason Reason, readLimi
 	var all sync.WaitGroup
 	for i, broker := range p.brokers {
 		all.Go(func() {
-			if links[i] != nil && publishAndClose(ctx, links[i], snapshot) == nil {
+			if links[i] != nil && p.publishAndClose(ctx, links[i], snapshot) == nil {
 				return
 			}
 			link, err := p.dialer.Connect(ctx, broker, nil, func(mqtt.Message) {})
 			if err == nil {
-				err = publishAndClose(ctx, link, snapshot)
+				err = p.publishAndClose(ctx, link, snapshot)
 			}
 			if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 				p.Log.Warn("cannot leave the status with a broker", "broker", broker.String(), "error", err)
@@ -43,9 +43,9 @@ func (p *publisher) publishSnapshot(ctx context.Context, reason Reason, readLimi
 }
 
 // publishAndClose ends the link either way. After a failure the broker publishes the last will.
-func publishAndClose(ctx context.Context, link *mqtt.Link, messages []mqtt.Message) error {
+func (p *publisher) publishAndClose(ctx context.Context, link *mqtt.Link, messages []mqtt.Message) error {
 	defer link.Abort()
-	err := publish(ctx, link, messages)
+	err := p.publish(ctx, link, messages)
 	if err == nil {
 		link.Close(ctx)
 	}
@@ -53,10 +53,10 @@ func publishAndClose(ctx context.Context, link *mqtt.Link, messages []mqtt.Messa
 }
 
 // publish sends all at once, which takes one round trip.
-func publish(ctx context.Context, link *mqtt.Link, messages []mqtt.Message) (err error) {
+func (p *publisher) publish(ctx context.Context, link *mqtt.Link, messages []mqtt.Message) (err error) {
 	results := make(chan error, len(messages))
 	for _, m := range messages {
-		go func() { results <- link.Publish(ctx, m) }()
+		go func() { results <- p.publishOrWithdraw(ctx, link, m) }()
 	}
 	for range messages {
 		if result := <-results; err == nil {
@@ -64,4 +64,17 @@ func publish(ctx context.Context, link *mqtt.Link, messages []mqtt.Message) (err
 		}
 	}
 	return err
+}
+
+// publishOrWithdraw clears the topic of a group that is too large for the broker, so
+// that readers do not take its last values for current ones. The other groups go on.
+func (p *publisher) publishOrWithdraw(ctx context.Context, link *mqtt.Link, m mqtt.Message) error {
+	err := link.Publish(ctx, m)
+	if !errors.Is(err, mqtt.ErrTooLarge) {
+		return err
+	}
+	if _, warned := p.tooLarge.LoadOrStore(m.Group, true); !warned {
+		p.Log.Warn("a status group is left out; split it, or raise the broker's limit", "group", m.Group, "error", err)
+	}
+	return link.Publish(ctx, p.withdrawals([]string{m.Group})[0])
 }

@@ -62,7 +62,7 @@ func (o *onlinePhase) step(ctx context.Context) error {
 		return nil
 	case now >= o.nextRead:
 		o.noteRead(now)
-		return publish(ctx, o.link, o.changes(ctx))
+		return o.publish(ctx, o.link, o.changes(ctx))
 	case now >= o.withdrawal.at:
 		return o.tryToWithdraw(ctx)
 	default:

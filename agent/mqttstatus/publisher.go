@@ -65,6 +65,8 @@ type publisher struct {
 	// link, if there is one, leads to brokers[linked].
 	link   *mqtt.Link
 	linked int
+	// tooLarge has the names of the groups whose size has been warned of.
+	tooLarge sync.Map
 }
 
 // New returns the feature's constructor, which checks config and reads its TLS files.

@@ -3,10 +3,12 @@ package mqtt
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"time"
 
+	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
 
 	"github.com/stbagent/stbagent/platform"
@@ -30,12 +32,21 @@ type Link struct {
 	client *paho.Client
 	// socket is below TLS, whose own Close can wait for a dead peer.
 	socket net.Conn
+	limits limits
 }
 
 // Connect starts a clean session. The broker publishes will, if there is one,
 // unless the link ends by Close. receive is called in order of arrival, and must
 // not block.
 func (d *Dialer) Connect(ctx context.Context, broker Broker, will *Message, receive func(Message)) (*Link, error) {
+	link, err := d.connect(ctx, broker, will, 1, receive)
+	if errors.Is(err, refusal(packets.ConnackQoSNotSupported)) {
+		return d.connect(ctx, broker, will, 0, receive)
+	}
+	return link, err
+}
+
+func (d *Dialer) connect(ctx context.Context, broker Broker, will *Message, willQoS byte, receive func(Message)) (*Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
 	defer cancel()
 	socket, err := d.Dial(ctx, "tcp", broker.Address())
@@ -61,16 +72,16 @@ func (d *Dialer) Connect(ctx context.Context, broker Broker, will *Message, rece
 		Properties: &paho.ConnectProperties{ReceiveMaximum: new(uint16(1)), MaximumPacketSize: new(uint32(MaxPacket)), RequestProblemInfo: true},
 	}
 	if will != nil {
-		connect.WillMessage = &paho.WillMessage{Topic: topic(will.Box, will.Group), Payload: will.Payload, QoS: 1, Retain: true}
+		connect.WillMessage = &paho.WillMessage{Topic: topic(will.Box, will.Group), Payload: will.Payload, QoS: willQoS, Retain: true}
 		connect.WillProperties = &paho.WillProperties{MessageExpiry: new(messageExpiry), User: will.properties()}
 	}
 	err = l.exchange(ctx, func(ctx context.Context) error {
 		answer, err := l.client.Connect(ctx, connect)
-		const badUserNameOrPassword, notAuthorized = 0x86, 0x87 // MQTT 5 3.2.2.2
-		if err != nil && answer != nil && (answer.ReasonCode == badUserNameOrPassword || answer.ReasonCode == notAuthorized) {
-			return fmt.Errorf("the broker refused the user name or password: %w", err)
+		if err != nil {
+			return connectError(answer, err)
 		}
-		return err
+		l.limits = limitsOf(answer)
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -96,15 +107,27 @@ func (l *Link) exchange(ctx context.Context, request func(context.Context) error
 	return err
 }
 
-// Publish returns once the broker has retained m.
+// Publish returns once the broker has retained m. After ErrTooLarge the link still works.
 func (l *Link) Publish(ctx context.Context, m Message) error {
-	return l.exchange(ctx, func(ctx context.Context) error {
-		_, err := l.client.Publish(ctx, &paho.Publish{
-			Topic: topic(m.Box, m.Group), Payload: m.Payload, QoS: 1, Retain: true,
-			Properties: &paho.PublishProperties{MessageExpiry: new(messageExpiry), User: m.properties()},
-		})
+	request := &paho.Publish{
+		Topic: topic(m.Box, m.Group), Payload: m.Payload, QoS: l.limits.qos, Retain: true,
+		Properties: &paho.PublishProperties{MessageExpiry: new(messageExpiry), User: m.properties()},
+	}
+	if err := l.limits.check(request); err != nil {
+		return err
+	}
+	err := l.exchange(ctx, func(ctx context.Context) error {
+		answer, err := l.client.Publish(ctx, request)
+		if answer != nil && answer.ReasonCode == packets.DisconnectPacketTooLarge {
+			// Mosquitto answers so for message_size_limit, which CONNACK does not announce.
+			return fmt.Errorf("%w: it refused a payload of %d bytes", ErrTooLarge, len(m.Payload))
+		}
 		return err
 	})
+	if err == nil && request.QoS == 0 {
+		return l.Probe(ctx) // Nothing acknowledges the message, but the answer to the next request follows it.
+	}
+	return err
 }
 
 // Fetch returns once the box's retained messages have been received. With

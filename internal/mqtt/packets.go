@@ -81,6 +81,9 @@ func (c *packetConn) Read(into []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
+		if isVersion3Connack(frame) {
+			return 0, errVersion3
+		}
 		if frame[0]>>4 != packets.PUBLISH {
 			c.unread = frame
 			break

@@ -1,0 +1,82 @@
+package mqtt
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"syscall"
+
+	"github.com/eclipse/paho.golang/packets"
+	"github.com/eclipse/paho.golang/paho"
+)
+
+// ErrTooLarge says that the broker does not take a message of this size.
+var ErrTooLarge = errors.New("the message is too large for the broker")
+
+var errVersion3 = errors.New("the broker speaks only MQTT 3, and MQTT 5 is needed")
+
+// limits are what a broker has announced in CONNACK (MQTT 5 3.2.2.3).
+type limits struct {
+	qos        byte
+	packetSize int64
+	retains    bool
+}
+
+func limitsOf(answer *paho.Connack) limits {
+	found := limits{qos: 1, packetSize: math.MaxUint32, retains: answer.Properties.RetainAvailable}
+	if most := answer.Properties.MaximumQoS; most != nil {
+		found.qos = min(found.qos, *most)
+	}
+	if most := answer.Properties.MaximumPacketSize; most != nil {
+		found.packetSize = int64(*most)
+	}
+	return found
+}
+
+// check refuses a message for which the broker would end the connection.
+func (l limits) check(request *paho.Publish) error {
+	if !l.retains {
+		return refusal(packets.ConnackRetainNotSupported)
+	}
+	size, err := request.Packet().WriteTo(io.Discard)
+	if size > l.packetSize {
+		return fmt.Errorf("%w: its packet has %d bytes, and the limit is %d", ErrTooLarge, size, l.packetSize)
+	}
+	return err
+}
+
+// refusal is the reason code of a CONNACK (MQTT 5 3.2.2.2).
+type refusal byte
+
+func (r refusal) Error() string {
+	switch r {
+	case packets.ConnackBadUsernameOrPassword, packets.ConnackNotAuthorized:
+		return "the broker refused the user name or password"
+	case packets.ConnackRetainNotSupported:
+		return "the broker keeps no retained messages, and the status needs them"
+	case packets.ConnackUnsupportedProtocolVersion:
+		return errVersion3.Error()
+	}
+	return fmt.Sprintf("the broker refused the connection with code %#x: %s", byte(r), (&packets.Connack{ReasonCode: byte(r)}).Reason())
+}
+
+// connectError names the cause of a failed CONNECT.
+func connectError(answer *paho.Connack, err error) error {
+	switch {
+	case answer != nil && answer.Properties != nil && answer.Properties.ReasonString != "":
+		return fmt.Errorf("%w: %q", refusal(answer.ReasonCode), answer.Properties.ReasonString)
+	case answer != nil:
+		return refusal(answer.ReasonCode)
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
+		return fmt.Errorf("the broker hung up without an answer; it may lack MQTT 5, expect TLS, or limit packets to too small a size: %w", err)
+	}
+	return err
+}
+
+// isVersion3Connack recognises the answer of a broker that lacks MQTT 5. It has no
+// properties, and the code for an unacceptable protocol version (MQTT 3.1.1 3.2.2.3).
+func isVersion3Connack(frame []byte) bool {
+	const unacceptableVersion = 1
+	return len(frame) == 4 && frame[0]>>4 == packets.CONNACK && frame[3] == unacceptableVersion
+}
