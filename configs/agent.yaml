@@ -156,5 +156,6 @@ log:
 
 #state_dir: /var/lib/stbagent  # where flashing spares it
 #state_mount: ""           # a mount point to wait for before the state is read
+#state_copy: ""            # a folder that keeps the state while an upgrade erases state_dir
 #run_dir: ""               # the control socket; state_dir if empty
 #download_dir: ""          # images; state_dir if empty

@@ -38,10 +38,14 @@ type File struct {
 	RunDir   string               `key:"run_dir"`
 	// StateMount is a mount point to wait for before the state is read.
 	StateMount string `key:"state_mount"`
+	// StateCopy is a folder that keeps the state while an upgrade erases StateDir.
+	StateCopy string `key:"state_copy"`
 }
 
 // StatePlace says where the state is kept.
-func (f *File) StatePlace() state.Place { return state.Place{Dir: f.StateDir, Mount: f.StateMount} }
+func (f *File) StatePlace() state.Place {
+	return state.Place{Dir: f.StateDir, Mount: f.StateMount, Copy: f.StateCopy}
+}
 
 // Device is the section "device", which the agent and the platform share.
 type Device struct {

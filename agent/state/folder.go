@@ -23,7 +23,11 @@ var ErrSuperseded = errors.New("state_dir holds a state that was not there at th
 type Place struct {
 	Dir string
 	// Mount, unless it is empty, is a mount point without which Dir is not the real one.
+	// With a Copy it is that folder's, and is needed only while Dir has no state.
 	Mount string
+	// Copy, unless it is empty, is a folder that outlasts Dir. It gets the state at
+	// each start, and gives it back when Dir has none.
+	Copy string
 }
 
 // Folder is a state folder that this process has to itself.
@@ -68,11 +72,11 @@ func (p Place) Open(log *slog.Logger) (*Folder, error) {
 
 // load fills the Store. With skipUnreadable, one copy will do while the other cannot be read.
 func (f *Folder) load(skipUnreadable bool) error {
-	if err := f.place.CheckMount(); err != nil {
+	if err := f.place.CheckMount(); err != nil && !f.place.canDoWithoutMount() {
 		return err
 	}
 	lockErr := f.lock()
-	copies := readCopies(f.place.Dir)
+	copies := f.place.readStateOrCopy()
 	best := bestCopy(copies)
 	if lockErr != nil && (best != nil || isPermanent(lockErr)) {
 		return fmt.Errorf("state_dir %s: %w", f.place.Dir, lockErr)
@@ -91,6 +95,7 @@ func (f *Folder) load(skipUnreadable bool) error {
 	}
 	f.publish(best.sections)
 	f.sum = sha256.Sum256(best.content)
+	f.renewCopy(best.content)
 	if best != copies[0] {
 		f.log.Warn("state restored from its last good copy")
 	} else if best.isSound() && f.isCurrent(spareName) {
@@ -203,6 +208,9 @@ func (f *Folder) follow() error {
 		return nil
 	}
 	copies := readCopies(f.place.Dir)
+	if !f.hasBeenStored() {
+		copies = f.place.readStateOrCopy()
+	}
 	best := bestCopy(copies)
 	if best != nil && sha256.Sum256(best.content) == f.sum {
 		return f.lock()

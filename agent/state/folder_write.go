@@ -71,6 +71,7 @@ func (f *Folder) erase() error {
 	if err := f.follow(); errors.Is(err, ErrSuperseded) || errors.Is(err, ErrLocked) || errors.Is(err, errNotMounted) {
 		return err
 	}
+	f.removeCopy()
 	for _, name := range []string{spareName, fileName} {
 		// A read-only file system refuses to remove even what is not there.
 		if _, err := os.Lstat(f.file(name)); errors.Is(err, fs.ErrNotExist) {
@@ -86,8 +87,10 @@ func (f *Folder) erase() error {
 	return nil
 }
 
-// removeDamaged removes the files that were set aside, which may hold what a reset is to forget.
+// removeDamaged removes the files that were set aside and those in Copy, which may
+// hold what a reset is to forget.
 func (f *Folder) removeDamaged() {
+	f.removeCopy()
 	for _, name := range []string{fileName, spareName} {
 		_ = os.Remove(f.file(name + damagedSuffix)) // Mostly there is none.
 	}

@@ -79,7 +79,7 @@ func settingsSource(settings []configs.Setting) transfer.Source {
 }
 
 func resetOffline(configFile string) error {
-	file, err := configs.LoadOnly(configFile, "state_dir", "state_mount")
+	file, err := configs.LoadOnly(configFile, "state_dir", "state_mount", "state_copy")
 	if err != nil {
 		return err
 	}
