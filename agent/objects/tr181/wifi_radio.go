@@ -58,7 +58,7 @@ func (n *network) writableIfKnown(o *datamodel.Object, l *link, name string, spe
 }
 
 func checkDomain(domain string) error {
-	if len(domain) != 3 || strings.Trim(domain[:2], "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" || !strings.Contains(" OI", domain[2:]) {
+	if len(domain) != 3 || strings.Trim(domain[:2], "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" || !strings.ContainsAny(domain[2:], " OI") {
 		return errors.New("expected a country's two capitals, and then a space, O or I")
 	}
 	return nil
