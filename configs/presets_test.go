@@ -31,10 +31,13 @@ func TestPresetsLoad(t *testing.T) {
 				parent := filepath.Dir(folder)
 				return parent == "/run" || parent == "/var/run" || parent == "/dev" || parent == "/tmp"
 			}
-			if !inMemory(file.RunDir) || inMemory(file.StateDir) || file.StateDir == Default().StateDir {
+			if !inMemory(file.RunDir) || inMemory(file.StateDir) || file.StateDir == Default().StateDir && file.StateCopy == "" {
 				t.Errorf("run_dir is %s and state_dir is %s; want a tmpfs and a data partition", file.RunDir, file.StateDir)
 			}
 			hooks := file.Agent.Hooks
+			if !strings.Contains(strings.Join(hooks.FactoryReset, " "), "/libexec/stbagent/") {
+				t.Errorf("factory_reset is %q; want one of the scripts that erase the subscriber's data", hooks.FactoryReset)
+			}
 			for _, hook := range []platform.Command{hooks.Reboot, hooks.FactoryReset, hooks.InstallFirmware} {
 				if len(hook) == 0 || !filepath.IsAbs(hook[0]) {
 					t.Fatalf("hooks are %q; want each with an absolute path", hooks)

@@ -22,10 +22,7 @@ firmware:
 hooks:
   reboot: [/system/bin/reboot]
   # Recovery wipes /data, and the agent's state with it.
-  factory_reset:
-    - /system/bin/sh
-    - -c
-    - mkdir -p /cache/recovery && echo --wipe_data >/cache/recovery/command && sync && reboot recovery
+  factory_reset: [/system/libexec/stbagent/android-recovery.sh, reset, /cache/recovery]
   install_firmware: [/system/libexec/stbagent/android-recovery.sh, install, /cache/recovery]
   confirm_firmware: [/system/libexec/stbagent/android-recovery.sh, confirm, /cache/recovery]
 

@@ -18,9 +18,10 @@ firmware:
   public_key: ""  # Upgrades are refused without one.
 hooks:
   reboot: [/sbin/reboot]
-  factory_reset: [/usr/libexec/stbagent/enigma2.sh, reset, /etc/enigma2]
+  # This erases settings, channels, timers, networks, recordings and backups, and reboots.
+  factory_reset: [/usr/libexec/stbagent/enigma2.sh, reset, /etc/enigma2, /media/hdd/movie, /media/hdd/timeshift, /media/hdd/backup]
   # With one slot there is no rollback, and a new version number is the verdict.
-  install_firmware: [/usr/libexec/stbagent/enigma2.sh, install]
+  install_firmware: [/usr/libexec/stbagent/enigma2.sh, -s, /var/lib/stbagent, install]
 
 # Enigma2 sets the time zone and the clock itself. See docs/settings.md.
 vendor:
@@ -28,8 +29,10 @@ vendor:
     - {path: Device.DNS.Client., command: [/usr/libexec/stbagent/dns.sh], network: true, steps: true}
     - {path: Device.WiFi., command: [/usr/libexec/stbagent/wifi.sh], network: true, steps: true}
 
-# ofgwrite replaces the whole root, so the state and the image go on the disk or
-# USB stick.
-state_dir: /media/hdd/stbagent
+# The state is on flash, so that saving it wakes no disk. ofgwrite replaces the whole
+# root, so a copy of it and the image go on the disk or USB stick.
+state_dir: /var/lib/stbagent
+state_copy: /media/hdd/stbagent
+download_dir: /media/hdd/stbagent
 state_mount: /media/hdd
 run_dir: /var/run/stbagent

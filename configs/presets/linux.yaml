@@ -12,8 +12,10 @@ firmware:
   public_key: ""  # Upgrades are refused without one.
 hooks:
   reboot: [/sbin/reboot]
-  # The agent then forgets its own settings. Name a program that resets the rest.
-  factory_reset: [/bin/true]
+  # This erases /data and reboots. Add a -k for whatever else is not the subscriber's,
+  # such as keys and calibration. The agent then forgets its own settings.
+  factory_reset: [/usr/libexec/stbagent/wipe.sh, -k, /data/stbagent, -k, /data/stbagent-slot, -k, /data/rauc.status,
+                  -d, /usr/share/factory/data, /data]
   # For RAUC: [/usr/libexec/stbagent/rauc.sh, install, /data/stbagent-slot], and likewise confirm.
   install_firmware: [/usr/libexec/stbagent/swupdate.sh, install]
   confirm_firmware: [/usr/libexec/stbagent/swupdate.sh, confirm]

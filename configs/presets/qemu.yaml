@@ -16,7 +16,7 @@ firmware:
   public_key: /etc/stbagent/firmware.pub
 hooks:
   reboot: [/sbin/reboot]
-  factory_reset: [/bin/true]  # The agent's settings are all that this box has.
+  factory_reset: [/usr/libexec/stbagent/wipe.sh, -k, /data/stbagent, -k, /data/boot, /data]
   install_firmware: [/usr/sbin/slot, install]
   confirm_firmware: [/usr/sbin/slot, confirm]
 

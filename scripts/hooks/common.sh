@@ -1,6 +1,6 @@
 #!/bin/sh
-# What time.sh, dns.sh and wifi.sh share. Each of them takes -r ROOT, which
-# prefixes every path as platform.root does.
+# What the hook scripts share. Most of them take -r ROOT, which prefixes every path as
+# platform.root does.
 # shellcheck disable=SC2034 # Those scripts use the variables.
 
 LC_ALL=C
@@ -54,3 +54,28 @@ with_word() {
 	done
 	[ "$position" -le "$place" ] || printf '%s' "$word"
 }
+
+# need_erasable FOLDER refuses a relative path, and any that leads to the root.
+need_erasable() {
+	case $1 in /*) ;; *) fail "'$1' is not an absolute path" ;; esac
+	[ "$(resolve "$1")" != "$(resolve "$root/")" ] || fail "'$1' is the root folder, and is not erased"
+}
+
+# kept has a line for each path that `empty` spares.
+kept=$newline
+
+# empty FOLDER removes what is in it, and fails if anything stays. It follows no link
+# below FOLDER. The body is a subshell, so that each level has its own variables.
+empty() (
+	for entry in "${1%/}"/* "${1%/}"/.[!.]* "${1%/}"/..?*; do
+		[ -e "$entry" ] || [ -L "$entry" ] || continue
+		case $kept in
+		*"$newline$entry$newline"*) ;;
+		*"$newline$entry/"*) [ -L "$entry" ] || empty "$entry" ;;
+		*) rm -rf "$entry" || fail "cannot erase $entry" ;;
+		esac
+	done
+)
+
+# is_mounted FOLDER reads the kernel's list, since BusyBox may lack `mountpoint`.
+is_mounted() { grep -qF " $(resolve "$1") " "$root/proc/mounts"; }

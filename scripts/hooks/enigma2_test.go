@@ -1,43 +1,223 @@
 package hooks
 
 import (
+	"io/fs"
+	"maps"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
-func TestEnigma2Install(t *testing.T) {
-	b := newBench(t)
-	if err := os.Symlink(reference.Program(t, "find"), b.path("find")); err != nil {
-		t.Fatal(err)
-	}
-	image, unpacked := b.path("image"), b.path("unpacked")
-	unzip := "unzip -q " + image + " -d " + unpacked + ";"
-	b.standIn("ofgwrite", "")
-	b.standIn("sleep", "")
+// boxBench is a root folder, BusyBox's file tools, and stand-ins for all that acts on a
+// box. Its shell is never BusyBox's, which would prefer its own reboot and init to those.
+type boxBench struct{ settingsBench }
 
-	b.standIn("unzip", `mkdir -p "$4/vuplus/solo2"; : >"$4/vuplus/solo2/root_cfe_auto.bin"`)
-	b.expect(unzip+"ofgwrite "+unpacked+"/vuplus/solo2;sleep 1800;", "did not reboot", "enigma2.sh", "install", image)
-	b.standIn("unzip", `mkdir "$4"; : >"$4/readme.txt"`)
-	b.expect(unzip, "no root file system", "enigma2.sh", "install", image)
-	if _, err := os.Stat(unpacked); err == nil {
-		t.Error("a refused image was left unpacked")
+func newBoxBench(t *testing.T, script, mountPoint string) boxBench {
+	b := boxBench{settingsBench{bench{T: t, folder: t.TempDir()}, "/bin/sh", script}}
+	busybox := reference.Program(t, "busybox")
+	if shell, _ := filepath.EvalSymlinks("/bin/sh"); filepath.Base(shell) == "busybox" {
+		reference.Missing(t, "/bin/sh is BusyBox, which would run its own reboot")
+	}
+	for tool := range strings.FieldsSeq("cat cp dirname find grep gzip mkdir mv readlink rm sed tar") {
+		b.must(os.Symlink(busybox, b.path(tool)))
+	}
+	b.write("sync", "#!/bin/sh\n")
+	for _, program := range []string{"init", "reboot", "sleep"} {
+		b.standIn(program, "")
+	}
+	b.put("proc/mounts", "/dev/sda1 "+b.at(mountPoint)+" ext4 rw 0 0\n")
+	return b
+}
+
+func (b boxBench) at(name string) string { return b.path("root/" + name) }
+
+func (b boxBench) putAll(files map[string]string) {
+	for name, content := range files {
+		b.put(name, content)
 	}
 }
 
-func TestEnigma2Reset(t *testing.T) {
-	b := newBench(t)
-	b.standIn("init", "")
+// expectCalls runs the script. In calls and args, ROOT stands for the root folder.
+func (b boxBench) expectCalls(calls, complaint, args string) {
+	b.Helper()
+	expand := strings.NewReplacer("ROOT", b.path("root")).Replace
+	b.expect(expand(calls), complaint, append([]string{b.script, "-r", b.path("root")}, strings.Fields(expand(args))...)...)
+}
+
+// expectOnly compares all files below a folder.
+func (b boxBench) expectOnly(folder string, want map[string]string) {
+	b.Helper()
+	got := map[string]string{}
+	b.must(fs.WalkDir(os.DirFS(b.at(folder)), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			content, _ := os.ReadFile(b.at(folder + "/" + name))
+			got[name] = string(content)
+		}
+		return err
+	}))
+	if !maps.Equal(got, want) {
+		b.Errorf("%s holds %q, want %q", folder, got, want)
+	}
+}
+
+func subscribersSettings() map[string]string {
+	return map[string]string{
+		"etc/enigma2/settings": "config.misc.firstrun=false\n", "etc/enigma2/lamedb": "channels", "etc/enigma2/userbouquet.my list.tv": "bouquet",
+		"etc/network/interfaces": "iface wlan0 inet static\n", "etc/wpa_supplicant.wlan0.conf": "psk=secret\n",
+	}
+}
+
+const (
+	upgrade  = "-s ROOT/var/lib/stbagent install ROOT/media/hdd/stbagent/image"
+	unzipped = "unzip -q ROOT/media/hdd/stbagent/image -d ROOT/media/hdd/stbagent/unpacked;"
+	flashed  = unzipped + "init 4;pidof enigma2;stbagent stop;ofgwrite ROOT/media/hdd/stbagent/unpacked/h9;"
+)
+
+func newEnigma2(t *testing.T) boxBench {
+	b := newBoxBench(t, "enigma2.sh", "media/hdd")
+	b.putAll(subscribersSettings())
+	b.put("var/lib/stbagent/state.json", "state")
+	b.put("media/hdd/stbagent/image", "zip")
+	b.standIn("unzip", `mkdir -p "$4/h9"; : >"$4/root-notes.txt"; : >"$4/h9/rootfs.ubi"; : >"$4/h9/rootfs.tar.bz2"`)
+	b.standIn("ofgwrite", "")
+	// Enigma2 writes its timers as it exits.
+	b.standIn("pidof", "echo timers >'"+b.at("etc/enigma2/timers.xml")+"'; exit 1")
+	b.initScript("stbagent")
+	return b
+}
+
+func (b boxBench) initScript(name string) {
+	b.standIn(name, "")
+	b.must(os.MkdirAll(b.at("etc/init.d"), 0o755))
+	b.must(os.Rename(b.path(name), b.at("etc/init.d/"+name)))
+}
+
+// startFlashing ends the script as ofgwrite does.
+func (b boxBench) startFlashing() {
+	b.Helper()
+	b.standIn("sleep", "echo ended >&2; kill -KILL $PPID")
+	b.expectCalls(flashed+"sleep 1800;", "ended", upgrade)
 	b.standIn("sleep", "")
-	b.write("settings", "config.misc.firstrun=false\n")
+}
+
+func (b boxBench) replaceRoot() {
+	b.must(os.RemoveAll(b.at("etc")))
+	b.put("etc/network/interfaces", "iface eth0 inet dhcp\n")
+	b.initScript("networking")
+}
+
+func (b boxBench) expectSubscribersSettings() {
+	b.Helper()
+	for name, content := range subscribersSettings() {
+		b.expectFile(name, content)
+	}
+	b.expectFile("etc/enigma2/timers.xml", "timers\n")
+}
+
+func TestEnigma2UpgradeKeepsTheSubscribersSettings(t *testing.T) {
+	for distribution, image := range map[string]struct {
+		files  map[string]string
+		backup string
+		flags  []string
+	}{
+		"OpenViX": {},
+		"OpenATV": {
+			map[string]string{"etc/init.d/settings-restore": "", "usr/lib/enigma.info": "distro='openatv'\nmachinebuild='zgemmah9s'\n"},
+			"backup_openatv_zgemmah9s/enigma2settingsbackup.tar.gz", []string{"images/config/settings", "images/config/noplugins"},
+		},
+		"OpenPLi": {
+			map[string]string{"etc/init.d/settings-restore.sh": "", "sys/class/net/eth0/address": "00:1a:2b:3c:4d:5e\n"},
+			"backup/PLi-AutoBackup001a2b3c4d5e.tar.gz", []string{"backup/.timestamp"},
+		},
+	} {
+		t.Run(distribution, func(t *testing.T) {
+			b := newEnigma2(t)
+			b.putAll(image.files)
+			if image.backup != "" {
+				b.put("media/hdd/"+image.backup, "the subscriber's own")
+			}
+			b.startFlashing()
+			b.expectOnly("media/hdd/stbagent/unpacked/h9", map[string]string{"rootfs.ubi": ""})
+			b.expectFile("media/hdd/stbagent/state.json", "state")
+			for _, flag := range image.flags {
+				b.expectFile("media/hdd/"+flag, "")
+			}
+			if image.backup != "" {
+				ours, err := os.ReadFile(b.at("media/hdd/stbagent/settings.tar.gz"))
+				b.must(err)
+				b.expectFile("media/hdd/"+image.backup, string(ours))
+			}
+
+			b.replaceRoot()
+			b.expectCalls("networking restart;", "", "restore")
+			b.expectSubscribersSettings()
+			if image.backup != "" {
+				b.expectFile("media/hdd/"+image.backup, "the subscriber's own")
+			}
+			b.expectCalls("", "", "restore")
+		})
+	}
+}
+
+func TestEnigma2RestoresNothingOverARootThatWasNotFlashed(t *testing.T) {
+	b := newEnigma2(t)
+	b.startFlashing()
+	b.put("etc/enigma2/lamedb", "newer")
+	b.expectCalls("", "", "restore")
+	b.expectFile("etc/enigma2/lamedb", "newer")
+	b.replaceRoot()
+	b.expectCalls("", "", "restore")
+}
+
+func TestEnigma2WaitsForTheDiskAtTheFirstBootOnly(t *testing.T) {
+	b := newEnigma2(t)
+	b.put("proc/mounts", "")
+	b.expectCalls(strings.Repeat("sleep 1;", 30), "", "restore")
+	b.expectCalls("", "", "restore")
+}
+
+func TestEnigma2InstallThatFailsLeavesTheBoxRunning(t *testing.T) {
+	const resumed = "stbagent start;init 3;"
+	b := newEnigma2(t)
+	b.expectCalls(flashed+"sleep 1800;"+resumed, "did not reboot", upgrade)
+	b.standIn("ofgwrite", "echo 'no kernel' >&2; exit 1")
+	b.expectCalls(flashed+resumed, "no kernel", upgrade)
+
+	b.must(os.Remove(b.path("tar")))
+	b.write("tar", "#!/bin/sh\nexit 1\n")
+	b.expectCalls(unzipped+"init 4;pidof enigma2;"+resumed, "cannot save", upgrade)
+	b.standIn("unzip", `mkdir "$4"; : >"$4/root-notes.txt"`)
+	b.expectCalls(unzipped, "no root file system", upgrade)
+	b.put("proc/mounts", "")
+	b.expectCalls("", "is not mounted", upgrade)
+	b.expectOnly("media/hdd", map[string]string{"stbagent/image": "zip", "stbagent/state.json": "state"})
+	b.expectSubscribersSettings()
+}
+
+func TestEnigma2Reset(t *testing.T) {
+	const reset = "reset ROOT/etc/enigma2 ROOT/media/hdd/movie ROOT/media/hdd/absent"
+	b := newEnigma2(t)
+	b.putAll(map[string]string{
+		"etc/wpa_supplicant.conf":               "update_config=1\nnetwork={\n\tpsk=\"secret\"\n}\n",
+		"usr/share/enigma2/defaults/lamedb":     "factory channels",
+		"usr/share/enigma2/defaults/interfaces": "factory network",
+		"media/hdd/movie/film.ts":               "", "media/hdd/movie/.Trash/old.ts": "", "media/hdd/images/config/settings": "",
+		"media/hdd/backup_openatv_h9/enigma2settingsbackup.tar.gz": "", "media/hdd/backup/PLi-AutoBackup.tar.gz": "",
+	})
+	b.expectCalls("", "root folder", "reset ROOT/etc/..")
+	b.expectCalls("", "not an absolute path", "reset enigma2")
+	b.expectCalls("init 4;pidof enigma2;reboot ;", "", reset)
+	b.expectOnly("etc/enigma2", map[string]string{"lamedb": "factory channels"})
+	b.expectOnly("media/hdd", map[string]string{"stbagent/image": "zip"})
+	b.expectFile("etc/network/interfaces", "factory network")
+	b.expectFile("etc/wpa_supplicant.conf", "update_config=1\n")
+	if _, err := os.Stat(b.at("etc/wpa_supplicant.wlan0.conf")); err == nil {
+		t.Error("the Wi-Fi password is still there")
+	}
 
 	b.standIn("pidof", "echo 321")
-	b.expect("init 4;"+strings.Repeat("pidof enigma2;sleep 1;", 59)+"pidof enigma2;init 3;", "did not stop", "enigma2.sh", "reset", b.folder)
-	b.standIn("pidof", "exit 1")
-	b.expect("init 4;pidof enigma2;init 3;", "", "enigma2.sh", "reset", b.folder)
-	if _, err := os.Stat(b.path("settings")); err == nil {
-		t.Error("the settings are still there")
-	}
+	b.expectCalls("init 4;"+strings.Repeat("pidof enigma2;sleep 1;", 59)+"pidof enigma2;init 3;", "did not stop", reset)
 }
