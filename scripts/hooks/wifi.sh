@@ -48,7 +48,11 @@ reload() { ! is_running || [ "$(ask reconfigure)" = OK ] || fail "wpa_supplicant
 # left in $previous, and the number of networks in $networks.
 set_field() {
 	edited='' previous='' networks=0 block=0
-	while IFS= read -r line; do
+	# The shell's read would make a system call for each byte, in each of many passes.
+	rest=$config$newline
+	while [ "${#rest}" -gt 0 ]; do
+		line=${rest%%"$newline"*}
+		rest=${rest#*"$newline"}
 		bare=${line#"${line%%[![:space:]]*}"}
 		case $bare in
 		'network={'*)
@@ -69,9 +73,7 @@ set_field() {
 			;;
 		esac
 		edited=$edited$line$newline
-	done <<EOF
-$config
-EOF
+	done
 	config=${edited%"$newline"}
 	case $1:$3 in 0:?*) config=$2=$3$newline$config ;; esac
 }

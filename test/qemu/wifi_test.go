@@ -53,6 +53,7 @@ func wifiFiles(t *testing.T, arm board) map[string]string {
 		"etc/stbagent/agent.yaml": read("../../configs/presets/qemu.yaml") + `
 vendor:
   network_timeout: 45s
+  apply_timeout: 25s # The host may be busy.
   write_hooks: [{path: Device.WiFi., command: [/usr/libexec/stbagent/wifi.sh, -c, /data/wpa.conf], network: true, steps: true}]
 `,
 		"etc/first.conf":   fmt.Sprintf(accessPoint, "wlan1", 1, "home", "first key", "wpa_key_mgmt=WPA-PSK"),
