@@ -1,4 +1,4 @@
-# The checks of stblab tune and of shards in docs/storms.md. They take about 15 minutes, and want a quiet machine.
+# The checks of stblab tune and of shards in docs/storms.md. They take about 20 minutes, and want a quiet machine.
 # STORM_FLAGS="--genieacs URL" adds those against a running GenieACS.
 STORM_PARTS ?= tune,tune-genieacs,shards
 

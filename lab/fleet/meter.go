@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -98,12 +99,13 @@ func (m *meter) progress() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := &m.result
-	line := fmt.Sprintf("%4.0f s  %s of %s boxes in, %s sessions succeeded, %s failed, %s in flight", time.Since(m.started).Seconds(),
+	counts := fmt.Sprintf("%4.0f s  %s of %s boxes in, %s sessions succeeded, %s failed, %s in flight", time.Since(m.started).Seconds(),
 		report.Count(r.DevicesIn), report.Count(m.config.Devices), report.Count(r.Succeeded), report.Count(r.Failed), report.Count(m.inFlight))
+	parts := []string{counts}
 	for _, reason := range commonestFirst(r.NotIn) {
-		line += fmt.Sprintf("; %s %s", report.Count(r.NotIn[reason]), reason)
+		parts = append(parts, report.Count(r.NotIn[reason])+" "+reason)
 	}
-	return line
+	return strings.Join(parts, "; ")
 }
 
 func (m *meter) end() *Result {

@@ -125,9 +125,7 @@ func (g *generator) play(ctx context.Context, idle chan box, schedule []time.Dur
 		due += r.lost
 		sleep(ctx, due-time.Since(start))
 		now := time.Since(start)
-		if late := now - due; late > maxCatchUp {
-			r.lost += late
-		}
+		r.lost += max(0, now-due-maxCatchUp)
 		r.piledUp = len(idle) == 0 || int(open.Load()) >= stop.open
 		if ctx.Err() != nil || r.piledUp || int(failures.Load()) >= stop.failures {
 			break

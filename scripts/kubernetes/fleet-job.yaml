@@ -34,7 +34,7 @@ spec:
             - fleet
             - --acs=${ACS_URL}
             - --devices=100000
-            - --boot-max=90s
+            - --boot-max=8m
             - --shards=4
             - --shard=$(SHARD)
             - --start-at=${START_AT}

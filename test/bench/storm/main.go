@@ -16,10 +16,10 @@ import (
 
 // benchmark holds the flags.
 type benchmark struct {
-	stblab, plot, genieACS, genieUser string
-	devices, idleDevices              int
-	tuneDevices, shardedDevices       int
-	delay, shardedDelay, shardsReady  time.Duration
+	stblab, plot, genieACS, genieUser, capacities string
+	devices, idleDevices                          int
+	tuneDevices, shardedDevices                   int
+	delay, shardedDelay, shardsReady              time.Duration
 }
 
 func main() {
@@ -31,10 +31,11 @@ func main() {
 	flag.IntVar(&b.idleDevices, "idle-devices", 20_000, "boxes for measuring idle memory")
 	flag.StringVar(&b.genieACS, "genieacs", "", "compare with the GenieACS at this CWMP `URL`, which will keep the boxes")
 	flag.StringVar(&b.genieUser, "genieacs-username", "", "its user `NAME`; the password is $STBLAB_PASSWORD")
+	flag.StringVar(&b.capacities, "capacities", "25,200,700", "the bench ACS's `CAPACITIES` for tune to find")
 	flag.IntVar(&b.tuneDevices, "tune-devices", 5000, "boxes to tune for")
 	flag.IntVar(&b.shardedDevices, "sharded-devices", 100_000, "boxes that four shards share")
-	flag.DurationVar(&b.shardedDelay, "sharded-delay", 90*time.Second, "their boot window")
-	flag.DurationVar(&b.shardsReady, "shards-ready", 20*time.Second, "the time that the shards get to prepare")
+	flag.DurationVar(&b.shardedDelay, "sharded-delay", 8*time.Minute, "their boot window")
+	flag.DurationVar(&b.shardsReady, "shards-ready", 45*time.Second, "the time that the shards get to prepare")
 	only := flag.String("only", "measures,planner,memory,genieacs", "the `PARTS` to run; there are also tune, tune-genieacs and shards")
 	flag.Parse()
 	log.SetFlags(0)

@@ -35,15 +35,19 @@ func difference(got, want float64) string { return fmt.Sprintf("%+.1f%%", 100*(g
 
 // tuneBenchACS compares what tune finds with what the bench ACS was set to.
 func (b benchmark) tuneBenchACS(ctx context.Context) (string, error) {
-	table := report.Table{Columns: []string{"--capacity", "Found", "Difference", "Window", "Took", "Boxes left"}}
-	for _, capacity := range []int{25, 200, 700} {
-		_, err := b.withACS(ctx, []string{"--capacity", strconv.Itoa(capacity)}, func(url string, _ int) error {
+	table := report.Table{Columns: []string{"--capacity", "Found", "Difference", "Limited by", "Window", "Took", "Boxes left"}}
+	for text := range strings.SplitSeq(b.capacities, ",") {
+		capacity, err := strconv.Atoi(text)
+		if err != nil {
+			return "", fmt.Errorf("--capacities: %w", err)
+		}
+		_, err = b.withACS(ctx, []string{"--capacity", text}, func(url string, _ int) error {
 			result, err := b.tune(ctx, url)
 			if err != nil {
 				return err
 			}
 			table.Add(report.Count(capacity), report.Rate(result.Capacity), difference(result.Capacity, float64(capacity)),
-				report.Seconds(result.BootMaxSeconds), report.Seconds(result.Seconds), report.Count(result.Left.Boxes))
+				string(result.LimitedBy), report.Seconds(result.BootMaxSeconds), report.Seconds(result.Seconds), report.Count(result.Left.Boxes))
 			return nil
 		})
 		if err != nil {
