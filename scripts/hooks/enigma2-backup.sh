@@ -109,9 +109,8 @@ restore_backup() {
 # erase_backups removes whatever an image would restore by itself after a reset.
 erase_backups() {
 	for disk in "$root"/media/*; do
-		# These are other machines' folders, and may hold other boxes' backups.
-		case ${disk##*/} in net | autofs) continue ;; esac
-		rm -f "$disk/$own_backup"* "$disk/images/config/settings" \
-			"$disk"/backup_*/*enigma2settingsbackup.tar.gz* "$disk"/backup/PLi-AutoBackup*
+		rm -f "$disk/$own_backup"* "$disk/images/config/settings"
+		# A share may hold other boxes' backups.
+		is_on_network "$disk" || rm -f "$disk"/backup_*/*enigma2settingsbackup.tar.gz* "$disk"/backup/PLi-AutoBackup*
 	done
 }

@@ -9,6 +9,7 @@
 # and `restore` brings them back at the first boot. With -s, the agent's state goes
 # from that folder to stbagent on the disk, which must be its state_copy.
 # reset erases the settings and their backups, and empties any further folders.
+# It leaves network shares alone.
 # -r ROOT prefixes the built-in paths.
 set -eu
 # shellcheck source=scripts/hooks/common.sh
@@ -115,6 +116,23 @@ reset_network() {
 	done
 }
 
+# network_mounts prints the folders that belong to other machines, such as a NAS.
+network_mounts() {
+	while read -r _ mount_point type _; do
+		# The kernel writes a space as \040, which %b reads.
+		case $type in nfs | nfs4 | cifs | smb* | autofs | fuse.*) printf '%b\n' "$mount_point" ;; esac
+	done <"$root/proc/mounts"
+}
+
+is_on_network() {
+	network_mounts | {
+		while read -r mount_point; do
+			case $(resolve "$1")/ in "$mount_point"/*) exit 0 ;; esac
+		done
+		exit 1
+	}
+}
+
 # This is what the full reset in OpenATV's menu does, and more.
 reset_box() {
 	defaults=$root/usr/share/enigma2/defaults
@@ -123,7 +141,8 @@ reset_box() {
 	stop_enigma2
 	erase_backups
 	reset_network
-	for folder; do empty "$folder"; done
+	kept=$kept$(network_mounts)$newline
+	for folder; do is_on_network "$folder" || empty "$folder"; done
 	for file in "$defaults"/*; do
 		if [ -f "$file" ] && [ "$file" != "$defaults/interfaces" ]; then cp "$file" "$1/"; fi
 	done

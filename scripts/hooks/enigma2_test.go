@@ -197,6 +197,18 @@ func TestEnigma2InstallThatFailsLeavesTheBoxRunning(t *testing.T) {
 	b.expectSubscribersSettings()
 }
 
+func TestEnigma2ResetSparesNetworkShares(t *testing.T) {
+	b := newEnigma2(t)
+	b.put("proc/mounts", "nas:/a "+b.at("media/hdd/movie/my\\040nas")+" nfs rw 0 0\n//nas/b "+b.at("media/share")+" cifs rw 0 0\n")
+	spared := map[string]string{"hdd/stbagent/image": "zip", "hdd/movie/my nas/film.ts": "", "share/movie/film.ts": "", "share/backup/PLi-AutoBackup.tar.gz": ""}
+	for name, content := range spared {
+		b.put("media/"+name, content)
+	}
+	b.put("media/hdd/movie/local.ts", "")
+	b.expectCalls("init 4;pidof enigma2;reboot ;", "", "reset ROOT/etc/enigma2 ROOT/media/hdd/movie ROOT/media/share/movie")
+	b.expectOnly("media", spared)
+}
+
 func TestEnigma2Reset(t *testing.T) {
 	const reset = "reset ROOT/etc/enigma2 ROOT/media/hdd/movie ROOT/media/hdd/absent"
 	b := newEnigma2(t)
