@@ -17,6 +17,7 @@ import (
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/configs"
 	"github.com/stbagent/stbagent/platform/linux"
+	"github.com/stbagent/stbagent/platform/systemd"
 )
 
 // daemon runs the agent, and starts it afresh when another state appears in state_dir.
@@ -26,20 +27,27 @@ type daemon struct {
 	log    *slog.Logger
 	socket *control.Socket
 
+	watchdog *systemd.Watchdog
+
 	// waitingFor is what keeps the agent from starting.
 	waitingFor atomic.Pointer[string]
 	// socketProblem is the last one that was logged.
 	socketProblem atomic.Value
 }
 
-func runDaemon(ctx context.Context, file *configs.File, deps agent.Deps) error {
-	d := &daemon{file: file, deps: deps, log: deps.Log}
+func runDaemon(ctx context.Context, file *configs.File, deps agent.Deps, service systemd.Service) error {
+	d := &daemon{file: file, deps: deps, log: deps.Log, watchdog: systemd.NewWatchdog(service, deps.Log)}
 	d.socket = control.Listen(file.RunDir, file.Control, d.log)
 	defer d.socket.Close()
 	// A socket in state_dir waits for the state, whose partition may not be there yet.
 	if relative, err := filepath.Rel(file.StateDir, file.RunDir); err != nil || !filepath.IsLocal(relative) {
 		d.openSocketFile()
 	}
+	if err := service.Ready(); err != nil {
+		d.log.Warn("cannot tell systemd that the agent is ready", "error", err)
+	}
+	stopPinging := background(ctx, d.watchdog.Run)
+	defer stopPinging()
 	for {
 		err := d.runAgent(ctx)
 		switch {
@@ -79,6 +87,8 @@ func (d *daemon) runAgent(ctx context.Context) error {
 	stopStarting()
 	stopServing := background(ctx, func(ctx context.Context) { d.socket.Serve(ctx, box) })
 	defer stopServing()
+	stopChecking := d.watchdog.Require(livenessChecks(box)...)
+	defer stopChecking()
 	box.Run(ctx)
 	return context.Cause(ctx)
 }

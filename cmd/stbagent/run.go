@@ -16,6 +16,7 @@ import (
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/configs"
+	"github.com/stbagent/stbagent/platform/systemd"
 )
 
 // stopDeadline and the wait for the log are under the second that BusyBox init leaves before SIGKILL.
@@ -28,6 +29,7 @@ func run(args []string) error {
 	// They are caught rather than ignored, which hooks would inherit.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 
+	service := systemd.TakeFromEnvironment()
 	memory := newMemoryTuner()
 	wirings := features()
 	file, settings, err := load(newFlags(), args, wirings)
@@ -58,7 +60,7 @@ func run(args []string) error {
 	if file.Log.Trace {
 		deps.Trace = func(direction, text string) { log.Info("wire", "direction", direction, "message", text) }
 	}
-	if err := runDaemon(ctx, file, deps); err != nil {
+	if err := runDaemon(ctx, file, deps, service); err != nil {
 		return err
 	}
 	log.Info("stbagent stopped")
