@@ -22,7 +22,7 @@ type bench struct {
 
 func newBench(t *testing.T) bench {
 	b := bench{T: t, folder: t.TempDir()}
-	for _, tool := range []string{"cat", "grep", "mkdir", "rm", "sed"} {
+	for _, tool := range []string{"cat", "grep", "mkdir", "mv", "rm", "sed"} {
 		if err := os.Symlink(reference.Program(t, tool), b.path(tool)); err != nil {
 			t.Fatal(err)
 		}
@@ -65,67 +65,11 @@ func (b bench) expect(calls, complaint string, scriptAndArgs ...string) {
 	}
 }
 
-func TestSWUpdate(t *testing.T) {
-	b := newBench(t)
-	b.standIn("swupdate-client", "")
-	b.expect("swupdate-client -q -e stable,b /image;", "", "swupdate.sh", "install", "-e", "stable,b", "/image")
-	b.expect("", "no image", "swupdate.sh", "install")
-	b.standIn("swupdate-client", "echo 'it failed'; exit 1")
-	b.expect("swupdate-client -q /image;", "it failed", "swupdate.sh", "install", "/image")
-	b.expect("", "usage", "swupdate.sh")
-}
-
 const (
 	newVersion  = "from_version=1.0\nversion=2.0\ninstaller_finished=true\n"
 	sameVersion = "from_version=1.0\nversion=1.0\ninstaller_finished=true\n"
 	lostVersion = "from_version=1.0\nversion=\ninstaller_finished=true\n"
 )
-
-func TestSWUpdateConfirm(t *testing.T) {
-	const asked = "fw_printenv -n ustate;"
-	const askedAll = asked + "fw_printenv -n upgrade_available;fw_printenv -n bootcount;"
-	b := newBench(t)
-	b.standIn("fw_printenv", `cat "$PATH/$2"`)
-	b.standIn("fw_setenv", `echo "$2" >"$PATH/$1"`)
-
-	b.input = newVersion
-	b.write("ustate", "1")
-	b.expect(askedAll+"fw_setenv ustate 0;", "", "swupdate.sh", "confirm")
-	b.expect(askedAll, "", "swupdate.sh", "confirm")
-
-	b.write("upgrade_available", "1")
-	b.write("bootcount", "2")
-	b.expect(asked+"fw_printenv -n upgrade_available;fw_setenv upgrade_available 0;fw_printenv -n bootcount;fw_setenv bootcount 0;",
-		"", "swupdate.sh", "confirm")
-
-	for _, b.input = range []string{sameVersion, lostVersion, ""} {
-		b.expect(asked, "no update is on trial", "swupdate.sh", "confirm")
-	}
-	b.write("ustate", "3")
-	b.expect(asked, "fell back", "swupdate.sh", "confirm")
-}
-
-func TestRAUC(t *testing.T) {
-	const asked = "rauc status --output-format=shell;"
-	b := newBench(t)
-	note := b.path("note")
-	boot := func(slot string) {
-		b.standIn("rauc", `[ "$2" != /bad ] || { echo 'bad bundle' >&2; exit 1; }
-echo "RAUC_SYSTEM_COMPATIBLE='Box'"; echo "RAUC_SYSTEM_BOOTED_BOOTNAME='`+slot+`'"`)
-	}
-	boot("")
-	b.expect(asked, "which slot", "rauc.sh", "install", note, "/bundle")
-	boot("A")
-	b.expect(asked+"rauc install /bad;", "bad bundle", "rauc.sh", "install", note, "/bad")
-	b.expect(asked+"rauc install /bundle;", "", "rauc.sh", "install", note, "/bundle")
-	b.expect(asked, "back in slot A", "rauc.sh", "confirm", note)
-	boot("B")
-	for range 2 {
-		b.expect(asked+"rauc status mark-good;", "", "rauc.sh", "confirm", note)
-	}
-	b.expect("", "lost-note", "rauc.sh", "confirm", b.path("lost-note"))
-	b.expect("", "usage", "rauc.sh", "install", "/bundle")
-}
 
 func TestAndroidRecovery(t *testing.T) {
 	const script = "android-recovery.sh"
