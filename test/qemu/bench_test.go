@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -65,15 +66,29 @@ func onEachBoard(t *testing.T, test func(*testing.T, board)) {
 
 // newBench has firmware 1.0 in a box that is off. If handler is nil, b.acs answers.
 func newBench(t *testing.T, board board, handler http.Handler, files map[string]string) *bench {
+	b := newEmptyBench(t, board)
+	image, err := b.vendor.release("1.0", files)
+	must(t, err)
+	b.addBox(image, handler)
+	return b
+}
+
+// newEmptyBench has only a vendor.
+func newEmptyBench(t *testing.T, board board) *bench {
 	folder, err := os.MkdirTemp("", "qemu") // A socket's path must be short.
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(folder) })
 	b := &bench{t: t, acs: &acstest.ACS{Timeout: waitTimeout}, hostPorts: map[string]int{}}
 	b.vendor, err = newVendor(board, folder)
 	must(t, err)
-	image, err := b.vendor.release("1.0", files)
-	must(t, err)
-	b.machine, err = newMachine(board, folder, image)
+	return b
+}
+
+// addBox makes a box with the image, and its servers.
+func (b *bench) addBox(image string, handler http.Handler) {
+	t, folder := b.t, b.vendor.folder
+	var err error
+	b.machine, err = newMachine(b.vendor.board, folder, image)
 	must(t, err)
 	t.Cleanup(b.machine.close)
 
@@ -93,7 +108,6 @@ func newBench(t *testing.T, board board, handler http.Handler, files map[string]
 	t.Cleanup(secure.Close)
 	b.machine.forwardOut(80, plain.Listener.Addr().String())
 	b.machine.forwardOut(443, secure.Listener.Addr().String())
-	return b
 }
 
 // acceptConnectionRequests gives the variables that go with the forwarded ports.
@@ -110,8 +124,13 @@ func (b *bench) acceptConnectionRequests() []string {
 func (b *bench) powerOn(variables ...string) {
 	qemu, err := b.machine.command(append(variables, "SYSLOG=/dev/console")...)
 	must(b.t, err)
+	b.start(qemu)
+}
+
+func (b *bench) start(qemu *exec.Cmd) {
 	screen := &console{t: b.t, off: make(chan struct{})}
 	qemu.Stdout, qemu.Stderr, qemu.WaitDelay = screen, screen, time.Second
+	var err error
 	screen.keyboard, err = qemu.StdinPipe()
 	must(b.t, err)
 	must(b.t, qemu.Start())
@@ -198,6 +217,11 @@ func (b *bench) call(requests ...soap.Message) acstest.Session {
 func (b *bench) upgrade(image string) (report *soap.TransferComplete, version string) {
 	b.t.Helper()
 	b.call(download("https", image))
+	return b.awaitReport()
+}
+
+func (b *bench) awaitReport() (report *soap.TransferComplete, version string) {
+	b.t.Helper()
 	for {
 		session := b.session()
 		version, _ = session.Value(softwareVersion)

@@ -110,9 +110,14 @@ func (m *machine) command(variables ...string) (*exec.Cmd, error) {
 	if err := errors.Join(err, slot.Close()); err != nil {
 		return nil, err
 	}
+	return m.emulator("-m", "128", "-kernel", m.board.built("kernel"), "-initrd", m.board.built("initrd"),
+		"-append", "quiet panic=-1 console="+m.board.console), nil
+}
+
+// emulator has the box's UARTs, network and disks, and after them what the arguments add.
+func (m *machine) emulator(arguments ...string) *exec.Cmd {
 	args := slices.Concat(m.board.machine[1:], []string{
-		"-m", "128", "-nodefaults", "-display", "none", "-rtc", "base=1970-01-01T00:00:00,clock=vm",
-		"-kernel", m.board.built("kernel"), "-initrd", m.board.built("initrd"), "-append", "quiet panic=-1 console=" + m.board.console,
+		"-nodefaults", "-display", "none", "-rtc", "base=1970-01-01T00:00:00,clock=vm",
 		"-serial", "mon:stdio", "-chardev", "socket,id=factory,path=" + m.path("uart"),
 		"-netdev", strings.Join(append([]string{"user,id=lan,restrict=on,ipv6=off"}, m.forwards...), ","),
 		"-device", "virtio-net-pci,netdev=lan,romfile=",
@@ -122,7 +127,7 @@ func (m *machine) command(variables ...string) (*exec.Cmd, error) {
 			"-drive", fmt.Sprintf("if=none,id=disk%d,format=raw,file=%s", i, disk),
 			"-device", fmt.Sprintf("virtio-blk-pci,drive=disk%d", i))
 	}
-	qemu := exec.Command(m.board.machine[0], args...)
+	qemu := exec.Command(m.board.machine[0], append(args, arguments...)...)
 	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	return qemu, nil
+	return qemu
 }

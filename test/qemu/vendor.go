@@ -78,6 +78,11 @@ func (v *vendor) issueCertificate() error {
 // release makes VERSION.img and its signature, and returns the image's path.
 // files add to those of the root file system, or replace them.
 func (v *vendor) release(version string, files map[string]string) (string, error) {
+	return v.build(version, files, "firmware.sh", v.board.built("debian/bin/busybox"))
+}
+
+// build is release with a script of scripts/qemu, and that script's first arguments.
+func (v *vendor) build(version string, files map[string]string, script string, args ...string) (string, error) {
 	tarballs, _ := filepath.Glob(v.board.built("dist/*/*.tar.gz"))
 	if len(tarballs) != 1 {
 		return "", fmt.Errorf("expected one overlay tarball; run make qemu-board-%s", v.board.name)
@@ -95,8 +100,7 @@ func (v *vendor) release(version string, files map[string]string) (string, error
 			return "", err
 		}
 	}
-	script := filepath.Join(v.board.source, "scripts/qemu/firmware.sh")
-	if err := runTool(script, v.board.built("debian/bin/busybox"), tarballs[0], extra, image); err != nil {
+	if err := runTool(filepath.Join(v.board.source, "scripts/qemu", script), append(args, tarballs[0], extra, image)...); err != nil {
 		return "", err
 	}
 	return image, v.sign(image)
@@ -104,8 +108,10 @@ func (v *vendor) release(version string, files map[string]string) (string, error
 
 // releaseBroken makes an image whose init exits at once, which panics the kernel.
 func (v *vendor) releaseBroken(version string) (string, error) {
-	return v.release(version, map[string]string{"sbin/init": "#!/bin/sh\necho 'this image is broken'\nexit 1\n"})
+	return v.release(version, map[string]string{"sbin/init": brokenInit})
 }
+
+const brokenInit = "#!/bin/sh\necho 'this image is broken'\nexit 1\n"
 
 func (v *vendor) sign(image string) error {
 	content, err := os.ReadFile(image)
