@@ -23,7 +23,7 @@ rauc)
 	;;
 swupdate)
 	ln -s ../swupdate.service "$units/multi-user.target.wants/"
-	install -D -m 644 "$scripts/swupdate/select-slot.sh" "$root/etc/swupdate/conf.d/50-select-slot"
+	install -D -m 644 "$scripts/swupdate/options.sh" "$root/etc/swupdate/conf.d/50-stbagent"
 	;;
 esac
 cp -R --remove-destination "$4/." "$root"

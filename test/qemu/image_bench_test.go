@@ -100,12 +100,16 @@ func (b *imageBench) release(version, hardware string, files map[string]string) 
 // therefore ends at each reset.
 func (b *imageBench) boot(disk string) {
 	b.t.Helper()
+	before := b.console
 	flash := "format=raw,file.locking=off,file.filename=" + b.machine.path("flash")
 	b.start(b.machine.emulator("-m", "256", "-no-reboot",
 		"-bios", b.vendor.board.built("debian/usr/lib/u-boot/qemu_arm/u-boot.bin"), "-drive", "if=pflash,index=1,"+flash,
 		"-drive", "if=none,id=flash,"+flash, "-device", "virtio-blk-pci,drive=flash",
 		"-drive", "if=none,id=boot,format=raw,file="+b.machine.path("boot"), "-device", "virtio-blk-pci,drive=boot"))
 	if chosen := b.await(`loader: booting /dev/(\w+)\n`, 1)[0]; chosen != disk {
+		if before != nil {
+			b.t.Logf("the console of the boot before:\n%s", before.text())
+		}
 		b.t.Fatalf("U-Boot chose %s, want %s", chosen, disk)
 	}
 }

@@ -28,12 +28,14 @@ type installer struct {
 	pack func(b *imageBench, folder, version, hardware, output string)
 	// junkReason and hardwareReason are the installer's own words, and rollbackReason is the hook's.
 	junkReason, hardwareReason, rollbackReason string
+	// rollbackMark is the line of U-Boot's environment that shows a rollback to slot B.
+	rollbackMark string
 }
 
 func installers() []installer {
 	return []installer{
-		{"rauc", ", /data/stbagent-slot", packRAUC, "Invalid bundle format", "Compatible mismatch", "back in slot B"},
-		{"swupdate", "", packSWUpdate, "CPIO", "SW not compatible with hardware", "fell back"},
+		{"rauc", ", /data/stbagent-slot", packRAUC, "Invalid bundle format", "Compatible mismatch", "back in slot B", "BOOT_ORDER=B"},
+		{"swupdate", "", packSWUpdate, "CPIO", "SW not compatible with hardware", "fell back", "ustate=3"},
 	}
 }
 

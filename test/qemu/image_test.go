@@ -151,6 +151,7 @@ func (b *imageBench) checkRollback(attempt func()) {
 	b.boot(slotB)
 	b.expectReport("2.0", b.installer.rollbackReason)
 	b.awaitUnits()
+	b.shell("fw_printenv | grep -x " + b.installer.rollbackMark)
 	b.expect("busybox find /data/stbagent -type f -size +1000k", "")
 }
 
