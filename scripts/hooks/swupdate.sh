@@ -67,6 +67,7 @@ confirm() {
 	case $state in
 	1 | 2) ;;
 	3) fail "the bootloader fell back to the old image" ;;
+	7) version_changed || fail "SWUpdate did not finish the install" ;;
 	# An earlier run of this script, or SWUpdate itself, may have ended the trial.
 	*) version_changed || fail "no update is on trial (ustate is '$state')" ;;
 	esac

@@ -57,6 +57,9 @@ func TestSWUpdateConfirm(t *testing.T) {
 	b.expect(printEnv+"fw_setenv ustate 0;", "", "swupdate.sh", "confirm")
 	b.write("environment", "ustate=3\n")
 	b.expect(printEnv, "fell back", "swupdate.sh", "confirm")
+	b.write("environment", "ustate=7\n")
+	b.input = sameVersion
+	b.expect(printEnv, "did not finish", "swupdate.sh", "confirm")
 
 	b.write("environment", "")
 	for _, b.input = range []string{sameVersion, lostVersion, ""} {

@@ -20,6 +20,8 @@ const (
 	environmentSize = "0x40000"
 
 	imageSlotSize = 64 << 20
+	// installTimeout covers a download, an install and a shutdown on a busy host.
+	installTimeout = 4 * waitTimeout
 )
 
 // imageBench is a bench whose box has U-Boot, systemd and a real installer.
@@ -119,7 +121,7 @@ func (b *imageBench) awaitReset() {
 	b.t.Helper()
 	select {
 	case <-b.off:
-	case <-time.After(waitTimeout):
+	case <-time.After(installTimeout):
 		b.t.Fatal("the box did not reset")
 	}
 }

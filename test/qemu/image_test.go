@@ -76,7 +76,7 @@ func (b *imageBench) checkCutInstall() {
 	fmt.Fprint(b.keyboard, "\x01cblock_set_io_throttle disk1 0 0 1000000 0 0 0\n\x01c\n")
 	b.order(download("http", b.release("1.2", boxHardware, nil)))
 	const early, late = 1 << 20, 16 << 20
-	for deadline := time.Now().Add(waitTimeout); !b.slotBIsWrittenAt(early); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(installTimeout); !b.slotBIsWrittenAt(early); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatal("the installer did not write slot B")
 		}
