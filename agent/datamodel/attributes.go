@@ -63,6 +63,7 @@ func (m *Model) SetAttributes(ctx context.Context, changes []AttributeChange) er
 	m.changing.Lock()
 	defer m.changing.Unlock()
 
+	m = m.forRequest(ctx)
 	request := attributeRequest{changes: changes, byPath: make(map[string][]int, len(changes))}
 	paths := make([]string, len(changes))
 	for i, change := range changes {

@@ -1,6 +1,7 @@
 package datamodel
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -34,6 +35,19 @@ func (e *Error) Error() string { return fmt.Sprintf("%.256s: %s", e.Path, e.Deta
 
 // Rejection lists every offender of a refused Set.
 type Rejection []*Error
+
+// asRequested names each offender as its request did. exact has each request's path with numbers.
+func (r Rejection) asRequested(requests []Request, exact []string) Rejection {
+	asked := make(map[string]string, len(exact))
+	for i, path := range exact {
+		asked[path] = requests[i].Path
+	}
+	renamed := make(Rejection, len(r))
+	for i, offender := range r {
+		renamed[i] = &Error{Path: cmp.Or(asked[offender.Path], offender.Path), Reason: offender.Reason, Detail: offender.Detail}
+	}
+	return renamed
+}
 
 // maxNamed keeps the text short however many offenders there are.
 const maxNamed = 16

@@ -15,6 +15,8 @@ type Contents struct {
 	// Rows has the numbers in each stored table that is not empty.
 	Rows       map[string][]uint32   `json:"rows,omitempty"`
 	Attributes map[string]Attributes `json:"attributes,omitempty"`
+	// Aliases has, by table, those of the rows that are not stored.
+	Aliases map[string][]ChosenAlias `json:"aliases,omitempty"`
 }
 
 // Export returns the model's contents, as no transaction is changing them. It leaves
@@ -25,6 +27,7 @@ func (m *Model) Export(ctx context.Context) Contents {
 	saved := m.saved.Get()
 	contents := Contents{
 		Values: map[string]string{}, LiveValues: map[string]string{}, Rows: map[string][]uint32{}, Attributes: maps.Clone(saved.Attributes),
+		Aliases: maps.Clone(saved.Aliases),
 	}
 	// The error only says that some of the parameters are unknown or unreadable.
 	_ = m.Get(ctx, slices.Concat(keysOf(saved.Values), keysOf(saved.Written)), func(p *Param) {

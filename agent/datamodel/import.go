@@ -47,13 +47,14 @@ func (m *Model) Import(ctx context.Context, wanted Contents, scope ImportScope) 
 	plan.checkRows(ctx, draft)
 	plan.chooseValues(ctx, draft)
 	plan.chooseAttributes(ctx, draft)
+	plan.chooseAliases()
 	if plan.rejection != nil {
 		return nil, plan.rejection
 	}
 	if err := draft.grow(func(saved *savedData) error { saved.Values = plan.next.Values; return nil }); err != nil {
 		return nil, err
 	}
-	if err := m.permit(Write, slices.Concat(PathsOf(plan.changes), plan.added, keysOf(plan.deleted), plan.newAttributes)...); err != nil {
+	if err := m.permit(Write, slices.Concat(PathsOf(plan.changes), plan.added, keysOf(plan.deleted), plan.newAttributes, plan.newAliases)...); err != nil {
 		return nil, err
 	}
 	batches := batchByWriter(plan.changes, plan.params)
@@ -106,6 +107,8 @@ type importPlan struct {
 	params        map[string]*Param
 	keys          []rowKey
 	newAttributes []string
+	// newAliases has the Alias of each row that gets or loses a ChosenAlias.
+	newAliases []string
 
 	leftOut   []string
 	rejection Rejection
@@ -206,6 +209,7 @@ func (p *importPlan) dropDeleted(saved *savedData) {
 	maps.DeleteFunc(saved.Unapplied, func(path, _ string) bool { return p.deleted.covers(path) })
 	maps.DeleteFunc(saved.Written, func(path string, _ bool) bool { return p.deleted.covers(path) })
 	maps.DeleteFunc(saved.Deferred, func(path string, _ DeferredWrite) bool { return p.deleted.covers(path) })
+	maps.DeleteFunc(saved.References, func(path string, _ writtenReference) bool { return p.deleted.covers(path) })
 }
 
 func (p *importPlan) checkRows(ctx context.Context, draft *Model) {
@@ -337,6 +341,7 @@ func (p *importPlan) store(saved *savedData) {
 	saved.Values = p.next.Values
 	saved.Tables = p.next.Tables
 	saved.Attributes = p.next.Attributes
+	saved.Aliases = p.next.Aliases
 }
 
 func (p *importPlan) announce(m *Model) {
@@ -348,6 +353,9 @@ func (p *importPlan) announce(m *Model) {
 	}
 	if len(p.changes) > 0 {
 		m.announceValues(p.changes, p.params)
+	}
+	if len(p.newAliases) > 0 {
+		m.announcePaths(ValuesSet, p.newAliases...)
 	}
 	if len(p.newAttributes) > 0 {
 		m.announcePaths(AttributesSet, p.newAttributes...)

@@ -2,7 +2,6 @@ package datamodel
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +15,7 @@ type Key struct {
 }
 
 // Key declares, on a row, a unique key that only names it. In a stored table,
-// Set refuses to give a row the key of another.
+// and for an Alias, Set refuses to give a row the key of another.
 func (o *Object) Key(columns ...string) { o.declareKey(columns, false) }
 
 // FunctionalKey is Key for columns that are part of what the row does.
@@ -28,31 +27,7 @@ func (o *Object) declareKey(columns []string, functional bool) {
 	}
 }
 
-// Alias declares the Alias of a row in a stored table, and its key. The ACS can
-// replace the one that the box assigns (TR-069 A.2.2.2).
-func (o *Object) Alias() {
-	const name, ownPrefix = "Alias", "cpe-"
-	o.Key(name)
-	if !o.Wants(name) {
-		return
-	}
-	_, number := Path(o.path).Split()
-	alias := Definition{Path: name, Default: ownPrefix + number}
-	current := alias.Text(o)
-	o.Setting(name, Spec{MaxLength: 64, Check: func(value string) error {
-		switch {
-		case strings.IndexFunc(value, isASCIILetter) != 0:
-			return errors.New("an alias begins with a letter")
-		case strings.HasPrefix(value, ownPrefix) && value != current:
-			return errors.New("only the box assigns aliases that begin with " + ownPrefix)
-		}
-		return nil
-	}}, alias.Default, nil)
-}
-
-func isASCIILetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
-
-// rowKey is a key of one stored row.
+// rowKey is a key of one row.
 type rowKey struct {
 	row string
 	Key

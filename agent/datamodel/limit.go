@@ -55,6 +55,15 @@ func (s *savedData) size() (size int) {
 			size += entrySize + len(path)
 		}
 	}
+	for table, aliases := range s.Aliases {
+		size += entrySize + len(table)
+		for _, chosen := range aliases {
+			size += chosen.size()
+		}
+	}
+	for path, reference := range s.References {
+		size += valueSize(path, reference.Value) + valueSize("", reference.As)
+	}
 	for path := range s.Attributes {
 		size += attributesSize(path)
 	}

@@ -58,6 +58,10 @@ type savedData struct {
 	// Deferred is apart from Values and Unapplied, so that a release which could
 	// not undo these writes does not apply them.
 	Deferred map[string]DeferredWrite `json:"deferred,omitempty"`
+	// Aliases has, by table, those of the rows that are not stored.
+	Aliases map[string][]ChosenAlias `json:"aliases,omitempty"`
+	// References has, by parameter, the references that the operator has written.
+	References map[string]writtenReference `json:"references,omitempty"`
 }
 
 // New returns a model that keeps what is set in store.
@@ -97,15 +101,15 @@ type Param struct {
 	// Publishable and Claimable are as in a Node. Only the schema has them.
 	Publishable, Claimable bool
 
-	stored bool
+	stored, isChosenAlias bool
 }
 
 // Writable reports whether Set accepts the parameter.
-func (p *Param) Writable() bool { return p.stored || p.Writer != nil }
+func (p *Param) Writable() bool { return p.stored || p.isChosenAlias || p.Writer != nil }
 
 // Get visits, in tree order and once each, the parameters that paths select. A
 // path names a parameter, or a subtree if it ends in a dot or is empty, and *
-// stands for every row of a table. A parameter that cannot be read is left out
+// stands for every row of a table, [name] for the row with that Alias. A parameter that cannot be read is left out
 // of a subtree and is an error when named; visits made before an error stand.
 // visit must not keep its argument.
 func (m *Model) Get(ctx context.Context, paths []string, visit func(*Param)) error {

@@ -7,7 +7,20 @@ type options struct {
 	wait     Wait
 	maxParts int
 
-	withoutDeferred bool
+	withoutDeferred, autoCreate bool
+
+	// These two are set only in a view that serves one request. draft takes the
+	// place of what is saved.
+	aliases *aliases
+	draft   *savedData
+}
+
+// data returns what the view takes as saved.
+func (m *Model) data() *savedData {
+	if m.draft != nil {
+		return m.draft
+	}
+	return m.saved.Get()
 }
 
 // As returns the same tree as caller sees it. A parameter that caller may not
@@ -21,6 +34,13 @@ func (m Model) As(caller Caller) *Model {
 // same commit, as CWMP's ParameterKey needs.
 func (m Model) WithNote(note Change) *Model {
 	m.note = note
+	return &m
+}
+
+// WithAutoCreate returns the same tree, on which Set adds a row for each alias
+// that a stored table lacks (TR-069 A.3.2.1).
+func (m Model) WithAutoCreate() *Model {
+	m.autoCreate = true
 	return &m
 }
 

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // RootPath is the name of the root object.
@@ -29,6 +30,26 @@ const (
 	// AnyRow stands for a table's row in the schema (TR-106 3.1).
 	AnyRow Segment = "{i}"
 )
+
+const (
+	// aliasEnd closes an alias, which may hold dots.
+	aliasEnd = "]."
+	// maxAliasSize is the most bytes that an alias takes in a path.
+	maxAliasSize = len("[") + utf8.UTFMax*maxAliasLength + len(aliasEnd)
+	// maxAliasedPathSize is beyond that of any path that names something.
+	maxAliasedPathSize = 16 * MaxPathLength
+)
+
+// Alias reads the segment as an alias in brackets (TR-069 A.2.2.2).
+func (s Segment) Alias() (alias string, ok bool) {
+	if !s.IsAlias() {
+		return "", false
+	}
+	return string(s[1 : len(s)-1]), true
+}
+
+// IsAlias reports whether the segment is in brackets.
+func (s Segment) IsAlias() bool { return len(s) > len("[]") && s[0] == '[' && s[len(s)-1] == ']' }
 
 // Number reads the segment as an instance number, which has no leading zero.
 func (s Segment) Number() (number uint32, ok bool) {
@@ -57,7 +78,17 @@ func (p Path) IsObject() bool { return p == "" || p[len(p)-1] == '.' }
 func (p Path) IsRooted() bool { return strings.HasPrefix(string(p), RootPath) }
 
 // HasWildcard reports whether the path can stand for several rows.
-func (p Path) HasWildcard() bool { return strings.Contains(string(p), string(Wildcard)) }
+func (p Path) HasWildcard() bool {
+	for _, segment := range p.Segments() {
+		if !segment.IsAlias() && strings.Contains(string(segment), string(Wildcard)) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasAlias reports whether the path may give a row by its alias.
+func (p Path) HasAlias() bool { return strings.Contains(string(p), ".[") }
 
 // IsExact reports whether the path gives each of its rows by instance number.
 func (p Path) IsExact() bool { return !strings.ContainsAny(string(p), "*[{") }
@@ -65,6 +96,14 @@ func (p Path) IsExact() bool { return !strings.ContainsAny(string(p), "*[{") }
 // Cut returns the first segment and what follows its dot. isObject is false if
 // there is no dot.
 func (p Path) Cut() (first Segment, rest Path, isObject bool) {
+	if p != "" && p[0] == '[' {
+		if end := strings.Index(string(p[:min(len(p), maxAliasSize)]), aliasEnd); end >= 0 {
+			return Segment(p[:end+1]), p[end+len(aliasEnd):], true
+		}
+		if len(p) <= maxAliasSize && Segment(p).IsAlias() {
+			return Segment(p), "", false
+		}
+	}
 	before, after, found := strings.Cut(string(p), ".")
 	return Segment(before), Path(after), found
 }
@@ -73,6 +112,11 @@ func (p Path) Cut() (first Segment, rest Path, isObject bool) {
 func (p Path) Split() (parent, name string) {
 	trimmed := strings.TrimSuffix(string(p), ".")
 	start := strings.LastIndexByte(trimmed, '.') + 1
+	if strings.HasSuffix(trimmed, "]") {
+		for holder := range p.Segments() {
+			start = min(len(holder), len(trimmed))
+		}
+	}
 	return trimmed[:start], trimmed[start:]
 }
 
@@ -90,11 +134,11 @@ func (p Path) Segments() iter.Seq2[string, Segment] {
 	}
 }
 
-// Generic returns the path as the schema has it, with AnyRow for each instance number.
+// Generic returns the path as the schema has it, with AnyRow for each instance number or alias.
 func (p Path) Generic() string {
 	var generic strings.Builder
 	for _, segment := range p.Segments() {
-		if segment.IsRow() {
+		if segment.IsRow() || segment.IsAlias() {
 			segment = AnyRow
 		}
 		generic.WriteString(string(segment) + ".")
@@ -124,8 +168,8 @@ func (p Path) Check() error {
 		return errors.New("expected a parameter such as Device.DeviceInfo.UpTime, or an object with its final dot")
 	}
 	for _, segment := range p.Segments() {
-		if segment != Wildcard && strings.ContainsAny(string(segment), "*[] ") {
-			return errors.New("only a lone * can stand for an instance number")
+		if segment != Wildcard && !segment.IsAlias() && strings.ContainsAny(string(segment), "*[] ") {
+			return errors.New("only a lone * or an [alias] can stand for an instance number")
 		}
 	}
 	return nil

@@ -30,10 +30,11 @@ func (m *Model) resolveOne(ctx context.Context, path string) (exact string, refu
 	if Path(path).IsExact() {
 		return path, nil
 	}
-	if !Path(path).HasWildcard() {
-		if found := m.Resolve(ctx, path); len(found) == 1 {
-			return found[0], nil
-		}
+	if m.aliases == nil {
+		m = m.forRequest(ctx)
+	}
+	if exact, _ := m.aliases.exact(path, nil); Path(exact).IsExact() {
+		return exact, nil
 	}
 	return "", unknownPath(path)
 }
@@ -47,20 +48,27 @@ type selector struct {
 
 	// A leaf is a parameter or a command.
 	wantLeaf, wantSubtree bool
+	// hasAlias is set if one of the children is an alias.
+	hasAlias bool
 
 	isLeaf, isObject, isTable bool
 	err                       error
 }
 
-// appendMatches adds the children of s that select the named object. Every
-// request finds its rows here and nowhere else, so another way to name a row,
-// such as an alias or a search expression, is one more case in this function.
-func (s *selector) appendMatches(matches []*selector, name Segment, kind Kind) []*selector {
+// appendMatches adds the children of s that select the named child of parent.
+// Every walk finds its rows here, so another way to name a row, such as a search
+// expression, is one more case in this function.
+func (s *selector) appendMatches(matches []*selector, parent *Object, name Segment, kind Kind) []*selector {
 	if child := s.children[name]; child != nil {
 		matches = append(matches, child)
 	}
 	if kind == RowKind && s.children[Wildcard] != nil {
 		matches = append(matches, s.children[Wildcard])
+	}
+	if kind == RowKind && s.hasAlias && !parent.IsSchema() {
+		if alias, ok := parent.walk.aliases().segmentOf(parent.path + string(name) + "."); ok && s.children[alias] != nil {
+			matches = append(matches, s.children[alias])
+		}
 	}
 	return matches
 }
@@ -78,6 +86,7 @@ func (s *selector) unfold() {
 		if child == nil {
 			child = &selector{}
 			put(&s.children, name, child)
+			s.hasAlias = s.hasAlias || name.IsAlias()
 		}
 		if isObject {
 			child.below = append(child.below, string(rest))

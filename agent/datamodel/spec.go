@@ -92,7 +92,11 @@ type Spec struct {
 	// Network marks a setting that can cut the box off although it lies outside
 	// the standards' network objects. Ask IsNetworkSetting, which knows both kinds.
 	Network bool
-	Notify  NotifyRule
+	// Reference marks a strong reference, or a list of them (TR-069 3.6.3). Its
+	// value has instance numbers, whatever the ACS writes and is shown. A weak one
+	// is plain text, for WithNumbers.
+	Reference bool
+	Notify    NotifyRule
 }
 
 // Between is the Spec of an unsignedInt in a range, or of an int if low is negative.

@@ -13,18 +13,26 @@ const CountSuffix = "NumberOfEntries"
 
 // Table is a multi-instance object during a walk.
 type Table struct {
-	object *Object
+	*tableWalk
 	// anyNumber is set in the schema where the rows come from a list.
 	anyNumber bool
 }
 
+// tableWalk is what a table's rows share during a walk.
+type tableWalk struct {
+	object  *Object
+	declare func(Table)
+	// aliases is by the path of each row, and nil until one is needed.
+	aliases map[string]string
+}
+
 // Table declares a read-only table. declare runs only if the request goes inside.
 // It calls Row for rows that are fixed, and Each for rows that come and go.
-func (o *Object) Table(name string, declare func(Table)) { o.table(name, nil, declare) }
+func (o *Object) Table(name string, declare func(Table)) { o.enterTable(name, nil, declare) }
 
-func (o *Object) table(name string, editable *TableSpec, declare func(Table)) {
+func (o *Object) enterTable(name string, editable *TableSpec, declare func(Table)) {
 	if child := o.enter(name, TableKind, editable); child != nil {
-		declare(Table{object: child})
+		declare(Table{tableWalk: &tableWalk{object: child, declare: declare}})
 	}
 }
 
@@ -72,6 +80,7 @@ func (t Table) numbersAskedFor(own string) (names []string) {
 
 func (t Table) enter(name string, declare func(*Object)) {
 	if row := t.object.enter(name, RowKind, t.object.editable); row != nil {
+		row.table = t.tableWalk
 		declare(row)
 	}
 }
@@ -92,6 +101,9 @@ func Each[T any](t Table, items []T, row func(t Table, index int, item T)) {
 // list, which is read at most once and only if the request needs it. row is as
 // for Each.
 func Rows[T any](o *Object, name string, list func() ([]T, error), row func(t Table, index int, item T)) {
+	if !o.Wants(name) && !o.Wants(name+CountSuffix) {
+		return
+	}
 	var items []T
 	var err error
 	mustList := !o.IsSchema()
@@ -132,7 +144,7 @@ func (o *Object) StoredTable(name string, spec TableSpec, declare func(row *Obje
 	}
 	rows := o.walk.saved.Tables[o.path+name+"."].Rows
 	o.Uint(count, uint32(len(rows)))
-	o.table(name, &spec, func(t Table) {
+	o.enterTable(name, &spec, func(t Table) {
 		Each(t, rows, func(t Table, _ int, number uint32) {
 			t.Row(number, func(row *Object) { declare(row, number) })
 		})
@@ -157,28 +169,37 @@ func (m *Model) findEditable(ctx context.Context, path string, kind Kind) (exact
 	return "", nil, &Error{Path: path, Reason: UnknownPath, Detail: "not a table that takes new rows"}
 }
 
-// AddRow durably adds a row with default values and returns its number.
+// AddRow durably adds a row with default values and returns its number. The
+// table's path may be followed by the alias that the row is to have (TR-069 A.3.2.6).
 func (m *Model) AddRow(ctx context.Context, path string) (number uint32, err error) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
+	if table, last := Path(path).Split(); Segment(last).IsAlias() && Path(path).IsObject() {
+		return m.addNamedRow(ctx, table, Segment(last))
+	}
 	table, spec, err := m.findEditable(ctx, path, TableKind)
 	if err != nil {
 		return 0, err
 	}
 	err = m.grow(func(saved *savedData) error {
-		rows := saved.Tables[table]
-		if len(rows.Rows) >= spec.MaxRows {
-			return tableFull(table, spec)
-		}
-		number = rows.Last + 1
-		put(&saved.Tables, table, savedTable{Last: number, Rows: append(rows.Rows, number)})
 		m.storeNote(saved)
-		return nil
+		number, err = saved.addRow(table, spec)
+		return err
 	})
 	if err != nil {
 		return 0, err
 	}
 	m.announcePaths(RowAdded, RowPath(table, number))
+	return number, nil
+}
+
+func (s *savedData) addRow(table string, spec *TableSpec) (number uint32, err error) {
+	rows := s.Tables[table]
+	if len(rows.Rows) >= spec.MaxRows {
+		return 0, tableFull(table, spec)
+	}
+	number = rows.Last + 1
+	put(&s.Tables, table, savedTable{Last: number, Rows: append(slices.Clip(rows.Rows), number)})
 	return number, nil
 }
 
@@ -205,6 +226,8 @@ func (m *Model) DeleteRow(ctx context.Context, path string) error {
 		deleteUnder(saved.Unapplied, row)
 		deleteUnder(saved.Written, row)
 		deleteUnder(saved.Deferred, row)
+		deleteUnder(saved.Aliases, row)
+		deleteUnder(saved.References, row)
 		m.storeNote(saved)
 		return nil
 	})

@@ -68,6 +68,18 @@ func (m *Model) Set(ctx context.Context, requests []Request) ([]Change, error) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
 
+	added := m.planRows(ctx)
+	if m.autoCreate {
+		if err := added.addMissing(requests); err != nil {
+			return nil, err
+		}
+	}
+	return added.view.set(ctx, requests, added)
+}
+
+// set is Set on a view from planRows, with the rows that come with it.
+func (m *Model) set(ctx context.Context, requests []Request, added *newRows) ([]Change, error) {
+	requests = added.withAliases(ctx, requests)
 	found, err := m.findTargets(ctx, requests)
 	if err != nil {
 		return nil, err
@@ -78,12 +90,23 @@ func (m *Model) Set(ctx context.Context, requests []Request) ([]Change, error) {
 	}
 	batches := batchByWriter(changes, found.params)
 	if rejection := m.checkTogether(ctx, found.keys, changes, batches); rejection != nil {
-		return nil, rejection
+		return nil, rejection.asRequested(requests, found.paths)
 	}
-	if err := m.commit(ctx, changes, batches, found.params, m.storeNote); err != nil {
+	chosen := found.chooseAliases(changes, m.data())
+	err = m.commit(ctx, changes, batches, found.params, func(saved *savedData) {
+		added.store(saved)
+		saved.storeAliases(chosen)
+		m.storeReferences(saved, requests, changes, found.params)
+		m.storeNote(saved)
+	})
+	if err != nil {
+		added.forget()
 		return nil, err
 	}
 	m.announceValues(changes, found.params)
+	if added.rows != nil {
+		m.announcePaths(RowAdded, added.rows...)
+	}
 	return changes, nil
 }
 

@@ -6,7 +6,7 @@ import "slices"
 type Update struct {
 	Kind UpdateKind
 	By   Caller
-	// Changes has the parameters that have new values, the one row that came or
+	// Changes has the parameters that have new values, the rows that came or
 	// went, or the paths whose attributes were set.
 	Changes []Changed
 }

@@ -1,7 +1,6 @@
 package datamodel
 
 import (
-	"cmp"
 	"context"
 )
 
@@ -11,19 +10,23 @@ type targets struct {
 	paths []string
 	// params have their present values.
 	params map[string]*Param
-	// keys are those of the stored rows on the way.
-	keys     []rowKey
+	// keys are those on the way that Set keeps unique.
+	keys []rowKey
+	// noteAliased fills these two.
+	aliased  map[string][]*presentRow
+	isListed map[*tableWalk]bool
 	selected *selector
 }
 
 func (m *Model) findTargets(ctx context.Context, requests []Request) (*targets, error) {
 	var paths, leaves []string
 	for _, request := range requests {
-		exact, refusal := m.resolveOne(ctx, request.Path)
-		if refusal == nil && !Path(exact).IsObject() {
+		// A path with an unknown alias is walked too, to learn whether its table is unavailable.
+		exact, _ := m.aliases.exact(request.Path, nil)
+		if !Path(exact).HasWildcard() && !Path(exact).IsObject() {
 			leaves = append(leaves, exact)
 		}
-		paths = append(paths, cmp.Or(exact, request.Path))
+		paths = append(paths, exact)
 	}
 	if err := m.permit(Write, paths...); err != nil {
 		return nil, err
@@ -42,10 +45,11 @@ func (m *Model) findTargets(ctx context.Context, requests []Request) (*targets, 
 func (m *Model) readTargets(ctx context.Context, leaves []string) *targets {
 	found := &targets{params: make(map[string]*Param, len(leaves))}
 	found.selected = m.walk(ctx, leaves, &walk{
-		values: true,
-		param:  func(p *Param) { found.params[p.Path] = new(*p) },
+		values:  true,
+		param:   func(p *Param) { found.params[p.Path] = new(*p) },
+		aliased: found.noteAliased,
 		key: func(row *Object, key Key) {
-			if row.editable != nil {
+			if row.editable != nil || key.Columns[0] == AliasName {
 				found.keys = append(found.keys, rowKey{row.path, key})
 			}
 		},
@@ -86,12 +90,12 @@ func (m *Model) validate(requests []Request, found *targets) ([]Change, error) {
 			rejection = append(rejection, unknownPath(request.Path))
 		case !param.Writable():
 			refuse(ReadOnly, "read-only")
-		case isSubscriber(m.caller) && attributes[path].OperatorOnly:
+		case isSubscriber(m.caller) && attributes[path].OperatorOnly, m.caller == ControlGroup && param.isChosenAlias:
 			refuse(Denied, "only the ACS may change this")
 		case !request.SentAs.passesFor(param.Type):
 			refuse(WrongType, "expected type "+param.Type.String())
 		default:
-			if value, err := param.Canonical(request.Value); err != nil {
+			if value, err := m.canonical(param, request.Value); err != nil {
 				refuse(BadValue, err.Error())
 			} else {
 				changes = append(changes, Change{path, value})

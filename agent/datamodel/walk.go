@@ -15,6 +15,8 @@ type walk struct {
 	object  func(*Object)
 	command func(path string, command Command)
 	key     func(row *Object, key Key)
+	// aliased gets each row that has a ChosenAlias, and the column that it follows.
+	aliased func(row *Object, column string)
 
 	ctx   context.Context
 	model *Model
@@ -44,7 +46,7 @@ const (
 func (m *Model) walk(ctx context.Context, paths []string, w *walk) *selector {
 	w.ctx = ctx
 	w.model = m
-	w.saved = m.saved.Get()
+	w.saved = m.data()
 	selected := &selector{isObject: true, below: paths}
 	selected.unfold()
 	top := &Object{walk: w, selectors: []*selector{selected}, whole: selected.wantSubtree}
@@ -71,6 +73,8 @@ type Object struct {
 	whole bool
 	// editable is set on a stored table and on its rows.
 	editable *TableSpec
+	// table is set on a row.
+	table *tableWalk
 }
 
 // Path is the object's full name, with its final dot.
@@ -145,7 +149,7 @@ func (o *Object) enter(name string, kind Kind, editable *TableSpec) *Object {
 	}
 	var matches []*selector
 	for _, s := range o.selectors {
-		matches = s.appendMatches(matches, Segment(name), kind)
+		matches = s.appendMatches(matches, o, Segment(name), kind)
 	}
 	whole := o.whole
 	goesOn := false

@@ -93,7 +93,7 @@ func run[Result any](ctx context.Context, s *Service, name string, options Optio
 	ctx, cancel := context.WithTimeout(ctx, longestRun)
 	defer cancel()
 
-	device, err := s.deviceOf(options.Interface)
+	device, err := s.deviceOf(s.host.Model.WithNumbers(ctx, options.Interface))
 	if err == nil {
 		result, err = test(ctx, &job{Service: s, Options: options, device: device})
 	}

@@ -74,14 +74,15 @@ func Collect(ctx context.Context, model *datamodel.Model, references []Reference
 	}
 	found := make([][]Value, len(references))
 	taken := map[string]bool{}
-	_ = model.Get(ctx, paths, func(p *datamodel.Param) {
+	naming := model.Naming(ctx, paths, false)
+	_ = naming.Get(ctx, paths, func(p *datamodel.Param) {
 		for _, r := range references {
-			if p.Secret || r.Exclude && datamodel.Path(r.Path).Selects(p.Path) {
+			if p.Secret || r.Exclude && naming.Selects(r.Path, p.Path) {
 				return
 			}
 		}
 		for i, r := range references {
-			if !datamodel.Path(r.Path).Selects(p.Path) {
+			if !naming.Selects(r.Path, p.Path) {
 				continue
 			}
 			name := r.nameOf(p.Path)
