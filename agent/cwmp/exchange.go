@@ -114,9 +114,7 @@ func (e *exchange) Inform(peer netip.Addr) (*soap.Inform, error) {
 	for _, each := range e.events {
 		inform.Event = append(inform.Event, soap.Event{Code: string(each.Code), CommandKey: each.CommandKey})
 	}
-	for i := range report.Params {
-		inform.ParameterList = append(inform.ParameterList, rpc.Value(&report.Params[i]))
-	}
+	inform.ParameterList = c.informList(e.ctx, report.Params)
 	return inform, nil
 }
 

@@ -198,6 +198,7 @@ func (c *Client) reconfigure(ctx context.Context) {
 	if moved {
 		c.forgetACS()
 	}
+	c.followInstanceMode()
 	c.syncPorts(ctx)
 	c.deps.OnReconfigure()
 }

@@ -18,7 +18,7 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 	c := e.client
 	if e.methods == nil {
 		e.methods = slices.Concat(
-			rpc.Parameters{Model: c.model.As(datamodel.ACS)}.Methods(),
+			rpc.Parameters{Model: c.model.As(datamodel.ACS), Addressing: c.server.Addressing}.Methods(),
 			rpc.Power(c.deps.Power),
 			[]rpc.Method{rpc.ScheduleInform(c.events, c.deps.Box)},
 			rpc.Transfers(c.transfers),
@@ -79,8 +79,10 @@ func (e *exchange) followACSWrite(update datamodel.Update) {
 	written := []string{management.ParameterKeyPath}
 	switch update.Kind {
 	case datamodel.RowAdded, datamodel.RowDeleted:
-		table, _ := datamodel.Path(update.Changes[0].Path).Split()
-		written = append(written, strings.TrimSuffix(table, ".")+datamodel.CountSuffix)
+		for _, row := range update.Paths() {
+			table, _ := datamodel.Path(row).Split()
+			written = append(written, strings.TrimSuffix(table, ".")+datamodel.CountSuffix)
+		}
 	case datamodel.ValuesSet:
 		written = append(written, update.Paths()...)
 	}

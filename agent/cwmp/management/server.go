@@ -125,7 +125,8 @@ func (s *Server) Declare(device *datamodel.Object) {
 			return
 		}
 		declare(o, enableCWMP.Definition, throttle.Definition, s.retryWait().Definition, s.retryMultiplier().Definition)
-		o.Bool("AliasBasedAddressing", false)
+		o.Bool("AliasBasedAddressing", true)
+		declare(o, instanceMode.Definition, autoCreate.Definition)
 		o.Bool("InstanceWildcardsSupported", true)
 		o.Object("HeartbeatPolicy", func(o *datamodel.Object) {
 			o.Settings(nil, s.heartbeatEnable(), s.heartbeatInterval(), heartbeatTime)

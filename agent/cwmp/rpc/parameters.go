@@ -16,6 +16,8 @@ const subscriber = "Subscriber"
 type Parameters struct {
 	// Model is the tree as the ACS sees it.
 	Model *datamodel.Model
+	// Addressing is asked for each request, since the one before may have changed it.
+	Addressing func() management.Addressing
 }
 
 // Methods lists the RPCs.
@@ -26,24 +28,36 @@ func (p Parameters) Methods() []Method {
 	}
 }
 
-// Value is a parameter as CWMP carries it.
-func Value(p *datamodel.Param) soap.ParameterValue {
-	return soap.ParameterValue{Name: p.Path, Value: p.Value, Type: p.Type.String()}
+// Value is a parameter as CWMP carries it, but for the name that RenameValues gives it.
+func Value(naming *datamodel.Naming, p *datamodel.Param) soap.ParameterValue {
+	return soap.ParameterValue{Name: p.Path, Value: naming.Value(p), Type: p.Type.String()}
+}
+
+// RenameValues puts aliases into the names where they are due.
+func RenameValues(naming *datamodel.Naming, list []soap.ParameterValue) []soap.ParameterValue {
+	return datamodel.Rename(naming, list, func(entry *soap.ParameterValue) *string { return &entry.Name })
+}
+
+func (p Parameters) naming(ctx context.Context, paths ...string) *datamodel.Naming {
+	return p.Model.Naming(ctx, paths, p.Addressing().ByAlias)
 }
 
 func (p Parameters) getNames(ctx context.Context, r *soap.GetParameterNames) (*soap.GetParameterNamesResponse, error) {
-	names, err := p.Model.Names(ctx, r.ParameterPath, r.NextLevel)
+	naming := p.naming(ctx, r.ParameterPath)
+	names, err := naming.Names(ctx, r.ParameterPath, r.NextLevel)
 	list := make([]soap.ParameterInfo, len(names))
 	for i, name := range names {
 		list[i] = soap.ParameterInfo{Name: name.Path, Writable: name.Writable}
 	}
+	list = datamodel.Rename(naming, list, func(entry *soap.ParameterInfo) *string { return &entry.Name })
 	return &soap.GetParameterNamesResponse{ParameterList: list}, err
 }
 
 func (p Parameters) getValues(ctx context.Context, r *soap.GetParameterValues) (*soap.GetParameterValuesResponse, error) {
 	var list []soap.ParameterValue
-	err := p.Model.Get(ctx, r.ParameterNames, func(param *datamodel.Param) { list = append(list, Value(param)) })
-	return &soap.GetParameterValuesResponse{ParameterList: list}, err
+	naming := p.naming(ctx, r.ParameterNames...)
+	err := naming.Get(ctx, r.ParameterNames, func(param *datamodel.Param) { list = append(list, Value(naming, param)) })
+	return &soap.GetParameterValuesResponse{ParameterList: RenameValues(naming, list)}, err
 }
 
 // withKey returns the model for a write that also sets ParameterKey.
@@ -63,6 +77,9 @@ func (p Parameters) setValues(ctx context.Context, r *soap.SetParameterValues) (
 		// A type that is absent or made up leaves String, and the value speaks for itself.
 		_ = requests[i].SentAs.UnmarshalText([]byte(given.Type))
 	}
+	if p.Addressing().AutoCreate {
+		model = model.WithAutoCreate()
+	}
 	changes, err := model.Set(ctx, requests)
 	response := &soap.SetParameterValuesResponse{}
 	if model.HasDeferred(changes) {
@@ -74,7 +91,8 @@ func (p Parameters) setValues(ctx context.Context, r *soap.SetParameterValues) (
 func (p Parameters) getAttributes(ctx context.Context, r *soap.GetParameterAttributes) (*soap.GetParameterAttributesResponse, error) {
 	var list []soap.ParameterAttribute
 	open := []string{subscriber}
-	err := p.Model.Describe(ctx, r.ParameterNames, func(param *datamodel.Param) {
+	naming := p.naming(ctx, r.ParameterNames...)
+	err := naming.Describe(ctx, r.ParameterNames, func(param *datamodel.Param) {
 		level, operatorOnly := p.Model.AttributesOf(param)
 		entry := soap.ParameterAttribute{Name: param.Path, Notification: int(level)}
 		if !operatorOnly {
@@ -82,6 +100,7 @@ func (p Parameters) getAttributes(ctx context.Context, r *soap.GetParameterAttri
 		}
 		list = append(list, entry)
 	})
+	list = datamodel.Rename(naming, list, func(entry *soap.ParameterAttribute) *string { return &entry.Name })
 	return &soap.GetParameterAttributesResponse{ParameterList: list}, err
 }
 
