@@ -11,7 +11,7 @@ import (
 func (s *Service) Declare(root objects.Root) datamodel.Part {
 	return func(device *datamodel.Object) {
 		device.Object("DeviceInfo", func(info *datamodel.Object) {
-			declareSources(info, "VendorConfigFile", s.configs, func(row *datamodel.Object, source Source) {
+			declareSources(info, root, "VendorConfigFile", s.configs, func(row *datamodel.Object, source Source) {
 				row.String("Version", "")
 				readDate := func() (time.Time, error) { return source.modified(), nil }
 				datamodel.Group(row, readDate, func(date time.Time) { row.Time("Date", date) })
@@ -20,7 +20,7 @@ func (s *Service) Declare(root objects.Root) datamodel.Part {
 					row.Bool("UseForBackupRestore", source.Restorable)
 				}
 			})
-			declareSources(info, "VendorLogFile", s.logs, func(row *datamodel.Object, source Source) {
+			declareSources(info, root, "VendorLogFile", s.logs, func(row *datamodel.Object, source Source) {
 				row.Uint("MaximumSize", source.MaximumSize)
 				readPersistent := func() (bool, error) { return source.outlastsReboot(), nil }
 				datamodel.Group(row, readPersistent, func(persistent bool) { row.Bool("Persistent", persistent) })
@@ -29,11 +29,14 @@ func (s *Service) Declare(root objects.Root) datamodel.Part {
 	}
 }
 
-func declareSources(info *datamodel.Object, table string, sources []Source, declare func(*datamodel.Object, Source)) {
+func declareSources(info *datamodel.Object, root objects.Root, table string, sources []Source, declare func(*datamodel.Object, Source)) {
 	list := func() ([]Source, error) { return sources, nil }
 	datamodel.Rows(info, table, list, func(t datamodel.Table, i int, source Source) {
 		t.Row(uint32(i+1), func(row *datamodel.Object) {
 			row.FunctionalKey("Name")
+			if root == objects.Device2 {
+				row.AliasBy("Name")
+			}
 			row.String("Name", source.Name)
 			declare(row, source)
 		})

@@ -79,6 +79,11 @@ func (s *Standard) schemaProblems(node datamodel.Node, t *tree) (problems []stri
 		}
 		return rule.problems(&datamodel.Param{Spec: node.Spec, Err: errUnread})
 	}
+	if alias := s.parameters[node.Path+datamodel.AliasName]; node.Kind == datamodel.RowKind && alias != nil && !alias.deleted {
+		if !t.schema[node.Path+datamodel.AliasName].Writable {
+			return []string{"lacks a writable Alias: see Object.Alias"}
+		}
+	}
 	// A key applies only if the model has all its columns.
 	want := slices.DeleteFunc(slices.Clone(s.objects[node.Path].keys), func(key datamodel.Key) bool {
 		return slices.ContainsFunc(key.Columns, func(column string) bool { return t.schema[node.Path+column].Kind != datamodel.ParamKind })
@@ -139,6 +144,9 @@ func (r *parameterRule) problems(p *datamodel.Param) (problems []string) {
 	}
 	if p.Secret != r.hidden {
 		complain("secret is %t, but the standard says %t", p.Secret, r.hidden)
+	}
+	if r.reference != "" && p.Reference != (r.reference == "strong") {
+		complain("Spec.Reference is %t, but the standard says %s", p.Reference, r.reference)
 	}
 	if !r.permits(p.Notify) {
 		complain("its notification rule does not fit activeNotify=%q", r.activeNotify)

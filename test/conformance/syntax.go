@@ -18,6 +18,8 @@ const maxTypeDepth = 16
 // syntax is the values that the standard allows a parameter.
 type syntax struct {
 	hidden, command bool
+	// reference is "strong" or "weak", and empty where only prose says so.
+	reference string
 
 	// A list is a comma-separated string, whatever its items are.
 	list        bool
@@ -96,6 +98,8 @@ func (s *syntax) narrow(e *element, types map[string]*element, depth int) error 
 			for _, size := range child.all("size") {
 				s.listLengths = append(s.listLengths, spanOf(size, "minLength", "maxLength"))
 			}
+		case "pathRef":
+			s.reference = child.attribute("refType")
 		case "size":
 			own.lengths = append(own.lengths, spanOf(child, "minLength", "maxLength"))
 		case "range":

@@ -3,6 +3,7 @@ package tr135
 import (
 	"context"
 	"errors"
+	"maps"
 	"strings"
 	"testing"
 
@@ -48,6 +49,7 @@ func (b *box) expect(path string, want ...string) {
 		}
 		delete(got, path+name)
 	}
+	maps.DeleteFunc(got, func(path, _ string) bool { return strings.HasSuffix(path, datamodel.AliasName) })
 	if len(got) > 0 {
 		b.t.Errorf("unexpected: %v", got)
 	}

@@ -7,7 +7,7 @@ var components = object{"Components", always | baseline | digitalOutput | ca | d
 	{"PVR", pvr, nil, []*object{
 		{"Storage", table | pvr, []param{
 			{"Name", &text256, key},
-			{"Reference", &text256, pvr},
+			{"Reference", &reference, pvr},
 		}, nil},
 	}},
 	{"AudioDecoder", table | baseline, []param{
@@ -18,10 +18,10 @@ var components = object{"Components", always | baseline | digitalOutput | ca | d
 	{"VideoDecoder", table | baseline, []param{
 		{"Status", &status, baseline},
 		{"Name", &text256, baseline | key},
-		{"MPEG2Part2", &text256, baseline},
-		{"MPEG4Part2", &text256, baseline},
-		{"MPEG4Part10", &text256, baseline},
-		{"SMPTEVC1", &text256, baseline},
+		{"MPEG2Part2", &reference, baseline},
+		{"MPEG4Part2", &reference, baseline},
+		{"MPEG4Part10", &reference, baseline},
+		{"SMPTEVC1", &reference, baseline},
 		{"ContentAspectRatio", &datamodel.Spec{Enum: []string{"4:3", "16:9"}}, baseline},
 	}, nil},
 	{"AudioOutput", table | baseline, []param{
@@ -56,12 +56,12 @@ var components = object{"Components", always | baseline | digitalOutput | ca | d
 	{"CA", table | ca, []param{
 		{"Status", &status, ca},
 		{"Name", &text256, ca | functionalKey},
-		{"SmartCardReader", &text256, ca},
+		{"SmartCardReader", &reference, ca},
 	}, nil},
 	{"DRM", table | drm, []param{
 		{"Status", &status, drm},
 		{"Name", &text256, drm | functionalKey},
-		{"SmartCardReader", &text256, drm},
+		{"SmartCardReader", &reference, drm},
 	}, nil},
 }}
 

@@ -22,7 +22,7 @@ var mainStream = object{"MainStream", table | basicMon | videoMon | audioMon, []
 	{"Enable", &boolean, basicMon | mustWrite},
 	{"Status", &status, basicMon},
 	{"ServiceType", &serviceType, basicMon | mustWrite | key},
-	{"AVStream", &text256, basicMon},
+	{"AVStream", &reference, basicMon},
 	{"Gmin", &unsigned, basicMon | mustWrite},
 	{"SevereLossMinDistance", &unsigned, basicMon | mustWrite},
 }, []*object{

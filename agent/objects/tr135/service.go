@@ -70,6 +70,7 @@ func (s *service) declareServices(device *datamodel.Object) {
 }
 
 func (s *service) declareService(o *datamodel.Object) {
+	o.Alias()
 	if o.IsSchema() || !s.agentSamples() {
 		s.declare(o, &stbService, nil)
 	} else {
@@ -180,8 +181,22 @@ func (s *service) declareTable(o *datamodel.Object, here string, at *object, par
 	}
 	s.external.Rows(o, at.name, own, func(row *datamodel.Object, number uint32) {
 		at.declareKey(row)
+		s.declareAlias(row, at)
 		s.declare(row, at, devices[number])
 	})
+}
+
+// declareAlias goes by a row's number, which the player chooses, except where the
+// same number can come to stand for another thing.
+func (s *service) declareAlias(row *datamodel.Object, at *object) {
+	switch at {
+	case &frontEnd:
+		row.AliasBy(s.nameOf(vendorTuner.name, vendorTuner.traits) + ".Device")
+	case &clientGroup:
+		row.AliasBy("GroupAddress")
+	default:
+		row.Alias()
+	}
 }
 
 // devices returns the hardware that fills rows of a table, by instance number.

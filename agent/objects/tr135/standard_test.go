@@ -61,7 +61,7 @@ func playedBy(t *testing.T, values map[string]string) *box {
 	t.Helper()
 	var entries []string
 	for path, value := range values {
-		if !strings.HasSuffix(path, "NumberOfEntries") {
+		if !strings.HasSuffix(path, "NumberOfEntries") && !strings.HasSuffix(path, "Alias") {
 			entries = append(entries, path+"="+value)
 		}
 	}

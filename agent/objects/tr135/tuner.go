@@ -99,6 +99,10 @@ func (t *tuner) terrestrial(o *datamodel.Object) readings {
 func (t *tuner) details(o *datamodel.Object) readings {
 	all := make(readings, 0, len(vendorTuner.params))
 	all.add("Device", t.Device())
+	// The row's alias follows Device, and is no reason to open the tuner.
+	if !slices.ContainsFunc(vendorTuner.params, func(p param) bool { return p.name != "Device" && o.Wants(p.name) }) {
+		return all
+	}
 	var systems []string
 	for _, system := range t.info(o).Systems {
 		systems = append(systems, string(system))

@@ -29,6 +29,9 @@ var (
 	eedid    = datamodel.Spec{Type: datamodel.HexBinary, MaxLength: 256}
 	status   = datamodel.Spec{Enum: []string{"Disabled", "Enabled", "Error"}}
 
+	reference  = datamodel.Spec{MaxLength: 256, Reference: true}
+	references = datamodel.Spec{MaxLength: 1024, Reference: true}
+
 	samples       = datamodel.Spec{Check: func(v string) error { return checkItems(v, &unsigned) }}
 	signedSamples = datamodel.Spec{Check: func(v string) error { return checkItems(v, &signedGauge) }}
 	metrics       = datamodel.Spec{Check: func(v string) error { return checkItems(v, &sixteenBits) }}

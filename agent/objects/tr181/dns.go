@@ -35,10 +35,11 @@ func (n *network) declareDNS(dns *datamodel.Object) {
 
 func (n *network) declareNameServer(o *datamodel.Object, server netip.Addr) {
 	o.FunctionalKey("DNSServer")
+	o.AliasBy("DNSServer")
 	n.External.Writable(o, "Enable", boolean(), "true")
 	o.String("Status", "Enabled")
 	n.External.Writable(o, "DNSServer", IPAddress(), FormatAddress(server))
-	n.External.Writable(o, "Interface", text(256), "") // Empty means that routing decides.
+	n.External.Writable(o, "Interface", datamodel.Spec{MaxLength: 256, Reference: true}, "") // Empty means that routing decides.
 	group(o, func() string { return n.originOf(server) }, func(origin string) {
 		n.External.Param(o, "Type", oneOf("DHCPv4", "DHCPv6", "RouterAdvertisement", "IPCP", "Static"), origin)
 	})

@@ -10,13 +10,12 @@ import (
 
 // declareInterface declares what every layer of the interface stack has.
 func (n *network) declareInterface(o *datamodel.Object, l *link, table string) {
-	o.Key("Alias")
 	o.Key("Name")
 	lower := l.below(table)
 	n.External.Writable(o, "Enable", boolean(), strconv.FormatBool(l.Enabled))
-	o.String("Alias", "cpe-"+l.Name)
+	o.AliasNamed(l.Name)
 	o.String("Name", l.Name)
-	o.String("LowerLayers", lower)
+	o.Reference("LowerLayers", lower)
 	group(o, func() platform.LinkState { return n.stateOf(l) }, func(state platform.LinkState) {
 		if state.Status == platform.LinkDown && l.Enabled && lower != "" {
 			state.Status = platform.LinkLowerLayerDown

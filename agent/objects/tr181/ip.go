@@ -77,7 +77,10 @@ type address struct {
 
 func addressRows(o *datamodel.Object, name string, list func() []address, declare func(*datamodel.Object, address)) {
 	rows(o, name, list, func(t datamodel.Table, _ int, a address) {
-		t.Row(a.number, func(row *datamodel.Object) { declare(row, a) })
+		t.Row(a.number, func(row *datamodel.Object) {
+			row.Alias()
+			declare(row, a)
+		})
 	})
 }
 
@@ -141,7 +144,7 @@ func (n *network) declareIPv6Address(o *datamodel.Object, a address, l *link) {
 	}[a.State])
 	n.External.Writable(o, "IPAddress", ipv6Address(), a.Prefix.Addr().String())
 	n.External.Param(o, "Origin", oneOf("AutoConfigured", "DHCPv6", "IKEv2", "MAP", "WellKnown", "Static"), origin)
-	o.String("Prefix", l.reference(ipTable)+".IPv6Prefix."+decimal(prefixNumber(a.Prefix)))
+	o.Reference("Prefix", l.reference(ipTable)+".IPv6Prefix."+decimal(prefixNumber(a.Prefix)))
 	group(o, n.now, func(now time.Time) {
 		o.Time("PreferredLifetime", expiry(now, a.Preferred))
 		o.Time("ValidLifetime", expiry(now, a.Valid))

@@ -140,8 +140,9 @@ func (n *network) declareStack(device *datamodel.Object) {
 	rows(device, "InterfaceStack", list, func(t datamodel.Table, _ int, j stackEntry) {
 		t.Row(j.number, func(o *datamodel.Object) {
 			o.FunctionalKey("HigherLayer", "LowerLayer")
-			o.String("HigherLayer", j.higher)
-			o.String("LowerLayer", j.lower)
+			o.Alias()
+			o.Reference("HigherLayer", j.higher)
+			o.Reference("LowerLayer", j.lower)
 		})
 	})
 }

@@ -53,6 +53,7 @@ func (s *sensors) declare(status *datamodel.Object) {
 
 func (s *sensors) declareSensor(o *datamodel.Object, sensor uint32) {
 	o.FunctionalKey("Name")
+	o.AliasBy("Name")
 	enable := datamodel.BoolSetting("Enable", true)
 	o.Settings(&s.resetter, enable)
 	o.Live("Reset", boolean(), "false", &s.resetter)

@@ -20,7 +20,7 @@ func (n *network) declareProfiles(endPoint *datamodel.Object, l *link) {
 		if i := slices.IndexFunc(station.Profiles, func(p platform.WiFiProfile) bool { return p.Active }); i >= 0 {
 			reference = endPoint.Path() + "Profile." + strconv.Itoa(i+1)
 		}
-		n.External.Writable(endPoint, "ProfileReference", text(256), reference)
+		n.External.Writable(endPoint, "ProfileReference", datamodel.Spec{MaxLength: 256, Reference: true}, reference)
 	})
 	endPoint.Object("Security", func(o *datamodel.Object) {
 		group(o, func() platform.Station { return n.stationOf(l) }, func(station platform.Station) {
@@ -44,22 +44,21 @@ func (n *network) declareProfiles(endPoint *datamodel.Object, l *link) {
 		if number >= 1 && number <= uint32(len(profiles)) {
 			profile = profiles[number-1]
 		}
-		n.declareProfile(o, number, profile)
+		n.declareProfile(o, profile)
 	})
 }
 
-func (n *network) declareProfile(o *datamodel.Object, number uint32, profile platform.WiFiProfile) {
+func (n *network) declareProfile(o *datamodel.Object, profile platform.WiFiProfile) {
 	status := "Disabled"
 	if profile.Active {
 		status = "Active"
 	} else if profile.Enabled {
 		status = "Available"
 	}
-	o.Key("Alias")
 	o.FunctionalKey("SSID", "Location", "Priority")
 	n.External.Writable(o, "Enable", boolean(), strconv.FormatBool(profile.Enabled))
 	n.External.Param(o, "Status", oneOf("Active", "Available", "Error", "Disabled"), status)
-	o.String("Alias", "cpe-"+decimal(number))
+	o.AliasBy("SSID")
 	n.External.Writable(o, "SSID", datamodel.Spec{MaxLength: maxSSID, Check: checkSSID}, profile.SSID)
 	n.External.Writable(o, "Location", text(0), "")
 	n.External.Writable(o, "Priority", datamodel.Between(0, 255), decimal(uint32(profile.Priority)))
