@@ -111,10 +111,9 @@ func (t *tuner) ramp(ctx context.Context) (plan.ACS, error) {
 			return plan.ACS{Capacity: limit, RetryAfter: step.round.firstFailure().RetryAfter}, nil
 		}
 		t.result.LimitedBy = t.learn(&s, rate, step)
-	}
-	if s.sustained == 0 {
-		last := t.result.Steps[len(t.result.Steps)-1]
-		return plan.ACS{}, fmt.Errorf("no rate was sustained: at %s sessions a second the verdict was %q", report.Rate(last.Rate), last.Verdict)
+		if t.result.LimitedBy != "" && s.sustained == 0 {
+			return plan.ACS{}, fmt.Errorf("no rate was sustained: at %s sessions a second the verdict was %q", report.Rate(rate), step.Verdict)
+		}
 	}
 	return t.describeQueue(s), nil
 }
@@ -124,7 +123,7 @@ func (t *tuner) timeIdleACS(ctx context.Context) time.Duration {
 	var sessions []time.Duration
 	start := time.Now()
 	for range soloBoots {
-		sleep(ctx, time.Second/firstRate)
+		sleep(ctx, time.Duration(float64(time.Second)/min(firstRate, t.MaxRate)))
 		if r := t.play(ctx, t.registered, []time.Duration{0}, stopAt{failures: 1, open: 1}); r.pace().sessions > 0 {
 			sessions = append(sessions, r.pace().typical)
 		}

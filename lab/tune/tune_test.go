@@ -103,7 +103,7 @@ func warns(r *Result, text string) bool {
 }
 
 func TestRealAgentsFindTheBenchACSsLimit(t *testing.T) {
-	for _, capacity := range []int{7, 25, 60} {
+	for _, capacity := range []int{2, 7, 31, 48} {
 		synctest.Test(t, func(t *testing.T) {
 			settings := acs.DefaultConfig()
 			settings.Capacity = capacity
@@ -124,7 +124,7 @@ func TestRealAgentsFindTheBenchACSsLimit(t *testing.T) {
 				t.Fatal(err)
 			}
 			if !near(r.Capacity, float64(capacity)) || r.Queue != 0 || r.RetryAfterSeconds != 2 || r.LimitedBy != LimitACS || !r.Proven {
-				t.Errorf("for %d: got %+v\n%+v", capacity, r.DescribeACS(), r.proofSection().Table)
+				t.Errorf("for %d: got %v\n%v", capacity, r.DescribeACS(), r.proofSection().Table)
 			}
 			boxes := server.Boxes()
 			if len(boxes) != r.Left.Boxes || boxes[0].Serial != r.Left.FirstSerial || boxes[len(boxes)-1].Serial != r.Left.LastSerial {
