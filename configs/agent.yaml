@@ -36,7 +36,7 @@ identity:
   #sources: [device_tree, cmdline, cpuinfo, enigma2, uboot, mac]
   #placeholders: []        # more serials that many boxes share
 
-# Size the boot window with `stblab plan`. network_max, address_max, new_acs_max,
+# Size the boot window with `stblab tune`. network_max, address_max, new_acs_max,
 # clock_step_max, wakeup_max and broker_max each follow it unless they are set.
 # reboot_max (an ordered reboot or an upgrade) and bootstrap_max (a new box) default
 # to boot_min + 10s, but never above boot_max.
