@@ -16,7 +16,7 @@ hooks:
   # such as keys and calibration. The agent then forgets its own settings.
   factory_reset: [/usr/libexec/stbagent/wipe.sh, -k, /data/stbagent, -k, /data/stbagent-slot, -k, /data/rauc.status,
                   -d, /usr/share/factory/data, /data]
-  # For RAUC: [/usr/libexec/stbagent/rauc.sh, install, /data/stbagent-slot], and likewise confirm.
+  # docs/installers.md has the boot script and the units that go with these, and the same for RAUC.
   install_firmware: [/usr/libexec/stbagent/swupdate.sh, install]
   confirm_firmware: [/usr/libexec/stbagent/swupdate.sh, confirm]
 
