@@ -202,7 +202,7 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 
 	a.declared, err = declared.Install(ctx, config.Vendor, declared.Env{
 		Model: a.model, External: &a.external, Trials: a.trials, Runner: deps.Runner, Log: deps.Log, OUI: string(config.Device.OUI),
-		IsReserved: declared.Reserved(root, string(config.Device.OUI)),
+		IsReserved: declared.Reserved(root, string(config.Device.OUI)), Aliases: root == objects.Device2,
 	})
 	if err != nil {
 		return fmt.Errorf("vendor.%w", err)

@@ -48,6 +48,8 @@ type Parameter struct {
 	Enum      []string       `key:"enum"`
 	Writable  bool           `key:"writable"`
 	Secret    bool           `key:"secret"`
+	// Reference marks the path of a row, or a list of them, which the ACS may give and see with aliases.
+	Reference bool `key:"reference"`
 
 	// Value is a constant, or what a stored or published parameter starts as.
 	Value *string `key:"value" secret_if:"secret"`
@@ -77,6 +79,9 @@ type Object struct {
 	Network      bool             `key:"network"`
 	// MaxRows makes a table one whose rows the ACS adds and deletes.
 	MaxRows int `key:"max_rows" min:"0" max:"1000"`
+	// Alias says what the aliases of a table's rows stay with: "number", or the name
+	// of a column. With "none" the agent adds no Alias.
+	Alias string `key:"alias"`
 }
 
 // WriteHook takes the writes to standard parameters that the box's own software
@@ -119,7 +124,10 @@ func (c Config) Commands(yield func(key string, command platform.Command) bool) 
 }
 
 func (p *Parameter) spec() (datamodel.Spec, error) {
-	spec := datamodel.Spec{Type: p.Type, MaxLength: p.MaxLength, Secret: p.Secret}
+	spec := datamodel.Spec{Type: p.Type, MaxLength: p.MaxLength, Secret: p.Secret, Reference: p.Reference}
+	if p.Reference && p.Type != datamodel.String {
+		return spec, fmt.Errorf("reference does not apply to type %s", p.Type)
+	}
 	sized := p.Type == datamodel.String || p.Type == datamodel.Base64 || p.Type == datamodel.HexBinary
 	if p.MaxLength != 0 && !sized {
 		return spec, fmt.Errorf("max_length does not apply to type %s", p.Type)

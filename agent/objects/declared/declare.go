@@ -40,13 +40,15 @@ func (r *request) readingOf(s *source) *reading {
 	return r.readings[s]
 }
 
-func (r *request) children(o *datamodel.Object, parent *node) {
+func (r *request) children(o *datamodel.Object, parent *node) { r.childrenBut(o, parent, nil) }
+
+func (r *request) childrenBut(o *datamodel.Object, parent, leftOut *node) {
 	if r.rehearsing && !parent.hasSources {
 		return
 	}
 	for _, n := range wanted(o, parent) {
 		switch {
-		case r.rehearsing && !n.hasSources:
+		case n == leftOut, r.rehearsing && !n.hasSources:
 		case n.kind.isParameter():
 			r.parameter(o, n)
 		case n.kind.isTable():
@@ -74,7 +76,7 @@ func wanted(o *datamodel.Object, parent *node) []*node {
 }
 
 func (r *request) table(o *datamodel.Object, n *node) {
-	columns := func(row *datamodel.Object, _ uint32) { r.children(row, n.children[0]) }
+	columns := func(row *datamodel.Object, _ uint32) { r.row(row, n, n.children[0]) }
 	switch n.kind {
 	case storedTable:
 		o.StoredTable(n.name, datamodel.TableSpec{MaxRows: n.maxRows}, columns)
@@ -91,7 +93,14 @@ func (r *request) table(o *datamodel.Object, n *node) {
 			for _, child := range n.children {
 				if n.rows != builtInRows || o.IsSchema() || r.isPresent(o, n, child) {
 					number, _ := datamodel.Segment(child.name).Number()
-					t.Row(number, func(row *datamodel.Object) { r.children(row, child) })
+					t.Row(number, func(row *datamodel.Object) {
+						// A row that the agent has too has its Alias already.
+						if n.rows == builtInRows || n.rows == mergedRows && (o.IsSchema() || r.isPresent(o, n, child)) {
+							r.children(row, child)
+						} else {
+							r.row(row, n, child)
+						}
+					})
 				}
 			}
 		})
@@ -136,15 +145,12 @@ func (r *request) commandTable(o *datamodel.Object, n *node) {
 		return
 	}
 	datamodel.Rows(o, n.name, list, func(t datamodel.Table, _ int, number uint32) {
-		t.Row(number, func(row *datamodel.Object) { r.children(row, n.children[0]) })
+		t.Row(number, func(row *datamodel.Object) { r.row(row, n, n.children[0]) })
 	})
 }
 
 func (r *request) parameter(o *datamodel.Object, n *node) {
-	var writer *datamodel.Writer
-	if n.applier != nil {
-		writer = &n.applier.writer
-	}
+	writer := n.writer()
 	switch {
 	case n.kind == constant:
 		o.Value(n.name, n.spec, *n.value)
@@ -158,6 +164,14 @@ func (r *request) parameter(o *datamodel.Object, n *node) {
 		value, err := r.readingOf(n.source).valueOf((o.Path() + n.name)[len(n.source.path):])
 		o.Declare(n.name, datamodel.Param{Spec: n.spec, Value: value, Err: err, Writer: writer})
 	}
+}
+
+// writer is nil if nothing outside the agent takes the parameter's writes.
+func (n *node) writer() *datamodel.Writer {
+	if n.applier == nil {
+		return nil
+	}
+	return &n.applier.writer
 }
 
 func (r *request) published(o *datamodel.Object, n *node) {

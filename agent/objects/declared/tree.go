@@ -56,6 +56,9 @@ type node struct {
 	source  *source
 	applier *applier
 	maxRows int
+	// alias is Object.Alias. aliasIsDue is set on a table that has an Alias without it.
+	alias      string
+	aliasIsDue bool
 
 	spec datamodel.Spec
 	// value is canonical. It is nil on a parameter that exists only once published.
@@ -202,12 +205,12 @@ func (t *tree) configureObject(o Object) error {
 	switch {
 	case n == nil || n.kind.isParameter() || path == "":
 		return errors.New("no parameter is declared below this name")
-	case n.source != nil || n.applier != nil || n.maxRows > 0:
+	case n.source != nil || n.applier != nil || n.maxRows > 0 || n.alias != "":
 		return errors.New("declared twice")
 	case o.Network && len(o.Apply) == 0:
 		return errors.New("network needs apply")
-	case commands == 0 && o.MaxRows == 0:
-		return errors.New("expected command, apply or max_rows")
+	case commands == 0 && o.MaxRows == 0 && o.Alias == "":
+		return errors.New("expected command, apply, max_rows or alias")
 	case commands > 0 && strings.Contains(path, anyRow):
 		return errors.New("a command serves a whole table: give it to the outermost one")
 	case o.MaxRows > 0 && !n.hasAnyRow():
@@ -216,6 +219,7 @@ func (t *tree) configureObject(o Object) error {
 		return errors.New("apply_at_start needs apply")
 	}
 	n.maxRows = o.MaxRows
+	n.alias = o.Alias
 	if len(o.Command) > 0 {
 		n.source = &source{path: path, node: n, command: o.Command}
 	}
@@ -322,7 +326,7 @@ func (n *node) finish(path string) error {
 			n.byName[child.name+datamodel.CountSuffix] = child
 		}
 	}
-	return nil
+	return n.settleAlias(path)
 }
 
 func (n *node) publishes() bool {

@@ -28,6 +28,8 @@ type Env struct {
 	Log      *slog.Logger
 	// OUI completes events that are given by name alone.
 	OUI string
+	// Aliases is set if the root data model has alias-based addressing.
+	Aliases bool
 	// IsReserved reports whether no declaration can replace a built-in parameter or
 	// object, whose path has {i} for each row.
 	IsReserved func(generic string) bool
