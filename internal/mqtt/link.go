@@ -119,7 +119,7 @@ func (l *Link) Publish(ctx context.Context, m Message) error {
 	err := l.exchange(ctx, func(ctx context.Context) error {
 		answer, err := l.client.Publish(ctx, request)
 		if answer != nil && answer.ReasonCode == packets.DisconnectPacketTooLarge {
-			// Mosquitto answers so for message_size_limit, which CONNACK does not announce.
+			// A broker may limit payloads, which CONNACK cannot announce.
 			return fmt.Errorf("%w: it refused a payload of %d bytes", ErrTooLarge, len(m.Payload))
 		}
 		return err
