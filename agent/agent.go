@@ -161,6 +161,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		Box: deps.Box, System: deps.System, Files: deps.Files,
 		HTTP: client, Dial: deps.Dial, Resolver: deps.Resolver,
 		Jitter: a.cwmp.Jitter, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
+		ConnectionRequests: a.cwmp.ConnectionRequests(), WorkEnded: a.cwmp.Recheck,
 	}
 	for _, construct := range deps.Features {
 		made, err := construct(host)

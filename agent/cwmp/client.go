@@ -156,6 +156,9 @@ func (c *Client) Declare(device *datamodel.Object) {
 	c.requests.Declare(device)
 }
 
+// ConnectionRequests is for the features that carry them.
+func (c *Client) ConnectionRequests() *connectionrequest.Service { return c.requests }
+
 // Jitter returns the delays in force, which the ACS can retune.
 func (c *Client) Jitter() jitter.Policy { return c.server.Jitter() }
 

@@ -56,6 +56,7 @@ func (c *Client) Start(ctx context.Context, boot power.BootCause, upgraded bool)
 		heartbeat:  schedule.Recurrence{Identity: c.identity, Purpose: "heartbeat"},
 		nextLocate: schedule.Never,
 	}
+	c.watcher.ListWhileSet(c.requests.AddressPaths())
 	c.showNoSessionYet()
 	now := c.now()
 	delayEnd := c.agenda.Spread(c.bootCause(), c.server.Jitter(), now)

@@ -3,10 +3,8 @@ package cwmp
 import (
 	"context"
 	"errors"
-	"net"
 	"net/netip"
 	"net/url"
-	"syscall"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
@@ -104,12 +102,6 @@ func (c *Client) readAddress() (renumbered bool, err error) {
 	c.updateSnapshot(func(s *snapshot) { s.address = address })
 	c.requests.SetAddress(address)
 	return address != before.address, nil
-}
-
-// isLocalOutage reports whether a session failed before it could leave the box's own network.
-func isLocalOutage(err error) bool {
-	_, unresolved := errors.AsType[*net.DNSError](err)
-	return unresolved || errors.Is(err, syscall.ENETUNREACH) || errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.EADDRNOTAVAIL)
 }
 
 func hostOf(acsURL string) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/httpclient"
 )
 
 // runSession runs one session and records what follows from it.
@@ -80,7 +81,7 @@ func (c *Client) failed(e *exchange, report *SessionReport) {
 	settings := c.server.Current()
 	c.agenda.Failed(now, settings.Retry, settings.Jitter, report.RetryAfter)
 	c.heartbeatFailed = e.heartbeat
-	c.networkWasDown = isLocalOutage(report.Err)
+	c.networkWasDown = httpclient.IsLocalOutage(report.Err)
 	c.version.failed(e, report, now)
 	if report.Informed && len(e.results) > 0 {
 		c.reportFailures++

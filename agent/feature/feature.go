@@ -87,4 +87,8 @@ type Host struct {
 
 	// DiagnosticsComplete tells the ACS that a test which it requested has ended.
 	DiagnosticsComplete func()
+	// ConnectionRequests is for a feature that carries them.
+	ConnectionRequests ConnectionRequests
+	// WorkEnded lets an idle agent give back the memory that the feature has used.
+	WorkEnded func()
 }

@@ -83,7 +83,7 @@ func (r *Receiver) checkRequest(request *http.Request, peer net.Addr) (status in
 	}
 	user := r.options.Credentials()
 	_, err := r.digest.Verify(request.Header.Get("Authorization"), request.Method, request.RequestURI,
-		func(name string) (string, bool) { return user.Password, name == user.Username && user.Password != "" })
+		func(name string) (string, bool) { return user.Password, mayLogIn(user, name) })
 	if err != nil {
 		// Only at debug level, or a stranger could fill the log.
 		r.options.Log.Debug("connection request challenged", "peer", peer, "reason", err)

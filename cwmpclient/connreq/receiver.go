@@ -1,5 +1,5 @@
 // Package connreq receives the ACS's requests for a session, over HTTP
-// (TR-069 3.2.2) and over UDP (Annex G).
+// (TR-069 3.2.2) and over UDP (Annex G), and judges those that XMPP carries (Annex K).
 package connreq
 
 import (
@@ -68,6 +68,11 @@ func (r *Receiver) Served() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.served = true
+}
+
+// mayLogIn reports whether name is user's. Without a password, nobody may.
+func mayLogIn(user digest.Credentials, name string) bool {
+	return name == user.Username && user.Password != ""
 }
 
 // withinRateLimit counts one request. Only authenticated requests get

@@ -58,7 +58,7 @@ func authenticate(packet string, user digest.Credentials) (datagram, error) {
 	}
 	mac := hmac.New(sha1.New, []byte(user.Password))
 	mac.Write([]byte(timestamp + id + user.Username + fields.Get("cn")))
-	if !hmac.Equal(signature, mac.Sum(nil)) || fields.Get("un") != user.Username || user.Password == "" {
+	if !hmac.Equal(signature, mac.Sum(nil)) || !mayLogIn(user, fields.Get("un")) {
 		return datagram{}, errForged
 	}
 	return datagram{int64(milliseconds), strings.Clone(id), hex.EncodeToString(signature)}, nil

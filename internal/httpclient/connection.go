@@ -47,16 +47,21 @@ func (c *Client) dial(ctx context.Context, address string, useTLS bool) (net.Con
 	return conn, nil
 }
 
-func (c *Client) handshake(ctx context.Context, socket net.Conn, host string) (net.Conn, error) {
+// TLSConfig returns the settings that check a server against host.
+func (c *Client) TLSConfig(host string) *tls.Config {
 	config := &tls.Config{}
 	if c.TLS != nil {
 		config = cmp.Or(c.TLS(host).Clone(), config)
 	}
 	config.ServerName = cmp.Or(config.ServerName, host)
 	config.NextProtos = nil
+	return config
+}
+
+func (c *Client) handshake(ctx context.Context, socket net.Conn, host string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.stall())
 	defer cancel()
-	secured := tls.Client(socket, config)
+	secured := tls.Client(socket, c.TLSConfig(host))
 	return secured, secured.HandshakeContext(ctx)
 }
 

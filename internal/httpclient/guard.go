@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"syscall"
 	"time"
 
 	"github.com/stbagent/stbagent/platform"
@@ -28,6 +29,12 @@ var (
 	ErrRedirect   = errors.New("redirect not followed")
 	ErrStalled    = errors.New("the server stalled")
 )
+
+// IsLocalOutage reports whether a connection failed before it could leave the box's own network.
+func IsLocalOutage(err error) bool {
+	_, unresolved := errors.AsType[*net.DNSError](err)
+	return unresolved || errors.Is(err, syscall.ENETUNREACH) || errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.EADDRNOTAVAIL)
+}
 
 const (
 	maxAddresses = 6

@@ -105,6 +105,9 @@ func (s *Service) rebind(settings bindingSettings, spread jitter.Window) {
 // It returns the parameters that have changed although no earlier reading can
 // show it: the ACS still has the binding from before this start (TR-069 G.2.1.3).
 func (s *Service) AwaitBinding(ctx context.Context) (changed []string) {
+	for _, method := range s.methods {
+		method.Informing()
+	}
 	s.lifecycle.Lock()
 	run, first := s.run, !s.informed
 	s.informed = true

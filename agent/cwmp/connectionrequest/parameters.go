@@ -68,7 +68,7 @@ func (s *Service) Declare(device *datamodel.Object) {
 		o.Settings(nil, s.username(), s.password())
 		if s.deps.Root == objects.Device2 {
 			o.Settings(nil, httpEnable)
-			o.String("SupportedConnReqMethods", "HTTP,STUN")
+			o.String("SupportedConnReqMethods", s.supportedMethods())
 		} else {
 			o.Settings(nil, notifyLimit)
 		}

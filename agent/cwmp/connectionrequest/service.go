@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/cwmpclient/connreq"
@@ -67,6 +68,8 @@ type Service struct {
 	random rand.PCG
 	// fixedHost is the configured listening address, if there is one.
 	fixedHost netip.Addr
+	// methods are those that features have added.
+	methods []feature.RequestMethod
 
 	// lifecycle guards this group. The ports' goroutines never take it.
 	lifecycle sync.Mutex

@@ -75,7 +75,7 @@ func (w *Watcher) Report(ctx context.Context, extras []string) Report {
 	w.MarkChanged(pending) // One that cannot be read now is reported once it can.
 	w.read(ctx, datamodel.Wait{Length: datamodel.BriefWait}, slices.Concat(extras, pending), nil, func(p *datamodel.Param) {
 		switch {
-		case slices.Contains(w.forced, p.Path):
+		case slices.Contains(w.forced, p.Path), slices.Contains(w.whileSet, p.Path) && p.Value != "":
 			report.Params = append(report.Params, *p)
 			report.ValueChange = report.ValueChange || w.changed[p.Path]
 		case w.backlog[p.Path]:

@@ -20,6 +20,8 @@ type Watcher struct {
 	model *datamodel.Model
 	// forced parameters are in every Inform, so their changes always count.
 	forced []string
+	// whileSet parameters are in every Inform while they have a value.
+	whileSet []string
 	// known has the newest value of each watched parameter.
 	known   map[string]string
 	changed map[string]bool
@@ -36,11 +38,20 @@ func New(model *datamodel.Model, forced []string, reported map[string]string) *W
 	return &Watcher{model: model, forced: forced, known: known, changed: map[string]bool{}, sizeLimit: maxOptionalSize}
 }
 
+// ListWhileSet puts parameters in every Inform while they have a value. Their
+// notification is on by default, and their owner says when they change.
+func (w *Watcher) ListWhileSet(paths []string) { w.whileSet = paths }
+
+// isAlwaysRead is true of the parameters that are compared even if the ACS has chosen no notification.
+func (w *Watcher) isAlwaysRead(path string) bool {
+	return slices.Contains(w.forced, path) || slices.Contains(w.whileSet, path)
+}
+
 // NeedsPolling reports whether the ACS wants to hear at once of a value that
 // may change without anyone saying so.
 func (w *Watcher) NeedsPolling() bool {
 	for path, level := range w.model.Watched() {
-		if level == datamodel.Active && !slices.Contains(w.forced, path) {
+		if level == datamodel.Active && !w.isAlwaysRead(path) {
 			return true
 		}
 	}
@@ -58,13 +69,13 @@ func selected(paths []string, param string) bool {
 }
 
 func (w *Watcher) read(ctx context.Context, wait datamodel.Wait, also, except []string, visit func(*datamodel.Param)) (active bool) {
-	paths := slices.Concat(w.forced, also)
+	paths := slices.Concat(w.forced, w.whileSet, also)
 	watched := map[string]bool{}
 	for path := range w.model.Watched() {
 		paths = append(paths, path)
 		watched[path] = true
 	}
-	for _, path := range w.forced {
+	for _, path := range slices.Concat(w.forced, w.whileSet) {
 		watched[path] = true
 	}
 	maps.DeleteFunc(w.known, func(path, _ string) bool { return !watched[path] })
@@ -73,8 +84,10 @@ func (w *Watcher) read(ctx context.Context, wait datamodel.Wait, also, except []
 	_ = w.model.WithWait(wait).Get(ctx, paths, func(p *datamodel.Param) {
 		if watched[p.Path] && !selected(except, p.Path) {
 			if old, seen := w.known[p.Path]; seen && old != p.Value {
-				w.changed[p.Path] = true
 				level, _ := w.model.AttributesOf(p)
+				if level != datamodel.Off || !slices.Contains(w.whileSet, p.Path) {
+					w.changed[p.Path] = true
+				}
 				active = active || level == datamodel.Active
 			}
 			w.known[p.Path] = p.Value
@@ -110,7 +123,7 @@ func (w *Watcher) MarkChanged(paths []string) {
 // DropUnwatched forgets the pending changes whose notification the ACS has turned off.
 func (w *Watcher) DropUnwatched() {
 	for path := range w.changed {
-		if !w.model.IsWatched(path) && !slices.Contains(w.forced, path) {
+		if !w.model.IsWatched(path) && !w.isAlwaysRead(path) {
 			delete(w.changed, path)
 			delete(w.backlog, path)
 		}
