@@ -22,14 +22,14 @@ func TestTheAgentConformsAsDevice2(t *testing.T) {
 		}
 		root.ExpectMatch(t, m)
 		service.ExpectMatch(t, m)
-		root.ExpectComplete(t, m, "Baseline:4", "EthernetInterface:2", "EthernetLink:1", "IPInterface:2")
+		root.ExpectComplete(t, m, "Baseline:4", "WiFiSSID:1", "EthernetLink:1", "IPInterface:2")
 		root.ExpectClaimable(t, m, "MemoryStatus:1", "ProcessStatus:1", "TempStatus:1", "UDPConnReq:1",
-			"IPPing:1", "TraceRoute:1", "Download:1", "Upload:1", "NSLookupDiag:1")
+			"IPPing:1", "TraceRoute:1", "Download:1", "Upload:1", "NSLookupDiag:1", "BulkDataColl:1", "BulkDataReports:1")
 
 		claimEverything(t, a)
 		root.ExpectMatch(t, m)
 		service.ExpectMatch(t, m)
-		root.ExpectClaimable(t, m, "Time:1", "Time:2")
+		root.ExpectClaimable(t, m, "Time:1", "Time:2", "EthernetInterface:2")
 		service.ExpectClaimable(t, m, "Baseline:2", "DigitalOutput:3", "CA:1", "DRM:1", "BasicPerfMon:2", "VideoPerfMon:1", "AudioPerfMon:1")
 	})
 }
