@@ -64,3 +64,33 @@ func TestInstallNeedsTheNotices(t *testing.T) {
 		t.Errorf("%v, %q, and wrote %v", err, output, written)
 	}
 }
+
+func TestInstallerGetsItsOwnUnits(t *testing.T) {
+	for installer, want := range map[string]string{
+		"none":     "stbagent.service",
+		"rauc":     "stbagent-rauc.service stbagent-trial.timer stbagent.service",
+		"swupdate": "stbagent-trial.timer stbagent.service",
+	} {
+		root := t.TempDir()
+		mustRun(t, install, root, "systemd", "linux", installer)
+		enabled := mustRun(t, `cd "$1"; find etc/systemd -type l -printf '%l\n' | LC_ALL=C sort |
+			while read -r unit; do test -f ".$unit" && basename "$unit"; done | xargs`, root)
+		if enabled != want+"\n" {
+			t.Errorf("%s enables %s", installer, enabled)
+		}
+		if installer != "none" {
+			mustRun(t, `cmp "$1/usr/lib/systemd/system/stbagent-trial.service" "$2/stbagent-trial.service"`, root, installer)
+		}
+	}
+}
+
+func TestInstallRefusesAnInstallerThatItCannotSetUp(t *testing.T) {
+	for _, wrong := range []struct{ init, installer, complaint string }{
+		{"busybox", "rauc", "need systemd"},
+		{"systemd", "mender", "no installer"},
+	} {
+		if output, err := run(t, install, t.TempDir(), wrong.init, "linux", wrong.installer); err == nil || !strings.Contains(output, wrong.complaint) {
+			t.Errorf("%v: %v, %q", wrong, err, output)
+		}
+	}
+}

@@ -6,7 +6,7 @@ STBAGENT_PRESET ?= "linux"
 STBAGENT_OMIT ?= ""
 # "rauc" or "swupdate" adds that installer's systemd units.
 STBAGENT_INSTALLER ?= "none"
-STBAGENT_INIT ?= "${@bb.utils.contains('INIT_MANAGER', 'systemd', 'systemd', 'sysvinit', d)}"
+STBAGENT_INIT ?= "${@bb.utils.contains('VIRTUAL-RUNTIME_init_manager', 'systemd', 'systemd', 'sysvinit', d)}"
 
 def stbagent_git(d, *args):
     clone = d.getVar('STBAGENT_CLONE')
