@@ -79,6 +79,15 @@ func TestOnlyAPowerCutWaitsForTheLongWindow(t *testing.T) {
 			r.register(set(server+"URL", r.config.ACS.URL+"?new"))
 			return r.timeToInform(r.powerCut, "0 BOOTSTRAP", "1 BOOT")
 		}},
+		"a new box that is sent on to another ACS": {short, func(r *rig) time.Duration {
+			r.register(set(server+"URL", r.config.ACS.URL+"?new"))
+			return r.timeToInform(func() {}, "0 BOOTSTRAP")
+		}},
+		"a fleet that moves to another ACS": {long, func(r *rig) time.Duration {
+			r.register()
+			r.call(set(server+"URL", r.config.ACS.URL+"?new"))
+			return r.timeToInform(func() {}, "0 BOOTSTRAP")
+		}},
 		"a network that is late after an ordered reboot": {short, func(r *rig) time.Duration {
 			orderReboot(r)
 			r.locked(func() { r.dialErr = syscall.ENETUNREACH })

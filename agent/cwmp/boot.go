@@ -35,6 +35,16 @@ func (c *Client) policyInForce(configured jitter.Policy) jitter.Policy {
 	return configured.DuringBoot(c.bootCause())
 }
 
+// spreadNewACS delays the first session with another ACS. A box that is sent on
+// while it registers is not part of a fleet's move, or was spread by that already.
+func (c *Client) spreadNewACS() {
+	policy := c.settings.Jitter
+	if c.lastSessionWasBootstrap {
+		policy = policy.DuringBoot(jitter.Bootstrap)
+	}
+	c.agenda.Spread(jitter.NewACS, policy, c.now())
+}
+
 // awaitReady puts off the start of the boot delay. After a mere restart it does
 // not, since a script that says "ready" runs once in a boot.
 func (c *Client) awaitReady(now time.Duration) {

@@ -24,7 +24,8 @@ type loopState struct {
 	missedPeriodic                int64
 	heartbeatDue, heartbeatFailed bool
 
-	lastContact time.Duration
+	lastContact             time.Duration
+	lastSessionWasBootstrap bool
 	// reportFailures counts the sessions that failed at a TransferComplete since one completed.
 	reportFailures int
 
@@ -215,7 +216,7 @@ func (c *Client) forgetACS() {
 	c.heartbeatDue = false
 	c.agenda.ResetRetries()
 	c.agenda.DueForEvent()
-	c.spread(jitter.NewACS)
+	c.spreadNewACS()
 	c.showNoSessionYet()
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
+	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/httpclient"
@@ -55,6 +57,7 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 	c.fallback.sessionEnded(accessOf(settings), report.Err == nil)
 	c.judgeNetworkChange(ctx, began, &report)
 	c.publishReport(&report)
+	c.lastSessionWasBootstrap = slices.Contains(e.events, event.Event{Code: event.Bootstrap})
 	c.reconfigure(ctx)
 	return report.Err == nil
 }

@@ -36,7 +36,7 @@ const (
 // String names the role in the log.
 func (r Role) String() string { return [...]string{"agent", "acs", "owner", "control_group"}[r] }
 
-// AgentLogName, after the vendor's prefix, names the object that holds the agent's log.
+// AgentLogName follows the vendor's prefix in the name of the object that holds the agent's log.
 const AgentLogName = "AgentLog"
 
 // IsAgentLog reports whether a path lies in that object.
