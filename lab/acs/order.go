@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 )
@@ -84,12 +85,14 @@ func (s *Server) set(ctx context.Context, b *box, request *soap.SetParameterValu
 		reading.ParameterNames = append(reading.ParameterNames, value.Name)
 	}
 	t := newTask(reading)
+	wasRead := false
 	t.then = func(response soap.Message) soap.Message {
 		present, isReading := response.(*soap.GetParameterValuesResponse)
 		if !isReading {
 			s.rememberLogin(b, request.ParameterList)
 			return nil
 		}
+		wasRead = true
 		for n, value := range request.ParameterList {
 			if i := slices.IndexFunc(present.ParameterList, func(p soap.ParameterValue) bool { return p.Name == value.Name }); i >= 0 {
 				request.ParameterList[n].Type = present.ParameterList[i].Type
@@ -97,5 +100,13 @@ func (s *Server) set(ctx context.Context, b *box, request *soap.SetParameterValu
 		}
 		return request
 	}
-	return s.perform(ctx, b, t, note)
+	response, err := s.perform(ctx, b, t, note)
+	hasAlias := slices.ContainsFunc(reading.ParameterNames, func(name string) bool { return strings.Contains(name, ".[") })
+	if err == nil || ctx.Err() != nil || wasRead || !hasAlias {
+		return response, err
+	}
+	// A row that the box is to create has nothing to read, so its values go as strings.
+	blind := newTask(request)
+	blind.then = t.then
+	return s.perform(ctx, b, blind, note)
 }
