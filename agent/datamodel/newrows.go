@@ -15,8 +15,8 @@ type newRows struct {
 	rows []string
 	// names gives each of rows its alias.
 	names []Request
-	// schemas has what is known of each table that was asked for a row.
-	schemas map[string]*namedTable
+	// tables has what is known of each table that was asked for a row.
+	tables map[string]*namedTable
 }
 
 // namedTable is a stored table whose rows take an alias.
@@ -29,22 +29,25 @@ func (m Model) planRows(ctx context.Context) *newRows {
 	draft := *m.saved.Get()
 	draft.Tables = maps.Clone(draft.Tables)
 	m.draft = &draft
-	return &newRows{view: m.forRequest(ctx), schemas: map[string]*namedTable{}}
+	return &newRows{view: m.forRequest(ctx), tables: map[string]*namedTable{}}
 }
 
 // tableAt returns nil unless path is such a table.
 func (n *newRows) tableAt(path string) *namedTable {
 
-	if table, isKnown := n.schemas[path]; isKnown {
+	if table, isKnown := n.tables[path]; isKnown {
 		return table
 	}
 	ctx := n.view.aliases.ctx
 	var table *namedTable
 	nodes, _ := n.view.Schema(ctx, path+string(AnyRow)+"."+AliasName) // An unknown path has no node.
-	if spec := n.view.editableTables(ctx, []string{path})[path]; spec != nil && len(nodes) == 1 && nodes[0].Writable {
-		table = &namedTable{spec, nodes[0].Spec}
+	// The schema comes first because it runs no command.
+	if len(nodes) == 1 && nodes[0].Writable {
+		if spec := n.view.editableTables(ctx, []string{path})[path]; spec != nil {
+			table = &namedTable{spec, nodes[0].Spec}
+		}
 	}
-	n.schemas[path] = table
+	n.tables[path] = table
 	return table
 }
 
