@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/stbagent/stbagent/agent/autonomous"
 	"github.com/stbagent/stbagent/agent/cwmp"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -45,16 +46,17 @@ type Agent struct {
 	deps   Deps
 	serial string
 
-	model     *datamodel.Model
-	external  external.Values
-	declared  *declared.Vendor
-	transfers *transfer.Service
-	power     *power.Service
-	trials    *trial.Service
-	uploads   *uploadrequest.Service
-	progress  *progress.Reporter
-	cwmp      *cwmp.Client
-	features  []Feature
+	model      *datamodel.Model
+	external   external.Values
+	declared   *declared.Vendor
+	transfers  *transfer.Service
+	autonomous *autonomous.Service
+	power      *power.Service
+	trials     *trial.Service
+	uploads    *uploadrequest.Service
+	progress   *progress.Reporter
+	cwmp       *cwmp.Client
+	features   []Feature
 
 	// writeLock is held by whoever changes settings. CWMP holds it for a whole
 	// session, so that the ACS never sees them change under it (TR-069 3.7.1.1).
@@ -142,11 +144,12 @@ func (a *Agent) addServices(client *httpclient.Client) {
 		ReportUndone:      func() { a.cwmp.ReportNetworkUndone() },
 		RetryReport:       func() { a.cwmp.RetryEvents() },
 	})
+	a.autonomous = a.newAutonomous(bootID)
 	a.cwmp = cwmp.New(cwmp.Deps{
 		Config: &config.Config, ConnectionRequests: config.ConnectionRequests, PollInterval: config.Notifications.PollInterval,
 		InformParameters: config.Vendor.InformParameters, EventParameters: a.eventParameters, WaitForReady: config.WaitForReady,
 		Serial: a.serial, BootID: bootID, Seed: deps.Seed, Box: deps.Box, Log: deps.Log,
-		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Power: a.power, Trials: a.trials,
+		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Autonomous: a.autonomous, Power: a.power, Trials: a.trials,
 		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Lookup: deps.Lookup, ResolveGuarded: client.Guard.Resolve,
 		Proxy: client.Proxy, TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
 		OnReconfigure: func() { a.tellFeatures(feature.ApplySettings) },
@@ -160,6 +163,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		OUI: string(config.Device.OUI), ProductClass: config.Device.ProductClass, Serial: a.serial,
 		Box: deps.Box, System: deps.System, Files: deps.Files,
 		HTTP: client, Dial: deps.Dial, Resolver: deps.Resolver,
+		Transfers: a.transfers, Runner: deps.Runner, Modules: config.Transfers.Modules, ReportReady: a.cwmp.TransferCompleted,
 		Jitter: a.cwmp.Jitter, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
 		ConnectionRequests: a.cwmp.ConnectionRequests(), WorkEnded: a.cwmp.Recheck,
 	}
@@ -172,7 +176,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 			a.features = append(a.features, made)
 		}
 	}
-	return nil
+	return a.joinModules()
 }
 
 func (a *Agent) addObjects(ctx context.Context) (err error) {

@@ -42,7 +42,7 @@ type Deps struct {
 	// Lookup finds the addresses of servers. It defaults to Resolver's.
 	Lookup platform.LookupFunc
 	// Installer is required if hooks.install_firmware is set, and must be a platform.Supervisor
-	// if downloads is. It has no default, because hook.Detached starts the running program a second time.
+	// if downloads is, and a platform.OutputSupervisor if software_modules is. It has no default, because hook.Detached starts the running program a second time.
 	Installer platform.Installer
 	// TLS defaults to the policy of acs.ca_file, acs.cert_file, acs.key_file and
 	// acs.legacy_tls. Many agents can share one from Config.ACS.LoadTrust.
@@ -70,7 +70,7 @@ type Deps struct {
 // SessionReport says how one session went.
 type SessionReport = cwmp.SessionReport
 
-var errNoInstaller = errors.New("hooks.install_firmware and downloads need Deps.Installer: pass hook.Detached{}, " +
+var errNoInstaller = errors.New("hooks.install_firmware, downloads and software_modules need Deps.Installer: pass hook.Detached{}, " +
 	"and have main call hook.Supervise when its first argument is hook.SuperviseCommand")
 
 // noInstaller starts nothing, but reads the result of an installer that earlier firmware started.

@@ -46,6 +46,7 @@ func (a *Agent) start(ctx context.Context) {
 	a.declared.Start()
 	upgraded := a.transfers.CausedBoot()
 	a.transfers.Start(ctx, !a.cwmp.BootIsReported())
+	a.autonomous.Start()
 	a.cwmp.Start(ctx, a.power.BootCause(), upgraded)
 	a.power.Start(ctx)
 	a.uploads.Collect()

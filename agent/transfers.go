@@ -2,12 +2,16 @@ package agent
 
 import (
 	"context"
+	"errors"
 
+	"github.com/stbagent/stbagent/agent/autonomous"
 	"github.com/stbagent/stbagent/agent/backup"
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/deployment"
 	"github.com/stbagent/stbagent/agent/progress"
 	"github.com/stbagent/stbagent/agent/uploadrequest"
+	"github.com/stbagent/stbagent/platform"
 )
 
 // addTransferObjects adds what is built on the transfer queue: backups, uploads
@@ -23,7 +27,35 @@ func (a *Agent) addTransferObjects() {
 		Ended: func() error { return a.cwmp.RaiseVendorEvent(string(uploadEnded(oui))) },
 	})
 	a.progress = progress.New(a.model, oui, a.transfers, a.power)
-	a.model.Add(backups.Declare, a.uploads.Declare, a.progress.Declare)
+	a.model.Add(backups.Declare, a.uploads.Declare, a.progress.Declare, a.autonomous.Declare)
+}
+
+func (a *Agent) newAutonomous(bootID string) *autonomous.Service {
+	return autonomous.New(autonomous.Deps{
+		Store: a.deps.Store, Model: a.model, Root: a.config.DataModel.Root, Box: a.deps.Box, BootID: bootID, Log: a.deps.Log,
+		ReportReady: func() { a.cwmp.TransferCompleted() },
+	})
+}
+
+// ReportTransfer durably queues the report of a transfer that the box's software has made by itself.
+func (a *Agent) ReportTransfer(t autonomous.Transfer) error { return a.autonomous.Add(t) }
+
+// joinModules gives CWMP the feature that manages software modules, if there is one.
+func (a *Agent) joinModules() error {
+	configured := len(a.config.Transfers.Modules.Command) > 0
+	if _, ok := a.deps.Installer.(platform.OutputSupervisor); configured && (!ok || a.deps.Installer == noInstaller{}) {
+		return errNoInstaller
+	}
+	for _, each := range a.features {
+		if manager, ok := each.(deployment.Manager); ok {
+			a.cwmp.ManageModules(manager)
+			return nil
+		}
+	}
+	if configured {
+		return errors.New("software_modules.command: the feature modules is not in this build")
+	}
+	return nil
 }
 
 // uploadEnded is the event that follows an upload which parameters have started.

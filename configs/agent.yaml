@@ -102,6 +102,11 @@ firmware:
 # Such as {file_type: "2 Web Content", command: [...]}; see docs/files.md.
 #downloads: []
 
+# The program behind ChangeDUState, such as [/usr/libexec/stbagent/opkg.sh, -d, example.com]. See docs/modules.md.
+software_modules:
+  #command: []
+  #verify: signature       # or none
+
 upload:
   #log_files: []
   #config_files: []

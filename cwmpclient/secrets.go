@@ -69,6 +69,10 @@ func (s *secrets) addRequest(request *received) {
 		s.addLogin(body.URL, body.Username, body.Password)
 	case *soap.Upload:
 		s.addLogin(body.URL, body.Username, body.Password)
+	case *soap.ChangeDUState:
+		for _, operation := range body.Operations {
+			s.addLogin(operation.URL, operation.Username, operation.Password)
+		}
 	case *soap.Unknown:
 		s.incomplete = true // Its arguments were not read.
 	}

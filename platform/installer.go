@@ -31,3 +31,21 @@ type Supervisor interface {
 	// StartWithTimeout is Start for a command that is killed, with its children, after timeout.
 	StartWithTimeout(command Command, record string, timeout time.Duration) error
 }
+
+// OutputSupervisor is a Supervisor that can keep what a command prints.
+type OutputSupervisor interface {
+	Supervisor
+	// StartWithOutput is StartWithTimeout for a command whose standard output is wanted.
+	StartWithOutput(command Command, record string, timeout time.Duration) error
+	// Output returns the last few kilobytes of it, once Wait has returned.
+	Output(record string) string
+}
+
+// ExitError is what Wait returns for a command that has ended with a status other than zero.
+type ExitError struct {
+	Status int
+	// Text has the status, and the command's last words.
+	Text string
+}
+
+func (e ExitError) Error() string { return e.Text }

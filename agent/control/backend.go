@@ -5,6 +5,7 @@ package control
 import (
 	"context"
 
+	"github.com/stbagent/stbagent/agent/autonomous"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/external"
 	"github.com/stbagent/stbagent/agent/status"
@@ -28,6 +29,8 @@ type Backend interface {
 	Ready()
 	// RaiseEvent checks a vendor event and queues it.
 	RaiseEvent(code string) error
+	// ReportTransfer queues the report of a transfer that the box has made by itself.
+	ReportTransfer(t autonomous.Transfer) error
 	// Reset forgets all that the ACS has set.
 	Reset(ctx context.Context) error
 	Standby() error

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/autonomous"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/external"
 	"github.com/stbagent/stbagent/agent/state"
@@ -78,6 +79,10 @@ func (a *fakeAgent) Ready()                       { _ = a.note("ready") }
 func (a *fakeAgent) Wake() error                  { return a.note("wake") }
 func (a *fakeAgent) SetBusy(busy bool)            { _ = a.note("busy", busy) }
 func (a *fakeAgent) DHCP(n int, p []byte) error   { return a.note("dhcp", n, p) }
+
+func (a *fakeAgent) ReportTransfer(t autonomous.Transfer) error {
+	return a.note("transferred", t.FileType)
+}
 
 func (a *fakeAgent) Status() Status {
 	const failure = "connecting to acs.example.net:443: refused"

@@ -38,6 +38,7 @@ func Verbs() []Verb {
 		{Name: "ready"},
 		{Name: "inform"},
 		{Name: "event", Arguments: "CODE", least: 1, most: many},
+		{Name: "transferred", Arguments: "[NAME=VALUE...]", most: many},
 		{Name: "standby"},
 		{Name: "wake"},
 		{Name: "busy", Arguments: "[SECONDS]", most: 1},
@@ -101,6 +102,8 @@ func (p *peer) perform(ctx context.Context, name, rest string) error {
 		return p.backend.Inform()
 	case "event":
 		return p.backend.RaiseEvent(strings.Join(args, " "))
+	case "transferred":
+		return p.transferred(args)
 	case "standby":
 		return p.backend.Standby()
 	case "wake":

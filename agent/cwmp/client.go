@@ -17,10 +17,12 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/stbagent/stbagent/agent/autonomous"
 	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/deployment"
 	"github.com/stbagent/stbagent/agent/power"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
@@ -54,10 +56,11 @@ type Deps struct {
 	Store *state.Store
 	Model *datamodel.Model
 	// WriteLock is held by the loop whenever it is awake, and so for each whole session.
-	WriteLock *semaphore.Weighted
-	Transfers *transfer.Service
-	Power     *power.Service
-	Trials    *networktrial.Service
+	WriteLock  *semaphore.Weighted
+	Transfers  *transfer.Service
+	Autonomous *autonomous.Service
+	Power      *power.Service
+	Trials     *networktrial.Service
 
 	Dial         platform.DialFunc
 	Listen       platform.ListenFunc
@@ -93,6 +96,7 @@ type Client struct {
 	events    *event.Queue
 	requests  *connectionrequest.Service
 	transfers *transfer.Service
+	modules   deployment.Manager // It is nil in a build without that feature.
 	fallback  *fallback
 	discovery *discovery
 
@@ -197,7 +201,7 @@ func (c *Client) DiagnosticsCompleted() {
 	c.send(eventRaised)
 }
 
-// TransferCompleted says that a transfer has a report for the ACS.
+// TransferCompleted says that a transfer or an order for software modules has a report for the ACS.
 func (c *Client) TransferCompleted() { c.send(eventRaised) }
 
 // followUpdate has the watched parameters read before the next poll, if someone

@@ -112,5 +112,5 @@ func (c *Client) poll(ctx context.Context) time.Duration {
 func (c *Client) spread(cause jitter.Cause) { c.agenda.Spread(cause, c.settings.Jitter, c.now()) }
 
 func (c *Client) hasEvents() bool {
-	return len(c.events.Pending()) > 0 || len(c.transfers.Completions()) > 0
+	return len(c.events.Pending()) > 0 || len(c.transfers.Completions()) > 0 || len(c.dueCompletions()) > 0
 }

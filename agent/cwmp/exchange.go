@@ -14,7 +14,7 @@ import (
 	"github.com/stbagent/stbagent/internal/datetime"
 )
 
-// maxReportFailures is how many sessions may fail at a TransferComplete before
+// maxReportFailures is how many sessions may fail at a report, such as TransferComplete, before
 // one goes without it. The ACS's own requests come after it, so an ACS that
 // cannot take the report could otherwise never manage the box again.
 const maxReportFailures = 3
@@ -33,16 +33,18 @@ type exchange struct {
 	methods    rpc.Server
 
 	hold *transfer.Hold
-	// announced lists the transfers in the Inform, and results those still to be sent.
-	announced []transfer.Completion
-	results   []transfer.Result
-	// undelivered counts the completed transfers, announced or not, that the ACS has not confirmed.
+	// announced lists the transfers in the Inform, others its other reports, and unsent all that are still to be sent.
+	announced       []transfer.Completion
+	others, unsent  []completion
+	askedForMethods bool
+	// undelivered counts the reports, announced or not, that the ACS has not confirmed.
 	undelivered int
 }
 
 func (e *exchange) gatherEvents() {
 	completions := e.client.transfers.Completions()
-	e.undelivered = len(completions)
+	others := e.client.dueCompletions()
+	e.undelivered = len(completions) + len(others)
 	if e.heartbeat {
 		e.events = []event.Event{{Code: event.Heartbeat}}
 		return
@@ -51,11 +53,15 @@ func (e *exchange) gatherEvents() {
 		e.announced = slices.DeleteFunc(completions, func(completion transfer.Completion) bool {
 			return e.client.version.spokeNewer && e.awaitsNewerVersion(rpc.TransferEvent(completion).Code)
 		})
+		e.others = others
 	}
-	transfers := transferEvents(e.announced, e.version)
+	reports := transferEvents(e.announced, e.version)
+	for _, each := range e.others {
+		reports = event.List(append(reports, each.events...))
+	}
 	const roomForValueChange = 1
-	e.batch = e.client.events.Take(len(transfers)+roomForValueChange, e.awaitsNewerVersion)
-	e.events = event.List(slices.Concat(e.batch.Events, transfers))
+	e.batch = e.client.events.Take(len(reports)+roomForValueChange, e.awaitsNewerVersion)
+	e.events = event.List(slices.Concat(e.batch.Events, reports))
 }
 
 // hasUndelivered reports whether a session that completed left something behind
@@ -126,7 +132,7 @@ func (e *exchange) Informed(agreed soap.Version) {
 	} else {
 		e.recordDelivery()
 	}
-	e.results = e.hold.Answered(e.ctx, e.announced)
+	e.queueCompletions(agreed)
 }
 
 // recordDelivery forgets the events and changes that the ACS has accepted.
@@ -141,23 +147,4 @@ func (e *exchange) recordDelivery() {
 	}))
 	c.informAccepted(e.parameters.OptionalSize)
 	e.parameters = notify.Report{}
-}
-
-func (e *exchange) NextRequest() soap.Message {
-	if len(e.results) == 0 {
-		return nil
-	}
-	return rpc.TransferComplete(e.results[0])
-}
-
-func (e *exchange) Answered(_, reply soap.Message) {
-	result := e.results[0]
-	e.results = e.results[1:]
-	if fault, refused := reply.(*soap.Fault); refused {
-		e.client.log.Warn("the ACS refused TransferComplete", "command_key", result.CommandKey, "error", fault)
-		return
-	}
-	e.client.logSaveError(e.client.events.ExpectRetry())
-	e.client.transfers.Acknowledge(result)
-	e.undelivered--
 }

@@ -26,7 +26,7 @@ type loopState struct {
 
 	lastContact             time.Duration
 	lastSessionWasBootstrap bool
-	// reportFailures counts the sessions that failed at a TransferComplete since one completed.
+	// reportFailures counts the sessions that failed at a report since one completed.
 	reportFailures int
 
 	nextLocate             time.Duration
@@ -41,6 +41,8 @@ type acsState struct {
 	informSize informSize
 	// tunnel says that the ACS's Digest works only through the proxy's CONNECT.
 	tunnel bool
+	// optionalReportsFrom is the uptime before which the ACS gets no report that it need not take.
+	optionalReportsFrom time.Duration
 }
 
 // Start takes up the stored state. It is called again after a factory reset.
@@ -208,7 +210,7 @@ func (c *Client) reconfigure(ctx context.Context) {
 // forgetACS drops all that was meant for the last ACS, and calls the new one.
 func (c *Client) forgetACS() {
 	c.log.Info("the ACS URL or the box's identity has changed")
-	c.transfers.DiscardResults()
+	c.discardCompletions()
 	c.watcher.Forget()
 	c.watcher.Unshrink()
 	c.acsState = acsState{}

@@ -22,6 +22,7 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 			rpc.Power(c.deps.Power),
 			[]rpc.Method{rpc.ScheduleInform(c.events, c.deps.Box)},
 			rpc.Transfers(c.transfers),
+			rpc.Modules(c.modules),
 		)
 	}
 	if slices.Contains(e.events, event.Event{Code: event.ConnectionRequest}) {

@@ -86,9 +86,7 @@ func (c *Client) failed(e *exchange, report *SessionReport) {
 	c.heartbeatFailed = e.heartbeat
 	c.networkWasDown = httpclient.IsLocalOutage(report.Err)
 	c.version.failed(e, report, now)
-	if report.Informed && len(e.results) > 0 {
-		c.reportFailures++
-	}
+	e.noteReportFailure()
 	if !report.Informed {
 		c.acs.MoveOn()
 		c.shrinkInform(e, report.Err)

@@ -11,6 +11,7 @@ import (
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/internal/httpclient"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
@@ -84,6 +85,14 @@ type Host struct {
 	// Jitter returns the delays in force, and Seed is for drawing them.
 	Jitter func() jitter.Policy
 	Seed   uint64
+
+	// Transfers takes handlers and requesters while the feature is made. Runner runs the integrator's commands.
+	Transfers *transfer.Service
+	Runner    platform.Runner
+	// Modules is the software_modules section, which shares its key with the firmware.
+	Modules transfer.ModulesConfig
+	// ReportReady says that a deployment.Manager has a new report.
+	ReportReady func()
 
 	// DiagnosticsComplete tells the ACS that a test which it requested has ended.
 	DiagnosticsComplete func()

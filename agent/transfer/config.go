@@ -18,10 +18,11 @@ const (
 	VerifyNone      = "none"
 )
 
-// Config holds the firmware, downloads and upload sections of the configuration file.
+// Config holds the firmware, downloads, software_modules and upload sections of the configuration file.
 type Config struct {
 	Firmware  FirmwareConfig   `key:"firmware"`
 	Downloads []DownloadConfig `key:"downloads"`
+	Modules   ModulesConfig    `key:"software_modules"`
 	Upload    UploadConfig     `key:"upload"`
 }
 
@@ -35,6 +36,12 @@ type DownloadConfig struct {
 	Timeout time.Duration `key:"timeout" max:"24h"`
 	// WhileBusy runs the hook without waiting for the viewer.
 	WhileBusy bool `key:"while_busy"`
+}
+
+// ModulesConfig names the program that lists, installs and uninstalls software modules.
+type ModulesConfig struct {
+	Command platform.Command `key:"command"`
+	Verify  string           `key:"verify" oneof:"signature,none"`
 }
 
 // FirmwareConfig says which images are taken, and how long each step may last.
@@ -65,7 +72,7 @@ type UploadConfig struct {
 
 // DefaultConfig demands a signature and has no key, so it installs nothing.
 func DefaultConfig() Config {
-	return Config{Firmware: FirmwareConfig{
+	return Config{Modules: ModulesConfig{Verify: VerifySignature}, Firmware: FirmwareConfig{
 		Verify:          VerifySignature,
 		SignatureSuffix: ".minisig",
 		MaxSize:         4 << 30,
@@ -81,9 +88,12 @@ func (c FirmwareConfig) checksSignature() bool { return c.Verify != VerifyInstal
 
 func (c DownloadConfig) checksSignature() bool { return c.Verify != VerifyNone }
 
-// UsesKey reports whether firmware or a download must be signed with firmware.public_key.
+// ChecksSignature reports whether there is a program, and its files must be signed.
+func (c ModulesConfig) ChecksSignature() bool { return len(c.Command) > 0 && c.Verify != VerifyNone }
+
+// UsesKey reports whether firmware, a download or a software module must be signed with firmware.public_key.
 func (c Config) UsesKey() bool {
-	return c.Firmware.checksSignature() || slices.ContainsFunc(c.Downloads, DownloadConfig.checksSignature)
+	return c.Firmware.checksSignature() || c.Modules.ChecksSignature() || slices.ContainsFunc(c.Downloads, DownloadConfig.checksSignature)
 }
 
 // Validate checks the sections against each other.

@@ -54,7 +54,7 @@ type downloader struct {
 // download succeeds only for a file that is whole, on flash, and verified as its
 // type demands. No signature is left at its end. authentic is File.Authentic.
 func (s *Service) download(ctx context.Context, j job, resumed bool) (authentic bool, err error) {
-	rules, err := s.rulesFor(j.FileType)
+	rules, err := s.rulesFor(j.FileType, j.Requester)
 	if err != nil {
 		return false, fail(DownloadFailed, "%v", err) // The configuration has changed since the request.
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 	"unicode"
 )
 
@@ -28,6 +29,7 @@ const (
 	DownloadFailed     Cause = 9010
 	UploadFailed       Cause = 9011
 	LoginRefused       Cause = 9012
+	MulticastFailed    Cause = 9014
 	ServerUnreachable  Cause = 9015
 	FileNotAccessible  Cause = 9016
 	DownloadIncomplete Cause = 9017
@@ -41,21 +43,35 @@ const (
 type Error struct {
 	Cause  Cause  `json:"code"`
 	Reason string `json:"reason"`
+	// ExitStatus is that of a Handler's Command which has failed.
+	ExitStatus int `json:"exit_status,omitempty"`
+	// NoRoom says that the file is too large for the box.
+	NoRoom bool `json:"no_room,omitempty"`
 	// temporary says that the same attempt may work later.
 	temporary bool
 }
 
 func (e Error) Error() string { return e.Reason }
 
-// fail keeps the reason printable and short, since it may quote a server or an installer.
 func fail(cause Cause, format string, args ...any) Error {
+	return Error{Cause: cause, Reason: Reasonf(format, args...)}
+}
+
+// Reasonf keeps the reason for a failure printable and short, since it may quote a server or an installer.
+func Reasonf(format string, args ...any) string {
 	reason := []rune(strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return ' '
 		}
 		return r
 	}, fmt.Sprintf(format, args...)))
-	return Error{Cause: cause, Reason: string(reason[:min(len(reason), maxReason)])}
+	return string(reason[:min(len(reason), maxReason)])
+}
+
+func noRoom(format string, args ...any) Error {
+	e := fail(DownloadFailed, format, args...)
+	e.NoRoom = true
+	return e
 }
 
 func (e Error) asTemporary() Error {
@@ -67,7 +83,8 @@ func (e Error) asTemporary() Error {
 func asError(err error, general Cause) Error {
 	var e Error
 	if err != nil && !errors.As(err, &e) {
-		return fail(general, "%v", err)
+		e = fail(general, "%v", err)
+		e.NoRoom = errors.Is(err, syscall.ENOSPC)
 	}
 	return e
 }

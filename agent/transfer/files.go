@@ -71,14 +71,14 @@ func (s *Service) removeUnusedFiles() {
 // are on disk.
 func (s *Service) checkRoom(rules rules, size, have int64) error {
 	if size > rules.maxSize {
-		return fmt.Errorf("the %s has at least %d bytes, and %s is %d", rules.noun, size, rules.maxSizeName, rules.maxSize)
+		return noRoom("the %s has at least %d bytes, and %s is %d", rules.noun, size, rules.maxSizeName, rules.maxSize)
 	}
 	free, err := s.freeSpace()
 	if err != nil {
 		return err
 	}
 	if room := free - spaceReserve; size-have > room {
-		return fmt.Errorf("the %s needs %d more bytes, and download_dir has room for %d", rules.noun, size-have, max(room, 0))
+		return noRoom("the %s needs %d more bytes, and download_dir has room for %d", rules.noun, size-have, max(room, 0))
 	}
 	return nil
 }

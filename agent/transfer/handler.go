@@ -39,6 +39,10 @@ type Handler struct {
 	// idempotent. An Error, such as one from Corrupted, keeps its cause.
 	Apply func(context.Context, File) error
 
+	// Requester, unless it is empty, is the only one that may order the type. Its
+	// results have the Output of Command, which takes a platform.OutputSupervisor.
+	Requester string
+
 	Signing Signing
 	// MaxSize counts bytes. If it is zero, firmware.max_size applies.
 	MaxSize int64
@@ -90,13 +94,33 @@ func (s *Service) apply(j job) {
 	})
 	if handler := s.handlers[j.FileType]; err == nil && handler.Apply == nil {
 		s.deps.Log.Info("download hook starts", "file_type", j.FileType, "command_key", j.CommandKey)
-		command := append(slices.Clone(handler.Command), s.imagePath(j.ID))
-		err = s.deps.Supervisor.StartWithTimeout(command, s.recordPath(j.ID), handler.timeout())
+		err = s.startHook(j, handler)
 	}
 	if err != nil {
 		s.due.installerEnded = true
 		s.finish(j, fail(Internal, "the file could not be handed over: %v", err))
 	}
+}
+
+func (s *Service) startHook(j job, handler Handler) error {
+	command := append(slices.Clone(handler.Command), cmp.Or(j.Argument, s.imagePath(j.ID)))
+	if handler.Requester == "" {
+		return s.deps.Supervisor.StartWithTimeout(command, s.recordPath(j.ID), handler.timeout())
+	}
+	supervisor, ok := s.deps.Supervisor.(platform.OutputSupervisor)
+	if !ok {
+		return errors.New("the agent's Installer is no platform.OutputSupervisor")
+	}
+	return supervisor.StartWithOutput(command, s.recordPath(j.ID), handler.timeout())
+}
+
+// hookOutput returns the end of what a hook that has ended has printed, if that was kept.
+func (s *Service) hookOutput(j job) string {
+	supervisor, ok := s.deps.Supervisor.(platform.OutputSupervisor)
+	if !ok || j.Stage != Applying || s.handlers[j.FileType].Requester == "" {
+		return ""
+	}
+	return supervisor.Output(s.recordPath(j.ID))
 }
 
 // stepApply runs a handler's Apply, or awaits its Command.
@@ -127,6 +151,10 @@ func (s *Service) awaitHook(ctx context.Context, j job, timeout time.Duration) e
 	case errors.Is(err, context.DeadlineExceeded):
 		return fail(DownloadFailed, "the hook did not end within %v", timeout)
 	default:
-		return fail(DownloadFailed, "the hook failed: %v", err)
+		failure := fail(DownloadFailed, "the hook failed: %v", err)
+		if exit, ok := errors.AsType[platform.ExitError](err); ok {
+			failure.ExitStatus = exit.Status
+		}
+		return failure
 	}
 }

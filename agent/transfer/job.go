@@ -36,16 +36,18 @@ const (
 
 // job is a transfer as the state stores it.
 type job struct {
-	ID             string   `json:"id"`
-	Sequence       uint64   `json:"sequence"`
-	Kind           Kind     `json:"method"`
-	Requester      string   `json:"requester,omitempty"`
-	CommandKey     string   `json:"command_key"`
-	FileType       string   `json:"file_type"`
-	FileSize       uint32   `json:"file_size,omitempty"`
-	TargetFileName string   `json:"target_file_name,omitempty"`
-	Remote         remote   `json:"remote,omitzero"`
-	Windows        []Window `json:"windows"`
+	ID             string `json:"id"`
+	Sequence       uint64 `json:"sequence"`
+	Kind           Kind   `json:"method"`
+	Requester      string `json:"requester,omitempty"`
+	CommandKey     string `json:"command_key"`
+	FileType       string `json:"file_type"`
+	FileSize       uint32 `json:"file_size,omitempty"`
+	TargetFileName string `json:"target_file_name,omitempty"`
+	Remote         remote `json:"remote,omitzero"`
+	// Argument is given to the hook in place of a file, and nothing is fetched.
+	Argument string   `json:"argument,omitempty"`
+	Windows  []Window `json:"windows"`
 	// Age is the time since the request, which Windows and NotBefore count from.
 	Age state.Stopwatch `json:"age"`
 
@@ -64,6 +66,8 @@ type job struct {
 	CompleteTime time.Time `json:"complete_time,omitzero"`
 	// Failure is the result of a job that is done, and before that its last error.
 	Failure Error `json:"fault,omitzero"`
+	// Output is Result.Output.
+	Output string `json:"output,omitempty"`
 	// Unreported marks an upgrade that ends without a result, because DiscardResults
 	// or a factory reset has dropped that, or reportEarly has made one already.
 	Unreported bool `json:"unreported,omitempty"`

@@ -12,7 +12,7 @@ const sectionName = "transfers"
 // queue is this package's section of the state.
 type queue struct {
 	// Jobs are keyed by a random ID, which also names their files.
-	Jobs map[string]job `json:"jobs,omitempty"`
+	Jobs map[string]job
 }
 
 // edit changes a job, unless it was cancelled or a factory reset has removed it.

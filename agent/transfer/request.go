@@ -35,6 +35,8 @@ type Request struct {
 	// FileSize, which is zero if unknown, and TargetFileName describe a download.
 	FileSize       uint32
 	TargetFileName string
+
+	argument string
 }
 
 // Download queues a download that begins after delay.
@@ -56,6 +58,21 @@ func (s *Service) ScheduleDownload(request Request, windows []Window) error {
 		}
 	}
 	return s.enqueueDownload(ScheduledDownload, request, windows)
+}
+
+// Run queues a run of the Command of the request's Handler, with argument in place of a
+// file. It takes its turn as a download would, and begins within the time given or never.
+func (s *Service) Run(request Request, argument string, within time.Duration) error {
+	request.argument = argument
+	return s.enqueue(ScheduledDownload, request, []Window{{End: within}})
+}
+
+// prepareRun takes the place of the download in a job that Run has queued.
+func (s *Service) prepareRun(j job) error {
+	if len(s.handlers[j.FileType].Command) == 0 {
+		return fail(DownloadFailed, "no command is configured for %q", j.FileType)
+	}
+	return os.MkdirAll(s.deps.Dir, 0o700) // It holds the hook's record.
 }
 
 // Upload queues the upload of a log or configuration, to begin after delay.
@@ -126,7 +143,7 @@ func (s *Service) enqueueDownload(kind Kind, request Request, windows []Window) 
 	if err := checkURL(request.URL); err != nil {
 		return err
 	}
-	rules, err := s.rulesFor(request.FileType)
+	rules, err := s.rulesFor(request.FileType, request.Requester)
 	if err != nil {
 		return err
 	}
@@ -139,7 +156,7 @@ func (s *Service) enqueueDownload(kind Kind, request Request, windows []Window) 
 		freed += s.storedBytes(other.ID)
 	}
 	if err := s.checkRoom(rules, int64(request.FileSize), freed); err != nil {
-		return fail(DownloadFailed, "%v", err)
+		return asError(err, DownloadFailed)
 	}
 	return s.enqueue(kind, request, windows)
 }
@@ -148,7 +165,7 @@ func (s *Service) enqueue(kind Kind, request Request, windows []Window) (err err
 	j := job{
 		ID: newID(), Kind: kind, Requester: request.Requester, Stage: Waiting, Windows: windows, Age: s.startStopwatch(),
 		CommandKey: request.CommandKey, FileType: request.FileType, FileSize: request.FileSize, TargetFileName: request.TargetFileName,
-		Remote: remote{request.URL, request.Username, request.Password},
+		Remote: remote{request.URL, request.Username, request.Password}, Argument: request.argument,
 	}
 	s.change(func() {
 		if len(s.visibleJobs(request.Requester)) >= maxJobs {

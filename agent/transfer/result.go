@@ -3,6 +3,8 @@ package transfer
 import (
 	"slices"
 	"time"
+
+	"github.com/stbagent/stbagent/platform"
 )
 
 // Completion names a transfer whose end the server has yet to acknowledge.
@@ -17,6 +19,8 @@ type Result struct {
 	Completion
 	// Err is nil or an Error.
 	Err error
+	// Output is the end of what the Command of a Handler with a Requester has printed.
+	Output string
 	// The times are zero if the clock was not set.
 	StartTime, CompleteTime time.Time
 }
@@ -58,7 +62,7 @@ func (s *Service) resultsOf(completions []Completion) []Result {
 		if j.Stage != Done || !slices.Contains(completions, j.completion()) {
 			continue
 		}
-		result := Result{Completion: j.completion(), StartTime: j.StartTime, CompleteTime: j.CompleteTime}
+		result := Result{Completion: j.completion(), Output: j.Output, StartTime: j.StartTime, CompleteTime: j.CompleteTime}
 		if j.Failure.Cause != 0 {
 			result.Err = j.Failure
 		}
@@ -96,9 +100,13 @@ func (s *Service) DiscardResults() {
 // finish gives a job its result, and drops its image and credentials.
 func (s *Service) finish(j job, failure Error) {
 	s.logResult(j, failure)
+	output := s.hookOutput(j)
 	s.recordQueue(func(q *queue) {
 		if !j.Unreported {
-			q.edit(j.ID, func(j *job) { j.conclude(failure, s.now()) })
+			q.edit(j.ID, func(j *job) {
+				j.conclude(failure, s.now())
+				j.Output = output
+			})
 			return
 		}
 		delete(q.Jobs, j.ID)
@@ -156,10 +164,12 @@ func (q *queue) correctEarlyReport(succeeded job, now time.Time) {
 	}
 }
 
-// now is the zero time while the clock is unset.
-func (s *Service) now() time.Time {
-	if !s.deps.Box.ClockTrusted() {
+func (s *Service) now() time.Time { return Timestamp(s.deps.Box) }
+
+// Timestamp is the time for a result. It is zero while the clock is unset.
+func Timestamp(clock platform.Clock) time.Time {
+	if !clock.ClockTrusted() {
 		return time.Time{}
 	}
-	return s.deps.Box.Now().UTC().Truncate(time.Second)
+	return clock.Now().UTC().Truncate(time.Second)
 }

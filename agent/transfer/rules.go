@@ -16,10 +16,12 @@ type rules struct {
 }
 
 // rulesFor returns an Error for a file type that this box cannot take.
-func (s *Service) rulesFor(fileType string) (rules, error) {
+func (s *Service) rulesFor(fileType, requester string) (rules, error) {
 	r := rules{maxSize: s.config.MaxSize, maxSizeName: "firmware.max_size", noun: job{FileType: fileType}.noun()}
 	subject := "firmware"
-	switch handler, handled := s.handlers[fileType]; {
+	handlers := maps.Clone(s.handlers)
+	maps.DeleteFunc(handlers, func(_ string, h Handler) bool { return h.Requester != "" && h.Requester != requester })
+	switch handler, handled := handlers[fileType]; {
 	case handled:
 		subject = "the file"
 		r.signing = handler.Signing
@@ -28,7 +30,7 @@ func (s *Service) rulesFor(fileType string) (rules, error) {
 			r.maxSizeName = "the limit for its type"
 		}
 	case fileType != FirmwareImage:
-		supported := append([]string{FirmwareImage}, slices.Sorted(maps.Keys(s.handlers))...)
+		supported := append([]string{FirmwareImage}, slices.Sorted(maps.Keys(handlers))...)
 		return r, fail(InvalidRequest, "FileType %q is not supported, only %q", fileType, supported)
 	case len(s.deps.Hooks.InstallFirmware) == 0:
 		return r, fail(NotConfigured, "this box cannot install firmware: hooks.install_firmware is not set")

@@ -88,7 +88,7 @@ func (s *Service) mayRun(j job) (may bool, wait time.Duration) {
 func (s *Service) stepTransfer(j job) time.Duration {
 	if s.storedBytes(j.ID) > 0 && s.stateLacksRoom() {
 		s.stopTransfer(j.ID)
-		s.finish(j, fail(DownloadFailed, "no space is left on the flash, so the %s was removed to make room for the settings", j.noun()))
+		s.finish(j, noRoom("no space is left on the flash, so the %s was removed to make room for the settings", j.noun()))
 		return never
 	}
 	may, wait := s.mayRun(j)
@@ -154,8 +154,11 @@ func (s *Service) startTransfer(j job, resumed bool) {
 	}
 	var authentic bool
 	s.launch(&s.transferTask, j.ID, func(ctx context.Context) (err error) {
-		if j.Kind == Upload {
+		switch {
+		case j.Kind == Upload:
 			return s.upload(ctx, j, resumed)
+		case j.Argument != "":
+			return s.prepareRun(j)
 		}
 		authentic, err = s.download(ctx, j, resumed)
 		return err

@@ -1,6 +1,39 @@
 package transfer
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"maps"
+)
+
+// storedQueue is the queue in the state. A release that knows no requesters would report
+// their downloads to the ACS as its own and then forget them, so they lie where it does not look.
+type storedQueue struct {
+	Jobs      map[string]job `json:"jobs,omitempty"`
+	Requested map[string]job `json:"requested_downloads,omitempty"`
+}
+
+func (q queue) MarshalJSON() ([]byte, error) {
+	stored := storedQueue{Jobs: map[string]job{}, Requested: map[string]job{}}
+	for id, j := range q.Jobs {
+		if j.Requester != "" && j.Kind != Upload && !j.isFirmware() {
+			stored.Requested[id] = j
+		} else {
+			stored.Jobs[id] = j
+		}
+	}
+	return json.Marshal(stored)
+}
+
+func (q *queue) UnmarshalJSON(text []byte) error {
+	var stored storedQueue
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return err
+	}
+	q.Jobs = map[string]job{}
+	maps.Copy(q.Jobs, stored.Jobs)
+	maps.Copy(q.Jobs, stored.Requested)
+	return nil
+}
 
 // storedJob is a job in the state. A release that takes only firmware would install
 // any download that it finds unfinished. So a download of another type is stored as

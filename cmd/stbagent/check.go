@@ -198,6 +198,7 @@ func (r *checkReport) checkInstallation(file *configs.File) error {
 	checkCommand("hooks.factory_reset", hooks.FactoryReset)
 	checkCommand("hooks.install_firmware", hooks.InstallFirmware)
 	checkCommand("hooks.confirm_firmware", hooks.ConfirmFirmware)
+	checkCommand("software_modules.command", file.Agent.Transfers.Modules.Command)
 	for i, download := range file.Agent.Transfers.Downloads {
 		checkCommand(fmt.Sprintf("downloads[%d].command", i), download.Command)
 	}

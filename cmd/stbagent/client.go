@@ -24,6 +24,9 @@ const clientUsage = `  status                  connection, sessions, pending eve
   set PATH=VALUE...       write parameters, all or none; "-" reads them from standard input
   inform                  open a session with the ACS now
   event CODE              raise a vendor event
+  transferred [NAME=VALUE...]
+                          report a transfer of the box's own, such as an upgrade over the air: type, url,
+                          announce_url, size, name, upload, started, after_reboot, fault and reason
   publish PATH=VALUE...   supply values that the box's software owns; "-" as for set
   withdraw PATH           take published values back
   ready                   say that the box's software is up; see control.wait_for_ready

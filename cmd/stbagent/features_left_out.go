@@ -22,6 +22,8 @@ func (leftOut) mqttStatus() wiring {
 	return wiring{sections: []configs.Section{configs.LeftOut("status")}}
 }
 
+func (leftOut) modules() wiring { return wiring{} }
+
 func (leftOut) simulator() wiring {
 	return wiring{replaceBox: func(file *configs.File, _ *agent.Deps) error {
 		if file.Platform.Kind == configs.KindSimulated {

@@ -45,6 +45,8 @@ func formatResponse(response soap.Message) (string, any) {
 		return formatLines(response.ParameterList, formatAttributes)
 	case *soap.GetAllQueuedTransfersResponse:
 		return formatTransfers(response.TransferList)
+	case *soap.DUStateChangeComplete:
+		return formatLines(response.Results, formatOperationResult)
 	case *soap.AddObjectResponse:
 		return strconv.FormatUint(uint64(response.InstanceNumber), 10) + "\n", map[string]uint32{"instance": response.InstanceNumber}
 	}

@@ -34,6 +34,7 @@ func orderVerbs() []verb {
 		{"upgrade", "BOX IMAGE", 2, 2, "Has the box install IMAGE, a URL or a file, and awaits the outcome.", order(declareUpgrade)},
 		{"download", "BOX TYPE FILE", 3, 3, "Has the box fetch a FILE or URL of a TYPE such as '2 Web Content'.", order(declareDownload)},
 		{"upload", "BOX FILE", 2, 2, "Has the box send its log or another file to FILE, or to a URL.", order(declareUpload)},
+		{"module", "BOX ACTION [FILE|UUID]", 2, 3, "Changes a software module: install FILE, update [FILE] or uninstall UUID.", order(declareModule)},
 		{"transfers", "BOX", 1, 1, "Lists the transfers that the box has queued.", always(&soap.GetAllQueuedTransfers{})},
 		{"cancel", "BOX KEY", 2, 2, "Cancels the transfers with a command key.", simple(cancelTransfer)},
 	}

@@ -19,29 +19,45 @@ type transferFlags struct {
 	login      digest.Credentials
 }
 
+// declareDelayedTransfer is declareTransfer for a request that has DelaySeconds.
+func declareDelayedTransfer(flags *pflag.FlagSet, order *acs.Order) *transferFlags {
+	t := declareTransfer(flags, order)
+	flags.StringVar(&t.delay, "delay", "0", "the box begins after `D`")
+	return t
+}
+
 func declareTransfer(flags *pflag.FlagSet, order *acs.Order) *transferFlags {
 	t := &transferFlags{order: order}
 	flags.StringVar(&t.key, "key", "", "the command `KEY`, for 'cancel' (default a random one)")
-	flags.StringVar(&t.delay, "delay", "0", "the box begins after `D`")
 	flags.BoolVar(&order.NoWait, "no-wait", false, "end when the box has accepted the transfer")
 	declareLogin(flags, &t.login, "the box logs in to the URL as `NAME`")
 	return t
 }
 
-// complete fills in the defaults. It returns the place if that is a URL, and otherwise makes it the order's file.
+// complete fills in the defaults, and locates the place.
 func (t *transferFlags) complete(place string) (url string, delay uint32, err error) {
-	completeLogin(&t.login)
-	if t.key == "" {
-		t.key = rand.Text()
-	}
+	t.completeKey()
 	if delay, err = parseSeconds(t.delay); err != nil {
 		return "", 0, err
 	}
+	url, err = t.locate(place)
+	return url, delay, err
+}
+
+func (t *transferFlags) completeKey() {
+	if t.key == "" {
+		t.key = rand.Text()
+	}
+}
+
+// locate returns the place if that is a URL, and otherwise makes it the order's file.
+func (t *transferFlags) locate(place string) (url string, err error) {
+	completeLogin(&t.login)
 	if strings.Contains(place, "://") {
-		return place, delay, nil
+		return place, nil
 	}
 	t.order.File, err = filepath.Abs(place)
-	return "", delay, err
+	return "", err
 }
 
 func declareUpgrade(flags *pflag.FlagSet, order *acs.Order) makeRequest {
@@ -52,7 +68,7 @@ func declareUpgrade(flags *pflag.FlagSet, order *acs.Order) makeRequest {
 }
 
 func declareDownload(flags *pflag.FlagSet, order *acs.Order) makeRequest {
-	t := declareTransfer(flags, order)
+	t := declareDelayedTransfer(flags, order)
 	target := flags.String("target", "", "the `NAME` that the file gets on the box")
 	windows := flags.StringArray("window", nil, "send ScheduleDownload, with one or two windows `START-END[,MODE]` from now, such as 1h-3h,idle; MODE is any, immediately or idle")
 	return func(operands []string) (soap.Message, error) {
@@ -101,7 +117,7 @@ func parseWindow(text string) (window soap.TimeWindow, err error) {
 }
 
 func declareUpload(flags *pflag.FlagSet, order *acs.Order) makeRequest {
-	t := declareTransfer(flags, order)
+	t := declareDelayedTransfer(flags, order)
 	fileType := flags.String("type", "2 Vendor Log File", "the file's `TYPE`, such as '3 Vendor Configuration File 1'")
 	return func(operands []string) (soap.Message, error) {
 		url, delay, err := t.complete(operands[0])

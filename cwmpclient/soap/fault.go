@@ -44,6 +44,17 @@ const (
 	FileAuthenticationFailure FaultCode = 9019
 	TimeWindowsMissed         FaultCode = 9020
 	CancelNotPermitted        FaultCode = 9021
+	InvalidUUID               FaultCode = 9022
+	UnknownEnvironment        FaultCode = 9023
+	DisabledEnvironment       FaultCode = 9024
+	EnvironmentMismatch       FaultCode = 9025
+	DuplicateUnit             FaultCode = 9026
+	SystemResourcesExceeded   FaultCode = 9027
+	UnknownUnit               FaultCode = 9028
+	InvalidUnitState          FaultCode = 9029
+	DowngradeNotPermitted     FaultCode = 9030
+	VersionNotSpecified       FaultCode = 9031
+	VersionExists             FaultCode = 9032
 )
 
 // maxFaultString is the schema's limit in TransferComplete. Other faults keep

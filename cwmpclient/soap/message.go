@@ -52,6 +52,9 @@ func New(method string) Message {
 		(*CancelTransfer)(nil), (*CancelTransferResponse)(nil),
 		(*GetAllQueuedTransfers)(nil), (*GetAllQueuedTransfersResponse)(nil),
 		(*TransferComplete)(nil), (*TransferCompleteResponse)(nil),
+		(*AutonomousTransferComplete)(nil), (*AutonomousTransferCompleteResponse)(nil),
+		(*ChangeDUState)(nil), (*ChangeDUStateResponse)(nil),
+		(*DUStateChangeComplete)(nil), (*DUStateChangeCompleteResponse)(nil),
 	} {
 		if m.Method() == method {
 			return reflect.New(reflect.TypeOf(m).Elem()).Interface().(Message)

@@ -2,6 +2,9 @@ package soap
 
 import "time"
 
+// maxURL is above the schema's limits, which signed URLs exceed.
+const maxURL = 4096
+
 // Download fetches and applies a file (TR-069 A.3.2.8).
 type Download struct {
 	CommandKey     string
@@ -193,6 +196,43 @@ func (m *TransferComplete) faultCodeIn(v Version) FaultCode {
 	return DownloadFailure
 }
 
+// AutonomousTransferComplete reports a transfer that the ACS did not order (TR-069 A.3.3.3).
+type AutonomousTransferComplete struct {
+	AnnounceURL    string
+	TransferURL    string
+	IsDownload     bool
+	FileType       string
+	FileSize       uint32
+	TargetFileName string
+	FaultCode      FaultCode // 0 for success
+	FaultString    string
+	StartTime      time.Time // zero if unknown
+	CompleteTime   time.Time
+}
+
+// Method implements Message.
+func (*AutonomousTransferComplete) Method() string { return "AutonomousTransferComplete" }
+
+func (m *AutonomousTransferComplete) describe(c *codec) {
+	c.text("AnnounceURL", &m.AnnounceURL, maxURL, optional)
+	c.text("TransferURL", &m.TransferURL, maxURL, optional)
+	c.boolean("IsDownload", &m.IsDownload)
+	c.text("FileType", &m.FileType, maxType, required)
+	c.target(&m.FileSize, &m.TargetFileName)
+	c.structure("FaultStruct", func() { c.fault(&m.FaultCode, &m.FaultString) })
+	c.period(&m.StartTime, &m.CompleteTime)
+}
+
+// AutonomousTransferCompleteResponse answers AutonomousTransferComplete.
+type AutonomousTransferCompleteResponse struct{}
+
+// Method implements Message.
+func (*AutonomousTransferCompleteResponse) Method() string {
+	return "AutonomousTransferCompleteResponse"
+}
+
+func (*AutonomousTransferCompleteResponse) describe(*codec) {}
+
 // TimeWindow is when a ScheduleDownload may run, in seconds from its receipt.
 type TimeWindow struct {
 	WindowStart uint32
@@ -229,7 +269,6 @@ func (t *QueuedTransfer) describe(c *codec) {
 }
 
 func (c *codec) file(fileType, url, username, password *string) {
-	const maxURL = 4096 // the schema says 256, which signed URLs exceed
 	c.text("FileType", fileType, maxType, required)
 	c.text("URL", url, maxURL, required)
 	c.text("Username", username, maxName, optional)

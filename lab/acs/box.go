@@ -51,7 +51,7 @@ type box struct {
 	// refusedLogin is set if the box would not take connection request credentials.
 	refusedLogin bool
 	// transfers has a channel for each awaited TransferComplete, by command key.
-	transfers map[string]chan error
+	transfers map[string]chan ending
 }
 
 // update changes a box, under s.mu, and stores the events that change returns

@@ -66,10 +66,16 @@ func (s *Server) Do(ctx context.Context, order Order, note func(string)) (soap.M
 		return s.transfer(ctx, b, order, transferArguments{request.CommandKey, &request.URL, &request.FileSize}, note)
 	case *soap.Upload:
 		return s.transfer(ctx, b, order, transferArguments{request.CommandKey, &request.URL, nil}, note)
+	case *soap.ChangeDUState:
+		arguments, err := moduleArguments(request)
+		if err != nil {
+			return nil, err
+		}
+		return s.transfer(ctx, b, order, arguments, note)
 	case *soap.CancelTransfer:
 		response, err := s.perform(ctx, b, newTask(request), note)
 		if err == nil {
-			s.endTransfer(b, request.CommandKey, errors.New("the transfer was cancelled"))
+			s.endTransfer(b, request.CommandKey, ending{err: errors.New("the transfer was cancelled")})
 		}
 		return response, err
 	default:

@@ -137,10 +137,17 @@ func (n *session) reject(err error) reply {
 func (n *session) answer(request soap.Envelope) reply {
 	switch message := request.Body.(type) {
 	case *soap.GetRPCMethods:
-		return answerTo(request, &soap.GetRPCMethodsResponse{MethodList: []string{"Inform", "GetRPCMethods", "TransferComplete"}})
+		methods := []string{"Inform", "GetRPCMethods", "TransferComplete", "AutonomousTransferComplete", "DUStateChangeComplete"}
+		return answerTo(request, &soap.GetRPCMethodsResponse{MethodList: methods})
 	case *soap.TransferComplete:
 		n.server.transferEnded(n.box, message)
 		return answerTo(request, &soap.TransferCompleteResponse{})
+	case *soap.AutonomousTransferComplete:
+		n.server.autonomousTransferEnded(n.box, message)
+		return answerTo(request, &soap.AutonomousTransferCompleteResponse{})
+	case *soap.DUStateChangeComplete:
+		n.server.modulesChanged(n.box, message)
+		return answerTo(request, &soap.DUStateChangeCompleteResponse{})
 	case *soap.Inform:
 		return n.reject(errors.New("a session has only one Inform"))
 	}

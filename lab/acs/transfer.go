@@ -1,6 +1,7 @@
 package acs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -15,7 +16,13 @@ type transferArguments struct {
 	fileSize   *uint32 // nil for an upload
 }
 
-// transfer sends the order's request, and waits for the TransferComplete with its command key.
+// ending ends an order's wait. report, if it is set, is shown in place of the box's response.
+type ending struct {
+	report soap.Message
+	err    error
+}
+
+// transfer sends the order's request, and waits for the TransferComplete or DUStateChangeComplete with its command key.
 func (s *Server) transfer(ctx context.Context, b *box, order Order, arguments transferArguments, note func(string)) (soap.Message, error) {
 	t := newTask(order.Request.Message)
 	if order.File != "" {
@@ -30,11 +37,11 @@ func (s *Server) transfer(ctx context.Context, b *box, order Order, arguments tr
 		}
 	}
 	key := arguments.commandKey
-	outcome, err := s.expectTransfer(b, key)
+	ended, err := s.expectTransfer(b, key)
 	if err != nil {
 		return nil, err
 	}
-	defer s.forgetTransfer(b, key, outcome)
+	defer s.forgetTransfer(b, key, ended)
 	response, err := s.perform(ctx, b, t, note)
 	if err != nil || isFinished(response) {
 		return response, err
@@ -43,8 +50,13 @@ func (s *Server) transfer(ctx context.Context, b *box, order Order, arguments tr
 		note("the box has accepted the transfer " + key)
 		return response, nil
 	}
-	note("the box has accepted the transfer " + key + "; waiting for its TransferComplete")
-	return response, await(ctx, outcome)
+	note("the box has accepted the transfer " + key + "; waiting for its report")
+	select {
+	case result := <-ended:
+		return cmp.Or(result.report, response), result.err
+	case <-ctx.Done():
+		return response, context.Cause(ctx)
+	}
 }
 
 // isFinished reports whether a response says that no TransferComplete will follow.
@@ -58,34 +70,34 @@ func isFinished(response soap.Message) bool {
 	return false
 }
 
-func (s *Server) expectTransfer(b *box, key string) (chan error, error) {
+func (s *Server) expectTransfer(b *box, key string) (chan ending, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if b.transfers[key] != nil {
 		return nil, fmt.Errorf("another command waits for a transfer with the key %q", key)
 	}
 	if b.transfers == nil {
-		b.transfers = map[string]chan error{}
+		b.transfers = map[string]chan ending{}
 	}
-	b.transfers[key] = make(chan error, 1)
+	b.transfers[key] = make(chan ending, 1)
 	return b.transfers[key], nil
 }
 
 // forgetTransfer leaves a later order with the same key alone.
-func (s *Server) forgetTransfer(b *box, key string, outcome chan error) {
+func (s *Server) forgetTransfer(b *box, key string, ended chan ending) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if b.transfers[key] == outcome {
+	if b.transfers[key] == ended {
 		delete(b.transfers, key)
 	}
 }
 
 // endTransfer gives the outcome to the order that waits for it, if one does.
-func (s *Server) endTransfer(b *box, key string, err error) {
+func (s *Server) endTransfer(b *box, key string, result ending) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if outcome := b.transfers[key]; outcome != nil {
-		outcome <- err
+	if ended := b.transfers[key]; ended != nil {
+		ended <- result
 		delete(b.transfers, key)
 	}
 }
@@ -98,5 +110,13 @@ func (s *Server) transferEnded(b *box, message *soap.TransferComplete) {
 		err = fmt.Errorf("the transfer failed with fault %d: %s", message.FaultCode, message.FaultString)
 		s.print(b.Serial, err.Error())
 	}
-	s.endTransfer(b, message.CommandKey, err)
+	s.endTransfer(b, message.CommandKey, ending{err: err})
+}
+
+func (s *Server) autonomousTransferEnded(b *box, message *soap.AutonomousTransferComplete) {
+	text := fmt.Sprintf("the box's own transfer of %q succeeded", message.FileType)
+	if message.FaultCode != 0 {
+		text = fmt.Sprintf("the box's own transfer of %q failed with fault %d: %s", message.FileType, message.FaultCode, message.FaultString)
+	}
+	s.print(b.Serial, text)
 }

@@ -31,6 +31,9 @@ type ACS struct {
 	// is empty, from any user.
 	Username, Password string
 
+	// Lacks names the methods that it neither lists nor takes, such as AutonomousTransferComplete.
+	Lacks []string
+
 	// Timeout is how long Next waits. If zero, it is 30 days on virtual time
 	// and 30 seconds on real time.
 	Timeout time.Duration
@@ -91,7 +94,7 @@ type Failure struct {
 	// InformFault answers the Inform. After 8005 the CPE's repeat is a new session here.
 	InformFault soap.FaultCode
 
-	// TransferCompleteFault answers each TransferComplete; the session goes on.
+	// TransferCompleteFault answers each TransferComplete or other report; the session goes on.
 	TransferCompleteFault soap.FaultCode
 
 	// DropAfterInform closes the connection on the POST after the InformResponse.

@@ -160,7 +160,7 @@ func (a *ACS) proceed(p *progress, envelope soap.Envelope) answer {
 		return a.reject(p, fmt.Errorf("%s came out of turn", message.Method()))
 	default:
 		p.Requests = append(p.Requests, message)
-		return p.send(soap.Envelope{ID: envelope.ID, Body: p.respond(message)})
+		return p.send(soap.Envelope{ID: envelope.ID, Body: a.respond(p, message)})
 	}
 	switch {
 	case len(a.queue) > 0:
@@ -177,17 +177,18 @@ func (a *ACS) proceed(p *progress, envelope soap.Envelope) answer {
 
 func (p *progress) requestID() string { return "acs-" + strconv.Itoa(len(p.Replies)+1) }
 
-func (p *progress) respond(request soap.Message) soap.Message {
-	switch request.(type) {
-	case *soap.GetRPCMethods:
-		return &soap.GetRPCMethodsResponse{MethodList: []string{"Inform", "GetRPCMethods", "TransferComplete"}}
-	case *soap.TransferComplete:
-		if code := p.failure.TransferCompleteFault; code != 0 {
-			return soap.Faultf(code, "%v", ErrScripted)
-		}
-		return &soap.TransferCompleteResponse{}
+func (a *ACS) respond(p *progress, request soap.Message) soap.Message {
+	methods := []string{"Inform", "GetRPCMethods", "TransferComplete", "AutonomousTransferComplete", "DUStateChangeComplete"}
+	methods = slices.DeleteFunc(methods, func(method string) bool { return slices.Contains(a.Lacks, method) })
+	switch method := request.Method(); {
+	case !slices.Contains(methods, method):
+		return soap.Faultf(soap.ACSMethodNotSupported, "%s is not supported", method)
+	case method == "GetRPCMethods":
+		return &soap.GetRPCMethodsResponse{MethodList: methods}
+	case p.failure.TransferCompleteFault != 0:
+		return soap.Faultf(p.failure.TransferCompleteFault, "%v", ErrScripted)
 	}
-	return soap.Faultf(soap.ACSMethodNotSupported, "%s is not supported", request.Method())
+	return soap.New(request.Method() + "Response")
 }
 
 func (p *progress) send(envelope soap.Envelope) answer {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -32,7 +33,12 @@ const (
 type Detached struct{}
 
 // Start implements platform.Installer.
-func (Detached) Start(command platform.Command, record string) error {
+func (d Detached) Start(command platform.Command, record string) error {
+	return d.start(command, record, nil)
+}
+
+// start discards the command's standard output if stdout is nil.
+func (Detached) start(command platform.Command, record string, stdout io.Writer) error {
 	file, err := os.OpenFile(record, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -53,6 +59,7 @@ func (Detached) Start(command platform.Command, record string) error {
 		// Under another name, "killall stbagent" does not stop it.
 		Args:        append([]string{"installer-supervisor", SuperviseCommand}, command...),
 		Env:         environment(), // The installer inherits it.
+		Stdout:      stdout,
 		Stderr:      stderr,
 		ExtraFiles:  []*os.File{file},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
@@ -66,7 +73,11 @@ func (Detached) Start(command platform.Command, record string) error {
 
 // StartWithTimeout implements platform.Supervisor.
 func (d Detached) StartWithTimeout(command platform.Command, record string, timeout time.Duration) error {
-	return d.Start(append(platform.Command{timeoutOption + timeout.String()}, command...), record)
+	return d.Start(withTimeout(command, timeout), record)
+}
+
+func withTimeout(command platform.Command, timeout time.Duration) platform.Command {
+	return append(platform.Command{timeoutOption + timeout.String()}, command...)
 }
 
 // Wait implements platform.Installer.
@@ -125,21 +136,30 @@ func readResult(record *os.File) error {
 	if !failed {
 		return platform.ErrInstallerInterrupted
 	}
+	statusText, _ := strings.CutPrefix(cause, "exit status ")
 	if reason := lastLine(record.Name() + stderrSuffix); reason != "" {
 		cause += ": " + reason
+	}
+	if status, err := strconv.Atoi(statusText); err == nil {
+		return platform.ExitError{Status: status, Text: cause}
 	}
 	return errors.New(cause)
 }
 
 // lastLine returns the last line of a file, where a program says why it gave up.
 func lastLine(path string) string {
+	tail := bytes.TrimSpace(tailOf(path, maxLastLine))
+	return string(tail[bytes.LastIndexByte(tail, '\n')+1:])
+}
+
+// tailOf returns the last bytes of a file, or none if it cannot be read.
+func tailOf(path string, size int64) []byte {
 	file, err := os.Open(path)
 	if err != nil {
-		return ""
+		return nil
 	}
 	defer file.Close()
-	_, _ = file.Seek(-maxLastLine, io.SeekEnd) // A shorter file is read from its start.
-	tail, _ := io.ReadAll(io.LimitReader(file, maxLastLine))
-	tail = bytes.TrimSpace(tail)
-	return string(tail[bytes.LastIndexByte(tail, '\n')+1:])
+	_, _ = file.Seek(-size, io.SeekEnd) // A shorter file is read from its start.
+	tail, _ := io.ReadAll(io.LimitReader(file, size))
+	return tail
 }

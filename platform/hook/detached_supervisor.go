@@ -20,7 +20,7 @@ const (
 	// timeoutOption, with a duration, may precede the command.
 	timeoutOption = "--timeout="
 
-	// maxStderr is the size above which the installer's error output is cut.
+	// maxStderr is the size above which the installer's output is cut.
 	maxStderr = 64 << 10
 )
 
@@ -49,6 +49,7 @@ func Supervise(command []string) error {
 	installer := exec.CommandContext(ctx, command[0], command[1:]...)
 	installer.SysProcAttr = &syscall.SysProcAttr{Setpgid: limited}
 	installer.Cancel = func() error { return syscall.Kill(-installer.Process.Pid, syscall.SIGKILL) }
+	installer.Stdout = os.Stdout
 	installer.Stderr = os.Stderr
 	// The installer shares the lock, so it still counts as running if this
 	// process is killed. The unlock keeps a daemon that it leaves from holding the lock.
@@ -57,7 +58,8 @@ func Supervise(command []string) error {
 
 	ended := make(chan error)
 	go func() { ended <- installer.Run() }()
-	err := limitUntil(ended, os.Stderr)
+	err := limitUntil(ended, os.Stdout, os.Stderr)
+	_ = os.Stdout.Sync() // The output must not be lost if the result is not. It fails for /dev/null.
 	switch {
 	case err == nil:
 		return writeResult(record, recordSuccess)
@@ -70,16 +72,21 @@ func Supervise(command []string) error {
 	}
 }
 
-// limitUntil shortens the installer's error output each second, so that it cannot
+// limitUntil shortens the installer's output each second, so that it cannot
 // fill the flash. It returns the error that arrives on ended.
-func limitUntil(ended <-chan error, stderr *os.File) error {
-	defer shorten(stderr)
+func limitUntil(ended <-chan error, outputs ...*os.File) error {
+	shortenAll := func() {
+		for _, output := range outputs {
+			shorten(output)
+		}
+	}
+	defer shortenAll()
 	for {
 		select {
 		case err := <-ended:
 			return err
 		case <-time.After(time.Second):
-			shorten(stderr)
+			shortenAll()
 		}
 	}
 }
@@ -91,8 +98,8 @@ func shorten(file *os.File) {
 	if err != nil || info.Size() <= maxStderr {
 		return
 	}
-	tail := make([]byte, maxLastLine)
-	n, _ := file.ReadAt(tail, info.Size()-maxLastLine)
+	tail := make([]byte, maxKeptOutput)
+	n, _ := file.ReadAt(tail, info.Size()-maxKeptOutput)
 	if file.Truncate(0) == nil {
 		_, _ = file.Write(tail[:n])
 	}

@@ -24,7 +24,7 @@ func TestErrorOutputIsLimitedWhileTheInstallerRuns(t *testing.T) {
 			}
 			time.Sleep(time.Second)
 			synctest.Wait()
-			if output, err := os.ReadFile(stderr.Name()); len(output) != maxLastLine {
+			if output, err := os.ReadFile(stderr.Name()); len(output) != maxKeptOutput {
 				t.Errorf("%d bytes are left (%v)", len(output), err)
 			}
 		}

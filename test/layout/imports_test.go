@@ -36,7 +36,7 @@ func isIn(path string, folders ...string) bool {
 }
 
 func features() []string {
-	return []string{"./agent/bulkdata", "./agent/diagnostics", "./agent/mqttstatus"}
+	return []string{"./agent/bulkdata", "./agent/diagnostics", "./agent/mqttstatus", "./agent/softwaremodules"}
 }
 
 // layer ranks a package of this module. It may import its own rank and those after it.
@@ -106,6 +106,7 @@ func TestEachTagLeavesItsFeatureOut(t *testing.T) {
 	for tag, gone := range map[string][]string{
 		"omit_bulkdata":    {"./agent/bulkdata"},
 		"omit_diagnostics": {"./agent/diagnostics"},
+		"omit_modules":     {"./agent/softwaremodules"},
 		"omit_mqttstatus":  {"./agent/mqttstatus", "github.com/eclipse/paho.golang/paho"},
 		"omit_simulator":   {"./platform/sim"},
 	} {

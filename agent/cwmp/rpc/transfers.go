@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/autonomous"
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -28,6 +29,7 @@ var transferFaults = map[transfer.Cause]soap.FaultCode{
 	transfer.DownloadFailed:      soap.DownloadFailure,
 	transfer.UploadFailed:        soap.UploadFailure,
 	transfer.LoginRefused:        soap.TransferAuthentication,
+	transfer.MulticastFailed:     soap.MulticastJoinFailure,
 	transfer.ServerUnreachable:   soap.FileServerUnreachable,
 	transfer.FileNotAccessible:   soap.FileNotAccessible,
 	transfer.DownloadIncomplete:  soap.DownloadIncomplete,
@@ -164,6 +166,19 @@ func TransferComplete(result transfer.Result) *soap.TransferComplete {
 	if result.Err != nil {
 		message.FaultCode = transferFault(result.Err)
 		message.FaultString = result.Err.Error()
+	}
+	return message
+}
+
+// AutonomousTransferComplete returns the message that reports a transfer of the box's own (TR-069 A.3.3.3).
+func AutonomousTransferComplete(t autonomous.Transfer) *soap.AutonomousTransferComplete {
+	message := &soap.AutonomousTransferComplete{
+		AnnounceURL: t.AnnounceURL, TransferURL: t.URL, IsDownload: !t.IsUpload, FileType: t.FileType,
+		FileSize: t.FileSize, TargetFileName: t.TargetFileName, StartTime: t.StartTime, CompleteTime: t.CompleteTime,
+	}
+	if t.Failure.Cause != 0 {
+		message.FaultCode = transferFault(t.Failure)
+		message.FaultString = t.Failure.Reason
 	}
 	return message
 }
