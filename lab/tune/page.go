@@ -38,6 +38,10 @@ func (r *Result) warnings() (warnings []string) {
 	case LimitTime:
 		warnings = append(warnings, "The time for raising the load ran out with no sign of overload."+longer)
 	}
+	if r.Queue == plan.UnlimitedQueue {
+		warnings = append(warnings, "The ACS refused nothing at these rates, so it is taken never to refuse. If it does under more load, "+
+			"the figures for the current delay and for no delay may be far off: give its Retry-After with --retry-after.")
+	}
 	if !r.Proven {
 		warnings = append(warnings, "The window is not proven: no trial storm passed, and this one is wider than any that was tried. Try again when the ACS is quieter, or with a lower --max-rate.")
 	}
@@ -50,9 +54,6 @@ func (r *Result) rampSection() report.Section {
 		table.Add(report.Rate(step.Rate), report.Seconds(step.SessionMS/1000), report.Count(step.Failed), string(step.Verdict))
 	}
 	items := r.DescribeACS()
-	if r.Queue == plan.UnlimitedQueue {
-		items = append(items, "That it never refuses is assumed, since it did not at these rates. If it does under more load, give its Retry-After with --retry-after.")
-	}
 	if r.Queue != 0 {
 		items = append(items, "The capacity is the best step's rate, or what the ACS finished when overloaded if that is less. Each trial storm that fails lowers it by a fifth.")
 	}

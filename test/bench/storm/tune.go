@@ -67,7 +67,7 @@ func (b benchmark) tuneGenieACS(ctx context.Context) (string, error) {
 	if b.genieUser != "" {
 		login = []string{"--username", b.genieUser}
 	}
-	tuned, err := b.tune(ctx, b.genieACS, append([]string{"--boot-max", b.delay.String()}, login...)...)
+	tuned, err := b.tune(ctx, b.genieACS, append([]string{"--boot-max", b.delay.String(), "--retry-after", "60"}, login...)...)
 	if err != nil {
 		return "", err
 	}
