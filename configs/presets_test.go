@@ -3,6 +3,7 @@ package configs
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,9 @@ func TestPresetsLoad(t *testing.T) {
 			hooks := file.Agent.Hooks
 			if !strings.Contains(strings.Join(hooks.FactoryReset, " "), "/libexec/stbagent/") {
 				t.Errorf("factory_reset is %q; want one of the scripts that erase the subscriber's data", hooks.FactoryReset)
+			}
+			if done := hooks.FactoryResetDone; filepath.Dir(done) != file.StateDir || filepath.Base(preset) != "android.yaml" && !slices.Contains(hooks.FactoryReset, done) {
+				t.Errorf("factory_reset_done is %q; want a file in state_dir that the hook makes", done)
 			}
 			for _, hook := range []platform.Command{hooks.Reboot, hooks.FactoryReset, hooks.InstallFirmware} {
 				if len(hook) == 0 || !filepath.IsAbs(hook[0]) {

@@ -25,4 +25,8 @@ type Hooks struct {
 	FactoryReset    Command `key:"factory_reset"`
 	InstallFirmware Command `key:"install_firmware"`
 	ConfirmFirmware Command `key:"confirm_firmware"`
+
+	// FactoryResetDone, unless it is empty, names a file that FactoryReset makes once it
+	// has erased everything. A run that is cut short before that is repeated.
+	FactoryResetDone string `key:"factory_reset_done"`
 }

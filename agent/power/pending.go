@@ -35,6 +35,8 @@ type pendingAction struct {
 	CommandKeys []string `json:"command_keys,omitempty"`
 	// Begun is the uptime at which the hook was started, or nil.
 	Begun *time.Duration `json:"begun_ns,omitempty"`
+	// Runs counts the starts of a reset's hook.
+	Runs int `json:"runs,omitempty"`
 }
 
 // put replaces an action, but keeps the command keys of its earlier requests.
@@ -91,7 +93,8 @@ func (s *Service) BootCause() (cause BootCause) {
 }
 
 // ResetWasInterrupted reports whether a reset's hook stopped the agent, or the
-// box, before the agent could forget its own settings.
+// box, before the agent could forget its own settings. A hook that has to say when
+// it has erased everything must have said so.
 func (s *Service) ResetWasInterrupted() bool {
-	return s.saved.Get().Pending[factoryReset].Begun != nil
+	return s.saved.Get().Pending[factoryReset].Begun != nil && !s.doneFileIsMissing()
 }

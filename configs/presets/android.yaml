@@ -23,6 +23,8 @@ hooks:
   reboot: [/system/bin/reboot]
   # Recovery wipes /data, and the agent's state with it.
   factory_reset: [/system/libexec/stbagent/android-recovery.sh, reset, /cache/recovery]
+  # Nothing makes this file, so a reset whose state has outlasted the reboot is run again.
+  factory_reset_done: /data/misc/stbagent/reset-done
   install_firmware: [/system/libexec/stbagent/android-recovery.sh, install, /cache/recovery]
   confirm_firmware: [/system/libexec/stbagent/android-recovery.sh, confirm, /cache/recovery]
 

@@ -19,7 +19,9 @@ firmware:
 hooks:
   reboot: [/sbin/reboot]
   # This erases settings, channels, timers, networks, recordings and backups, and reboots.
-  factory_reset: [/usr/libexec/stbagent/enigma2.sh, reset, /etc/enigma2, /media/hdd/movie, /media/hdd/timeshift, /media/hdd/backup]
+  factory_reset: [/usr/libexec/stbagent/enigma2.sh, -f, /var/lib/stbagent/reset-done,
+                  reset, /etc/enigma2, /media/hdd/movie, /media/hdd/timeshift, /media/hdd/backup]
+  factory_reset_done: /var/lib/stbagent/reset-done
   # With one slot there is no rollback, and a new version number is the verdict.
   install_firmware: [/usr/libexec/stbagent/enigma2.sh, -s, /var/lib/stbagent, install]
 

@@ -15,7 +15,8 @@ hooks:
   # This erases /data and reboots. Add a -k for whatever else is not the subscriber's,
   # such as keys and calibration. The agent then forgets its own settings.
   factory_reset: [/usr/libexec/stbagent/wipe.sh, -k, /data/stbagent, -k, /data/stbagent-slot, -k, /data/rauc.status,
-                  -d, /usr/share/factory/data, /data]
+                  -d, /usr/share/factory/data, -f, /data/stbagent/reset-done, /data]
+  factory_reset_done: /data/stbagent/reset-done
   # docs/installers.md has the boot script and the units that go with these, and the same for RAUC.
   install_firmware: [/usr/libexec/stbagent/swupdate.sh, install]
   confirm_firmware: [/usr/libexec/stbagent/swupdate.sh, confirm]

@@ -16,7 +16,8 @@ firmware:
   public_key: /etc/stbagent/firmware.pub
 hooks:
   reboot: [/sbin/reboot]
-  factory_reset: [/usr/libexec/stbagent/wipe.sh, -k, /data/stbagent, -k, /data/boot, /data]
+  factory_reset: [/usr/libexec/stbagent/wipe.sh, -k, /data/stbagent, -k, /data/boot, -f, /data/stbagent/reset-done, /data]
+  factory_reset_done: /data/stbagent/reset-done
   install_firmware: [/usr/sbin/slot, install]
   confirm_firmware: [/usr/sbin/slot, confirm]
 

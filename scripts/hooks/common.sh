@@ -77,5 +77,14 @@ empty() (
 	done
 )
 
+# finish_reset FILE makes the agent's hooks.factory_reset_done, unless FILE is empty.
+# The erasing reaches the flash first.
+finish_reset() {
+	sync
+	[ -n "$1" ] || return 0
+	: >"$1"
+	sync
+}
+
 # is_mounted FOLDER reads the kernel's list, since BusyBox may lack `mountpoint`.
 is_mounted() { grep -qF " $(resolve "$1") " "$root/proc/mounts"; }

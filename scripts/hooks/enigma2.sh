@@ -9,7 +9,7 @@
 # and `restore` brings them back at the first boot. With -s, the agent's state goes
 # from that folder to stbagent on the disk, which must be its state_copy.
 # reset erases the settings and their backups, and empties any further folders.
-# It leaves network shares alone.
+# It leaves network shares alone. -f FILE is hooks.factory_reset_done.
 # -r ROOT prefixes the built-in paths.
 set -eu
 # shellcheck source=scripts/hooks/common.sh
@@ -18,15 +18,16 @@ set -eu
 . "$(dirname "$0")/enigma2-backup.sh"
 
 usage() {
-	echo "usage: $0 [-r ROOT] [-s STATE_DIR] install IMAGE | restore | reset SETTINGS_DIR [FOLDER...]" >&2
+	echo "usage: $0 [-r ROOT] [-s STATE_DIR] [-f FILE] install IMAGE | restore | reset SETTINGS_DIR [FOLDER...]" >&2
 	exit 2
 }
 
-state=''
-while getopts r:s: option; do
+state='' done_file=''
+while getopts r:s:f: option; do
 	case $option in
 	r) root=$OPTARG ;;
 	s) state=$OPTARG ;;
+	f) done_file=$OPTARG ;;
 	*) usage ;;
 	esac
 done
@@ -146,7 +147,7 @@ reset_box() {
 	for file in "$defaults"/*; do
 		if [ -f "$file" ] && [ "$file" != "$defaults/interfaces" ]; then cp "$file" "$1/"; fi
 	done
-	sync
+	finish_reset "$done_file"
 	# The network keeps the old settings until then.
 	reboot
 	trap - EXIT

@@ -210,7 +210,7 @@ func TestEnigma2ResetSparesNetworkShares(t *testing.T) {
 }
 
 func TestEnigma2Reset(t *testing.T) {
-	const reset = "reset ROOT/etc/enigma2 ROOT/media/hdd/movie ROOT/media/hdd/absent"
+	const reset = "-f ROOT/reset-done reset ROOT/etc/enigma2 ROOT/media/hdd/movie ROOT/media/hdd/absent"
 	b := newEnigma2(t)
 	b.putAll(map[string]string{
 		"etc/wpa_supplicant.conf":               "update_config=1\nnetwork={\n\tpsk=\"secret\"\n}\n",
@@ -222,6 +222,7 @@ func TestEnigma2Reset(t *testing.T) {
 	b.expectCalls("", "root folder", "reset ROOT/etc/..")
 	b.expectCalls("", "not an absolute path", "reset enigma2")
 	b.expectCalls("init 4;pidof enigma2;reboot ;", "", reset)
+	b.must(os.Remove(b.at("reset-done")))
 	b.expectOnly("etc/enigma2", map[string]string{"lamedb": "factory channels"})
 	b.expectOnly("media/hdd", map[string]string{"stbagent/image": "zip"})
 	b.expectFile("etc/network/interfaces", "factory network")

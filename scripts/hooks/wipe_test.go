@@ -6,7 +6,7 @@ import (
 )
 
 func TestWipe(t *testing.T) {
-	const wipe = "-k ROOT/data/stbagent/ -k ROOT/data/vendor/keys -d ROOT/factory ROOT/data"
+	const wipe = "-k ROOT/data/stbagent/ -k ROOT/data/vendor/keys -d ROOT/factory -f ROOT/data/stbagent/done ROOT/data"
 	b := newBoxBench(t, "wipe.sh", "data")
 	b.putAll(map[string]string{
 		"data/stbagent/state.json": "state", "data/vendor/keys/drm": "key", "elsewhere/file": "mine", "factory/etc/TZ": "UTC0",
@@ -14,7 +14,7 @@ func TestWipe(t *testing.T) {
 	})
 	b.must(os.Symlink("../elsewhere", b.at("data/link")))
 	b.expectCalls("reboot -f;", "", wipe)
-	b.expectOnly("data", map[string]string{"stbagent/state.json": "state", "vendor/keys/drm": "key", "etc/TZ": "UTC0"})
+	b.expectOnly("data", map[string]string{"stbagent/state.json": "state", "stbagent/done": "", "vendor/keys/drm": "key", "etc/TZ": "UTC0"})
 
 	b.expectCalls("", "root folder", "ROOT")
 	b.expectCalls("", "is not mounted", "ROOT/elsewhere")
@@ -22,5 +22,7 @@ func TestWipe(t *testing.T) {
 
 	b.must(os.Remove(b.path("rm")))
 	b.write("rm", "#!/bin/sh\nexit 1\n")
+	b.must(os.Remove(b.at("data/stbagent/done")))
 	b.expectCalls("", "cannot erase", wipe)
+	b.expectOnly("data/stbagent", map[string]string{"state.json": "state"})
 }
