@@ -43,52 +43,57 @@ is_running() { [ "$(ask ping)" = PONG ]; }
 # A wpa_supplicant that has yet to start, as at boot, will read the file by itself.
 reload() { ! is_running || [ "$(ask reconfigure)" = OK ] || fail "wpa_supplicant did not take its file"; }
 
-# set_field ROW NAME VALUE edits a network in $config, or with row 0 the lines
-# outside any block. An empty value removes the field. The value that it had is
-# left in $previous, and the number of networks in $networks.
-set_field() {
-	edited='' previous='' networks=0 block=0
-	# The shell's read would make a system call for each byte, in each of many passes.
-	rest=$config$newline
-	while [ "${#rest}" -gt 0 ]; do
-		line=${rest%%"$newline"*}
-		rest=${rest#*"$newline"}
-		bare=${line#"${line%%[![:space:]]*}"}
-		case $bare in
-		'network={'*)
-			networks=$((networks + 1))
-			block=$networks
-			;;
-		'cred={'* | blob-base64-*) block=other ;;
-		'}'*)
-			case $block:$3 in "$1":?*) edited="$edited	$2=$3$newline" ;; esac
-			block=0
-			;;
-		"$2="*)
-			if [ "$block" = "$1" ]; then
-				previous=${bare#*=}
-				previous=${previous%"${previous##*[![:space:]]}"}
-				continue
-			fi
-			;;
-		esac
-		edited=$edited$line$newline
-	done
-	config=${edited%"$newline"}
-	case $1:$3 in 0:?*) config=$2=$3$newline$config ;; esac
+# number_blocks begins each awk program below. It sets `bare` to the line without its
+# indentation, `block` to the number of its network or 0 outside any block, and `chosen`
+# if that block is the one in `row`.
+# shellcheck disable=SC2016 # It is a program for awk.
+number_blocks='
+	BEGIN { block = 0 }
+	closes { block = 0 }
+	{ bare = $0; sub(/^[ \t]+/, "", bare) }
+	{ closes = (index(bare, "}") == 1) }
+	index(bare, "network={") == 1 { block = ++networks }
+	index(bare, "cred={") == 1 || index(bare, "blob-base64-") == 1 { block = -1 }
+	{ chosen = (row == "all" ? block > 0 : block == row + 0) }'
+
+# set_fields ROW NAME=VALUE... edits a network in $config, or all of them, or with row 0
+# the lines outside any block. An empty value removes the field. The fields reach awk
+# on standard input, before an empty line, since one may be a key.
+set_fields() {
+	target_row=$1 fields=''
+	shift
+	for field; do fields=$fields$field$newline; done
+	config=$(
+		awk -v row="$target_row" '
+			!in_file && $0 == "" { in_file = 1; if (row == "0") printf "%s", added; next }
+			!in_file {
+				equals = index($0, "=")
+				replaced[substr($0, 1, equals)] = 1
+				if (equals < length($0)) added = added (row == "0" ? "" : "\t") $0 "\n"
+				next
+			}'"$number_blocks"'
+			chosen && closes { printf "%s", added }
+			!chosen || !(substr(bare, 1, index(bare, "=")) in replaced) { print }' <<EOF
+$fields
+$config
+EOF
+	)
 }
 
-# get_field ROW NAME is set_field without the edit.
+# get_field ROW NAME leaves the field's value in $previous.
 get_field() {
-	unedited=$config
-	set_field "$1" "$2" ''
-	config=$unedited
+	previous=$(
+		awk -v row="$1" -v name="$2=" "$number_blocks"'
+			chosen && index(bare, name) == 1 { value = substr(bare, length(name) + 1); sub(/[ \t\r]+$/, "", value) }
+			END { print value }' <<EOF
+$config
+EOF
+	)
 }
 
 # need_row ROW adds the first network to a file that has none.
 need_row() {
 	case $1 in '' | 0* | *[!0-9]*) fail "expected a reference to a profile" ;; esac
-	get_field "$1" ssid
 	if [ "$networks" -eq 0 ] && [ "$1" -eq 1 ]; then
 		config="$config${newline}network={$newline	key_mgmt=WPA-PSK$newline	disabled=1$newline}"
 		networks=1
@@ -108,13 +113,11 @@ set_mode() {
 	*) fail "this box cannot set the security mode $2" ;;
 	esac
 	[ -z "$protection" ] || need_sae
-	set_field "$1" key_mgmt "$management"
-	set_field "$1" proto "$protocols"
-	for field in pairwise group auth_alg wep_key0 wep_key1 wep_key2 wep_key3; do set_field "$1" $field ''; done
 	# Protected management frames that were optional stay so.
 	get_field "$1" ieee80211w
 	[ "$previous" != 1 ] || protection=${protection:-1}
-	set_field "$1" ieee80211w "$protection"
+	set_fields "$1" "key_mgmt=$management" "proto=$protocols" "ieee80211w=$protection" \
+		pairwise= group= auth_alg= wep_key0= wep_key1= wep_key2= wep_key3=
 }
 
 need_sae() { [ "$step" != check ] || ask get_capability auth_alg | grep -qw SAE || fail "this box has no WPA3"; }
@@ -148,30 +151,30 @@ decode() {
 set_profile() {
 	need_row "$1"
 	case $2 in
-	Enable) if [ "$3" = true ]; then set_field "$1" disabled ''; else set_field "$1" disabled 1; fi ;;
+	Enable) if [ "$3" = true ]; then set_fields "$1" disabled=; else set_fields "$1" disabled=1; fi ;;
 	SSID)
 		encode "$3"
-		set_field "$1" ssid "$encoded"
+		get_field "$1" ssid
 		if [ "$previous" != "$encoded" ]; then
-			set_field "$1" bssid ''
+			set_fields "$1" "ssid=$encoded" bssid=
 			renamed="$renamed $1"
 		fi
 		;;
-	Priority) set_field "$1" priority $((255 - $3)) ;;
+	Priority) set_fields "$1" priority=$((255 - $3)) ;;
 	Location) [ -z "$3" ] || fail "this box keeps no Location" ;;
 	Security.ModeEnabled) set_mode "$1" "$3" ;;
 	Security.KeyPassphrase)
-		set_field "$1" psk "\"$3\""
+		set_fields "$1" "psk=\"$3\""
 		fits_quotes "$3" || underived="$underived $1"
 		;;
 	Security.PreSharedKey)
-		set_field "$1" psk "$3"
+		set_fields "$1" "psk=$3"
 		rekeyed="$rekeyed $1 "
 		;;
 	Security.SAEPassphrase)
 		need_sae
 		encode "$3"
-		set_field "$1" sae_password "$encoded"
+		set_fields "$1" "sae_password=$encoded"
 		;;
 	*) fail "cannot set $2 of a profile" ;;
 	esac
@@ -179,12 +182,8 @@ set_profile() {
 
 select_profile() {
 	need_row "$1"
-	other=$networks
-	while [ "$other" -gt 0 ]; do
-		set_field "$other" disabled 1
-		other=$((other - 1))
-	done
-	set_field "$1" disabled ''
+	set_fields all disabled=1
+	set_fields "$1" disabled=
 }
 
 # The agent numbers wlan0 to wlan99 from 101.
@@ -200,6 +199,7 @@ need_own_link() {
 # edit puts the file, with the writes on standard input, into $config.
 edit() {
 	config=$(cat "$file") renamed='' rekeyed='' underived=''
+	networks=$(awk "$number_blocks END { print networks + 0 }" <"$file")
 	while IFS= read -r write; do
 		path=${write%%=*} value=${write#*=}
 		need_own_link "$path"
@@ -214,7 +214,7 @@ edit() {
 			;;
 		*.RegulatoryDomain)
 			value=${value%?}
-			set_field 0 country "${value#ZZ}" # ZZ stands for none.
+			set_fields 0 "country=${value#ZZ}" # ZZ stands for none.
 			;;
 		*.Enable) [ "$value" = true ] || fail "this box cannot switch its radio off; disable the profiles" ;;
 		*) fail "cannot set $path; a station takes its network from a profile" ;;
@@ -247,7 +247,7 @@ ${passphrase%\"}
 EOF
 		)
 		case $key in '') exit 3 ;; esac # The agent drops the words of a hook that has a secret.
-		set_field "$row" psk "$key"
+		set_fields "$row" "psk=$key"
 	done
 }
 
