@@ -16,7 +16,19 @@ fail() {
 
 # resolve FILE prints the file behind any links. On a read-only root, a link
 # leads to the partition that can be written.
-resolve() { readlink -f "$1" 2>/dev/null || printf '%s\n' "$1"; }
+resolve() (
+	path=$1 hops=8
+	# BusyBox's `readlink -f` does not follow every link to a file that has yet to be made.
+	while [ -L "$path" ] && [ ! -e "$path" ] && [ $hops -gt 0 ]; do
+		next=$(readlink "$path")
+		case $next in
+		/*) path=$next ;;
+		*) path=$(dirname "$path")/$next ;;
+		esac
+		hops=$((hops - 1))
+	done
+	readlink -f "$path" 2>/dev/null || printf '%s\n' "$path"
+)
 
 need_writable() {
 	target=$(resolve "$1")

@@ -17,15 +17,17 @@ if [ "${1:-}" = -r ] && [ $# -eq 3 ]; then
 fi
 
 resolv=$(resolve "$root/etc/resolv.conf")
-# This is resolv.conf as the rest of the box last wrote it.
-system=$resolv.system
 chosen=$(resolve "$root/etc/stbagent/name-servers")
 saved=$chosen.saved
-marker='# The name servers are those that the operator has chosen.'
-
-is_ours() { grep -qxF "$marker" "$resolv" 2>/dev/null; }
+# The box's own servers stay in resolv.conf as comments, since a DHCP client may either
+# replace the file or, as Buildroot's does, edit the lines that end in its interface.
+replaced_mark='# Replaced: '
+chosen_mark=' # Chosen by the operator'
 
 content_of() { [ ! -f "$1" ] || cat "$1"; }
+
+# without_choice prints resolv.conf as the rest of the box has written it.
+without_choice() { content_of "$resolv" | sed "/$chosen_mark\$/d; s/^$replaced_mark//"; }
 
 # servers_before FILE prints the servers that are in force with FILE as the choice.
 servers_before() {
@@ -34,7 +36,7 @@ servers_before() {
 		printf '%s\n' "$list"
 		return
 	fi
-	if is_ours; then content_of "$system"; else content_of "$resolv"; fi | awk '{ sub(/\r$/, "") } $1 == "nameserver" { print $2 }'
+	without_choice | awk '{ sub(/\r$/, "") } $1 == "nameserver" { print $2 }'
 }
 
 # edit LIST... prints the list with the writes on standard input.
@@ -67,14 +69,14 @@ edit() {
 # refresh brings resolv.conf into line with the choice. With none, the box's own servers return.
 refresh() {
 	list=$(content_of "$chosen")
-	if [ -z "$list" ]; then
-		if is_ours; then content_of "$system" | put "$resolv"; fi
-		return
+	text=$(without_choice)
+	if [ -n "$list" ]; then
+		text=$(
+			printf '%s\n' "$list" | sed "s/.*/nameserver &$chosen_mark/"
+			printf '%s\n' "$text" | sed "s/^[[:space:]]*nameserver/$replaced_mark&/"
+		)
 	fi
-	is_ours || content_of "$resolv" | put "$system"
-	others=$(content_of "$system" | awk '$1 != "nameserver"')
-	# shellcheck disable=SC2086 # It is a list.
-	put_text "$resolv" "$marker$newline${others:+$others$newline}$(printf 'nameserver %s\n' $list)"
+	[ "$text" = "$(content_of "$resolv")" ] || put_text "$resolv" "$text"
 }
 
 # shellcheck disable=SC2046 # The servers are a list.

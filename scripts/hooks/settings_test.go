@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -152,24 +153,42 @@ func TestTimeServers(t *testing.T) {
 	})
 }
 
+func TestTimeServersOnABoxWithoutAFile(t *testing.T) {
+	const set = "Device.Time.NTPServer1=a.example"
+	onEachShell(t, "time.sh", func(b settingsBench) {
+		b.put("run/systemd/system/unit", "")
+		b.put("etc/systemd/system.conf", "")
+		b.standIn("systemctl", `[ "$3" = systemd-timesyncd ]`)
+		b.succeed("", set)
+		b.expectFile("etc/systemd/timesyncd.conf", "[Time]\nNTP=a.example\n")
+
+		b.must(os.Remove(b.path("root/etc/systemd/timesyncd.conf")))
+		b.must(os.Symlink("../run/chrony.conf", b.path("root/etc/chrony.conf")))
+		b.succeed("", set)
+		b.expectFile("run/chrony.conf", "server a.example iburst\n")
+	})
+}
+
 func TestNameServers(t *testing.T) {
 	const (
 		row    = "Device.DNS.Client.Server."
 		leased = "search lan\nnameserver 192.0.2.1\nnameserver 192.0.2.2\nnameserver 192.0.2.3\n"
-		ours   = "# The name servers are those that the operator has chosen.\n"
+		ours   = " # Chosen by the operator\n"
+		chosen = "nameserver 2001:db8::53" + ours + "nameserver 192.0.2.3" + ours
 	)
 	onEachShell(t, "dns.sh", func(b settingsBench) {
 		b.put("run/resolv.conf", leased)
 		b.must(os.Symlink("../run/resolv.conf", b.path("root/etc/resolv.conf")))
 		b.change(row+"1.Enable=false", row+"2.DNSServer=2001:db8::53")
-		b.expectFile("run/resolv.conf", ours+"search lan\nnameserver 2001:db8::53\nnameserver 192.0.2.3\n")
+		b.expectFile("run/resolv.conf", chosen+strings.ReplaceAll(leased, "nameserver", "# Replaced: nameserver"))
 
 		// The box reboots into another network, and loses what was in RAM.
 		const moved = "search other\nnameserver 198.51.100.1\n"
+		const replaced = "search other\n# Replaced: nameserver 198.51.100.1\n"
 		b.must(os.RemoveAll(b.path("root/run")))
 		b.put("run/resolv.conf", moved)
 		b.succeed("refresh")
-		b.expectFile("run/resolv.conf", ours+"search other\nnameserver 2001:db8::53\nnameserver 192.0.2.3\n")
+		b.expectFile("run/resolv.conf", chosen+replaced)
 		b.succeed("undo")
 		b.succeed("undo")
 		b.succeed("forget")
@@ -180,13 +199,28 @@ func TestNameServers(t *testing.T) {
 		b.succeed("forget")
 		b.change(row + "1.DNSServer=192.0.2.99")
 		b.succeed("undo")
-		b.expectFile("run/resolv.conf", ours+"search other\nnameserver 192.0.2.7\nnameserver 192.0.2.8\n")
+		b.expectFile("run/resolv.conf", "nameserver 192.0.2.7"+ours+"nameserver 192.0.2.8"+ours+replaced)
 		b.change("Device.LAN.DNSServers=")
 		b.expectFile("run/resolv.conf", moved)
 
 		b.refuse("cannot set", "check", "Device.DNS.Client.Enable=false")
 		b.refuse("cannot set", "check", row+"1.Interface=Device.IP.Interface.1")
 		b.refuse("IP addresses", "check", row+"1.DNSServer=$(id)")
+	})
+}
+
+// Buildroot's script for udhcpc replaces only the lines that end in the interface's name.
+func TestNameServersBesideAClientThatEditsTheFile(t *testing.T) {
+	const file, nextLease = "etc/resolv.conf", "search other # eth0\nnameserver 198.51.100.1 # eth0\n"
+	onEachShell(t, "dns.sh", func(b settingsBench) {
+		b.put(file, "search lan # eth0\nnameserver 192.0.2.1 # eth0\n")
+		b.change("Device.DNS.Client.Server.1.DNSServer=192.0.2.7")
+		content, err := os.ReadFile(b.path("root/" + file))
+		b.must(err)
+		b.put(file, regexp.MustCompile(".*# eth0\n").ReplaceAllString(string(content), "")+nextLease)
+		b.succeed("refresh")
+		b.succeed("undo")
+		b.expectFile(file, nextLease)
 	})
 }
 
@@ -209,7 +243,7 @@ func TestWiFiProfiles(t *testing.T) {
 
 		b.change(profile+"2.Enable=true", profile+"2.Priority=0", profile+"2.SSID="+odd,
 			profile+"2.Security.KeyPassphrase="+odd, profile+"2.Security.ModeEnabled=WPA2-Personal", "Device.WiFi.Radio.101.RegulatoryDomain=DE ")
-		b.expectFile(file, "country=DE\n"+head+first+"network={\n\tpriority=255\n\tssid=\""+odd+"\"\n\tpsk=\""+odd+"\"\n\tkey_mgmt=WPA-PSK\n\tproto=RSN\n}\n")
+		b.expectFile(file, "country=DE\n"+head+first+"network={\n\tssid=\""+odd+"\"\n\tpriority=255\n\tpsk=\""+odd+"\"\n\tkey_mgmt=WPA-PSK\n\tproto=RSN\n}\n")
 		if calls, _ := os.ReadFile(b.path("calls")); strings.Contains(string(calls), "Ł") || !strings.Contains(string(calls), "reconfigure") {
 			b.Errorf("wpa_cli got %s", calls)
 		}

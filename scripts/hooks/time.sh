@@ -5,6 +5,7 @@
 #
 # It edits the files that the agent reads, and restarts an NTP daemon that runs.
 set -euf
+umask 022
 # shellcheck source=scripts/hooks/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -54,20 +55,24 @@ set_zone() {
 	zone_file "$1" | put "$file"
 }
 
-# ntp_file prints the first file that names a server, as the agent chooses it,
-# or else the first that exists.
+# ntp_file prints the first file that names a server, as the agent chooses it, or else
+# the first that exists. A link counts even if a factory reset has erased its target.
 ntp_file() {
 	found=''
 	for file in ntp.conf chrony.conf chrony/chrony.conf systemd/timesyncd.conf; do
-		[ -f "$root/etc/$file" ] || continue
+		[ -f "$root/etc/$file" ] || [ -L "$root/etc/$file" ] || continue
 		found=${found:-$file}
 		if [ -n "$(servers_in "$root/etc/$file")" ]; then
 			found=$file
 			break
 		fi
 	done
+	# timesyncd needs no file in /etc.
+	if has_systemd; then found=${found:-systemd/timesyncd.conf}; fi
 	printf '%s\n' "$root/etc/${found:-ntp.conf}"
 }
+
+has_systemd() { [ -d "$root/run/systemd/system" ]; }
 
 # 127.127.x.x is ntpd's name for a local clock.
 # shellcheck disable=SC2016 # It is a pattern for awk.
@@ -79,11 +84,11 @@ servers_in() {
 
 # with_servers FILE SERVER... prints the file with these servers. One that stays keeps its options.
 with_servers() {
-	file=$1
+	file=$1 name=${1##*/}
 	shift
 	[ -f "$file" ] || file=/dev/null
-	case $file in
-	*/timesyncd.conf)
+	case $name in
+	timesyncd.conf)
 		awk '!/^[ \t]*NTP=/' "$file"
 		grep -q '^\[Time\]' "$file" || echo '[Time]'
 		echo "NTP=$*"
@@ -99,13 +104,13 @@ with_servers() {
 }
 
 restart_ntp() {
-	if [ -d "$root/run/systemd/system" ]; then
+	if has_systemd; then
 		for unit in systemd-timesyncd chronyd chrony ntpd ntp busybox-ntpd; do
 			if systemctl -q is-active "$unit"; then systemctl --no-block try-restart "$unit"; fi
 		done
 		return
 	fi
-	for script in S49ntp S49ntpd S49chrony S49chronyd ntpd busybox-ntpd chronyd; do
+	for script in S49ntp S49ntpd S49chrony S49chronyd ntp ntpd busybox-ntpd chrony chronyd; do
 		[ -x "$root/etc/init.d/$script" ] || continue
 		"$root/etc/init.d/$script" restart </dev/null >/dev/null 2>&1 || fail "/etc/init.d/$script restart failed"
 		return
