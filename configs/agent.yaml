@@ -86,6 +86,7 @@ hooks:
   #factory_reset: []
   #install_firmware: []
   #confirm_firmware: []
+  #factory_reset_done: ""  # a file that factory_reset makes when all is erased; a run cut short before that is repeated
 
 firmware:
   #verify: signature       # or installer
