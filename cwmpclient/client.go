@@ -60,6 +60,9 @@ type Options struct {
 	// host of an http URL. Without it such a challenge fails the session.
 	AllowCleartextBasic bool
 
+	// Compression applies to every request that is not empty.
+	Compression Compression
+
 	// UserAgent is sent as that header, unless it is empty.
 	UserAgent string
 
@@ -113,6 +116,10 @@ type Result struct {
 	// TryVersion10 means that the failure suggests an ACS that knows only CWMP 1.0.
 	TryVersion10 bool
 
+	// Compressed means that a compressed request was sent. If the session failed,
+	// that may be why, whatever the error says: not every ACS answers 415.
+	Compressed bool
+
 	// Tunnel is Options.Tunnel for the next session with this ACS.
 	Tunnel bool
 
@@ -129,6 +136,7 @@ func Run(ctx context.Context, options Options, handler Handler) (Result, error) 
 
 	s := session{options: &options, handler: handler}
 	err := s.run(ctx)
+	s.result.Compressed = s.transport != nil && s.transport.sentCompressed
 	s.result.Tunnel = options.Tunnel && s.result.Informed
 	if err == nil {
 		return s.result, nil
@@ -137,7 +145,7 @@ func Run(ctx context.Context, options Options, handler Handler) (Result, error) 
 		err = interrupted(cause)
 	}
 	s.result.RetryAfter = err.retryAfter
-	s.result.TryVersion10 = err.suggestsOldACS && !s.result.Informed && options.Version > soap.V10
+	s.result.TryVersion10 = err.suggestsOldACS && !s.result.Informed && !s.result.Compressed && options.Version > soap.V10
 	return s.result, err
 }
 

@@ -19,8 +19,10 @@ type payload struct {
 	pieces iter.Seq[[]byte] // nil if it is held whole
 }
 
-func newPayload(envelope soap.Envelope) (p payload) {
-	pieces := soap.Pieces(envelope, maxHeld)
+func newPayload(envelope soap.Envelope) payload { return payloadOf(soap.Pieces(envelope, maxHeld)) }
+
+// payloadOf holds a single piece, and otherwise only counts. pieces must yield the same each time.
+func payloadOf(pieces iter.Seq[[]byte]) (p payload) {
 	for piece := range pieces {
 		if p.size == 0 {
 			p.whole = piece

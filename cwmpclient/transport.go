@@ -27,6 +27,9 @@ type transport struct {
 	connection *connection // nil between connections
 	authorizer *digest.Authorizer
 	cookies    cookieJar
+
+	compressor     *compressor // nil if requests are not compressed
+	sentCompressed bool
 }
 
 func newTransport(options *Options, secrets *secrets) (*transport, *Error) {
@@ -38,7 +41,7 @@ func newTransport(options *Options, secrets *secrets) (*transport, *Error) {
 	if options.Proxy != nil {
 		secrets.addLogin("", options.Proxy.Login.Username, options.Proxy.Login.Password)
 	}
-	t := &transport{options: options, secrets: secrets, configured: target, current: target}
+	t := &transport{options: options, secrets: secrets, configured: target, current: target, compressor: newCompressor(options.Compression)}
 	if target.Scheme == "https" && options.Password != "" {
 		t.authorizer = digest.Basic(t.credentials()) // saves a round trip (TR-069 3.4.4)
 	}
@@ -71,8 +74,12 @@ func (t *transport) disconnect() {
 
 // post returns a response with a 2xx status.
 func (t *transport) post(ctx context.Context, body payload) (*response, *Error) {
+	encoded := body
+	if t.compresses(body) {
+		encoded = t.compressor.compress(body)
+	}
 	for redirects, answers := 0, 0; ; {
-		response, err := t.roundTrip(ctx, body)
+		response, err := t.roundTrip(ctx, body, encoded)
 		if err != nil {
 			return nil, err
 		}
@@ -100,14 +107,21 @@ func (t *transport) post(ctx context.Context, body payload) (*response, *Error) 
 	}
 }
 
-func (t *transport) roundTrip(ctx context.Context, body payload) (*response, *Error) {
+func (t *transport) compresses(body payload) bool { return t.compressor != nil && body.size > 0 }
+
+// roundTrip sends encoded, and shows body in the trace.
+func (t *transport) roundTrip(ctx context.Context, body, encoded payload) (*response, *Error) {
 	if ctx.Err() != nil {
 		return nil, interrupted(context.Cause(ctx))
 	}
 	if err := t.connect(ctx); err != nil {
 		return nil, err
 	}
-	request := t.newRequest(body)
+	request := t.newRequest(encoded)
+	if t.compresses(body) {
+		request.Header["Content-Encoding"] = []string{t.compressor.contentEncoding}
+		t.sentCompressed = true
+	}
 	t.traceRequest(request, body)
 	response, err := t.connection.roundTrip(request)
 	if err != nil {
