@@ -24,6 +24,7 @@ const usage = `Usage: stbagent COMMAND [--config FILE]
 
   run                     run the agent in the foreground
   check [--all] [--json]  show what was detected and what is wrong; --all adds the defaults
+  dhcp-identity [--v6]    print DHCP option 125, or 17, by which the box names itself to its gateway
   version
 
 These talk to the running agent, and take --json and --socket PATH:
@@ -56,6 +57,8 @@ func dispatch(args []string) error {
 		err = run(args)
 	case "check":
 		err = check(args, os.Stdout)
+	case "dhcp-identity":
+		err = printDHCPIdentity(args, os.Stdout)
 	case "version", "--version":
 		fmt.Printf("stbagent %s %s/%s %s\n", version, runtime.GOOS, runtime.GOARCH, runtime.Version())
 		fmt.Println("features:", featureNames())

@@ -1,4 +1,5 @@
-// Package dhcp reads the ACS's details from DHCP's vendor options (TR-069 3.1).
+// Package dhcp knows TR-069's vendor options: the ACS's details (3.1), and the
+// identities of a box and its gateway (Annex F).
 package dhcp
 
 import (
@@ -51,22 +52,13 @@ const (
 // refuses the whole offer.
 func Parse(option int, payload []byte) (Offer, error) {
 	var offer Offer
-	var err error
-	switch option {
-	case VendorSpecific:
-		err = offer.readAll(payload, option)
-	case VendorIdentifying:
-		err = offer.readEnterprises(payload)
-	case VendorOptionsV6:
-		if len(payload) < 4 {
-			err = errCutShort
-		} else if binary.BigEndian.Uint32(payload) == broadbandForum {
-			err = offer.readAll(payload[4:], option)
+	err := readOption(option, payload, func(code int64, value string) error {
+		if option == VendorIdentifying {
+			code -= 10
 		}
-	default:
-		err = fmt.Errorf("expected DHCP option 43, 125 or 17, not %d", option)
-	}
-	if err == nil && offer == (Offer{}) {
+		return offer.set(code, value)
+	})
+	if errors.Is(err, ErrOtherVendor) || err == nil && offer == (Offer{}) {
 		err = ErrNoOffer
 	}
 	if err != nil {
@@ -75,12 +67,33 @@ func Parse(option int, payload []byte) (Offer, error) {
 	return offer, nil
 }
 
+// visitor takes one of the Broadband Forum's sub-options.
+type visitor func(code int64, value string) error
+
+func readOption(option int, payload []byte, visit visitor) error {
+	switch option {
+	case VendorSpecific:
+		return readAll(payload, option, visit)
+	case VendorIdentifying:
+		return readEnterprises(payload, visit)
+	case VendorOptionsV6:
+		if len(payload) < 4 {
+			return errCutShort
+		}
+		if binary.BigEndian.Uint32(payload) != broadbandForum {
+			return ErrOtherVendor
+		}
+		return readAll(payload[4:], option, visit)
+	}
+	return fmt.Errorf("expected DHCP option 43, 125 or 17, not %d", option)
+}
+
 // readEnterprises follows RFC 3925 section 4.
-func (o *Offer) readEnterprises(payload []byte) error {
+func readEnterprises(payload []byte, visit visitor) error {
 	for len(payload) > 0 {
 		enterprise, data, rest, err := cut(payload, 4, 1)
 		if err == nil && enterprise == broadbandForum {
-			err = o.readAll(data, VendorIdentifying)
+			err = readAll(data, VendorIdentifying, visit)
 		}
 		if err != nil {
 			return err
@@ -90,7 +103,7 @@ func (o *Offer) readEnterprises(payload []byte) error {
 	return nil
 }
 
-func (o *Offer) readAll(data []byte, option int) error {
+func readAll(data []byte, option int, visit visitor) error {
 	const pad, end = 0, 255 // Only option 43 has them (RFC 2132 8.4).
 	width := 1
 	if option == VendorOptionsV6 {
@@ -105,10 +118,7 @@ func (o *Offer) readAll(data []byte, option int) error {
 		if err != nil {
 			return err
 		}
-		if option == VendorIdentifying {
-			code -= 10
-		}
-		if err := o.set(code, strings.TrimRight(string(value), "\x00")); err != nil {
+		if err := visit(code, strings.TrimRight(string(value), "\x00")); err != nil {
 			return fmt.Errorf("DHCP option %d: %w", option, err)
 		}
 		data = rest
