@@ -216,7 +216,7 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 }
 
 func (a *Agent) device1Profiles() []string {
-	profiles := []string{"UDPConnReq:1"}
+	profiles := []string{"GatewayInfo:1", "UDPConnReq:1"}
 	for _, each := range a.features {
 		if claimer, ok := each.(feature.ProfileClaimer); ok {
 			profiles = append(profiles, claimer.Profiles()...)

@@ -68,7 +68,7 @@ func rpcCases() []rpcCase {
 		{&soap.GetParameterAttributes{ParameterNames: []string{"Device.Nothing"}}, "9005"},
 		{notifyAt(1, server), "ok"},
 		{notifyAt(2, info), "9009"},
-		{notifyAt(5, info+"SoftwareVersion"), "9003"},
+		{notifyAt(7, info+"SoftwareVersion"), "9003"},
 		{notifyAt(1, "Device.Users.User.*.Username"), "9005"},
 		{&soap.AddObject{ObjectName: "Device.Users.User.", ParameterKey: longKey}, "9003"},
 		{&soap.AddObject{ObjectName: "Device.Users.User."}, "ok"},

@@ -20,6 +20,7 @@ import (
 	"github.com/stbagent/stbagent/agent/autonomous"
 	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
 	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/internal/lightnotify"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/deployment"
@@ -99,6 +100,9 @@ type Client struct {
 	modules   deployment.Manager // It is nil in a build without that feature.
 	fallback  *fallback
 	discovery *discovery
+	gateway   *gateway
+
+	lightweightSender *lightnotify.Sender
 
 	signals   atomic.Uint32
 	wake      chan struct{}
@@ -144,6 +148,8 @@ func New(deps Deps) *Client {
 		saved: state.SectionOf[storedFallback](deps.Store, "fallback"),
 	}
 	c.discovery = &discovery{server: c.server, clock: deps.Box, saved: state.SectionOf[storedDiscovery](deps.Store, "dhcp")}
+	c.gateway = newGateway(deps.Store, deps.BootID)
+	c.lightweightSender = c.newLightweightSender()
 	c.requests = connectionrequest.New(deps.ConnectionRequests, connectionrequest.Deps{
 		Store: deps.Store, Model: deps.Model, Root: deps.Config.DataModel.Root, Clock: deps.Box, Log: deps.Log,
 		Listen: deps.Listen, ListenPacket: deps.ListenPacket, Resolve: deps.ResolveGuarded,
@@ -154,10 +160,11 @@ func New(deps Deps) *Client {
 	return c
 }
 
-// Declare adds Device.ManagementServer. to the data model.
+// Declare adds Device.ManagementServer. and Device.GatewayInfo. to the data model.
 func (c *Client) Declare(device *datamodel.Object) {
 	c.server.Declare(device)
 	c.requests.Declare(device)
+	device.Object("GatewayInfo", c.gateway.declare)
 }
 
 // ConnectionRequests is for the features that carry them.
@@ -210,9 +217,14 @@ func (c *Client) followUpdate(update datamodel.Update) {
 	if update.Kind == datamodel.ValuesPulsed {
 		c.notePulses(update.Paths())
 	}
-	if update.By != datamodel.ACS && slices.ContainsFunc(update.Paths(), c.model.IsWatched) {
+	if update.By != datamodel.ACS && slices.ContainsFunc(update.Paths(), c.isNotified) {
 		c.send(valuesChanged)
 	}
+}
+
+// isNotified reports whether the ACS has asked to hear of a parameter's changes, in any way.
+func (c *Client) isNotified(path string) bool {
+	return c.model.IsWatched(path) || c.model.LightweightLevel(path) != datamodel.Off
 }
 
 // BoxChanged says that the network or the clock has changed.

@@ -1,6 +1,7 @@
 package cwmp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -49,14 +50,26 @@ type discovery struct {
 	rediscoveries int
 }
 
-// DHCP takes the payload of a vendor option from the box's DHCP client.
+// DHCP takes the payload of a vendor option from the box's DHCP client. An empty
+// one says that the lease lacks the option, or has ended.
 func (c *Client) DHCP(option int, payload []byte) error {
-	if !c.config.ACS.DHCPDiscovery {
-		return errors.New("acs.dhcp_discovery is off")
+	if option != dhcp.VendorIdentifying && option != dhcp.VendorOptionsV6 {
+		return c.takeOffer(option, payload)
 	}
+	err := c.takeGateway(option, payload)
+	if len(payload) == 0 {
+		return err
+	}
+	return cmp.Or(err, c.takeOffer(option, payload))
+}
+
+func (c *Client) takeOffer(option int, payload []byte) error {
 	offer, err := dhcp.Parse(option, payload)
 	if errors.Is(err, dhcp.ErrNoOffer) || err == nil && offer.URL == "" {
 		return nil
+	}
+	if !c.config.ACS.DHCPDiscovery {
+		return errors.New("acs.dhcp_discovery is off")
 	}
 	if err == nil {
 		err = c.server.CheckURL(offer.URL)

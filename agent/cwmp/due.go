@@ -88,6 +88,10 @@ func (c *Client) scanWith(ctx context.Context, wait datamodel.Wait) bool {
 		// These are empty for now, which would pass for a change.
 		unsettled = []string{management.ConnectionRequestURLPath, management.LANPath}
 	}
+	if c.gateway.isUnsettled() {
+		unsettled = append(unsettled, c.gatewayParameters...)
+	}
+	c.scanLightweight(ctx, wait, unsettled)
 	// A VALUE CHANGE that is being retried is not a new event, and keeps to the table.
 	inRetry := c.agenda.RetryCount() > 0 && !s.inSession && len(c.watcher.Pending()) > 0
 	active := c.watcher.Scan(ctx, wait, unsettled...) && !inRetry

@@ -141,7 +141,7 @@ func (e *exchange) recordDelivery() {
 	c.watcher.Delivered(&e.parameters)
 	c.missedPeriodic = 0
 	c.logSaveError(c.events.Delivered(event.Delivery{
-		Reported: c.watcher.Known(append(c.requests.AddressPaths(), management.SoftwareVersionPath, management.ConnectionRequestURLPath)...),
+		Reported: c.watcher.Known(append(c.listedWhileSet(), management.SoftwareVersionPath, management.ConnectionRequestURLPath)...),
 		LeftOut:  e.parameters.LeftOut(),
 		OldACS:   e.version == soap.V10 && !c.version.spokeNewer,
 	}))

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/cwmp/event"
+	"github.com/stbagent/stbagent/agent/cwmp/internal/lightnotify"
 	"github.com/stbagent/stbagent/agent/cwmp/internal/notify"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/power"
@@ -19,6 +20,10 @@ type loopState struct {
 	watcher  *notify.Watcher
 	polling  bool
 	nextPoll time.Duration
+
+	lightweight lightweightState
+	// gatewayParameters are watched by default.
+	gatewayParameters []string
 
 	periodic, heartbeat           schedule.Recurrence
 	missedPeriodic                int64
@@ -37,8 +42,9 @@ type loopState struct {
 
 // acsState is what the box has learned of its ACS, and forgets when it gets another.
 type acsState struct {
-	version    versionChoice
-	informSize informSize
+	version     versionChoice
+	informSize  informSize
+	compression compressionChoice
 	// tunnel says that the ACS's Digest works only through the proxy's CONNECT.
 	tunnel bool
 	// optionalReportsFrom is the uptime before which the ACS gets no report that it need not take.
@@ -59,7 +65,8 @@ func (c *Client) Start(ctx context.Context, boot power.BootCause, upgraded bool)
 		heartbeat:  schedule.Recurrence{Identity: c.identity, Purpose: "heartbeat"},
 		nextLocate: schedule.Never,
 	}
-	c.watcher.ListWhileSet(c.requests.AddressPaths())
+	c.gatewayParameters = c.gatewayPaths(ctx)
+	c.watcher.ListWhileSet(c.listedWhileSet())
 	c.showNoSessionYet()
 	now := c.now()
 	delayEnd := c.agenda.Spread(c.bootCause(), c.server.Jitter(), now)
@@ -81,6 +88,11 @@ func (c *Client) Start(ctx context.Context, boot power.BootCause, upgraded bool)
 	c.Recheck()
 }
 
+// listedWhileSet names the parameters that every Inform carries while they have a value.
+func (c *Client) listedWhileSet() []string {
+	return append(c.requests.AddressPaths(), c.gatewayParameters...)
+}
+
 // resumeChanges takes up the changed values that the last run did not deliver.
 func (c *Client) resumeChanges() {
 	paths, backlog := c.events.Changed()
@@ -94,6 +106,7 @@ func (c *Client) resumeChanges() {
 // Close closes the ports, and saves what the next run must know.
 func (c *Client) Close() {
 	c.requests.Close()
+	c.lightweightSender.Close()
 	c.logSaveError(c.events.Checkpoint(c.agenda.RetryCount(), true))
 	c.logSaveError(c.events.KeepChanged(c.watcher.Pending(), c.watcher.HasBacklog()))
 	c.fallback.close(accessOf(c.settings))
@@ -124,6 +137,7 @@ func (c *Client) step(ctx context.Context) (wakeAt time.Duration, sessionRan boo
 	c.handleSignals(ctx, signals)
 	nextLocate := c.locate(ctx)
 	nextPoll := c.poll(ctx)
+	nextLightweight := c.notifyLightweight(ctx)
 	nextFallback := c.fallBack(ctx)
 	nextDiscovery := c.discover(ctx)
 
@@ -146,7 +160,7 @@ func (c *Client) step(ctx context.Context) (wakeAt time.Duration, sessionRan boo
 		s.retryCount = c.agenda.RetryCount()
 	})
 	if next.At > now || ctx.Err() != nil {
-		return min(next.At, timer.At, readyDeadline, nextLocate, nextPoll, nextTrial, nextFallback, nextDiscovery), false
+		return min(next.At, timer.At, readyDeadline, nextLocate, nextPoll, nextLightweight, nextTrial, nextFallback, nextDiscovery), false
 	}
 	release, ok := c.deps.Power.Hold(c.agenda.Requested())
 	if !ok {
@@ -193,7 +207,8 @@ func (c *Client) reconfigure(ctx context.Context) {
 	before := accessOf(c.settings)
 	c.settings = c.server.Current()
 	c.settings.Jitter = c.policyInForce(c.settings.Jitter)
-	c.polling = c.watcher.NeedsPolling()
+	pollsForLightweight := c.configureLightweight()
+	c.polling = pollsForLightweight || c.watcher.NeedsPolling()
 	if starting := before == (access{}); !starting && before != accessOf(c.settings) {
 		c.fallback.beginTrial(before)
 	}
@@ -201,6 +216,7 @@ func (c *Client) reconfigure(ctx context.Context) {
 	c.logSaveError(err)
 	if moved {
 		c.forgetACS()
+		c.restoreGatewayNotification(ctx)
 	}
 	c.followInstanceMode()
 	c.syncPorts(ctx)
@@ -213,6 +229,7 @@ func (c *Client) forgetACS() {
 	c.discardCompletions()
 	c.watcher.Forget()
 	c.watcher.Unshrink()
+	c.lightweight.watcher = lightnotify.Watcher{}
 	c.acsState = acsState{}
 	c.discovery.setUnreachable(false)
 	c.heartbeatDue = false

@@ -7,7 +7,7 @@ import "slices"
 func (c *Client) notePulses(paths []string) {
 	c.updateSnapshot(func(s *snapshot) {
 		for _, path := range paths {
-			if c.model.IsWatched(path) && !slices.Contains(s.pulsed, path) {
+			if c.isNotified(path) && !slices.Contains(s.pulsed, path) {
 				s.pulsed = append(s.pulsed, path)
 			}
 		}
@@ -18,5 +18,6 @@ func (c *Client) notePulses(paths []string) {
 func (c *Client) markPulses() {
 	var paths []string
 	c.updateSnapshot(func(s *snapshot) { paths, s.pulsed = s.pulsed, nil })
-	c.watcher.MarkChanged(paths)
+	c.lightweight.watcher.MarkChanged(paths)
+	c.watcher.MarkChanged(slices.DeleteFunc(paths, func(path string) bool { return !c.model.IsWatched(path) }))
 }

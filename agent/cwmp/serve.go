@@ -18,7 +18,7 @@ func (e *exchange) Serve(ctx context.Context, request soap.Message) soap.Message
 	c := e.client
 	if e.methods == nil {
 		e.methods = slices.Concat(
-			rpc.Parameters{Model: c.model.As(datamodel.ACS), Addressing: c.server.Addressing}.Methods(),
+			rpc.Parameters{Model: c.model.As(datamodel.ACS), Addressing: c.server.Addressing, Lightweight: c.server.HasLightweight()}.Methods(),
 			rpc.Power(c.deps.Power),
 			[]rpc.Method{rpc.ScheduleInform(c.events, c.deps.Box)},
 			rpc.Transfers(c.transfers),
@@ -92,6 +92,7 @@ func (e *exchange) followACSWrite(update datamodel.Update) {
 	}
 	c.syncPorts(e.ctx)
 	c.watcher.Accept(e.ctx, written)
+	c.lightweight.watcher.Accept(e.ctx, c.model, written)
 	if update.Kind != datamodel.ValuesSet {
 		c.watcher.DropUnwatched()
 		c.scan(e.ctx) // What is watched from now on needs a first reading.

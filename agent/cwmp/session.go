@@ -27,7 +27,7 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 	options := cwmpclient.Options{
 		URL: settings.URL, Username: settings.Username, Password: settings.Password,
 		Version: e.version, Timeout: c.config.ACS.Timeout, AllowDowngrade: c.config.ACS.AllowDowngrade,
-		AllowCleartextBasic: c.config.ACS.AllowCleartextBasic,
+		AllowCleartextBasic: c.config.ACS.AllowCleartextBasic, Compression: c.compression.next(c.server.Compression(), began),
 
 		Dial: c.acs.Dial, TLS: c.deps.TLS, Trace: c.deps.Trace, UserAgent: "stbagent",
 		Proxy: c.deps.Proxy, Tunnel: c.tunnel,
@@ -49,6 +49,7 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 	}
 
 	if report.Err == nil {
+		c.compression.succeeded(report.Compressed)
 		c.succeeded(e, report.Version)
 	} else {
 		c.failed(e, &report)
@@ -85,10 +86,17 @@ func (c *Client) failed(e *exchange, report *SessionReport) {
 	c.agenda.Failed(now, settings.Retry, settings.Jitter, report.RetryAfter)
 	c.heartbeatFailed = e.heartbeat
 	c.networkWasDown = httpclient.IsLocalOutage(report.Err)
-	c.version.failed(e, report, now)
+	// Neither the version nor the Inform's size is blamed until an uncompressed session has failed.
+	if !report.Compressed {
+		c.version.failed(e, report, now)
+	} else if c.compression.failed(report.Err, now) {
+		c.log.Warn("the ACS does not take compressed requests", "uncompressed_for", refusedCompressionPeriod)
+	}
 	e.noteReportFailure()
 	if !report.Informed {
 		c.acs.MoveOn()
+	}
+	if !report.Informed && !report.Compressed {
 		c.shrinkInform(e, report.Err)
 	}
 	c.discovery.setUnreachable(!c.wasReached(e, report) || c.stoppedAtProxy(report))

@@ -20,8 +20,11 @@ const (
 
 // Attributes are what the operator has chosen for one parameter.
 type Attributes struct {
-	// Notification is nil until it is chosen.
+	// Notification is nil until it is chosen. It is never above Active.
 	Notification *Notification `json:"notification,omitempty"`
+	// Lightweight is the whole level if that is above Active, and Notification then its
+	// part for sessions. A release that knows no such level acts on that part alone.
+	Lightweight Notification `json:"lightweight,omitempty"`
 	// OperatorOnly bars software on the box from writing.
 	OperatorOnly bool `json:"operator_only,omitempty"`
 }
@@ -35,7 +38,8 @@ type AttributeChange struct {
 	OperatorOnly *bool
 }
 
-// AttributesOf returns the attributes that are in force for a parameter.
+// AttributesOf returns the attributes that are in force for a parameter. level is for
+// sessions; see also LightweightLevel.
 func (m *Model) AttributesOf(p *Param) (level Notification, operatorOnly bool) {
 	chosen := m.saved.Get().Attributes[p.Path]
 	switch {
@@ -107,6 +111,7 @@ func (m *Model) chooseAttributes(ctx context.Context, paths []string, request at
 		change := request.latest(path)
 		if change.Notification != nil {
 			next.Notification = nil
+			next.Lightweight = Off
 		}
 		if change.OperatorOnly != nil {
 			next.OperatorOnly = false
@@ -121,16 +126,20 @@ func (m *Model) chooseAttributes(ctx context.Context, paths []string, request at
 		delete(chosen, p.Path)
 		next := current[p.Path]
 		change := request.latest(p.Path)
-		next.Notification = cmp.Or(change.Notification, next.Notification)
+		next.Lightweight = next.lightweight()
+		if change.Notification != nil {
+			next.setLevel(*change.Notification)
+		}
 		if change.OperatorOnly != nil {
 			next.OperatorOnly = *change.OperatorOnly
 		}
 		switch level := next.Notification; {
 		case level == nil:
-		case *level == Active && p.Notify == NotifyNeverActive:
+		case next.isActive() && p.Notify == NotifyNeverActive:
 			refusal = &Error{Path: p.Path, Reason: NotifyRefused, Detail: "it changes too often for active notification"}
-		case p.Notify == NotifyAlwaysActive, *level == Off && p.Notify != NotifyDefaultActive:
+		case p.Notify == NotifyAlwaysActive, *level == Off && next.Lightweight == Off && p.Notify != NotifyDefaultActive:
 			next.Notification = nil
+			next.Lightweight = Off
 		}
 		if next != current[p.Path] && size <= MaxStored {
 			chosen[p.Path] = next

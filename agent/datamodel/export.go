@@ -29,6 +29,10 @@ func (m *Model) Export(ctx context.Context) Contents {
 		Values: map[string]string{}, LiveValues: map[string]string{}, Rows: map[string][]uint32{}, Attributes: maps.Clone(saved.Attributes),
 		Aliases: maps.Clone(saved.Aliases),
 	}
+	for path, chosen := range contents.Attributes {
+		chosen.Lightweight = chosen.lightweight() // Import refuses one that a rollback has left stale.
+		contents.Attributes[path] = chosen
+	}
 	// The error only says that some of the parameters are unknown or unreadable.
 	_ = m.Get(ctx, slices.Concat(keysOf(saved.Values), keysOf(saved.Written)), func(p *Param) {
 		value, isStored := saved.Values[p.Path]

@@ -299,7 +299,8 @@ func (p *importPlan) chooseAttributes(ctx context.Context, draft *Model) {
 	// The error only says that some of the parameters are unknown.
 	_ = draft.Describe(ctx, keysOf(p.wanted.Attributes), func(param *Param) {
 		attributes := p.wanted.Attributes[param.Path]
-		if level := attributes.Notification; level != nil && (*level > Active || *level == Active && param.Notify == NotifyNeverActive) {
+		if level := attributes.Notification; level != nil && *level > Active ||
+			attributes.Lightweight != attributes.lightweight() || attributes.isActive() && param.Notify == NotifyNeverActive {
 			p.refuse(param.Path, NotifyRefused, "it cannot have this notification")
 		}
 		chosen[param.Path] = attributes
@@ -332,7 +333,7 @@ func (a Attributes) equal(other Attributes) bool {
 	if a.Notification == nil || other.Notification == nil {
 		return a == other
 	}
-	return *a.Notification == *other.Notification && a.OperatorOnly == other.OperatorOnly
+	return *a.Notification == *other.Notification && a.Lightweight == other.Lightweight && a.OperatorOnly == other.OperatorOnly
 }
 
 // store is the part of the commit that is not a write to a parameter.

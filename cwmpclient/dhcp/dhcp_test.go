@@ -89,7 +89,7 @@ func TestScriptUnderUdhcpc(t *testing.T) {
 		}
 	}
 	router.Start(exec.Command(busybox, "udhcpd", "-f", "-a", "1", filepath.Join(folder, "udhcpd.conf")))
-	box.Shell("PATH=" + folder + ":$PATH busybox udhcpc -fqn -T 1 -t 10 -i eth0 -V dslforum.org -O 43 -s $PWD/../../scripts/udhcpc/stbagent.script")
+	box.Shell("LEASE_DIR=" + folder + "/run PATH=" + folder + ":$PATH busybox udhcpc -fqn -T 1 -t 10 -i eth0 -V dslforum.org -O 43 -s $PWD/../../scripts/udhcpc/stbagent.script")
 
 	want := []string{"dhcp 125 " + option125 + "\n", "dhcp 43 " + option43 + "\n"}
 	var calls []string

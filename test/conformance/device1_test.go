@@ -10,12 +10,13 @@ import (
 	"github.com/stbagent/stbagent/test/conformance"
 )
 
-// isDeliberate allows two departures from Device:1.2. A new address must reach
+// isDeliberate allows three departures from Device:1.2. A new address must reach
 // the ACS, so ConnectionRequestURL starts as actively notified, as it does in
-// Device:2. And Upload needs the file tables of later Device:1 releases.
+// Device:2. TR-069 F.2.2 asks the same of GatewayInfo. And Upload needs the file tables of later Device:1 releases.
 func isDeliberate(m conformance.Mismatch) bool {
 	return strings.HasPrefix(m.Path, "Device.DeviceInfo.VendorConfigFile") || strings.HasPrefix(m.Path, "Device.DeviceInfo.VendorLogFile") ||
-		m.Path == "Device.ManagementServer.ConnectionRequestURL" && strings.Contains(m.Problem, "notification rule")
+		(m.Path == "Device.ManagementServer.ConnectionRequestURL" || strings.HasPrefix(m.Path, "Device.GatewayInfo.")) &&
+			strings.Contains(m.Problem, "notification rule")
 }
 
 func TestTheAgentConformsAsDevice1(t *testing.T) {
@@ -41,7 +42,7 @@ func TestTheAgentConformsAsDevice1(t *testing.T) {
 			listed := strings.Split(lists[1], ", ")
 			root.ExpectClaimable(t, m, listed...)
 			service.ExpectClaimable(t, m, strings.Split(lists[2], ", ")...)
-			for _, profile := range []string{"Baseline:1", "LAN:1", "IPPing:1", "TraceRoute:1"} {
+			for _, profile := range []string{"Baseline:1", "LAN:1", "GatewayInfo:1", "IPPing:1", "TraceRoute:1"} {
 				if !slices.Contains(listed, profile) {
 					t.Errorf("%s is not in %q", profile, summary)
 				}

@@ -84,8 +84,8 @@ func TestCoreRefusesTheKeysOfFeatures(t *testing.T) {
 func TestDeviceSummaryClaimsOnlyWhatIsBuilt(t *testing.T) {
 	needFeatures(t, "diagnostics")
 	for binary, want := range map[string]string{
-		program(t, "stbagent"): "Device:1.2[](Baseline:1, LAN:1, UDPConnReq:1, IPPing:1, TraceRoute:1),",
-		coreProgram(t):         "Device:1.2[](Baseline:1, LAN:1, UDPConnReq:1),",
+		program(t, "stbagent"): "Device:1.2[](Baseline:1, LAN:1, GatewayInfo:1, UDPConnReq:1, IPPing:1, TraceRoute:1),",
+		coreProgram(t):         "Device:1.2[](Baseline:1, LAN:1, GatewayInfo:1, UDPConnReq:1),",
 	} {
 		acs, url := startACS(t)
 		b := newBox(t, url, "data_model: {root: 'Device:1'}")

@@ -128,6 +128,8 @@ func (s *Server) Declare(device *datamodel.Object) {
 		o.Bool("AliasBasedAddressing", true)
 		declare(o, instanceMode.Definition, autoCreate.Definition)
 		o.Bool("InstanceWildcardsSupported", true)
+		declareCompression(o)
+		declareLightweight(o)
 		o.Object("HeartbeatPolicy", func(o *datamodel.Object) {
 			o.Settings(nil, s.heartbeatEnable(), s.heartbeatInterval(), heartbeatTime)
 		})

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,6 +19,8 @@ type Parameters struct {
 	Model *datamodel.Model
 	// Addressing is asked for each request, since the one before may have changed it.
 	Addressing func() management.Addressing
+	// Lightweight allows the notification levels 3 to 6.
+	Lightweight bool
 }
 
 // Methods lists the RPCs.
@@ -94,6 +97,7 @@ func (p Parameters) getAttributes(ctx context.Context, r *soap.GetParameterAttri
 	naming := p.naming(ctx, r.ParameterNames...)
 	err := naming.Describe(ctx, r.ParameterNames, func(param *datamodel.Param) {
 		level, operatorOnly := p.Model.AttributesOf(param)
+		level = cmp.Or(p.Model.LightweightLevel(param.Path), level)
 		entry := soap.ParameterAttribute{Name: param.Path, Notification: int(level)}
 		if !operatorOnly {
 			entry.AccessList = open
@@ -105,12 +109,16 @@ func (p Parameters) getAttributes(ctx context.Context, r *soap.GetParameterAttri
 }
 
 func (p Parameters) setAttributes(ctx context.Context, r *soap.SetParameterAttributes) (*soap.SetParameterAttributesResponse, error) {
+	highest := datamodel.Active
+	if p.Lightweight {
+		highest = datamodel.PassiveAndActiveLightweight
+	}
 	changes := make([]datamodel.AttributeChange, len(r.ParameterList))
 	for i, given := range r.ParameterList {
 		changes[i].Path = given.Name
 		if given.NotificationChange {
-			if given.Notification < int(datamodel.Off) || given.Notification > int(datamodel.Active) {
-				return nil, soap.Faultf(soap.InvalidArguments, "%s: Notification must be 0, 1 or 2", given.Name)
+			if given.Notification < int(datamodel.Off) || given.Notification > int(highest) {
+				return nil, soap.Faultf(soap.InvalidArguments, "%s: Notification must be from 0 to %d", given.Name, highest)
 			}
 			changes[i].Notification = new(datamodel.Notification(given.Notification))
 		}
