@@ -109,7 +109,7 @@ func TestNotificationsFollowInstanceMode(t *testing.T) {
 }
 
 func TestBootstrapEndsAliasMode(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
+	virtual(t, func(_ *testing.T, r *rig) {
 		first := r.config.ACS.URL
 		r.register(set(instanceMode, "InstanceAlias"), set(server+"URL", first+"?second"))
 		r.next("0 BOOTSTRAP")
@@ -137,7 +137,7 @@ func TestDeclaredTablesHaveAliases(t *testing.T) {
 		}
 		r.config.Vendor.Objects = []declared.Object{
 			{Name: hosts, Alias: "PhysAddress"}, {Name: "Device.Results.Row.", Alias: "none"},
-			{Name: vendor + "Timer.", MaxRows: 1}, {Name: vendor + "List.", MaxRows: 2},
+			{Name: vendor + "Timer.", MaxRows: 1, Alias: "number"}, {Name: vendor + "List.", MaxRows: 2},
 		}
 		publish := func(pairs ...string) {
 			var changes []datamodel.Change

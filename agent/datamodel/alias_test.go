@@ -309,3 +309,27 @@ func TestAliasesAreExportedAndImported(t *testing.T) {
 	}
 	r.expect(false, "Link.*.Alias Net.[main].SSID", "Link.1.Alias=wan Link.2.Alias=cpe-eth0.2 Net.[main].SSID=home")
 }
+
+// Whatever a path is, each name in its reply leads back to the parameter that it stands for.
+func FuzzAliasedPath(f *testing.F) {
+	for _, seed := range []string{"Link.[cpe-eth0.1].", "Server.[a.b].Port.[*].Use", "Server.*.Port.[p].", "[.[.].]", "Net.[cpe-caf]", "Server.[a.b].[x]."} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, below string) {
+		r, ctx, path := newAliasRig(t), t.Context(), "Device."+below
+		// Most paths are refused.
+		_, _ = r.AddRow(ctx, path)
+		_, _ = r.WithAutoCreate().Set(ctx, requests(below, path))
+		naming := r.Naming(ctx, []string{path}, true)
+		names, _ := naming.Names(ctx, path, false)
+		entries := make([]dm.Change, len(names))
+		for i, name := range names {
+			entries[i] = dm.Change{Path: name.Path, Value: name.Path}
+		}
+		for _, entry := range dm.Rename(naming, entries, func(c *dm.Change) *string { return &c.Path }) {
+			if exact := r.WithNumbers(ctx, entry.Path); exact != entry.Value {
+				t.Errorf("%s stands for %s, but leads to %s", entry.Path, entry.Value, exact)
+			}
+		}
+	})
+}

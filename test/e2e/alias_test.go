@@ -11,12 +11,15 @@ const (
 	aliasMode   = server + "InstanceMode"
 	aliasCreate = server + "AutoCreateInstances"
 	nameServers = "Device.DNS.Client.Server."
+
+	// The release has no key "alias", but takes this way to give a table one.
+	slotsWithAlias = "vendor: {objects: [{name: '" + slots + "', max_rows: 4}], parameters: [" +
+		"{name: '" + slots + "{i}.Text', writable: true}, {name: '" + slots + "{i}.Alias', writable: true}]}"
 )
 
 func TestStblabAddressesRowsByAlias(t *testing.T) {
 	acs := startBenchACS(t)
-	b := newBox(t, acs.url, panelVendor, "connection_request: {listen: '127.0.0.1:0', password: factory}")
-	writeFile(t, b.path("apply"), applyScript)
+	b := newBox(t, acs.url, slotsWithAlias, "connection_request: {listen: '127.0.0.1:0', password: factory}")
 	writeFile(t, b.path("root/etc/resolv.conf"), "nameserver 192.0.2.1\nnameserver 192.0.2.2\n")
 	b.start()
 	b.awaitLog(`msg=session events="0 BOOTSTRAP`, 1)
@@ -42,8 +45,7 @@ func TestAliasesOutlastARollback(t *testing.T) {
 	t.Parallel()
 	released, current := releasedProgram(t, "stbagent"), program(t, "stbagent")
 	acs, url := startACS(t)
-	b := newBox(t, url, panelVendor)
-	writeFile(t, b.path("apply"), applyScript)
+	b := newBox(t, url, slotsWithAlias)
 	writeFile(t, b.path("root/etc/resolv.conf"), "nameserver 192.0.2.1\n")
 	sessions := 0
 	next := func() (replies []soap.Message, envelopes [][]byte) {
@@ -65,7 +67,7 @@ func TestAliasesOutlastARollback(t *testing.T) {
 	b.stop()
 
 	replies, _ := boot(released, &soap.DeleteObject{ObjectName: slots + "2."}, &soap.AddObject{ObjectName: slots}, getValues(slots+"1."))
-	expectEqual(t, "the release's row", valuesIn(replies[2]), map[string]string{slots + "1.Text": "kept"})
+	expectEqual(t, "the release's row", valuesIn(replies[2]), map[string]string{slots + "1.Text": "kept", slots + "1.Alias": "a"})
 	b.stop()
 	replies, _ = boot(current, getValues(slots+"*.Alias", nameServers+"*.Alias"))
 	expectEqual(t, "the aliases", valuesIn(replies[0]), map[string]string{

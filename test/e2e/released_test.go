@@ -49,7 +49,7 @@ func TestStateOutlastsUpgradeAndRollback(t *testing.T) {
 	want := map[string]string{}
 	for i, binary := range []string{released, current, released, current, released, current} {
 		row, text := fmt.Sprint(slots, i+1, ".Text"), fmt.Sprint("boot ", i+1)
-		acs.Queue(getValues(slots+"*.Text"), &soap.AddObject{ObjectName: slots}, setValues(row, text, server+"Username", text))
+		acs.Queue(getValues(slots), &soap.AddObject{ObjectName: slots}, setValues(row, text, server+"Username", text))
 		b.command = []string{binary}
 		b.reboot()
 		session := acs.Next(t)

@@ -15,11 +15,11 @@ const (
 )
 
 // settleAlias decides what the aliases of a table follow. The standards give nearly
-// all their tables an Alias, and TR-069 3.6.1 gives one to each row that the ACS adds.
+// all their tables an Alias. A vendor's table has only what the vendor declares.
 func (n *node) settleAlias(path string) error {
 	switch {
 	case n.alias == "":
-		n.aliasIsDue = n.kind == storedTable || n.kind.isTable() && !strings.Contains(path, ".X_")
+		n.aliasIsDue = !strings.Contains(path, ".X_")
 		return nil
 	case !n.kind.isTable():
 		return fmt.Errorf("%s: alias needs a table", path)
@@ -37,14 +37,17 @@ func (n *node) settleAlias(path string) error {
 
 var errAliasColumn = errors.New("alias can follow a column only where a command or a publication gives the rows")
 
-func (r *request) hasAlias(table *node) bool {
-	return table.alias != noAlias && (table.alias != "" || table.aliasIsDue && r.env.Aliases)
+func (r *request) hasAlias(table, row *node) bool {
+	if table.alias != "" {
+		return table.alias != noAlias
+	}
+	return r.env.Aliases && (table.aliasIsDue || row.byName[datamodel.AliasName] != nil)
 }
 
 // row declares a row's parameters, and the Alias that the agent adds to them.
 func (r *request) row(o *datamodel.Object, table, row *node) {
 	switch own := row.byName[datamodel.AliasName]; {
-	case r.rehearsing || !r.hasAlias(table):
+	case r.rehearsing || !r.hasAlias(table, row):
 	case own == nil && (table.alias == "" || table.alias == aliasByNumber):
 		o.Alias()
 	case own == nil:
