@@ -4,7 +4,7 @@
 # which the tag omit_NAME leaves out.
 set -euf
 
-features='mqttstatus bulkdata diagnostics modules simulator'
+features='mqttstatus bulkdata diagnostics modules simulator xmpp'
 
 omitted=
 for name in $*; do

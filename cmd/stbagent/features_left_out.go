@@ -18,6 +18,8 @@ func (leftOut) diagnostics() wiring { return wiring{} }
 
 func (leftOut) bulkData() wiring { return wiring{} }
 
+func (leftOut) xmpp() wiring { return wiring{} }
+
 func (leftOut) mqttStatus() wiring {
 	return wiring{sections: []configs.Section{configs.LeftOut("status")}}
 }

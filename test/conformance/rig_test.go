@@ -26,6 +26,7 @@ import (
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
+	"github.com/stbagent/stbagent/agent/xmpp"
 	"github.com/stbagent/stbagent/internal/testkit/reference"
 	"github.com/stbagent/stbagent/platform/sim"
 )
@@ -94,7 +95,7 @@ func simulatedAgent(t *testing.T, root objects.Root) *agent.Agent {
 	offline := func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") }
 	a, err := agent.New(t.Context(), &config, agent.Deps{
 		Box: box, System: sim.NewSystem(box), Media: box.Media(), Store: state.InMemory(), Logs: files, Configs: files,
-		Features: []feature.Constructor{diagnostics.New, bulkdata.New, agentlog.New(log)},
+		Features: []feature.Constructor{diagnostics.New, bulkdata.New, xmpp.New, agentlog.New(log)},
 		Dial:     offline, Resolver: &net.Resolver{PreferGo: true, Dial: offline},
 	})
 	if err != nil {

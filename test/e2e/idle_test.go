@@ -49,7 +49,13 @@ func TestIdleAgentIsSmallAndAsleep(t *testing.T) {
 	b.mustCLI("get", "Device.")
 	b.awaitIdleMemory("a read on the control socket")
 
-	eventually(t, "a time without wake-ups", func() bool {
+	b.awaitSleep()
+	t.Logf("idle RssAnon %d kB, peak RSS %d kB", b.procTotal("status", "RssAnon:"), b.procTotal("status", "VmHWM:"))
+}
+
+func (b *box) awaitSleep() {
+	b.t.Helper()
+	eventually(b.t, "a time without wake-ups", func() bool {
 		before := b.wakeUps()
 		for end := time.Now().Add(idleWindow); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
 			if b.wakeUps() != before {
@@ -58,5 +64,4 @@ func TestIdleAgentIsSmallAndAsleep(t *testing.T) {
 		}
 		return true
 	})
-	t.Logf("idle RssAnon %d kB, peak RSS %d kB", b.procTotal("status", "RssAnon:"), b.procTotal("status", "VmHWM:"))
 }

@@ -36,7 +36,7 @@ func isIn(path string, folders ...string) bool {
 }
 
 func features() []string {
-	return []string{"./agent/bulkdata", "./agent/diagnostics", "./agent/mqttstatus", "./agent/softwaremodules"}
+	return []string{"./agent/bulkdata", "./agent/diagnostics", "./agent/mqttstatus", "./agent/xmpp", "./agent/softwaremodules"}
 }
 
 // layer ranks a package of this module. It may import its own rank and those after it.
@@ -94,7 +94,8 @@ func TestServicesKnowNoProtocol(t *testing.T) {
 func TestOnlyProgramsImportFeatures(t *testing.T) {
 	for _, p := range list(t, "", "...") {
 		for _, imported := range p.imports {
-			if isIn(imported, features()...) && !isIn(p.path, "./cmd", "./lab", "./test", imported) {
+			owner, _, _ := strings.Cut(imported, "/internal/")
+			if isIn(imported, features()...) && !isIn(p.path, "./cmd", "./lab", "./test", owner) {
 				t.Errorf("%s must not import the feature %s", p.path, imported)
 			}
 		}
@@ -108,6 +109,7 @@ func TestEachTagLeavesItsFeatureOut(t *testing.T) {
 		"omit_diagnostics": {"./agent/diagnostics"},
 		"omit_modules":     {"./agent/softwaremodules"},
 		"omit_mqttstatus":  {"./agent/mqttstatus", "github.com/eclipse/paho.golang/paho"},
+		"omit_xmpp":        {"./agent/xmpp", "mellium.im/sasl"},
 		"omit_simulator":   {"./platform/sim"},
 	} {
 		reduced := list(t, tag, "cmd/stbagent")[0]

@@ -25,6 +25,7 @@ SRC_URI += "\
     gomod://golang.org/x/sync;version=v0.25.0;sha256sum=c27da17d7e217dec0c2f8c715e5ce2b92815fa76fc08da13c41a73dd6a67dfe0 \
     gomod://golang.org/x/sys;version=v0.50.0;sha256sum=b115e8a144a7c9d1df3ffb8af20b283e162844b5b624a97ee342955cca69b9e6 \
     gomod://golang.org/x/text;version=v0.44.0;sha256sum=e51c60a7d121a493048b1638023983ce183bd5d70df1db495423ce1415663202 \
+    gomod://mellium.im/sasl;version=v0.3.2;sha256sum=cb2f1c97b19f0dd7ee554d168cb982a5a1d117e4f2e8f63c075bb94dd2a2586f \
 "
 
 LIC_FILES_CHKSUM = "\
@@ -57,4 +58,5 @@ LIC_FILES_CHKSUM = "\
     file://pkg/mod/golang.org/x/sys@v0.50.0/PATENTS;md5=3a55d95595a6f9e37dee53826b4daff2 \
     file://pkg/mod/golang.org/x/text@v0.44.0/LICENSE;md5=7998cb338f82d15c0eff93b7004d272a \
     file://pkg/mod/golang.org/x/text@v0.44.0/PATENTS;md5=3a55d95595a6f9e37dee53826b4daff2 \
+    file://pkg/mod/mellium.im/sasl@v0.3.2/LICENSE;md5=e1d2eb5581a90fd8c88d6f32249302bb \
 "
