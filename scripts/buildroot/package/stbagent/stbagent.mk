@@ -7,6 +7,8 @@
 # The source is the tree that this file is in.
 STBAGENT_SITE = $(abspath $(BR2_EXTERNAL_STBAGENT_PATH)/../..)
 STBAGENT_SITE_METHOD = local
+# `make legal-info` passes over a package that has no version.
+STBAGENT_VERSION = local
 STBAGENT_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = --exclude=/bin --exclude=/build --exclude=/dist
 STBAGENT_STAMP = $(shell $(STBAGENT_SITE)/scripts/version.sh)
 STBAGENT_LICENSE = $(strip $(shell sed -n '1s/.*SPDX-License-Identifier://p' $(STBAGENT_SITE)/LICENSE))
