@@ -1,6 +1,8 @@
 package autonomous
 
 import (
+	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,8 +30,25 @@ func newPolicy() policy {
 		enable:    datamodel.BoolSetting(policyPath+"Enable", true),
 		direction: datamodel.ChoiceSetting(policyPath+"TransferTypeFilter", both, "Upload", "Download"),
 		result:    datamodel.ChoiceSetting(policyPath+"ResultTypeFilter", both, "Success", "Failure"),
-		fileTypes: datamodel.TextSetting(policyPath+"FileTypeFilter", datamodel.Spec{MaxLength: 1024}, standardTypes),
+		fileTypes: datamodel.TextSetting(policyPath+"FileTypeFilter", datamodel.Spec{MaxLength: 1024, Check: checkFileTypes}, standardTypes),
 	}
+}
+
+func itemsOf(list string) (items []string) {
+	for item := range strings.SplitSeq(list, ",") {
+		items = append(items, strings.TrimSpace(item))
+	}
+	return items
+}
+
+func checkFileTypes(list string) error {
+	vendorType := regexp.MustCompile(`^X [0-9A-F]{6} `)
+	for _, item := range itemsOf(list) {
+		if list != "" && !slices.Contains(itemsOf(standardTypes), item) && !vendorType.MatchString(item) {
+			return errors.New("expected a list of " + standardTypes + " and X OUI NAME")
+		}
+	}
+	return nil
 }
 
 // Declare is a datamodel.Part. Device:1.2 has no policy.
@@ -61,9 +80,7 @@ func (s *Service) isExcluded(t Transfer) bool {
 	passes := func(filter datamodel.Setting[string], value string) bool {
 		return filter.In(model) == both || filter.In(model) == value
 	}
-	listed := slices.ContainsFunc(strings.Split(p.fileTypes.In(model), ","), func(item string) bool {
-		return strings.TrimSpace(item) == filterName(t.FileType)
-	})
+	listed := slices.Contains(itemsOf(p.fileTypes.In(model)), filterName(t.FileType))
 	return !p.enable.In(model) || !listed || !passes(p.direction, direction) || !t.AfterReboot && !passes(p.result, result)
 }
 

@@ -75,7 +75,7 @@ func (s *service) declareEnvironment(row *datamodel.Object, name string) {
 	row.String("Type", "Linux")
 	row.String("Vendor", "")
 	row.String("Version", "")
-	row.String("ActiveExecutionUnits", "")
+	row.Value("ActiveExecutionUnits", datamodel.Spec{Reference: true}, "")
 }
 
 func (s *service) declareUnit(row *datamodel.Object, u unit) {
@@ -89,8 +89,8 @@ func (s *service) declareUnit(row *datamodel.Object, u unit) {
 	row.String("URL", redact.URL(u.Source.URL))
 	row.String("Vendor", "")
 	row.String("Version", u.shownVersion())
-	row.String("ExecutionUnitList", "")
-	row.String("ExecutionEnvRef", strings.TrimSuffix(environmentPath, ".")) // A reference has no final dot (TR-106 3.2.3).
+	row.Value("ExecutionUnitList", datamodel.Spec{Reference: true}, "")
+	row.Value("ExecutionEnvRef", datamodel.Spec{Reference: true}, strings.TrimSuffix(environmentPath, ".")) // A reference has no final dot (TR-106 3.2.3).
 }
 
 func (s *service) statusOf(u unit) string {

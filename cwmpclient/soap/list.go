@@ -76,6 +76,9 @@ func (c *codec) readMembers(parent *etree.Element, name string, items slice) {
 func (c *codec) writeMembers(parent *etree.Element, name string, items slice) {
 	if items.length > 0 {
 		parent.AddChild(&lazyMembers{etree.NewText(""), c, name, items})
+		if parent == c.element {
+			c.written++ // An argument may follow the members.
+		}
 	}
 }
 
