@@ -36,17 +36,18 @@ const (
 // rig is one simulated box and its ACS, on virtual time.
 type rig struct {
 	*agent.Agent
-	t         *testing.T
-	config    agent.Config
-	box       *sim.Box
-	acs       *acstest.ACS
-	network   memnet.Network
-	parts     []datamodel.Part
-	installer platform.Installer
-	tls       func(host string) *tls.Config
-	runner    platform.Runner // It takes the place of the hookRecorder.
-	seed      uint64
-	stop      func()
+	t            *testing.T
+	config       agent.Config
+	box          *sim.Box
+	acs          *acstest.ACS
+	network      memnet.Network
+	parts        []datamodel.Part
+	installer    platform.Installer
+	tls          func(host string) *tls.Config
+	runner       platform.Runner // It takes the place of the hookRecorder.
+	seed         uint64
+	moreFeatures []feature.Constructor
+	stop         func()
 
 	mu       sync.Mutex
 	flash    []byte
@@ -121,7 +122,7 @@ func (r *rig) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	r.Agent, err = agent.New(ctx, new(r.config), agent.Deps{
 		Box: r.box, System: sim.NewSystem(r.box), Media: r.box.Media(), Store: store, Parts: r.parts,
-		Features: []feature.Constructor{diagnostics.New, bulkdata.New},
+		Features: append([]feature.Constructor{diagnostics.New, bulkdata.New}, r.moreFeatures...),
 		Dial:     r.dial, Listen: r.network.Listen, Runner: cmp.Or[platform.Runner](r.runner, hookRecorder{r}), Installer: r.installer, TLS: r.tls, Seed: r.seed,
 		Log:       slog.New(slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 		OnSession: func(report agent.SessionReport) { r.locked(func() { r.reports = append(r.reports, report) }) },

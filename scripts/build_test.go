@@ -61,7 +61,7 @@ func TestOmitBecomesTags(t *testing.T) {
 	for omit, want := range map[string]string{
 		"":                       " -tags nethttpomithttp2 ",
 		"diagnostics mqttstatus": " -tags nethttpomithttp2,omit_mqttstatus,omit_diagnostics ",
-		"all":                    ",omit_mqttstatus,omit_bulkdata,omit_diagnostics,omit_simulator",
+		"all":                    ",omit_mqttstatus,omit_bulkdata,omit_diagnostics,omit_modules,omit_simulator",
 	} {
 		if got := mustRun(t, makeDist, omit); !strings.Contains(got, want) {
 			t.Errorf("OMIT=%q: want %q in %s", omit, want, got)

@@ -24,10 +24,13 @@ import (
 	"github.com/stbagent/stbagent/agent/diagnostics"
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects"
+	"github.com/stbagent/stbagent/agent/softwaremodules"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/agent/xmpp"
 	"github.com/stbagent/stbagent/internal/testkit/reference"
+	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/platform/hook"
 	"github.com/stbagent/stbagent/platform/sim"
 )
 
@@ -88,14 +91,15 @@ func simulatedAgent(t *testing.T, root objects.Root) *agent.Agent {
 	config := agent.DefaultConfig()
 	config.ACS.URL, config.DataModel.Root = "http://"+ownAddress+"/", root
 	config.Device.Manufacturer, config.Device.OUI, config.Device.ProductClass = "Acme", oui, "Box"
+	config.Transfers.Modules.Command = platform.Command{"sh", "-c", "echo 11111111-1111-5111-8111-111111111111 guide 1.0"}
 	box := sim.New("SIM0000001")
 	box.Suspend(time.Hour)
 	files := []transfer.Source{{Name: "sample", Content: func() ([]byte, error) { return nil, nil }}}
 	log := agentlog.Log{Level: new(slog.LevelVar), Recent: files[0].Content}
 	offline := func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") }
 	a, err := agent.New(t.Context(), &config, agent.Deps{
-		Box: box, System: sim.NewSystem(box), Media: box.Media(), Store: state.InMemory(), Logs: files, Configs: files,
-		Features: []feature.Constructor{diagnostics.New, bulkdata.New, xmpp.New, agentlog.New(log)},
+		Box: box, System: sim.NewSystem(box), Media: box.Media(), Store: state.InMemory(), Logs: files, Configs: files, Installer: hook.Detached{},
+		Features: []feature.Constructor{diagnostics.New, bulkdata.New, xmpp.New, softwaremodules.New, agentlog.New(log)},
 		Dial:     offline, Resolver: &net.Resolver{PreferGo: true, Dial: offline},
 	})
 	if err != nil {
