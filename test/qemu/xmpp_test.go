@@ -1,0 +1,89 @@
+//go:build qemu
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/testkit/xmpptest"
+)
+
+// maxXMPPKilobytes bounds what a connection adds to an idle agent's RssAnon.
+const maxXMPPKilobytes = 400
+
+// TestMemoryWithXMPP compares two boots that differ only in the connection's Enable.
+func TestMemoryWithXMPP(t *testing.T) {
+	onEachBoard(t, func(t *testing.T, board board) {
+		const row = "Device.XMPP.Connection.1."
+		b := newBench(t, board, nil, nil)
+		b.startProsody()
+		variables := append(b.acceptConnectionRequests(), noBootDelay, "STBAGENT_ACS_URL=https://"+acsAddress+"/cwmp")
+		b.acs.Queue(&soap.AddObject{ObjectName: "Device.XMPP.Connection."}, setValues(
+			row+"Username", "box", row+"Password", "secret", row+"Domain", acsAddress, server+"ConnReqXMPPConnection", row))
+		b.powerOn(variables...)
+		b.session()
+
+		number := func(script string) int {
+			value, err := strconv.Atoi(b.shell(script))
+			must(t, err)
+			return value
+		}
+		total := func(field, files string) int {
+			return number("set +f; awk '/^" + field + ":/ { sum += $2 } END { print sum }' /proc/" + agentPID + "/" + files)
+		}
+		reboot := func() {
+			b.cutPower()
+			b.powerOn(variables...)
+			b.expectSession("1 BOOT")
+			for range 10 {
+				b.call()
+			}
+		}
+		idle := func(what string) (anonymous int) {
+			b.shell("sleep 15")
+			anonymous = total("RssAnon", "status")
+			before := total("voluntary_ctxt_switches", "task/*/status")
+			b.shell("sleep 30")
+			fmt.Printf("%-4s  %-14s idle RssAnon %d kB, RSS %d kB, %d wake-ups in 30 s\n",
+				board.name, what, anonymous, total("VmRSS", "status"), total("voluntary_ctxt_switches", "task/*/status")-before)
+			return anonymous
+		}
+		reboot()
+		without := idle("without XMPP")
+		b.call(setValues(row+"Enable", "true"))
+		b.expectSession("4 VALUE CHANGE")
+		reboot()
+		with := idle("with XMPP")
+		b.call(setValues(row+"KeepAliveInterval", "10"))
+		idle("3 keep-alives")
+		status := b.call(&soap.GetParameterValues{ParameterNames: []string{row + "Status"}}).Replies[0].(*soap.GetParameterValuesResponse).ParameterList[0].Value
+		if status != "Enabled" || with-without >= maxXMPPKilobytes {
+			t.Errorf("the connection is %s, and takes %d kB", status, with-without)
+		}
+	})
+}
+
+// startProsody serves the domain acsAddress, with the ACS's certificate.
+func (b *bench) startProsody() {
+	public, err := os.ReadFile(b.vendor.path("acs.pem"))
+	must(b.t, err)
+	key, err := os.ReadFile(b.vendor.path("acs.key"))
+	must(b.t, err)
+	port, err := freePort()
+	must(b.t, err)
+	prosody := xmpptest.NewProsody(b.t, acsAddress, xmpptest.Certificate{Public: public, Key: key}, []string{"127.0.0.1"}, port)
+	prosody.Register("box", "secret")
+	prosody.Start(func(command *exec.Cmd) {
+		must(b.t, command.Start())
+		b.t.Cleanup(func() {
+			_ = command.Process.Kill() // It may have ended by itself.
+			_ = command.Wait()
+		})
+	})
+	b.machine.forwardOut(5222, fmt.Sprintf("127.0.0.1:%d", port))
+}
