@@ -24,7 +24,7 @@ func TestTheAgentConformsAsDevice2(t *testing.T) {
 		service.ExpectMatch(t, m)
 		root.ExpectComplete(t, m, "Baseline:4", "GatewayInfo:1", "WiFiSSID:1", "EthernetLink:1", "IPInterface:2")
 		root.ExpectClaimable(t, m, "MemoryStatus:1", "ProcessStatus:1", "TempStatus:1", "UDPConnReq:1",
-			"IPPing:1", "TraceRoute:1", "Download:1", "Upload:1", "NSLookupDiag:1", "BulkDataColl:1", "BulkDataReports:1")
+			"IPPing:1", "TraceRoute:1", "Download:1", "Upload:1", "NSLookupDiag:1", "XMPPBasic:1", "XMPPConnReq:1", "XMPPAdvanced:1", "BulkDataColl:1", "BulkDataReports:1")
 
 		claimEverything(t, a)
 		root.ExpectMatch(t, m)
