@@ -21,6 +21,7 @@ type applier struct {
 	// private is set if one of its parameters is a secret.
 	private bool
 	atStart bool
+	// network is set if it runs between sessions, to try or undo a change.
 	network bool
 
 	writer datamodel.Writer
@@ -58,7 +59,11 @@ func (v *Vendor) apply(ctx context.Context, a *applier, changes []datamodel.Chan
 }
 
 func (v *Vendor) write(ctx context.Context, a *applier, input []byte, changes []datamodel.Change) ([]byte, error) {
-	output, err := a.guard.run(ctx, v.config.ApplyTimeout, func(ctx context.Context) ([]byte, error) {
+	timeout := v.config.ApplyTimeout
+	if a.network {
+		timeout = trialStepTimeout
+	}
+	output, err := a.guard.run(ctx, timeout, func(ctx context.Context) ([]byte, error) {
 		if len(a.command) == 0 {
 			return nil, writeFile(a.file, input, a.private)
 		}
@@ -98,7 +103,7 @@ func (c Config) claimHooks(values *external.Values, applyOf func(WriteHook) exte
 }
 
 func (v *Vendor) hookApply(hook WriteHook) external.Apply {
-	a := &applier{path: hook.Path, command: hook.Command}
+	a := &applier{path: hook.Path, command: hook.Command, network: hook.Network}
 	return func(ctx context.Context, changes []datamodel.Change) error {
 		input, err := formatLines(changes, "")
 		if err != nil {

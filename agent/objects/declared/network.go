@@ -5,10 +5,15 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/trial"
 )
+
+// trialStepTimeout takes the place of ApplyTimeout between sessions, where no ACS waits.
+// An undo that a busy flash could never finish in time would lose the box.
+const trialStepTimeout = time.Minute
 
 // step is the last argument of a write hook that has Steps.
 type step string
@@ -98,7 +103,7 @@ type steppedHook struct {
 func (v *Vendor) newSteppedHook(hook WriteHook) *steppedHook {
 	h := &steppedHook{Vendor: v, hook: hook, appliers: map[step]*applier{}}
 	for _, s := range []step{checkStep, saveStep, undoStep, forgetStep} {
-		h.appliers[s] = &applier{path: hook.Path, command: hook.at(s).Command}
+		h.appliers[s] = &applier{path: hook.Path, command: hook.at(s).Command, network: s != checkStep}
 	}
 	return h
 }
