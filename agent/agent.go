@@ -139,6 +139,8 @@ func (a *Agent) addServices(client *httpclient.Client) {
 	})
 	a.trials = trial.New(trial.Deps{
 		Store: deps.Store, Model: a.model, Clock: deps.Box, Log: deps.Log, OUI: string(config.Device.OUI), Timeout: config.Vendor.NetworkTimeout,
+		BootID:            bootID,
+		ReportedBoot:      func() string { return a.cwmp.ReportedBoot() },
 		ShutdownIsPending: a.power.ShutdownIsPending,
 		Call:              func() { a.cwmp.TestNetworkChange() },
 		ReportUndone:      func() { a.cwmp.ReportNetworkUndone() },

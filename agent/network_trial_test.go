@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -38,6 +39,8 @@ type homeNetwork struct {
 	calls []string
 	// failing is the step that fails.
 	failing string
+	// slowness is how long each step but the check takes.
+	slowness time.Duration
 }
 
 func onHomeNetwork(t *testing.T, test func(*testing.T, *homeNetwork)) {
@@ -57,7 +60,14 @@ func onHomeNetwork(t *testing.T, test func(*testing.T, *homeNetwork)) {
 	})
 }
 
-func (h *homeNetwork) Run(_ context.Context, command platform.Command, input []byte) (output []byte, err error) {
+func (h *homeNetwork) Run(ctx context.Context, command platform.Command, input []byte) (output []byte, err error) {
+	if h.slowness > 0 && !slices.Contains(command, "check") {
+		select {
+		case <-time.After(h.slowness):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	name, line := strings.Join(command, " "), strings.TrimSuffix(string(input), "\n")
@@ -377,4 +387,35 @@ func TestAResetUndoesAChangeOnTrial(t *testing.T) {
 		h.expectCalls("vlan 99", "vlan 1")
 		h.next("0 BOOTSTRAP", "1 BOOT")
 	})
+}
+
+func TestSlowNetworkHooksStillUndoAChange(t *testing.T) {
+	onHomeNetwork(t, func(_ *testing.T, h *homeNetwork) {
+		h.slowness = 30 * time.Second
+		h.call(set(wifiKey, wrongKey, vlan, "7"))
+		h.awaitUndone("out of reach")
+		h.expectValue(networkChange+"Status", "Undone")
+	})
+}
+
+// A release without trials reports its boot, and leaves the rest of the state as it is.
+func TestAChangeThatARollbackLeftIsDropped(t *testing.T) {
+	for status, requests := range map[string][]soap.Message{
+		"Undone":     {set(wifiKey, wrongKey), &soap.Reboot{}},
+		"UndoFailed": {set(wifiKey, wrongKey)},
+	} {
+		onHomeNetwork(t, func(_ *testing.T, h *homeNetwork) {
+			h.call(requests...)
+			h.stop()
+			h.flash = regexp.MustCompile(`("boot_reported": ?")`).ReplaceAll(h.flash, []byte("${1}later"))
+			h.key, h.dialErr, h.calls = "a later one", nil, nil
+			h.box.Reboot()
+			h.start()
+			h.awaitUndone("an older release has run")
+			h.expectValue(networkChange+"Status", status)
+			h.quiet(time.Hour)
+			h.expectCalls("wifi forget")
+			h.expectNoKeyOnFlash()
+		})
+	}
 }

@@ -31,6 +31,9 @@ func (c *Client) ReportNetworkUndone() {
 	}
 }
 
+// ReportedBoot is the id of the last boot that the ACS has been told of.
+func (c *Client) ReportedBoot() string { return c.events.BootReported() }
+
 // RetryEvents opens a session if events are waiting for one.
 func (c *Client) RetryEvents() { c.send(eventRaised) }
 

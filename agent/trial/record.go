@@ -32,7 +32,8 @@ const (
 
 // record is the stored section.
 type record struct {
-	Trial *trial `json:"trial,omitempty"`
+	Trial    *trial   `json:"trial,omitempty"`
+	LastSeen lastSeen `json:"last_seen,omitzero"`
 	// Outcome is that of the last trial that ended.
 	Outcome status `json:"outcome,omitempty"`
 

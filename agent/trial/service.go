@@ -32,11 +32,14 @@ const (
 
 // Deps is what a Service works with.
 type Deps struct {
-	Store *state.Store
-	Model *datamodel.Model
-	Clock platform.Clock
-	Log   *slog.Logger
-	OUI   string
+	Store  *state.Store
+	Model  *datamodel.Model
+	Clock  platform.Clock
+	Log    *slog.Logger
+	OUI    string
+	BootID string
+	// ReportedBoot returns the id of the last boot that the ACS has been told of.
+	ReportedBoot func() string
 	// Timeout is how long the ACS may be out of reach after a change.
 	Timeout time.Duration
 	// ShutdownIsPending holds a change back. A reboot could kill its hook, and a
@@ -86,6 +89,8 @@ func New(deps Deps) *Service {
 // Advance does what is due, and returns the uptime at which to call it again. No
 // session may be open. The error says why a change could not be applied.
 func (s *Service) Advance(ctx context.Context) (next time.Duration, err error) {
+	s.dropOutdated(ctx)
+	defer s.noteBoot()
 	for ctx.Err() == nil {
 		current := s.saved.Get().Trial
 		switch now := s.deps.Clock.Uptime(); {

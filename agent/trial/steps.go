@@ -152,6 +152,7 @@ func (s *Service) end(ctx context.Context, outcome status, reason string) {
 	}
 	s.record(func(saved *record) {
 		saved.Trial = nil
+		saved.LastSeen = lastSeen{}
 		saved.Outcome = outcome
 		if outcome != applied {
 			saved.UndoneCount++
