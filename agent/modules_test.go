@@ -13,11 +13,14 @@ import (
 
 	"aead.dev/minisign"
 
+	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/softwaremodules"
+	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/lab/acstest"
 	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/platform/hook"
 )
 
 func TestModuleIsInstalledUpdatedAndUninstalled(t *testing.T) {
@@ -302,5 +305,24 @@ func TestUnitsAreListedOnlyOnDemandAndOutlastAFailure(t *testing.T) {
 		m.expectValue(unitsAt+"1.Version", "1.0")
 		m.order(uninstalling(guideID))
 		m.expectReport("9001 Failed " + guideID)
+	})
+}
+
+func TestModuleReportFollowsInstanceMode(t *testing.T) {
+	withModules(t, func(_ *testing.T, m *moduleRig) {
+		m.register(set(server+"InstanceMode", "InstanceAlias"))
+		m.order(installing(m.offer("guide", guideID+" guide 1.0")))
+		m.expectReport("0 Installed " + guideID + " 1.0 [cpe-1].")
+	})
+}
+
+func TestModuleProgramNeedsTheFeatureAndASupervisor(t *testing.T) {
+	withModules(t, func(t *testing.T, m *moduleRig) {
+		for want, installer := range map[string]platform.Installer{"not in this build": hook.Detached{}, "Deps.Installer": nil} {
+			_, err := agent.New(t.Context(), &m.config, agent.Deps{Box: m.box, Store: state.InMemory(), Installer: installer})
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/cwmp/rpc"
+	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/deployment"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
@@ -88,7 +89,19 @@ func (e *exchange) NextRequest() soap.Message {
 		e.askedForMethods = true
 		return &soap.GetRPCMethods{}
 	}
+	if report, ok := e.unsent[0].request.(*soap.DUStateChangeComplete); ok {
+		e.followInstanceMode(report)
+	}
 	return e.unsent[0].request
+}
+
+// followInstanceMode names the units by their aliases if the ACS has asked for that (TR-069 3.6.1).
+func (e *exchange) followInstanceMode(report *soap.DUStateChangeComplete) {
+	naming := e.client.model.Naming(e.ctx, nil, e.client.server.Addressing().ByAlias)
+	for i, result := range report.Results {
+		reference := datamodel.Param{Spec: datamodel.Spec{Reference: true}, Value: result.DeploymentUnitRef}
+		report.Results[i].DeploymentUnitRef = naming.Value(&reference)
+	}
 }
 
 func (e *exchange) Answered(request, reply soap.Message) {

@@ -92,7 +92,7 @@ func (s *service) enqueue(o order) deployment.Error {
 // conclude stores the results of the order's first step, and in the same write what it has changed.
 func (s *service) conclude(ctx context.Context, o order, ended transfer.Result) {
 	list, listError := s.list(ctx)
-	s.listValidUntil = 0
+	s.listValidUntil.Store(0)
 	s.edit(ctx, o, func(o *order, known *inventory) {
 		if listError != nil {
 			list = known.expectedList(o.Steps[0], ended)

@@ -26,11 +26,7 @@ func enableSetting() datamodel.Setting[bool] {
 
 // isEnvironment takes the row's number or its alias, with or without the final dot.
 func (s *service) isEnvironment(ctx context.Context, path string) bool {
-	names := []string{environmentPath}
-	_ = s.host.Model.Get(ctx, []string{environmentPath + "Alias"}, func(alias *datamodel.Param) { // Device:1 has none.
-		names = append(names, environmentTable+"["+alias.Value+"].")
-	})
-	return slices.Contains(names, strings.TrimSuffix(path, ".")+".")
+	return s.host.Model.WithNumbers(ctx, strings.TrimSuffix(path, ".")+".") == environmentPath
 }
 
 // Declare adds nothing to Device:1.2, which has no such object.
@@ -75,7 +71,7 @@ func (s *service) declareEnvironment(row *datamodel.Object, name string) {
 	row.String("Type", "Linux")
 	row.String("Vendor", "")
 	row.String("Version", "")
-	row.Value("ActiveExecutionUnits", datamodel.Spec{Reference: true}, "")
+	row.Reference("ActiveExecutionUnits", "")
 }
 
 func (s *service) declareUnit(row *datamodel.Object, u unit) {
@@ -89,8 +85,8 @@ func (s *service) declareUnit(row *datamodel.Object, u unit) {
 	row.String("URL", redact.URL(u.Source.URL))
 	row.String("Vendor", "")
 	row.String("Version", u.shownVersion())
-	row.Value("ExecutionUnitList", datamodel.Spec{Reference: true}, "")
-	row.Value("ExecutionEnvRef", datamodel.Spec{Reference: true}, strings.TrimSuffix(environmentPath, ".")) // A reference has no final dot (TR-106 3.2.3).
+	row.Reference("ExecutionUnitList", "")
+	row.Reference("ExecutionEnvRef", strings.TrimSuffix(environmentPath, ".")) // A reference has no final dot (TR-106 3.2.3).
 }
 
 func (s *service) statusOf(u unit) string {

@@ -100,7 +100,7 @@ func (s *service) refresh(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	s.listValidUntil = s.host.Box.Uptime() + listLifetime
+	s.listValidUntil.Store(int64(s.host.Box.Uptime() + listLifetime))
 	if err != nil && s.listError == nil {
 		s.host.Log.Warn("software_modules.command cannot list the units", "error", err)
 	}
@@ -124,7 +124,7 @@ func (s *service) read(ctx context.Context) reading {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.host.Box.Uptime() >= s.listValidUntil && len(s.queuedSteps()) == 0 {
+	if s.host.Box.Uptime() >= time.Duration(s.listValidUntil.Load()) && len(s.queuedSteps()) == 0 {
 		_ = s.refresh(ctx) // listError has it.
 	}
 	return reading{s.saved.Get().Inventory.all(), s.listError != nil}

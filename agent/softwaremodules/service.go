@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/deployment"
@@ -67,9 +68,11 @@ type service struct {
 
 	// mu is held while the inventory is brought up to date, and while an order moves on.
 	mu sync.Mutex
-	// listValidUntil is an uptime, and listError is the failure of the last list.
-	listValidUntil time.Duration
-	listError      error
+	// listError is the failure of the last list.
+	listError error
+
+	// listValidUntil is an uptime.
+	listValidUntil atomic.Int64
 
 	worker worker
 }
@@ -105,9 +108,7 @@ func (s *service) Handle(ctx context.Context, event feature.Event) {
 			s.worker.wake()
 		}
 	case feature.FactoryReset:
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.listValidUntil = 0
+		s.listValidUntil.Store(0)
 	}
 }
 
