@@ -74,7 +74,7 @@ func TestCommandLine(t *testing.T) {
 	}
 	b.expectRefusal(1, "unsignedInt", "publish", vendorChannel+"=seven")
 	b.expectRefusal(1, `"error":"unknown"`, "get", "Device.Colour", "--json")
-	b.expectRefusal(1, "vendor event", "event", "1 BOOT")
+	b.expectRefusal(1, "X <VENDOR> Name", "event", "1 BOOT")
 	b.expectRefusal(2, "PATH=VALUE", "set", vendorNote)
 
 	watcher, err := control.Dial(t.Context(), control.SocketPath(b.path("state")))
