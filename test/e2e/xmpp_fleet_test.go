@@ -27,21 +27,18 @@ func BenchmarkXMPPReturn(b *testing.B) {
 	must(b, err)
 
 	logins := func() int { return strings.Count(prosody.Log(), "Authenticated as") }
-	var fleet []*box
 	for i := range *xmppBoxes {
 		each := site.newBox()
 		each.configure(site.url, fmt.Sprintf("acs: {url: %q, ca_file: $DIR/ca.pem}", site.url)) // No port, since they share one address.
-		writeFile(b, each.path("root/proc/device-tree/serial-number"), fmt.Sprintf("SN%010d", i))
+		writeFile(b, each.path("root/proc/device-tree/serial-number"), fmt.Sprintf("SN%010d", 1000+i))
 		writeFile(b, each.path("state/state.json"), string(provisioned))
 		each.start()
-		fleet = append(fleet, each)
+		b.Cleanup(func() { each.log = output{} }) // A failure would print a thousand logs.
 		eventually(b, "the boxes to keep up", func() bool { return logins() > i-30 })
 	}
 	time.Sleep(2*time.Minute + 10*time.Second) // A younger connection would count as a failed attempt.
-	for _, each := range fleet {
-		if log := each.log.String(); !strings.Contains(log, "XMPP connected") || strings.Contains(log, "level=WARN msg=\"cannot connect") {
-			fmt.Printf("a box had trouble before the restart:\n%s", log)
-		}
+	if logins() <= *xmppBoxes {
+		b.Fatalf("only %d boxes have logged in", logins()-1)
 	}
 	sessions := len(site.acs.Sessions())
 

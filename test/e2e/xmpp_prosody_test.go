@@ -1,5 +1,3 @@
-//go:build interop
-
 package e2e
 
 import (
