@@ -35,9 +35,11 @@ type memoryTuner struct {
 	started      sync.Once
 	// allocatedAtCleanUp is the runtime's total of allocated bytes at the last clean-up.
 	allocatedAtCleanUp uint64
+	// allocatedAtIdle is that total when the run loop was last idle.
+	allocatedAtIdle uint64
 	// liveAtCleanUp is the heap that the last clean-up had to leave.
 	liveAtCleanUp uint64
-	// cleanedDuringWork says that a clean-up found the heap grown, and so may have
+	// cleanedDuringWork says that a clean-up found signs of work, and so may have
 	// come before some work had let go of its memory.
 	cleanedDuringWork bool
 	// afterNextCollection ends the collector's pause.
@@ -82,6 +84,7 @@ func (m *memoryTuner) idle() {
 	defer m.mu.Unlock()
 	m.endStart()
 	runtime.ReadMemStats(&m.stats)
+	m.allocatedAtIdle = m.stats.TotalAlloc
 	if m.cleanedDuringWork || m.stats.TotalAlloc-m.allocatedAtCleanUp > minGarbage {
 		m.cleanedDuringWork = false
 		m.cleanUpTimer.Reset(cleanUpDelay)
@@ -98,6 +101,9 @@ func (m *memoryTuner) cleanUp() {
 	debug.FreeOSMemory()
 	runtime.ReadMemStats(&m.stats)
 	m.allocatedAtCleanUp = m.stats.TotalAlloc
+	if m.stats.TotalAlloc-m.allocatedAtIdle > minGarbage {
+		m.cleanedDuringWork = true
+	}
 	if m.stats.HeapAlloc > m.liveAtCleanUp+idleHeadroom {
 		m.cleanedDuringWork = true
 		m.cleanUpTimer.Reset(cleanUpDelay) // The run loop does not see every kind of work end.

@@ -56,3 +56,27 @@ func TestCleanUpDuringWorkIsRepeated(t *testing.T) {
 		t.Error("what the work has let go of would be held for ever")
 	}
 }
+
+// The heap need not have grown much: a request's compressor is smaller than
+// idleHeadroom, and the clean-up before may have come during work too.
+func TestCleanUpDuringSmallWorkIsRepeatedOnce(t *testing.T) {
+	t.Setenv("GOGC", "100")
+	t.Setenv("GOMEMLIMIT", "1GiB")
+	t.Setenv("GOMAXPROCS", "1")
+	tuner := newMemoryTuner()
+	plansAfterCleanUp := func() bool {
+		tuner.cleanUp()
+		tuner.cleanUpTimer.Stop()
+		tuner.idle()
+		return tuner.cleanUpTimer.Stop()
+	}
+	plansAfterCleanUp()
+	inUse := make([]byte, idleHeadroom/2)
+	if !plansAfterCleanUp() {
+		t.Error("what the work has let go of would be held for ever")
+	}
+	runtime.KeepAlive(inUse)
+	if plansAfterCleanUp() {
+		t.Error("an idle agent would go on cleaning up")
+	}
+}
