@@ -59,7 +59,7 @@ func TestModuleIsInstalledUpdatedAndUninstalled(t *testing.T) {
 }
 
 func TestEachFaultOfAnOperation(t *testing.T) {
-	withModules(t, func(t *testing.T, m *moduleRig) {
+	withModules(t, func(_ *testing.T, m *moduleRig) {
 		m.program.units = []string{guideID + " guide 1.0", clockID + " clock 1", clockID + " clock 2"}
 		m.register()
 		same := m.offer("same", guideID+" guide 1.0")
@@ -142,7 +142,7 @@ func TestRefusalsOfChangeDUState(t *testing.T) {
 		time.Sleep(time.Hour)
 
 		m.locked(func() { m.flashErr = errors.New("worn out") })
-		if got := outcome(m.rig.callAfterOthers(one)); got != "9002" {
+		if got := outcome(m.callAfterOthers(one)); got != "9002" {
 			t.Errorf("an order that cannot be stored got %s", got)
 		}
 	})
@@ -160,7 +160,7 @@ func (r *rig) callAfterOthers(request soap.Message) soap.Message {
 }
 
 func TestModuleNeedsASignatureForItsKind(t *testing.T) {
-	withModules(t, func(t *testing.T, m *moduleRig) {
+	withModules(t, func(_ *testing.T, m *moduleRig) {
 		public, private, err := minisign.GenerateKey(nil)
 		m.must(err)
 		m.config.Transfers.Firmware.PublicKey = public.String()

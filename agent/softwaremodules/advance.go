@@ -22,7 +22,8 @@ func (s *service) queuedSteps() []transfer.Status {
 
 // advance moves the orders on until one waits for the transfer queue, or none is left.
 func (s *service) advance(ctx context.Context) {
-	for ctx.Err() == nil && s.advanceOnce(ctx) {
+	for moved := true; moved && ctx.Err() == nil; {
+		moved = s.advanceOnce(ctx)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 // packScript makes $0 from the control file $1. OpenWrt's packages are tar archives, and OpenEmbedded's are ar archives.
 const packScript = `
-cd "$(mktemp -d "$0.XXXX")"
+cd "${0%/*}"
 printf '%s' "$1" >control
 name=$(sed -n 's/^Package: //p' control)
 mkdir -p data/usr/share
