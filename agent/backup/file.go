@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 )
@@ -64,7 +65,10 @@ func hasTooManyEntries(text []byte) bool {
 		if err != nil {
 			return false
 		}
-		if len(open) == memberDepth || len(open) > 0 && open[len(open)-1] == '[' {
+		switch inList := len(open) > 0 && open[len(open)-1] == '['; {
+		case inList && token == json.Delim('{'):
+			tokens += 2 // An alias is a whole entry.
+		case inList, len(open) == memberDepth:
 			tokens++
 		}
 		switch delimiter, _ := token.(json.Delim); delimiter {
@@ -80,6 +84,10 @@ func hasTooManyEntries(text []byte) bool {
 // decode returns the contents of a whole backup of the product.
 func decode(text []byte, product Product) (datamodel.Contents, error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	// The decoder would put three bytes of U+FFFD into a setting for each bad one.
+	if !utf8.Valid(text) {
+		return datamodel.Contents{}, errors.New("the file is not a backup of this agent, or is damaged: it is not UTF-8 text")
+	}
 	var found header
 	switch err := json.NewDecoder(bytes.NewReader(text)).Decode(&found); {
 	case errors.Is(err, io.ErrUnexpectedEOF):

@@ -52,6 +52,7 @@ func TestBackupWithTooManyEntriesIsRefused(t *testing.T) {
 	for _, member := range []string{
 		`"values": {` + strings.Repeat(`"a": "", `, maxEntries) + `"a": ""}`,
 		`"attributes": {` + strings.Repeat(`"a": {}, `, maxEntries) + `"a": {}}`,
+		`"aliases": {"a": [` + strings.Repeat("{}, ", maxEntries) + `{}]}`,
 		`"rows": {"a": [` + strings.Repeat("1, ", 2*maxEntries) + `1]}`,
 	} {
 		_, err := decode([]byte(`{"format": "stbagent backup 1", `+member+`}`), Product{})
@@ -69,5 +70,12 @@ func TestBackupThatIsCutAnywhereIsRefused(t *testing.T) {
 		if _, err := decode(text[:length], product); err == nil {
 			t.Errorf("took %q", text[:length])
 		}
+	}
+}
+
+func TestBackupSavedAsLatin1IsRefused(t *testing.T) {
+	_, err := decode([]byte(`{"format": "stbagent backup 1", "values": {"Device.Name": "K`+"\xfc"+`che"}}`), Product{})
+	if err == nil || !strings.Contains(err.Error(), "UTF-8") {
+		t.Errorf("got %v", err)
 	}
 }
