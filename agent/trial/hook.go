@@ -25,6 +25,7 @@ type Hook struct {
 func (s *Service) AddHook(name string, hook Hook) {
 	if s.hooks == nil {
 		s.hooks = map[string]Hook{}
+		s.deps.Model.Subscribe(s.noteWrite) // The service lasts as long as the model.
 	}
 	s.hooks[name] = hook
 }

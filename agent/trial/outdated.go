@@ -27,6 +27,13 @@ func (s *Service) noteBoot() {
 	}
 }
 
+// noteWrite sees a change before it is acknowledged, since the box may roll back at any moment after that.
+func (s *Service) noteWrite(update datamodel.Update) {
+	if update.Kind == datamodel.ValuesSet {
+		s.noteBoot()
+	}
+}
+
 // dropOutdated gives up what was in hand when the box rolled back to a release
 // without trials, perhaps months ago. That release has reached the ACS with the
 // settings in force, and both the change and its way back may be wrong by now.

@@ -90,7 +90,7 @@ func New(deps Deps) *Service {
 // session may be open. The error says why a change could not be applied.
 func (s *Service) Advance(ctx context.Context) (next time.Duration, err error) {
 	s.dropOutdated(ctx)
-	defer s.noteBoot()
+	s.noteBoot()
 	for ctx.Err() == nil {
 		current := s.saved.Get().Trial
 		switch now := s.deps.Clock.Uptime(); {

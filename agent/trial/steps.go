@@ -152,7 +152,9 @@ func (s *Service) end(ctx context.Context, outcome status, reason string) {
 	}
 	s.record(func(saved *record) {
 		saved.Trial = nil
-		saved.LastSeen = lastSeen{}
+		if len(s.deps.Model.Deferred()) == 0 {
+			saved.LastSeen = lastSeen{}
+		}
 		saved.Outcome = outcome
 		if outcome != applied {
 			saved.UndoneCount++

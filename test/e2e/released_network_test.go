@@ -3,10 +3,12 @@ package e2e
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 )
 
 // The released agent could not undo a change, so it must not apply one that is on trial.
+// Nor must the next upgrade, which may come months later.
 func TestARollbackDoesNotApplyAChangeOnTrial(t *testing.T) {
 	t.Parallel()
 	const vlan = "Device.X_00AB12_VLAN"
@@ -25,6 +27,7 @@ func TestARollbackDoesNotApplyAChangeOnTrial(t *testing.T) {
 
 	must(t, os.Remove(b.path("vlan")))
 	b.configure(url, parameter+"}]}")
+	current := b.command
 	b.command = []string{released}
 	b.reboot()
 	for !slices.Contains(acs.Next(t).Events(), "1 BOOT") {
@@ -34,4 +37,13 @@ func TestARollbackDoesNotApplyAChangeOnTrial(t *testing.T) {
 		content, _ := os.ReadFile(b.path("vlan"))
 		return string(content) == "7\n"
 	})
+
+	b.stop()
+	b.configure(url, parameter+", network: true}]}")
+	b.command = current
+	b.reboot()
+	b.awaitLog("an older release has run", 1)
+	if got := b.mustCLI("get", vlan); !strings.Contains(got, "=7") {
+		t.Errorf("after the upgrade: %s", got)
+	}
 }
