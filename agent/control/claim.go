@@ -75,6 +75,9 @@ func (p *peer) claim(ctx context.Context, prefix string) error {
 	if err := p.software.Claim(prefix, p.write); err != nil {
 		return refuse(Denied, "%v", err)
 	}
+	if datamodel.Path(prefix).InNetworkObject() {
+		p.log.Warn("a write to this claim is not undone if it cuts the box off; a write hook with network: true would be", "path", prefix)
+	}
 	p.writes.replayDue = true
 	return nil
 }
