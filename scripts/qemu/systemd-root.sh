@@ -18,6 +18,8 @@ for folder in bin lib sbin; do
 done
 mkdir usr/share var/lib
 cp -al "$debian/usr/share/dbus-1" usr/share/
+# A reboot would wait for logind, which cannot start on this root.
+rm usr/share/dbus-1/system-services/org.freedesktop.login1.service
 cp "$debian/usr/share/systemd/tmp.mount" usr/lib/systemd/system/
 ln -s ../run var/run
 ln -s ../run/lock var/lock
