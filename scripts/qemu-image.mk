@@ -15,7 +15,7 @@ image-test: image-board
 image-board: image-tools $(image_folder)/debian
 	scripts/qemu/loader-image.sh $(image_folder)/debian $(image_folder) scripts/qemu/systemd-loader.sh \
 		loop dm-mod dm-bufio reed_solomon dm-verity
-	scripts/qemu/systemd-root.sh $(image_folder)/debian $(image_folder)/root
+	scripts/qemu/systemd-root.sh $(image_folder)/debian $(image_folder)
 	@$(MAKE) --no-print-directory dist DIST=$(image_folder)/dist TARGETS=linux-armv7 INIT=systemd PRESET=qemu
 	@grep -E '^(linux-image.*|u-boot-qemu|systemd|rauc|swupdate|libubootenv-tool)\s' $(image_folder)/debian.versions
 

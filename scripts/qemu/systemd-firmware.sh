@@ -18,8 +18,6 @@ ln -s ../stbagent-trial.timer "$units/multi-user.target.wants/"
 case $installer in
 rauc)
 	ln -s ../stbagent-rauc.service "$units/multi-user.target.wants/"
-	# Only SWUpdate needs it, and it is half of the root.
-	rm "$root"/usr/lib/*/libicu*
 	;;
 swupdate)
 	ln -s ../swupdate.service "$units/multi-user.target.wants/"

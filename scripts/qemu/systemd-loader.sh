@@ -13,5 +13,6 @@ ln -s ttyS0 /dev/ttyFactory
 slot=$(sed 's/.*root=\([^ ]*\).*/\1/' /proc/cmdline)
 echo "loader: booting $slot"
 mount -t squashfs -o ro "$slot" /root
+mount -t ext4 -o ro /dev/vde /root/boot
 for folder in dev proc; do mount -o move /$folder /root/$folder; done
 exec switch_root /root /sbin/init

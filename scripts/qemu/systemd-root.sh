@@ -1,16 +1,17 @@
 #!/bin/sh
-# Makes the folder ROOT from the Debian packages unpacked in DEBIAN: systemd with
-# the few units that the box needs, both installers, and BusyBox for the rest.
+# Makes OUT/root from the Debian packages unpacked in DEBIAN: systemd with the few
+# units that the box needs, both installers, and BusyBox for the rest. Their libraries
+# go into OUT/libraries, for a disk that both slots share.
 set -eu
 umask 022
 
-[ $# -eq 2 ] || { echo "usage: $0 DEBIAN ROOT" >&2; exit 2; }
+[ $# -eq 2 ] || { echo "usage: $0 DEBIAN OUT" >&2; exit 2; }
 debian=$(realpath "$1") overlay=$(realpath "$(dirname "$0")/systemd-root")
-rm -rf "$2"
-mkdir -p "$2"
-cd "$2"
+rm -rf "$2/root" "$2/libraries"
+mkdir -p "$2/root"
+cd "$2/root"
 
-mkdir data dev etc proc root run sys tmp usr var
+mkdir boot data dev etc proc root run sys tmp usr var
 for folder in bin lib sbin; do
 	cp -al "$debian/usr/$folder" usr/
 	cp -al "$debian/$folder" usr/
@@ -27,9 +28,11 @@ ln -s ../tmp var/tmp
 ln -s ../proc/self/mounts etc/mtab
 : >etc/machine-id
 
-# Each megabyte is downloaded, hashed and written by an emulated CPU.
+# Each megabyte of a slot is downloaded, hashed and written by an emulated CPU.
 (cd usr/lib && rm -r modules linux-image-* u-boot systemd/system-generators systemd/system/*.wants)
-(cd usr/lib/arm-linux-gnueabihf && rm -r gconv perl* libperl* libdb-* libicui18n*)
+mv usr/lib/arm-linux-gnueabihf ../libraries
+rm -r ../libraries/gconv ../libraries/perl* ../libraries/libperl*
+ln -s ../../boot/libraries usr/lib/arm-linux-gnueabihf
 rm usr/bin/perl* usr/bin/dpkg*
 
 for applet in sh cat grep ip ls mv sed sleep sort sync true; do ln -s busybox usr/bin/$applet; done

@@ -19,7 +19,6 @@ const (
 	flashSize       = 64 << 20
 	environmentSize = "0x40000"
 
-	imageSlotSize = 64 << 20
 	// installTimeout covers a download, an install and a shutdown on a busy host.
 	installTimeout = 4 * waitTimeout
 )
@@ -37,21 +36,15 @@ func newImageBench(t *testing.T, installer installer) *imageBench {
 	board.name = "image"
 	b := &imageBench{newEmptyBench(t, board), installer}
 	b.issueInstallerKey()
-	root := b.makeRoot("1.0", nil)
-	b.addBox(root, nil)
-	must(t, os.WriteFile(b.machine.path("slot-a"), b.read(root), 0o600))
-	for _, slot := range []string{"slot-a", "slot-b"} {
-		must(t, os.Truncate(b.machine.path(slot), imageSlotSize))
-	}
-	must(t, runTool("/sbin/mke2fs", "-q", "-F", "-t", "ext4", "-b", "4096", b.machine.dataDisk, "128M"))
+	b.addBox(b.makeRoot("1.0", nil), nil)
 
 	boot, flash := t.TempDir(), b.machine.path("flash")
-	must(t, runTool("cp", board.built("kernel"), board.built("initrd"), boot))
+	must(t, runTool("cp", "-a", board.built("kernel"), board.built("initrd"), board.built("libraries"), boot))
 	// QEMU 7.2's flash refuses U-Boot's writes past the first 4 kB.
 	script := strings.ReplaceAll(string(b.read(b.source("scripts", installer.name, "boot.cmd"))), "saveenv", "run save_to_disk")
 	must(t, os.WriteFile(b.machine.path("boot.cmd"), []byte(script), 0o600))
 	must(t, runTool("mkimage", "-T", "script", "-d", b.machine.path("boot.cmd"), filepath.Join(boot, "boot.scr")))
-	must(t, runTool("/sbin/mke2fs", "-q", "-t", "ext4", "-b", "4096", "-d", boot, b.machine.path("boot"), "32M"))
+	must(t, runTool("/sbin/mke2fs", "-q", "-t", "ext4", "-b", "4096", "-d", boot, b.machine.path("boot"), "128M"))
 	must(t, runTool("mkenvimage", "-s", environmentSize, "-o", flash, b.source("scripts/qemu/u-boot.env")))
 	must(t, os.Truncate(flash, flashSize))
 	return b

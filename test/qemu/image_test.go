@@ -72,10 +72,10 @@ func (b *imageBench) checkWrongHardware() {
 }
 
 func (b *imageBench) checkCutInstall() {
-	// Ctrl-A C switches to QEMU's monitor and back. It slows slot B to 1 MB/s.
-	fmt.Fprint(b.keyboard, "\x01cblock_set_io_throttle disk1 0 0 1000000 0 0 0\n\x01c\n")
+	// Ctrl-A C switches to QEMU's monitor and back. It slows slot B to 500 kB/s.
+	fmt.Fprint(b.keyboard, "\x01cblock_set_io_throttle disk1 0 0 500000 0 0 0\n\x01c\n")
 	b.order(download("http", b.release("1.2", boxHardware, nil)))
-	const early, late = 1 << 20, 16 << 20
+	const early, late = 256 << 10, 8 << 20
 	for deadline := time.Now().Add(installTimeout); !b.slotBIsWrittenAt(early); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatal("the installer did not write slot B")
