@@ -214,6 +214,7 @@ func (a *Agent) addObjects(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("vendor.%w", err)
 	}
+	a.external.AllowUndeclared(a.model, deps.Log)
 	return nil
 }
 

@@ -66,6 +66,9 @@ func (r Role) Permit(action Action, path string) *Error {
 // isSubscriber reports whether access lists apply to the caller (TR-069 A.3.2.4).
 func isSubscriber(caller Caller) bool { return caller == Owner || caller == ControlGroup }
 
+// Permit returns nil if the model's caller may do action on path, and otherwise why not.
+func (m *Model) Permit(action Action, path string) *Error { return m.caller.Permit(action, path) }
+
 // permit returns the refusal of the first path that the caller may not act on.
 func (m *Model) permit(action Action, paths ...string) error {
 	for _, path := range paths {

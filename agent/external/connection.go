@@ -69,7 +69,11 @@ func (v *Values) WhyAbsent(ctx context.Context, model *datamodel.Model, path str
 	v.mu.RLock()
 	writer := v.writerOf(path)
 	v.mu.RUnlock()
-	if writer == nil || writer.Unavailable == nil || !FindParams(ctx, model, []string{path})[path].Claimable {
+	if writer == nil || writer.Unavailable == nil {
+		return nil
+	}
+	paths := []string{path}
+	if _, err := v.newNameChecker(ctx, paths).check(path); err != nil && !FindParams(ctx, model, paths)[path].Claimable {
 		return nil
 	}
 	return writer.Unavailable

@@ -68,7 +68,7 @@ func (v *Values) declare(o *datamodel.Object, name string, spec datamodel.Spec, 
 
 // Object declares a child object that exists once something is published below it.
 func (v *Values) Object(o *datamodel.Object, name string, declare func(*datamodel.Object)) {
-	if _, exists := v.below(o.Path() + name + "."); exists || o.IsSchema() {
+	if _, exists := v.Below(o.Path() + name + "."); exists || o.IsSchema() {
 		o.Object(name, declare)
 	}
 }
@@ -77,7 +77,7 @@ func (v *Values) Object(o *datamodel.Object, name string, declare func(*datamode
 // own lists, unless that is nil, and each in which something is published.
 func (v *Values) Rows(o *datamodel.Object, name string, own func() []uint32, declare func(row *datamodel.Object, number uint32)) {
 	list := func() ([]uint32, error) {
-		numbers, _ := v.below(o.Path() + name + ".")
+		numbers, _ := v.Below(o.Path() + name + ".")
 		if own != nil {
 			numbers = append(numbers, own()...)
 			slices.Sort(numbers)
@@ -89,8 +89,8 @@ func (v *Values) Rows(o *datamodel.Object, name string, own func() []uint32, dec
 	})
 }
 
-// below reports whether anything is published below an object, and in which of its rows.
-func (v *Values) below(object string) (rows []uint32, exists bool) {
+// Below reports whether anything is published below an object, and in which of its rows.
+func (v *Values) Below(object string) (rows []uint32, exists bool) {
 	if v == nil {
 		return nil, false
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +34,11 @@ type Values struct {
 	claims   []*claim
 	// abandoned are the claims that Connection.Disconnect has ended. They refuse every write.
 	abandoned []*claim
+
+	// declared is the model without the undeclared names. It and log are nil until AllowUndeclared.
+	declared   *datamodel.Model
+	log        *slog.Logger
+	undeclared nameTree
 }
 
 type entry struct {
@@ -42,6 +48,9 @@ type entry struct {
 	revision uint64
 	// publisher is nil unless the value came through a Connection.
 	publisher *Connection
+	// declaredDepth is that of an undeclaredName.
+	declaredDepth int
+	isUndeclared  bool
 }
 
 var errNoValues = errors.New("this agent takes no values from other software")
@@ -68,49 +77,19 @@ func (v *Values) publish(ctx context.Context, model *datamodel.Model, values []d
 	if v == nil {
 		return nil, errNoValues
 	}
-	entries := make([]entry, len(values))
-	var unknown []string
-	v.mu.RLock()
-	for i, given := range values {
-		entries[i].spec = v.values[given.Path].spec
-		if entries[i].spec == nil {
-			unknown = append(unknown, given.Path)
-		}
+	entries, doubtful, err := v.check(ctx, model, values)
+	if err != nil {
+		return nil, err
 	}
-	v.mu.RUnlock()
-
-	found := FindParams(ctx, model, unknown)
-	var rejection datamodel.Rejection
-	for i, given := range values {
-		refuse := func(reason datamodel.Reason, detail string) {
-			rejection = append(rejection, &datamodel.Error{Path: given.Path, Reason: reason, Detail: detail})
-		}
-		e := &entries[i]
-		e.publisher = by
-		node, isFound := found[given.Path]
-		if node.Publishable {
-			e.spec = new(node.Spec)
-		}
-		switch {
-		case e.spec != nil:
-			if e.value, err = e.spec.Canonical(given.Value); err != nil {
-				refuse(datamodel.BadValue, err.Error())
-			}
-		case isFound:
-			refuse(datamodel.ReadOnly, "the agent keeps this value itself, so it cannot be published")
-		default:
-			refuse(datamodel.UnknownPath, "no such parameter; one that the agent lacks is declared under vendor.parameters, with published: true")
-		}
+	if changed, err = v.store(values, entries, by); err != nil {
+		return nil, err
 	}
-	if rejection != nil {
-		return nil, rejection
-	}
-	changed, err = v.store(values, entries)
+	v.warnOfSpelling(doubtful)
 	model.Announce(changed)
-	return changed, err
+	return changed, nil
 }
 
-func (v *Values) store(values []datamodel.Change, entries []entry) (changed []string, err error) {
+func (v *Values) store(values []datamodel.Change, entries []entry, by *Connection) (changed []string, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	count, bytes := len(v.values), v.bytes
@@ -130,6 +109,9 @@ func (v *Values) store(values []datamodel.Change, entries []entry) (changed []st
 	if count > MaxValues || bytes > MaxBytes {
 		return nil, fmt.Errorf("at most %d values and %d bytes can be published: withdraw some first", MaxValues, MaxBytes)
 	}
+	if err := v.addUndeclared(values, entries); err != nil {
+		return nil, err
+	}
 	if v.values == nil {
 		v.values, v.objects = map[string]entry{}, map[string][]uint32{}
 	}
@@ -139,7 +121,9 @@ func (v *Values) store(values []datamodel.Change, entries []entry) (changed []st
 		// The copies keep a short value from pinning the long line that it came in.
 		path := strings.Clone(given.Path)
 		e := entries[i]
-		e.value, e.revision = strings.Clone(e.value), v.revision
+		e.value = strings.Clone(e.value)
+		e.revision = v.revision
+		e.publisher = by
 		old, exists := v.values[path]
 		v.values[path] = e
 		if !exists {
@@ -168,6 +152,7 @@ func (v *Values) remove(selects func(path string, e entry) bool) (removed []stri
 	for path, e := range v.values {
 		if selects(path, e) {
 			delete(v.values, path)
+			v.undeclared.remove(path)
 			v.bytes -= len(path) + len(e.value)
 			removed = append(removed, path)
 		}

@@ -66,6 +66,33 @@ func (b *box) expectIPTVSettingsApplied() {
 	}
 }
 
+func TestNamesArePublishedWithoutADeclaration(t *testing.T) {
+	acs, url := startACS(t)
+	b := newBox(t, url, "control: {wait_for_ready: 1h}")
+	names := []string{
+		"Device.X_00E0FC.ServiceInfo.UserID", server + "URLBackup", "Device.UserInterface.AutoUpdateServer",
+		"Device.UserInterface.Logo.X_CT-COM_BootPicURL", "Device.Services.STBService.1.AVStreams.AVStream.7.X_CTC_Channel",
+	}
+	acs.Queue(&soap.GetParameterValues{ParameterNames: names})
+	b.start()
+	b.awaitTheWaitForReady()
+	for _, name := range names {
+		b.mustCLI("publish", name+"="+name)
+	}
+	b.expectRefusal(1, "declare it", "publish", "Device.Services.STBService.1.AVStreams.AVStream.7.Title=One")
+	b.mustCLI("ready")
+	replies := acs.Next(t).Replies
+	read, ok := replies[0].(*soap.GetParameterValuesResponse)
+	if !ok || len(read.ParameterList) != len(names) {
+		t.Fatalf("got %+v", replies[0])
+	}
+	for _, p := range read.ParameterList {
+		if p.Value != p.Name {
+			t.Errorf("%s is %q", p.Name, p.Value)
+		}
+	}
+}
+
 func TestIPTVOperatorExample(t *testing.T) {
 	acs, url := startACS(t)
 	b := newBox(t, url, iptvExample(t))

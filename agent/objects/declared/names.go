@@ -13,45 +13,13 @@ const (
 
 	// maxEvent is the length of an event code (TR-069 A.3.3.1).
 	maxEvent = 64
-	maxDepth = 24
 
-	upperAndDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-	vendorLetters  = upperAndDigits + "-_"
-	nameLetters    = vendorLetters + "abcdefghijklmnopqrstuvwxyz"
+	vendorLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 )
 
 func madeOf(text, letters string) bool { return text != "" && strings.Trim(text, letters) == "" }
 
 func isRow(segment string) bool { return datamodel.Segment(segment).IsRow() }
-
-// splitName returns the segments of a parameter's name below the root.
-func splitName(name string) ([]string, error) {
-	path := datamodel.Path(name)
-	var segments []string
-	for parent, segment := range path.Segments() {
-		if parent != "" {
-			segments = append(segments, string(segment))
-		}
-	}
-	switch {
-	case !path.IsRooted():
-		return nil, fmt.Errorf("expected a name that begins with %q", datamodel.RootPath)
-	case len(name) > datamodel.MaxPathLength || len(segments) > maxDepth:
-		return nil, fmt.Errorf("expected at most %d characters and %d levels", datamodel.MaxPathLength, maxDepth)
-	case path.IsObject() || isRow(segments[len(segments)-1]):
-		return nil, errors.New("expected the name of a parameter, not of an object or row")
-	}
-	for i, segment := range segments {
-		switch {
-		case isRow(segment) && (i == 0 || isRow(segments[i-1])):
-			return nil, fmt.Errorf("expected a table's name before %q", segment)
-		case isRow(segment):
-		case !madeOf(segment, nameLetters) || segment[0] <= '9':
-			return nil, fmt.Errorf("%q: expected letters, digits, _ and -, beginning with a letter", segment)
-		}
-	}
-	return segments, nil
-}
 
 // eventCode checks a vendor's or an operator's event. A single word is a name
 // under oui, and anything else is sent as it is.
@@ -74,7 +42,7 @@ func isVendorEvent(code string) bool {
 	if strings.ContainsFunc(code, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return false
 	}
-	if method, ok := strings.CutPrefix(code, "M X_"); ok && madeOf(method, nameLetters) {
+	if method, ok := strings.CutPrefix(code, "M X_"); ok && madeOf(method, datamodel.NameLetters) {
 		return true
 	}
 	kind, rest, _ := strings.Cut(code, " ")

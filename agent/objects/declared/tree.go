@@ -117,7 +117,7 @@ func (c Config) checkLists() error {
 }
 
 func (t *tree) insert(name string) (*node, error) {
-	segments, err := splitName(name)
+	segments, err := datamodel.SplitName(name)
 	if err != nil {
 		return nil, err
 	}
