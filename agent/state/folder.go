@@ -183,12 +183,14 @@ func (f *Folder) Close() error {
 }
 
 // holdsDir reports whether Dir still leads to the folder that is locked.
-func (f *Folder) holdsDir() bool {
+func (f *Folder) holdsDir() bool { return f.holds(f.place.Dir) }
+
+func (f *Folder) holds(path string) bool {
 	if f.handle == nil {
 		return false
 	}
 	held, heldErr := f.handle.Stat()
-	found, foundErr := os.Stat(f.place.Dir)
+	found, foundErr := os.Stat(path)
 	return heldErr == nil && foundErr == nil && os.SameFile(held, found)
 }
 

@@ -40,7 +40,7 @@ func (f *Folder) renewCopy(content []byte) {
 
 // removeCopy keeps what a reset has forgotten from coming back.
 func (f *Folder) removeCopy() {
-	if f.place.Copy == "" {
+	if f.place.Copy == "" || f.holds(f.place.Copy) {
 		return
 	}
 	for _, name := range []string{spareName, fileName, spareName + damagedSuffix, fileName + damagedSuffix} {

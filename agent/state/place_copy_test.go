@@ -66,3 +66,12 @@ func TestCopyDoesNotUndoAReset(t *testing.T) {
 	must(t, errors.Join(folder.Reset(), folder.Close(), os.RemoveAll(place.Dir)))
 	startAndCount(t, place, 0, 0)
 }
+
+func TestResetKeepsItsSectionsIfCopyLeadsToDir(t *testing.T) {
+	place := placeWithCopy(t)
+	must(t, os.Symlink(place.Copy, place.Dir))
+	folder, err := place.Open(slog.New(slog.DiscardHandler))
+	must(t, err)
+	must(t, errors.Join(folder.Reset("sample"), folder.Close()))
+	startAndCount(t, place, 1, 1)
+}
