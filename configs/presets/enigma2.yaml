@@ -20,7 +20,7 @@ hooks:
   reboot: [/sbin/reboot]
   # This erases settings, channels, timers, networks, recordings and backups, and reboots.
   factory_reset: [/usr/libexec/stbagent/enigma2.sh, -f, /var/lib/stbagent/reset-done,
-                  reset, /etc/enigma2, /media/hdd/movie, /media/hdd/timeshift, /media/hdd/backup]
+                  erase, /etc/enigma2, /media/hdd/movie, /media/hdd/timeshift, /media/hdd/backup]
   factory_reset_done: /var/lib/stbagent/reset-done
   # With one slot there is no rollback, and a new version number is the verdict.
   install_firmware: [/usr/libexec/stbagent/enigma2.sh, -s, /var/lib/stbagent, install]

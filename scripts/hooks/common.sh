@@ -66,37 +66,3 @@ with_word() {
 	done
 	[ "$position" -le "$place" ] || printf '%s' "$word"
 }
-
-# need_erasable FOLDER refuses a relative path, and any that leads to the root.
-need_erasable() {
-	case $1 in /*) ;; *) fail "'$1' is not an absolute path" ;; esac
-	[ "$(resolve "$1")" != "$(resolve "$root/")" ] || fail "'$1' is the root folder, and is not erased"
-}
-
-# kept has a line for each path that `empty` spares.
-kept=$newline
-
-# empty FOLDER removes what is in it, and fails if anything stays. It follows no link
-# below FOLDER. The body is a subshell, so that each level has its own variables.
-empty() (
-	for entry in "${1%/}"/* "${1%/}"/.[!.]* "${1%/}"/..?*; do
-		[ -e "$entry" ] || [ -L "$entry" ] || continue
-		case $kept in
-		*"$newline$entry$newline"*) ;;
-		*"$newline$entry/"*) [ -L "$entry" ] || empty "$entry" ;;
-		*) rm -rf "$entry" || fail "cannot erase $entry" ;;
-		esac
-	done
-)
-
-# finish_reset FILE makes the agent's hooks.factory_reset_done, unless FILE is empty.
-# The erasing reaches the flash first.
-finish_reset() {
-	sync
-	[ -n "$1" ] || return 0
-	: >"$1"
-	sync
-}
-
-# is_mounted FOLDER reads the kernel's list, since BusyBox may lack `mountpoint`.
-is_mounted() { grep -qF " $(resolve "$1") " "$root/proc/mounts"; }

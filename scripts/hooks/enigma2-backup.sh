@@ -54,9 +54,12 @@ make_backup() {
 	native=$(native_backup)
 	[ -n "$native" ] || return 0
 	mkdir -p "$1/${native%/*}"
+	# withdraw_native can undo this from any step, since the power may fail or the disk fill up.
+	put_text "$1/$own_backup.place" "$native"
+	(umask 077 && cat "$1/$own_backup" >"$1/$native.new") || fail "cannot save the subscriber's settings on $1"
+	sync
 	[ ! -e "$1/$native" ] || mv "$1/$native" "$1/$native$set_aside"
-	printf '%s\n' "$native" >"$1/$own_backup.place"
-	(umask 077 && cat "$1/$own_backup" >"$1/$native") || fail "cannot save the subscriber's settings on $1"
+	mv "$1/$native.new" "$1/$native"
 	case $native in
 	backup/*) : >"$1/backup/.timestamp" ;;
 	*)
@@ -68,13 +71,20 @@ make_backup() {
 	esac
 }
 
-# discard_backup DISK removes ours, and puts the subscriber's own back.
-discard_backup() {
-	if [ -s "$1/$own_backup.place" ]; then
-		native=$1/$(cat "$1/$own_backup.place")
-		rm -f "$1/$own_backup.place" "$native" "$1/images/config/settings" "$1/images/config/noplugins"
-		[ ! -e "$native$set_aside" ] || mv "$native$set_aside" "$native"
+# withdraw_native DISK takes ours from where the image restores, and puts the subscriber's own back.
+withdraw_native() {
+	[ -s "$1/$own_backup.place" ] || return 0
+	native=$1/$(cat "$1/$own_backup.place")
+	if [ -e "$native$set_aside" ]; then
+		mv -f "$native$set_aside" "$native"
+	elif cmp -s "$native" "$1/$own_backup"; then
+		rm -f "$native"
 	fi
+	rm -f "$native.new" "$1/images/config/settings" "$1/images/config/noplugins" "$1/$own_backup.place"
+}
+
+discard_backup() {
+	withdraw_native "$1"
 	rm -f "$1/$own_backup" "$1/$own_backup.new"
 }
 
@@ -85,9 +95,10 @@ find_backup() {
 	return 1
 }
 
-# restore_backup runs at every boot, before Enigma2. In a root that was not flashed
-# it only discards the backup, which may be older than the settings.
+# restore_backup runs at every boot, before Enigma2. In a root that has been in use it
+# restores nothing, since the backup may be older than the settings.
 restore_backup() {
+	restored=false
 	if [ ! -e "$(settled_mark)" ]; then
 		# A USB disk may still be spinning up.
 		tries=30
@@ -95,15 +106,20 @@ restore_backup() {
 			tries=$((tries - 1))
 			sleep 1
 		done
-		if find_backup; then
-			tar -C "$root/" -xzf "$disk/$own_backup"
+		# A damaged backup is not tried again, or each boot would undo the viewer's changes.
+		if find_backup && tar -C "$root/" -xzf "$disk/$own_backup"; then
+			restored=true
 			sync
 			"$root/etc/init.d/networking" restart >&2 || true
 		fi
 		mark_settled
 		sync
 	fi
-	if find_backup; then discard_backup "$disk"; fi
+	find_backup || return 0
+	withdraw_native "$disk"
+	# It may be all that is left of the settings, as when the disk was missing at the first boot.
+	$restored || mv -f "$disk/$own_backup" "$disk/$own_backup.unused"
+	discard_backup "$disk"
 }
 
 # erase_backups removes whatever an image would restore by itself after a reset.

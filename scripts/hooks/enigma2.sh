@@ -2,23 +2,27 @@
 # Hooks for an Enigma2 image with one slot.
 #
 #   install_firmware: [enigma2.sh, -s, /var/lib/stbagent, install]
-#   factory_reset:    [enigma2.sh, reset, /etc/enigma2, /media/hdd/movie]
+#   factory_reset:    [enigma2.sh, erase, /etc/enigma2, /media/hdd/movie]
 #
 # The image is the zip file for USB flashing. It is unpacked beside itself.
 # Flashing erases the root, so install saves the subscriber's settings on the disk,
 # and `restore` brings them back at the first boot. With -s, the agent's state goes
-# from that folder to stbagent on the disk, which must be its state_copy.
-# reset erases the settings and their backups, and empties any further folders.
+# from that folder to stbagent on the disk, which must be its state_copy. A box without
+# a disk is flashed only without -s, and loses its settings.
+# erase removes the settings and their backups, empties any further folders, and reboots.
 # It leaves network shares alone. -f FILE is hooks.factory_reset_done.
+# reset removes the file `settings` alone, and restarts Enigma2.
 # -r ROOT prefixes the built-in paths.
 set -eu
 # shellcheck source=scripts/hooks/common.sh
 . "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/hooks/common-erase.sh
+. "$(dirname "$0")/common-erase.sh"
 # shellcheck source=scripts/hooks/enigma2-backup.sh
 . "$(dirname "$0")/enigma2-backup.sh"
 
 usage() {
-	echo "usage: $0 [-r ROOT] [-s STATE_DIR] [-f FILE] install IMAGE | restore | reset SETTINGS_DIR [FOLDER...]" >&2
+	echo "usage: $0 [-r ROOT] [-s STATE_DIR] [-f FILE] install IMAGE | restore | erase SETTINGS_DIR [FOLDER...] | reset SETTINGS_DIR" >&2
 	exit 2
 }
 
@@ -72,14 +76,18 @@ abandon_install() {
 	# An agent that inherited descriptor 3 would take this installer for still running.
 	[ -z "$state" ] || "$root/etc/init.d/stbagent" start >/dev/null 2>&1 3>&-
 	init 3
-	discard_backup "$disk"
+	[ -z "$disk" ] || discard_backup "$disk"
 	rm -rf "$unpacked"
 }
 
 install_image() {
+	[ -f "$1" ] || fail "there is no image at '$1'"
 	disk=$(disk_of "$1")
-	is_mounted "$disk" || fail "$disk is not mounted, so flashing would erase the subscriber's settings"
-	unpacked=${1%/*}/unpacked
+	if ! is_mounted "$disk"; then
+		[ -z "$state" ] || fail "$disk is not mounted, so flashing would erase the subscriber's settings and the agent's state"
+		disk=''
+	fi
+	unpacked=$(dirname "$1")/unpacked
 	rm -rf "$unpacked"
 	trap 'rm -rf "$unpacked"' EXIT
 	unzip -q "$1" -d "$unpacked" >&2
@@ -90,7 +98,7 @@ install_image() {
 
 	trap abandon_install EXIT
 	stop_enigma2
-	make_backup "$disk"
+	[ -z "$disk" ] || make_backup "$disk"
 	[ -z "$state" ] || hand_over_state
 	sync
 	ofgwrite "$folder" >&2
@@ -117,36 +125,28 @@ reset_network() {
 	done
 }
 
-# network_mounts prints the folders that belong to other machines, such as a NAS.
-network_mounts() {
-	while read -r _ mount_point type _; do
-		# The kernel writes a space as \040, which %b reads.
-		case $type in nfs | nfs4 | cifs | smb* | autofs | fuse.*) printf '%b\n' "$mount_point" ;; esac
-	done <"$root/proc/mounts"
-}
+is_on_network() { is_within "$1" "$(mount_points network)"; }
 
-is_on_network() {
-	network_mounts | {
-		while read -r mount_point; do
-			case $(resolve "$1")/ in "$mount_point"/*) exit 0 ;; esac
-		done
-		exit 1
-	}
-}
-
-# This is what the full reset in OpenATV's menu does, and more.
-reset_box() {
+# This is what the full reset in OpenATV's menu does, and more. The disk comes first and
+# the network last, so that a box whose disk cannot be erased still reaches its ACS.
+erase_box() {
 	defaults=$root/usr/share/enigma2/defaults
 	for folder; do need_erasable "$folder"; done
+	settings=$1
+	shift
 	trap 'init 3' EXIT
 	stop_enigma2
 	erase_backups
-	reset_network
-	kept=$kept$(network_mounts)$newline
-	for folder; do is_on_network "$folder" || empty "$folder"; done
-	for file in "$defaults"/*; do
-		if [ -f "$file" ] && [ "$file" != "$defaults/interfaces" ]; then cp "$file" "$1/"; fi
+	for folder; do
+		# A link on the subscriber's disk may lead anywhere, even into the root.
+		[ -L "$folder" ] || is_on_network "$folder" || empty "$folder"
 	done
+	empty "$settings"
+	mkdir -p "$settings"
+	for file in "$defaults"/*; do
+		if [ -f "$file" ] && [ "$file" != "$defaults/interfaces" ]; then cp "$file" "$settings/"; fi
+	done
+	reset_network
 	finish_reset "$done_file"
 	# The network keeps the old settings until then.
 	reboot
@@ -156,10 +156,16 @@ reset_box() {
 case ${1:-}:$# in
 install:2) install_image "$2" ;;
 restore:1) restore_backup ;;
-reset:1) usage ;;
-reset:*)
+erase:1) usage ;;
+erase:*)
 	shift
-	reset_box "$@"
+	erase_box "$@"
+	;;
+reset:2)
+	trap 'init 3' EXIT
+	stop_enigma2
+	rm -f "$2/settings"
+	finish_reset "$done_file"
 	;;
 *) usage ;;
 esac

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stbagent/stbagent/internal/testkit/reference"
@@ -21,7 +22,7 @@ func newBoxBench(t *testing.T, script, mountPoint string) boxBench {
 	if shell, _ := filepath.EvalSymlinks("/bin/sh"); filepath.Base(shell) == "busybox" {
 		reference.Missing(t, "/bin/sh is BusyBox, which would run its own reboot")
 	}
-	for tool := range strings.FieldsSeq("cat cp dirname find grep gzip mkdir mv readlink rm sed tar") {
+	for tool := range strings.FieldsSeq("cat cmp cp dirname find grep gzip mkdir mv readlink rm sed tar") {
 		b.must(os.Symlink(busybox, b.path(tool)))
 	}
 	b.write("sync", "#!/bin/sh\n")
@@ -197,20 +198,20 @@ func TestEnigma2InstallThatFailsLeavesTheBoxRunning(t *testing.T) {
 	b.expectSubscribersSettings()
 }
 
-func TestEnigma2ResetSparesNetworkShares(t *testing.T) {
+func TestEnigma2EraseSparesNetworkShares(t *testing.T) {
 	b := newEnigma2(t)
-	b.put("proc/mounts", "nas:/a "+b.at("media/hdd/movie/my\\040nas")+" nfs rw 0 0\n//nas/b "+b.at("media/share")+" cifs rw 0 0\n")
-	spared := map[string]string{"hdd/stbagent/image": "zip", "hdd/movie/my nas/film.ts": "", "share/movie/film.ts": "", "share/backup/PLi-AutoBackup.tar.gz": ""}
+	b.put("proc/mounts", "nas:/a "+b.at("media/hdd/movie/my\\0402nd")+" nfs rw 0 0\n//nas/b "+b.at("media/share")+" cifs rw 0 0\n")
+	spared := map[string]string{"hdd/stbagent/image": "zip", "hdd/movie/my 2nd/film.ts": "", "share/movie/film.ts": "", "share/backup/PLi-AutoBackup.tar.gz": ""}
 	for name, content := range spared {
 		b.put("media/"+name, content)
 	}
 	b.put("media/hdd/movie/local.ts", "")
-	b.expectCalls("init 4;pidof enigma2;reboot ;", "", "reset ROOT/etc/enigma2 ROOT/media/hdd/movie ROOT/media/share/movie")
+	b.expectCalls("init 4;pidof enigma2;reboot ;", "", "erase ROOT/etc/enigma2 ROOT/media/hdd/movie ROOT/media/share/movie")
 	b.expectOnly("media", spared)
 }
 
-func TestEnigma2Reset(t *testing.T) {
-	const reset = "-f ROOT/reset-done reset ROOT/etc/enigma2 ROOT/media/hdd/movie ROOT/media/hdd/absent"
+func TestEnigma2Erase(t *testing.T) {
+	const reset = "-f ROOT/reset-done erase ROOT/etc/enigma2 ROOT/media/hdd/movie ROOT/media/hdd/absent"
 	b := newEnigma2(t)
 	b.putAll(map[string]string{
 		"etc/wpa_supplicant.conf":               "update_config=1\nnetwork={\n\tpsk=\"secret\"\n}\n",
@@ -219,8 +220,8 @@ func TestEnigma2Reset(t *testing.T) {
 		"media/hdd/movie/film.ts":               "", "media/hdd/movie/.Trash/old.ts": "", "media/hdd/images/config/settings": "",
 		"media/hdd/backup_openatv_h9/enigma2settingsbackup.tar.gz": "", "media/hdd/backup/PLi-AutoBackup.tar.gz": "",
 	})
-	b.expectCalls("", "root folder", "reset ROOT/etc/..")
-	b.expectCalls("", "not an absolute path", "reset enigma2")
+	b.expectCalls("", "root folder", "erase ROOT/etc/..")
+	b.expectCalls("", "not an absolute path", "erase enigma2")
 	b.expectCalls("init 4;pidof enigma2;reboot ;", "", reset)
 	b.must(os.Remove(b.at("reset-done")))
 	b.expectOnly("etc/enigma2", map[string]string{"lamedb": "factory channels"})
@@ -233,4 +234,69 @@ func TestEnigma2Reset(t *testing.T) {
 
 	b.standIn("pidof", "echo 321")
 	b.expectCalls("init 4;"+strings.Repeat("pidof enigma2;sleep 1;", 59)+"pidof enigma2;init 3;", "did not stop", reset)
+}
+
+func TestEnigma2EraseFollowsNoLinkOnTheDisk(t *testing.T) {
+	b := newEnigma2(t)
+	b.put("usr/bin/enigma2", "program")
+	b.must(os.Symlink("../../usr", b.at("media/hdd/movie")))
+	b.expectCalls("init 4;pidof enigma2;reboot ;", "", "erase ROOT/etc/enigma2 ROOT/media/hdd/movie")
+	b.expectFile("usr/bin/enigma2", "program")
+}
+
+func TestEnigma2WhoseDiskCannotBeErasedKeepsItsNetwork(t *testing.T) {
+	b := newEnigma2(t)
+	b.put("media/hdd/movie/film.ts", "")
+	b.must(os.Remove(b.path("rm")))
+	b.write("rm", "#!/bin/sh\ncase $2 in *.ts) exit 1 ;; esac\nexec "+reference.Program(t, "rm")+` "$@"`)
+	b.expectCalls("init 4;pidof enigma2;init 3;", "cannot erase", "erase ROOT/etc/enigma2 ROOT/media/hdd/movie")
+	b.expectSubscribersSettings()
+}
+
+func TestEnigma2ResetRemovesOneFile(t *testing.T) {
+	b := newEnigma2(t)
+	b.expectCalls("init 4;pidof enigma2;init 3;", "", "reset ROOT/etc/enigma2")
+	b.expectOnly("etc/enigma2", map[string]string{"lamedb": "channels", "userbouquet.my list.tv": "bouquet", "timers.xml": "timers\n"})
+	b.expectFile("etc/wpa_supplicant.wlan0.conf", "psk=secret\n")
+}
+
+func TestEnigma2WithoutADiskIsFlashedIfNoStateIsToBeHandedOver(t *testing.T) {
+	b := newEnigma2(t)
+	b.put("proc/mounts", "")
+	b.expectCalls("", "no image", "install ROOT/absent")
+	b.expectCalls(strings.Replace(flashed, "stbagent stop;", "", 1)+"sleep 1800;init 3;", "did not reboot", "install ROOT/media/hdd/stbagent/image")
+}
+
+func TestEnigma2SetsAsideABackupThatItDidNotRestore(t *testing.T) {
+	const backup = "media/hdd/stbagent/settings.tar.gz"
+	b := newEnigma2(t)
+	b.put(backup, "damaged")
+	b.expectCalls("", "", "restore")
+	b.expectOnly("media/hdd/stbagent", map[string]string{"image": "zip", "settings.tar.gz.unused": "damaged"})
+	b.put(backup, "on a disk that came late")
+	b.expectCalls("", "", "restore")
+	b.expectFile(backup+".unused", "on a disk that came late")
+}
+
+func TestEnigma2KeepsTheSubscribersBackupOverAPowerCut(t *testing.T) {
+	const theirs = "backup/PLi-AutoBackup.tar.gz"
+	for _, cutAt := range []string{"*.place", "*.before-upgrade", "*AutoBackup.tar.gz"} {
+		for _, cut := range []string{`kill -KILL 0`, `"$mv" "$@"; kill -KILL 0`} {
+			b := newEnigma2(t)
+			b.put("etc/init.d/settings-restore.sh", "")
+			b.put("sys/class/net/eth0/address", "")
+			b.put("media/hdd/"+theirs, "theirs")
+			mv := reference.Program(t, "mv")
+			b.must(os.Remove(b.path("mv")))
+			b.write("mv", "#!/bin/sh\nmv="+mv+"\nfor last; do :; done\ncase $last in "+cutAt+") "+cut+" ;; esac\n"+`exec "$mv" "$@"`)
+			install := b.command(b.script, "-r", b.path("root"), "install", b.at("media/hdd/stbagent/image"))
+			install.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // The cut ends this group alone.
+			if _ = install.Run(); install.ProcessState.Exited() {
+				t.Fatalf("no cut at %s", cutAt)
+			}
+			b.write("mv", "#!/bin/sh\nexec "+mv+` "$@"`)
+			b.expectCalls("", "", "restore")
+			b.expectOnly("media/hdd/backup", map[string]string{"PLi-AutoBackup.tar.gz": "theirs"})
+		}
+	}
 }
