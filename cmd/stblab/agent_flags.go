@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 package main
 
@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/stbagent/stbagent/agent"
-	"github.com/stbagent/stbagent/configs"
 )
 
 // agentFlags are the settings of the agent that shape a storm, from flags or from its file.
@@ -35,13 +34,9 @@ func (a *agentFlags) parse(flags *pflag.FlagSet, args []string, required ...stri
 		return err
 	}
 	if a.file != "" {
-		loaded, err := configs.LoadOnlyFromFile(a.file, "jitter", "retry", "periodic")
-		if err != nil {
+		if err := readAgentFile(a.file, a.config); err != nil {
 			return err
 		}
-		a.config.Jitter = loaded.Agent.Jitter
-		a.config.Retry = loaded.Agent.Retry
-		a.config.Periodic = loaded.Agent.Periodic
 		if err := parseFlags(flags, args); err != nil { // again, so that flags override the file
 			return err
 		}

@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package main
 
@@ -8,8 +8,8 @@ import (
 	"io"
 )
 
-// These commands use the agent's own code, which is written for Linux.
-var errNeedsLinux = errors.New("this command needs Linux; run stblab for Linux in a virtual machine, a container or WSL")
+// These commands use the agent's own code, which makes the system calls of Unix.
+var errNeedsLinux = errors.New("this command needs Linux or macOS; run stblab for Linux in a virtual machine, a container or WSL")
 
 func runFleet(context.Context, []string, io.Writer, io.Writer) error { return errNeedsLinux }
 

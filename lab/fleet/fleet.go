@@ -14,9 +14,6 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
-	"github.com/stbagent/stbagent/agent/bulkdata"
-	"github.com/stbagent/stbagent/agent/diagnostics"
-	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/internal/redact"
 	"github.com/stbagent/stbagent/internal/trust"
@@ -112,7 +109,7 @@ func (f *fleet) deps(b box) agent.Deps {
 	return agent.Deps{
 		Box: b.hardware, System: sim.NewSystem(b.hardware), Media: b.hardware.Media(),
 		Store: b.flash, Dial: f.Dial, TLS: f.trust.Config, Seed: rand.Uint64(),
-		Features:     []feature.Constructor{diagnostics.New, bulkdata.New},
+		Features:     boxFeatures(),
 		Listen:       func(context.Context, string, string) (net.Listener, error) { return nil, errNoPorts },
 		ListenPacket: func(context.Context, string, string) (net.PacketConn, error) { return nil, errNoPorts },
 	}
