@@ -50,11 +50,13 @@ func (a *benchACS) expect(want, verb string, args ...string) string {
 }
 
 func TestStblabOrdersEveryRPC(t *testing.T) {
+	needFeatures(t, "modules")
 	const user, table = "Device.ManagementServer.STUNUsername", "Device.X_00AB12_Favourite"
 	acs, folder := startBenchACS(t), t.TempDir()
 	image, log := filepath.Join(folder, "2.0.img"), filepath.Join(folder, "box.log")
 	b := newBox(t, acs.url, fmt.Sprintf("firmware: {public_key: %q}", publishImage(t, image, 1e3)), "log: {trace: true}",
 		"connection_request: {listen: '127.0.0.1:0', password: factory}",
+		"software_modules: {command: ['true']}",
 		"hooks: {install_firmware: ['false'], reboot: [touch, $DIR/rebooted], factory_reset: ['true']}",
 		"vendor: {objects: [{name: '"+table+".{i}.', max_rows: 4}], parameters: [{name: '"+table+".{i}.Name', writable: true}]}")
 	b.start()
@@ -84,6 +86,7 @@ func TestStblabOrdersEveryRPC(t *testing.T) {
 	acs.expect("tonight  waiting  download", "transfers")
 	acs.expect("done", "cancel", "tonight")
 	acs.expect("[]", "transfers", "--json")
+	acs.expect("fault 9028", "module", "uninstall", unitUUID)
 
 	acs.expect("done", "factory-reset")
 	b.awaitLog(`msg=session events="0 BOOTSTRAP`, 2)
