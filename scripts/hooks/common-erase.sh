@@ -81,6 +81,19 @@ remove_unspared() (
 	done
 )
 
+# forget_networks removes the Wi-Fi networks and the operator's name servers. A file on a
+# read-only root is as the factory made it.
+forget_networks() {
+	for file in "$root"/etc/wpa_supplicant*.conf "$root"/etc/wpa_supplicant/*.conf; do
+		if [ -f "$file" ] && is_writable "$file"; then
+			put_text "$file" "$(sed '/^[[:space:]]*network=/,/^[[:space:]]*}/d' "$file")"
+			rm -f "$(resolve "$file").saved"
+		fi
+	done
+	file=$(resolve "$root/etc/stbagent/name-servers")
+	if [ -f "$file" ] && is_writable "$file"; then rm -f "$file" "$file.saved"; fi
+}
+
 # finish_reset FILE makes the agent's hooks.factory_reset_done, unless FILE is empty.
 # The erasing reaches the flash first.
 finish_reset() {

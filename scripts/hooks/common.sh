@@ -30,10 +30,13 @@ resolve() (
 	readlink -f "$path" 2>/dev/null || printf '%s\n' "$path"
 )
 
-need_writable() {
-	target=$(resolve "$1")
-	[ -w "${target%/*}" ] || fail "cannot write in ${target%/*}"
-}
+# is_writable FILE tries it, since for root BusyBox's `test -w` overlooks a read-only mount.
+is_writable() (
+	draft=$(resolve "$1").new
+	true 2>/dev/null >"$draft" && rm -f "$draft"
+)
+
+need_writable() { is_writable "$1" || fail "cannot write in $(dirname "$(resolve "$1")")"; }
 
 # put FILE makes standard input the content of FILE itself, even if that is a
 # link. A power cut leaves the old content or the new. The mode stays.

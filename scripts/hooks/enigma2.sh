@@ -111,18 +111,13 @@ install_image() {
 }
 
 reset_network() {
-	rm -f "$root"/etc/wpa_supplicant.*.conf* "$root/etc/auto.network" "$root/etc/default_gw" "$root"/etc/stbagent/name-servers*
+	rm -f "$root"/etc/wpa_supplicant.*.conf* "$root/etc/auto.network" "$root/etc/default_gw"
 	if [ -f "$defaults/interfaces" ]; then
 		put "$root/etc/network/interfaces" <"$defaults/interfaces"
 	else
 		put_text "$root/etc/network/interfaces" "auto lo eth0${newline}iface lo inet loopback${newline}iface eth0 inet dhcp"
 	fi
-	# These belong to the image, so only their networks go.
-	for file in "$root/etc/wpa_supplicant.conf" "$root"/etc/wpa_supplicant/*.conf; do
-		[ -f "$file" ] || continue
-		put_text "$file" "$(sed '/^[[:space:]]*network=/,/^[[:space:]]*}/d' "$file")"
-		rm -f "$file.saved"
-	done
+	forget_networks
 }
 
 is_on_network() { is_within "$1" "$(mount_points network)"; }

@@ -6,7 +6,7 @@
 # It empties each partition but for each -k PATH and whatever else is mounted below it,
 # copies into the first what is below -d FOLDER if that exists, and reboots.
 # Keep state_dir: the agent resets that itself. -f FILE is hooks.factory_reset_done.
-# -r ROOT prefixes /proc/mounts.
+# It also removes the Wi-Fi networks from a writable /etc. -r ROOT prefixes /etc and /proc.
 set -eu
 # shellcheck source=scripts/hooks/common.sh
 . "$(dirname "$0")/common.sh"
@@ -37,6 +37,7 @@ for partition; do
 	! is_within "$partition" "$kept" || fail "$partition is both to be kept and to be erased"
 done
 for partition; do empty "$partition"; done
+forget_networks
 [ ! -d "$defaults" ] || cp -a "$defaults/." "$1/"
 finish_reset "$done_file"
 # In an orderly shutdown the player would write its settings again.

@@ -12,10 +12,12 @@ func TestWipe(t *testing.T) {
 	b.putAll(map[string]string{
 		"data/stbagent/state.json": "state", "data/vendor/keys/drm": "key", "elsewhere/file": "mine", "factory/etc/TZ": "UTC0",
 		"data/vendor/history": "", "data/stbagent-notes": "", "data/.cache/a b": "", "data/..pin": "", "data/-rf": "", "data/etc/TZ": "CET-1",
+		"etc/wpa_supplicant.conf": "ap_scan=1\nnetwork={\n\tpsk=\"secret\"\n}\n", "etc/wpa_supplicant.conf.saved": "", "etc/stbagent/name-servers": "192.0.2.7",
 	})
 	b.must(os.Symlink("../elsewhere", b.at("data/link")))
 	b.expectCalls("reboot -f;", "", wipe)
 	b.expectOnly("data", map[string]string{"stbagent/state.json": "state", "stbagent/done": "", "vendor/keys/drm": "key", "etc/TZ": "UTC0"})
+	b.expectOnly("etc", map[string]string{"wpa_supplicant.conf": "ap_scan=1\n"})
 
 	b.expectCalls("", "root folder", "ROOT")
 	b.expectCalls("", "is not mounted", "ROOT/elsewhere")
