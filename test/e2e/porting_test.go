@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/testkit/ports"
 )
 
 // blocksOf returns the code blocks in one language of a page under docs/.
@@ -26,18 +26,11 @@ func blocksOf(t *testing.T, page, language string) (blocks []string) {
 	return blocks
 }
 
-func addressForGuide(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // TestPortingGuide runs the commands of the guide's workstation steps in an
 // empty folder. Only the ports differ.
 func TestPortingGuide(t *testing.T) {
 	script := strings.Join(blocksOf(t, "porting.md", "sh")[:3], "")
-	script = strings.NewReplacer("127.0.0.1:7548", addressForGuide(t), "127.0.0.1:7547", addressForGuide(t)).Replace(script)
+	script = strings.NewReplacer("127.0.0.1:7548", ports.ForTest(t).String(), "127.0.0.1:7547", ports.ForTest(t).String()).Replace(script)
 	program(t, "stblab")
 	programs, folder := filepath.Dir(program(t, "stbagent")), t.TempDir()
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/testkit/ports"
 	"github.com/stbagent/stbagent/internal/testkit/reference"
 	"github.com/stbagent/stbagent/lab/acstest"
 )
@@ -34,11 +35,7 @@ type tinyproxy struct {
 func startTinyproxy(t *testing.T, lines ...string) *tinyproxy {
 	t.Helper()
 	binary, file := reference.Program(t, "tinyproxy"), filepath.Join(t.TempDir(), "tinyproxy.conf")
-	// It cannot pick a port itself. It has an address of its own, so that no other server takes the one found here.
-	free, err := net.Listen("tcp", "127.0.31.28:0")
-	must(t, err)
-	p := &tinyproxy{address: free.Addr().String()}
-	must(t, free.Close())
+	p := &tinyproxy{address: ports.ForTest(t).String()}
 	host, port, _ := net.SplitHostPort(p.address)
 	writeFile(t, file, fmt.Sprintf("Listen %s\nPort %s\nTimeout 60\nLogLevel Info\nBasicAuth box %s\n%s\n", host, port, proxyPassword, strings.Join(lines, "\n")))
 	process := exec.Command(binary, "-d", "-c", file)

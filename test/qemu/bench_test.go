@@ -20,6 +20,7 @@ import (
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/testkit/ports"
 	"github.com/stbagent/stbagent/lab/acstest"
 )
 
@@ -113,8 +114,7 @@ func (b *bench) addBox(image string, handler http.Handler) {
 // acceptConnectionRequests gives the variables that go with the forwarded ports.
 func (b *bench) acceptConnectionRequests() []string {
 	for _, host := range []string{boxAddress, secondAddress} {
-		port, err := freePort()
-		must(b.t, err)
+		port := int(ports.ForTest(b.t).Port())
 		b.hostPorts[host+":7547"] = port
 		b.machine.forwardIn(port, host+":7547")
 	}

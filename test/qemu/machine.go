@@ -88,15 +88,6 @@ func (m *machine) forwardIn(hostPort int, address string) {
 	m.forwards = append(m.forwards, fmt.Sprintf("hostfwd=tcp:127.0.0.1:%d-%s", hostPort, address))
 }
 
-func freePort() (int, error) {
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	defer probe.Close()
-	return probe.Addr().(*net.TCPAddr).Port, nil
-}
-
 // command switches the box on, with its console on standard input and output.
 // The loader passes variables, each NAME=VALUE, to init and so to the agent.
 func (m *machine) command(variables ...string) (*exec.Cmd, error) {

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+
+	"github.com/stbagent/stbagent/internal/testkit/ports"
 )
 
 func main() {
@@ -41,10 +43,12 @@ func openConsole(board board) error {
 	first, firstErr := maker.release("1.0", nil)
 	second, secondErr := maker.release("2.0", nil)
 	broken, brokenErr := maker.releaseBroken("3.0")
-	port, portErr := freePort()
+	reserved, portErr := ports.Reserve()
 	if err := errors.Join(firstErr, secondErr, brokenErr, portErr); err != nil {
 		return err
 	}
+	defer reserved.Release()
+	port := int(reserved.Port())
 	box, err := newMachine(board, folder, first)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
+	"github.com/stbagent/stbagent/internal/testkit/ports"
 	"github.com/stbagent/stbagent/internal/testkit/xmpptest"
 )
 
@@ -74,8 +75,7 @@ func (b *bench) startProsody() {
 	must(b.t, err)
 	key, err := os.ReadFile(b.vendor.path("acs.key"))
 	must(b.t, err)
-	port, err := freePort()
-	must(b.t, err)
+	port := int(ports.ForTest(b.t).Port())
 	prosody := xmpptest.NewProsody(b.t, acsAddress, xmpptest.Certificate{Public: public, Key: key}, []string{"127.0.0.1"}, port)
 	prosody.Register("box", "secret")
 	prosody.Start(func(command *exec.Cmd) {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/mqtt"
+	"github.com/stbagent/stbagent/internal/testkit/ports"
 	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
@@ -27,9 +27,10 @@ type Server struct {
 	// Broker is the name that clients know it by; see Cluster.Dial.
 	Broker mqtt.Broker
 
-	program, config, address string
-	process                  *exec.Cmd
-	ended                    chan struct{}
+	program, config string
+	port            *ports.Reservation
+	process         *exec.Cmd
+	ended           chan struct{}
 }
 
 // Cluster is brokers with fixed names, so that boxes always have the same homes.
@@ -42,25 +43,23 @@ func Launch(program, folder string, count int, settings string) (c Cluster, err 
 		return nil, err
 	}
 	for i := range count {
-		// On an address of its own, no other test takes the port before Start or after Stop.
-		host := net.IPv4(127, byte(1+rand.N(254)), byte(rand.N(256)), byte(1+rand.N(254))).String()
-		free, err := net.Listen("tcp", host+":0")
+		port, err := ports.Reserve()
 		if err != nil {
 			c.Stop()
 			return nil, err
 		}
-		free.Close()
 		name := fmt.Sprintf("broker%d.test", i+1)
 		s := &Server{
 			Broker:  mqtt.Broker{Host: name, Port: 1883},
-			program: program, config: filepath.Join(folder, name+".conf"), address: free.Addr().String(),
+			program: program, config: filepath.Join(folder, name+".conf"), port: port,
 		}
 		text := fmt.Sprintf("user %s\nlog_type error\nset_tcp_nodelay true\npersistence true\npersistence_location %s/\npersistence_file %s.db\nlistener %d %s\n%s\n",
-			self.Username, folder, name, free.Addr().(*net.TCPAddr).Port, host, settings)
+			self.Username, folder, name, port.Port(), port.Addr(), settings)
 		if err = os.WriteFile(s.config, []byte(text), 0o600); err == nil {
 			err = s.Start()
 		}
 		if err != nil {
+			port.Release()
 			c.Stop()
 			return nil, err
 		}
@@ -98,7 +97,7 @@ func (s *Server) Start() error {
 	s.process = process
 	s.ended = ended
 	for range 1000 {
-		if conn, err := net.Dial("tcp", s.address); err == nil {
+		if conn, err := net.Dial("tcp", s.Address()); err == nil {
 			return conn.Close()
 		}
 		select {
@@ -108,7 +107,7 @@ func (s *Server) Start() error {
 		}
 	}
 	s.Stop()
-	return fmt.Errorf("the broker does not listen on %s", s.address)
+	return fmt.Errorf("the broker does not listen on %s", s.Address())
 }
 
 // Stop ends the broker in good order, if it runs.
@@ -118,12 +117,13 @@ func (s *Server) Stop() {
 }
 
 // Address is where the broker really listens.
-func (s *Server) Address() string { return s.address }
+func (s *Server) Address() string { return s.port.String() }
 
-// Stop ends every broker.
+// Stop ends every broker for good.
 func (c Cluster) Stop() {
 	for _, s := range c {
 		s.Stop()
+		s.port.Release()
 	}
 }
 
@@ -158,5 +158,5 @@ func (c Cluster) Dial(ctx context.Context, network, address string) (net.Conn, e
 	if s == nil {
 		return nil, fmt.Errorf("%s is not in the cluster", address)
 	}
-	return new(net.Dialer).DialContext(ctx, network, s.address)
+	return new(net.Dialer).DialContext(ctx, network, s.Address())
 }
