@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -37,31 +38,31 @@ func TestMemoryWithXMPP(t *testing.T) {
 		total := func(field, files string) int {
 			return number("set +f; awk '/^" + field + ":/ { sum += $2 } END { print sum }' /proc/" + agentPID + "/" + files)
 		}
-		reboot := func() {
+		wakeUps := func(what string) {
+			before := total("voluntary_ctxt_switches", "task/*/status")
+			b.shell("sleep 20")
+			fmt.Printf("%-4s  %-14s %d wake-ups in 20 s\n", board.name, what, total("voluntary_ctxt_switches", "task/*/status")-before)
+		}
+		// One reading depends on how much garbage the last session has left.
+		medianAfterBoot := func(what string) int {
 			b.cutPower()
 			b.powerOn(variables...)
 			b.expectSession("1 BOOT")
-			for range 10 {
+			var readings []int
+			for range 9 {
 				b.call()
+				b.shell("sleep 3")
+				readings = append(readings, total("RssAnon", "status"))
 			}
+			fmt.Printf("%-4s  %-14s idle RssAnon %v kB, RSS %d kB\n", board.name, what, readings, total("VmRSS", "status"))
+			slices.Sort(readings)
+			return readings[len(readings)/2]
 		}
-		idle := func(what string) (anonymous int) {
-			b.shell("sleep 15")
-			anonymous = total("RssAnon", "status")
-			before := total("voluntary_ctxt_switches", "task/*/status")
-			b.shell("sleep 30")
-			fmt.Printf("%-4s  %-14s idle RssAnon %d kB, RSS %d kB, %d wake-ups in 30 s\n",
-				board.name, what, anonymous, total("VmRSS", "status"), total("voluntary_ctxt_switches", "task/*/status")-before)
-			return anonymous
-		}
-		reboot()
-		without := idle("without XMPP")
+		without := medianAfterBoot("without XMPP")
 		b.call(setValues(row+"Enable", "true"))
 		b.expectSession("4 VALUE CHANGE")
-		reboot()
-		with := idle("with XMPP")
-		b.call(setValues(row+"KeepAliveInterval", "10"))
-		idle("3 keep-alives")
+		with := medianAfterBoot("with XMPP")
+		wakeUps("with XMPP")
 		status := b.call(&soap.GetParameterValues{ParameterNames: []string{row + "Status"}}).Replies[0].(*soap.GetParameterValuesResponse).ParameterList[0].Value
 		if status != "Enabled" || with-without >= maxXMPPKilobytes {
 			t.Errorf("the connection is %s, and takes %d kB", status, with-without)
