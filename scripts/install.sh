@@ -30,6 +30,7 @@ esac
 case $preset:$init in
 android:android) ;;
 android:* | linux:android | enigma2:android | qemu:android) fail "the paths in preset '$preset' do not suit init system '$init'" ;;
+enigma2:busybox | enigma2:systemd | enigma2:procd) fail "the hooks in preset 'enigma2' need init system 'sysvinit', not '$init'" ;;
 esac
 case $installer:$init in
 none:* | rauc:systemd | swupdate:systemd) ;;

@@ -70,6 +70,7 @@ func TestInstallRefusesBeforeWriting(t *testing.T) {
 		{"busybox", "rdk", "no preset"},
 		{"busybox", "android", "do not suit"},
 		{"android", "linux", "do not suit"},
+		{"busybox", "enigma2", "need init system 'sysvinit'"},
 	} {
 		root := t.TempDir()
 		output, err := run(t, install, root, wrong.init, wrong.preset)
