@@ -23,7 +23,6 @@ func (v *Values) check(ctx context.Context, model *datamodel.Model, values []dat
 
 	found := FindParams(ctx, cmp.Or(v.declared, model), unknown)
 	names := v.newNameChecker(ctx, slices.DeleteFunc(unknown, func(path string) bool { return found[path].Publishable }))
-	text := new(datamodel.Spec)
 	var rejection datamodel.Rejection
 	for i, given := range values {
 		refuse := func(reason datamodel.Reason, detail string) {
@@ -43,7 +42,7 @@ func (v *Values) check(ctx context.Context, model *datamodel.Model, values []dat
 				refuse(datamodel.UnknownPath, "no such parameter; "+err.Error())
 				continue
 			}
-			*e = entry{spec: text, isUndeclared: true, declaredDepth: name.declaredDepth}
+			*e = entry{spec: new(undeclaredSpec(given.Path)), isUndeclared: true, declaredDepth: name.declaredDepth}
 			if name.mayBeMisspelt() {
 				doubtful = append(doubtful, given.Path)
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -17,6 +18,12 @@ func (v *Values) AllowUndeclared(model *datamodel.Model, log *slog.Logger) {
 	v.declared = model.WithoutLaterParts()
 	v.log = log
 	model.Add(v.declareUndeclared)
+}
+
+// undeclaredSpec keeps what is plainly a password from being read back.
+func undeclaredSpec(name string) datamodel.Spec {
+	hasEnding := func(ending string) bool { return strings.HasSuffix(strings.ToLower(name), ending) }
+	return datamodel.Spec{Secret: slices.ContainsFunc([]string{"password", "passphrase", "presharedkey", "secret"}, hasEnding)}
 }
 
 // undeclaredName is a name that can be published without a declaration.

@@ -57,6 +57,12 @@ func TestUndeclaredNames(t *testing.T) {
 	r.expect("Mute=false StreamNumberOfEntries=0 X_CTC=a parameter this time")
 }
 
+func TestAnUndeclaredPasswordReadsAsEmpty(t *testing.T) {
+	r, _ := newOpenRig(t)
+	r.publish("X_CTC.PPPoEPassword=s3cret", "X_CTC.PasswordRequired=true")
+	r.expect("Mute=false StreamNumberOfEntries=0 X_CTC.PPPoEPassword= X_CTC.PasswordRequired=true")
+}
+
 func TestUndeclaredNamesThatDoNotFit(t *testing.T) {
 	r, _ := newOpenRig(t)
 	for bad, want := range map[string]string{

@@ -54,7 +54,7 @@ func (w *undeclaredWalk) object(o *datamodel.Object, nodes []*nameNode) {
 		case len(children) > 0:
 			o.Object(n.name, func(child *datamodel.Object) { w.object(child, children) })
 		case !n.isDeclared:
-			w.OptionalWritable(o, n.name, datamodel.Spec{})
+			w.OptionalWritable(o, n.name, undeclaredSpec(n.name))
 		}
 	}
 }
