@@ -88,6 +88,7 @@ func TestEachFaultOfAnOperation(t *testing.T) {
 		expect(uninstalling("--force"), "9022"+failed)
 		expect(uninstalling(""), "9022"+failed)
 		expect(soap.Operation{Type: soap.InstallOperation, URL: same, ExecutionEnvRef: "Device.SoftwareModules.ExecEnv.2."}, "9023"+failed)
+		expect(soap.Operation{Type: soap.InstallOperation, URL: same, ExecutionEnvRef: unitsAt + "[cpe-1]."}, "9023"+failed)
 		expect(installing(exit("81")), "9025"+failed)
 		expect(soap.Operation{Type: soap.InstallOperation, URL: same, ExecutionEnvRef: "Device.SoftwareModules.ExecEnv.[cpe-1]."}, "9026"+unchanged)
 		expect(installing(exit("82")), "9027"+failed)

@@ -26,6 +26,10 @@ func enableSetting() datamodel.Setting[bool] {
 
 // isEnvironment takes the row's number or its alias, with or without the final dot.
 func (s *service) isEnvironment(ctx context.Context, path string) bool {
+	// An alias of another table is not looked up. That of a unit would wait for mu, which the caller holds.
+	if !strings.HasPrefix(path, environmentTable) {
+		return false
+	}
 	return s.host.Model.WithNumbers(ctx, strings.TrimSuffix(path, ".")+".") == environmentPath
 }
 
