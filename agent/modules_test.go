@@ -90,7 +90,7 @@ func TestEachFaultOfAnOperation(t *testing.T) {
 		expect(soap.Operation{Type: soap.InstallOperation, URL: same, ExecutionEnvRef: "Device.SoftwareModules.ExecEnv.2."}, "9023"+failed)
 		expect(soap.Operation{Type: soap.InstallOperation, URL: same, ExecutionEnvRef: unitsAt + "[cpe-1]."}, "9023"+failed)
 		expect(installing(exit("81")), "9025"+failed)
-		expect(soap.Operation{Type: soap.InstallOperation, URL: same, ExecutionEnvRef: "Device.SoftwareModules.ExecEnv.[cpe-1]."}, "9026"+unchanged)
+		expect(soap.Operation{Type: soap.InstallOperation, URL: same, ExecutionEnvRef: "Device.SoftwareModules.ExecEnv.[cpe-1]."}, "9026 Failed "+guideID+" 1.0 1.")
 		expect(installing(exit("82")), "9027"+failed)
 		expect(installing(moduleFiles+"huge"), "9027"+failed)
 		expect(uninstalling(givenID), "9028 Failed "+givenID)
@@ -139,7 +139,7 @@ func TestRefusalsOfChangeDUState(t *testing.T) {
 		)
 		m.acs.Queue(slices.Repeat([]soap.Message{one}, 9)...)
 		m.powerCut()
-		expect(m.acs.Next(t), "9003 9004 9003 ok ok ok ok ok ok ok ok 9004")
+		expect(m.acs.Next(t), "9003 9004 9003 ok ok ok ok ok ok ok ok 9001")
 		time.Sleep(time.Hour)
 
 		m.locked(func() { m.flashErr = errors.New("worn out") })
@@ -266,7 +266,7 @@ func TestOrderEndsWithinItsTimes(t *testing.T) {
 		time.Sleep(24 * time.Hour)
 		close(m.program.gate)
 		m.start()
-		m.expectReport("9026 Installed "+guideID+" 1.0 1.", "9001 Installed "+guideID+" 1.0 1.")
+		m.expectReport("9026 Failed "+guideID+" 1.0 1.", "9001 Installed "+guideID+" 1.0 1.")
 		m.expectCalls("install", "install")
 	})
 }

@@ -59,7 +59,7 @@ type State string
 const (
 	Installed   State = "Installed"
 	Uninstalled State = "Uninstalled"
-	// Failed says that there is no such unit.
+	// Failed says that an Install has failed, or that there is no such unit.
 	Failed State = "Failed"
 )
 

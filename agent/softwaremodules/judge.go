@@ -48,8 +48,8 @@ func (v *inventory) judgeInstall(t step, printed []listed, isNew func(listed) bo
 		}
 	}
 	if results == nil {
-		t.Targets = []unit{v.rowOf(printed[0])}
-		return t.failed(deployment.Errorf(deployment.DuplicateUnit, "%s %s is installed already", printed[0].Name, printed[0].Version))
+		duplicate := deployment.Errorf(deployment.DuplicateUnit, "%s %s is installed already", printed[0].Name, printed[0].Version)
+		return []deployment.Result{v.rowOf(printed[0]).result(deployment.Failed, duplicate)}
 	}
 	return results
 }

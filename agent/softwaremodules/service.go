@@ -129,7 +129,8 @@ func (s *service) Submit(requester, commandKey string, operations []deployment.O
 	}
 	err := s.saved.Commit(func(stored *saved) error {
 		if len(stored.Orders) >= maxOrders {
-			return deployment.Errorf(deployment.TooMany, "%d orders are under way or not yet reported", maxOrders)
+			// TooMany is only for an order that has too many operations (TR-069 VI.5.1.1).
+			return deployment.Errorf(deployment.Denied, "%d orders are under way or not yet reported", maxOrders)
 		}
 		for _, other := range stored.Orders {
 			added.Sequence = max(added.Sequence, other.Sequence+1)
