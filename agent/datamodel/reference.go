@@ -8,6 +8,9 @@ import (
 // Reference declares a read-only strong reference, or a list of them.
 func (o *Object) Reference(name, value string) { o.Value(name, Spec{Reference: true}, value) }
 
+// RefersTo takes a reference with or without its final dot, since servers send both.
+func RefersTo(reference, row string) bool { return strings.TrimSuffix(reference, ".")+"." == row }
+
 // writtenReference is how the operator wrote a reference, which is how it reads
 // back in alias mode (TR-069 3.6.1).
 type writtenReference struct {

@@ -127,6 +127,9 @@ func Rows[T any](o *Object, name string, list func() ([]T, error), row func(t Ta
 // TableSpec describes a table whose rows are added and deleted by request.
 type TableSpec struct {
 	MaxRows int
+	// Referrer, if set, is the path of a setting that names one of the rows. Deleting
+	// that row empties it (TR-106 3.2.3).
+	Referrer string
 }
 
 type savedTable struct {
@@ -211,11 +214,13 @@ func tableFull(table string, spec *TableSpec) *Error {
 func (m *Model) DeleteRow(ctx context.Context, path string) error {
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	row, _, err := m.findEditable(ctx, path, RowKind)
+	row, spec, err := m.findEditable(ctx, path, RowKind)
 	if err != nil {
 		return err
 	}
 	table, _ := Path(row).Split()
+	reference, _ := m.Stored(spec.Referrer)
+	isReferredTo := RefersTo(reference, row)
 	err = m.saved.Commit(func(saved *savedData) error {
 		rows := saved.Tables[table]
 		rows.Rows = slices.DeleteFunc(rows.Rows, func(number uint32) bool { return RowPath(table, number) == row })
@@ -228,13 +233,21 @@ func (m *Model) DeleteRow(ctx context.Context, path string) error {
 		deleteUnder(saved.Deferred, row)
 		deleteUnder(saved.Aliases, row)
 		deleteUnder(saved.References, row)
+		if isReferredTo {
+			delete(saved.Values, spec.Referrer)
+			delete(saved.References, spec.Referrer)
+		}
 		m.storeNote(saved)
 		return nil
 	})
-	if err == nil {
-		m.announcePaths(RowDeleted, row)
+	if err != nil {
+		return err
 	}
-	return err
+	m.announcePaths(RowDeleted, row)
+	if isReferredTo {
+		m.announcePaths(ValuesSet, spec.Referrer)
+	}
+	return nil
 }
 
 func deleteUnder[V any](m map[string]V, object string) {

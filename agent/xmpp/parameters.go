@@ -72,7 +72,7 @@ func (s *service) Declare(device *datamodel.Object) {
 	})
 	device.Object("XMPP", func(o *datamodel.Object) {
 		o.String("SupportedServerConnectAlgorithms", strings.Join(algorithm.Enum, ","))
-		o.StoredTable("Connection", datamodel.TableSpec{MaxRows: maxConnections}, s.declareConnection)
+		o.StoredTable("Connection", datamodel.TableSpec{MaxRows: maxConnections, Referrer: reference.Path}, s.declareConnection)
 	})
 }
 
@@ -106,13 +106,8 @@ func (s *service) declareConnection(row *datamodel.Object, _ uint32) {
 
 func connections(object datamodel.Snapshot) []datamodel.Snapshot { return object.Rows("Connection.") }
 
-// refersTo takes a reference with or without its final dot, since servers send both.
-func refersTo(reference string, row datamodel.Snapshot) bool {
-	return strings.TrimSuffix(reference, ".")+"." == row.Path()
-}
-
 func checkReference(value string, object datamodel.Snapshot) error {
-	if value != "" && !slices.ContainsFunc(connections(object), func(row datamodel.Snapshot) bool { return refersTo(value, row) }) {
+	if value != "" && !slices.ContainsFunc(connections(object), func(row datamodel.Snapshot) bool { return datamodel.RefersTo(value, row.Path()) }) {
 		return errors.New("expected a row of " + objectPath + "Connection. that exists")
 	}
 	return nil

@@ -157,3 +157,20 @@ func TestTheBackupHoldsNoPassword(t *testing.T) {
 		featuretest.Expect(t, "user name and password", values[row+"Username"]+" "+values[row+"Password"], "box ")
 	})
 }
+
+func TestDeletingTheRowEmptiesTheReferenceAtOnce(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.connect(&soap.AddObject{ObjectName: table})
+		read := &soap.GetParameterValues{ParameterNames: []string{reference}}
+		session := r.call(&soap.DeleteObject{ObjectName: table + "2."}, read)
+		featuretest.Expect(t, "after another row has gone", firstValue(session.Replies[1]), table+"1")
+
+		r.acs.Queue(&soap.DeleteObject{ObjectName: row}, read)
+		r.must(r.Inform())
+		featuretest.Expect(t, "after its own row has gone", firstValue(r.acs.Next(t).Replies[1]), "")
+	})
+}
+
+func firstValue(reply soap.Message) string {
+	return reply.(*soap.GetParameterValuesResponse).ParameterList[0].Value
+}

@@ -52,9 +52,6 @@ func New(host *feature.Host) (feature.Feature, error) {
 
 // Handle keeps the connection in standby, so a box that leaves its network on can still be reached.
 func (s *service) Handle(ctx context.Context, event feature.Event) {
-	if event == feature.ApplySettings {
-		s.clearDanglingReference()
-	}
 	s.lifecycle.Lock()
 	defer s.lifecycle.Unlock()
 	switch {
@@ -80,16 +77,6 @@ func (s *service) informing() {
 	}
 }
 
-// clearDanglingReference empties a reference to a row that has been deleted (TR-106 3.2.3).
-func (s *service) clearDanglingReference() {
-	if checkReference(reference.In(s.host.Model), s.host.Model.Snapshot(objectPath)) == nil {
-		return
-	}
-	if err := s.host.Model.Restore(map[string]*string{reference.Path: nil}); err != nil {
-		s.host.Log.Warn("the emptied XMPP reference is not saved yet", "error", err)
-	}
-}
-
 func (s *service) applySettings(ctx context.Context) {
 	var spread jitter.Window // The ACS has paced a change itself.
 	if !s.started {
@@ -100,7 +87,7 @@ func (s *service) applySettings(ctx context.Context) {
 	rows := connections(s.host.Model.Snapshot(objectPath))
 	s.forgetRowsExcept(rows)
 	inUse := slices.IndexFunc(rows, func(row datamodel.Snapshot) bool {
-		return enable.In(row) && refersTo(reference.In(s.host.Model), row) && s.host.ConnectionRequests.Enabled()
+		return enable.In(row) && datamodel.RefersTo(reference.In(s.host.Model), row.Path()) && s.host.ConnectionRequests.Enabled()
 	})
 	for i, row := range rows {
 		switch {
