@@ -89,7 +89,7 @@ func (a *fakeAgent) Status() Status {
 	return Status{
 		Serial: "S1", ACSURL: acsURL, Reason: failure,
 		LastSession:       &status.LastSession{Error: failure},
-		ConnectionRequest: status.ConnectionRequest{URL: "http://192.0.2.1:7547/cwmp"},
+		ConnectionRequest: status.ConnectionRequest{URL: "http://192.0.2.1:7547/cwmp", Others: []status.RequestMethod{{Address: "box@acs.example.net/stb"}}},
 	}
 }
 

@@ -162,6 +162,7 @@ func hideACS(s *Status) {
 	}
 	s.ACSURL = ""
 	s.ConnectionRequest.URL = ""
+	s.ConnectionRequest.Others = nil
 }
 
 func (p *peer) get(ctx context.Context, paths []string) error {

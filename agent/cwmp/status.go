@@ -23,6 +23,7 @@ func (c *Client) Status() status.Status {
 	}
 	s.ConnectionRequest.URL = c.requests.URL()
 	s.ConnectionRequest.Listening, s.ConnectionRequest.Reason = c.requests.Listening()
+	s.ConnectionRequest.Others = c.requests.MethodsInUse()
 	switch {
 	case !settings.Enabled || settings.URL == "":
 		s.Reason = whyOff(settings)

@@ -1,6 +1,10 @@
 package feature
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/stbagent/stbagent/agent/status"
+)
 
 // ErrWrongCredentials refuses a connection request. Any other refusal means "not now".
 var ErrWrongCredentials = errors.New("wrong user name or password")
@@ -28,4 +32,6 @@ type RequestMethod struct {
 	AddressPath string
 	// Informing is called when a session has reached the ACS. It must return at once.
 	Informing func()
+	// Status is nil while the ACS has not turned the method on. It must return at once.
+	Status func() *status.RequestMethod
 }

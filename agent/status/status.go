@@ -70,4 +70,16 @@ type ConnectionRequest struct {
 	Listening bool   `json:"listening"`
 	// Reason says why the port is closed.
 	Reason string `json:"reason,omitempty"`
+	// Others are the further ways that the ACS has turned on.
+	Others []RequestMethod `json:"others,omitempty"`
+}
+
+// RequestMethod is a way for connection requests to arrive through a server, such as XMPP.
+type RequestMethod struct {
+	Name      string `json:"name"`
+	Connected bool   `json:"connected"`
+	// Address is where the ACS sends its requests.
+	Address string `json:"address,omitempty"`
+	// Reason says why the box is not connected.
+	Reason string `json:"reason,omitempty"`
 }

@@ -87,7 +87,7 @@ func isUnreachable(err error) bool {
 	return errors.Is(err, httpclient.ErrUnreachable) || errors.Is(err, httpclient.ErrRefused)
 }
 
-func statusAfter(failure error) status {
+func statusAfter(failure error) rowStatus {
 	switch {
 	case errors.Is(failure, client.ErrAuthentication):
 		return authenticationFailed

@@ -2,6 +2,7 @@ package xmpp_test
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/internal/featuretest"
+	"github.com/stbagent/stbagent/agent/status"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/testkit/xmpptest"
 )
@@ -260,5 +262,24 @@ func TestAnElementWithoutEndEndsTheConnection(t *testing.T) {
 			t.Error("the box read all of it")
 		}
 		r.wake(r.loginWithin(time.Minute))
+	})
+}
+
+func TestTheAgentsStatusSaysWhetherItIsConnectedAndWhyNot(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		expect := func(want ...status.RequestMethod) {
+			t.Helper()
+			if got := r.Status().ConnectionRequest.Others; !slices.Equal(got, want) {
+				t.Errorf("the status has %+v, want %+v", got, want)
+			}
+		}
+		r.connect(&soap.AddObject{ObjectName: table}, set(table+"2.Enable=true"))
+		expect(status.RequestMethod{Name: "XMPP", Connected: true, Address: boxJID})
+
+		r.change("Password=wrong-s3cret")
+		expect(status.RequestMethod{Name: "XMPP", Address: boxJID, Reason: serverAddress + ": authentication failed: not-authorized"})
+
+		r.change("Enable=false")
+		expect()
 	})
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/stbagent/stbagent/jitter"
 )
 
+const methodName = "XMPP"
+
 // closeTimeout bounds Close, since nothing interrupts SCRAM's key derivation.
 const closeTimeout = 350 * time.Millisecond
 
@@ -46,7 +48,7 @@ func New(host *feature.Host) (feature.Feature, error) {
 		host: host, saved: state.SectionOf[binding](host.Store, "xmpp"), rows: map[string]rowState{},
 		random: jitter.NewSource(host.OUI+"-"+host.Serial+" xmpp", host.Seed),
 	}
-	host.ConnectionRequests.AddMethod(feature.RequestMethod{Name: "XMPP", AddressPath: jabberIDPath, Informing: s.informing})
+	host.ConnectionRequests.AddMethod(feature.RequestMethod{Name: methodName, AddressPath: jabberIDPath, Informing: s.informing, Status: s.describe})
 	return s, nil
 }
 
@@ -94,9 +96,9 @@ func (s *service) applySettings(ctx context.Context) {
 		case i == inUse:
 			s.use(ctx, row, spread)
 		case enable.In(row):
-			s.setStatus(row.Path(), dormant)
+			s.setStatus(row.Path(), dormant, nil)
 		default:
-			s.setStatus(row.Path(), disabled)
+			s.setStatus(row.Path(), disabled, nil)
 		}
 	}
 	if inUse < 0 {
@@ -120,12 +122,12 @@ func (s *service) use(ctx context.Context, row datamodel.Snapshot, spread jitter
 		s.setBinding(binding{})
 	}
 	if problem != nil {
-		if s.setStatus(wanted.row, misconfigured) {
+		if s.setStatus(wanted.row, misconfigured, problem) {
 			s.host.Log.Warn("cannot use the XMPP connection", "connection", wanted.row, "error", problem)
 		}
 		return
 	}
-	s.setStatus(wanted.row, connecting)
+	s.setStatus(wanted.row, connecting, nil)
 	s.startLink(ctx, wanted, periods, spread)
 }
 

@@ -3,30 +3,33 @@ package xmpp
 import (
 	"time"
 
+	"github.com/stbagent/stbagent/agent/status"
 	"github.com/stbagent/stbagent/agent/xmpp/internal/client"
 	"github.com/stbagent/stbagent/internal/datetime"
 )
 
-// status is a connection's Status.
-type status string
+// rowStatus is a connection's Status.
+type rowStatus string
 
 const (
-	disabled status = "Disabled"
+	disabled rowStatus = "Disabled"
 	// dormant is enabled, but not in use for connection requests.
-	dormant              status = "Dormant"
-	connecting           status = "Connecting"
-	connected            status = "Enabled"
-	serverNotPresent     status = "ServerNotPresent"
-	misconfigured        status = "Error_Misconfigured"
-	authenticationFailed status = "Error_AuthenticationFailure"
-	failed               status = "Error"
+	dormant              rowStatus = "Dormant"
+	connecting           rowStatus = "Connecting"
+	connected            rowStatus = "Enabled"
+	serverNotPresent     rowStatus = "ServerNotPresent"
+	misconfigured        rowStatus = "Error_Misconfigured"
+	authenticationFailed rowStatus = "Error_AuthenticationFailure"
+	failed               rowStatus = "Error"
 )
 
 // rowState is what a connection's read-only parameters show.
 type rowState struct {
-	status status
+	status rowStatus
 	since  time.Time
 	stats  *client.Stats
+	// cause is the latest failure or loss of the connection, or nil.
+	cause error
 }
 
 // binding is the stored section. With it, the first Inform after a boot names the
@@ -52,15 +55,38 @@ func (s *service) stateLocked(row string) rowState {
 }
 
 // setStatus reports whether the status is new.
-func (s *service) setStatus(row string, next status) (changed bool) {
+func (s *service) setStatus(row string, next rowStatus, cause error) (changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.stateLocked(row)
-	if now.status == next {
-		return false
+	changed = now.status != next
+	if changed {
+		now.status = next
+		now.since = datetime.Now(s.host.Box)
 	}
-	s.rows[row] = rowState{status: next, since: datetime.Now(s.host.Box), stats: now.stats}
-	return true
+	now.cause = cause
+	s.rows[row] = now
+	return changed
+}
+
+// describe is the line of `stbagent status`. It is nil while no row is in use.
+func (s *service) describe() *status.RequestMethod {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, row := range s.rows {
+		if row.status == disabled || row.status == dormant {
+			continue
+		}
+		method := &status.RequestMethod{Name: methodName, Connected: row.status == connected, Address: s.saved.Get().JabberID}
+		switch {
+		case row.cause != nil:
+			method.Reason = row.cause.Error()
+		case row.status == connecting:
+			method.Reason = "no attempt has ended yet"
+		}
+		return method
+	}
+	return nil
 }
 
 // setBinding writes to flash, and tells the ACS, only if the binding is new.
@@ -86,7 +112,7 @@ func (l *link) ifCurrent(note func()) {
 
 func (l *link) noteConnected(c *connection) {
 	l.ifCurrent(func() {
-		l.setStatus(l.target.row, connected)
+		l.setStatus(l.target.row, connected, nil)
 		l.setBinding(binding{Connection: l.target.row, Proposed: l.target.proposedJID(), JabberID: string(c.JID)})
 		l.host.Log.Info("XMPP connected", "server", c.server, "jid", string(c.JID))
 	})
@@ -95,7 +121,7 @@ func (l *link) noteConnected(c *connection) {
 // noteLost keeps the Jabber ID, as TR-181 requires.
 func (l *link) noteLost(cause error) {
 	l.ifCurrent(func() {
-		l.setStatus(l.target.row, connecting)
+		l.setStatus(l.target.row, connecting, cause)
 		l.host.Log.Warn("XMPP connection lost", "error", cause)
 	})
 }
@@ -104,7 +130,7 @@ func (l *link) noteLost(cause error) {
 func (l *link) noteFailure(failure error) {
 	l.ifCurrent(func() {
 		log := l.host.Log.Debug
-		if l.setStatus(l.target.row, statusAfter(failure)) {
+		if l.setStatus(l.target.row, statusAfter(failure), failure) {
 			log = l.host.Log.Warn
 		}
 		log("cannot connect to the XMPP server", "error", failure)

@@ -47,6 +47,13 @@ func formatStatus(s control.Status) string {
 	} else {
 		row("Connection request", withDetail("not listening", ": ", request.Reason))
 	}
+	for _, method := range s.ConnectionRequest.Others {
+		if method.Connected {
+			row(method.Name, "connected as "+method.Address)
+		} else {
+			row(method.Name, withDetail("not connected", ": ", method.Reason))
+		}
+	}
 	if s.Standby {
 		row("Box", "in standby")
 	}

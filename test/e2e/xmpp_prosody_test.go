@@ -84,6 +84,9 @@ func TestEachSASLMechanismWorksWithProsody(t *testing.T) {
 			expectEqual(t, "the address", site.provision(b.start, xmppRow+"Resource", "stb"), "box@localhost/stb")
 			b.mustCLI("set", xmppRow+"Password=wrong")
 			b.awaitLog("authentication failed: not-authorized", 1)
+			if shown := b.mustCLI("status"); !strings.Contains(shown, "not connected: 192.0.2.2:5222: authentication failed") {
+				t.Errorf("the status does not give the cause:\n%s", shown)
+			}
 		})
 	}
 }

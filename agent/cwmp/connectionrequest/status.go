@@ -1,5 +1,7 @@
 package connectionrequest
 
+import "github.com/stbagent/stbagent/agent/status"
+
 // Listening reports whether the HTTP port is open and, if not, why.
 func (s *Service) Listening() (open bool, whyNot string) {
 	s.lifecycle.Lock()
@@ -13,4 +15,14 @@ func (s *Service) Listening() (open bool, whyNot string) {
 		return false, "cannot listen on " + s.config.ConnectionRequest.Listen
 	}
 	return false, "disabled"
+}
+
+// MethodsInUse describes the added methods that the ACS has turned on.
+func (s *Service) MethodsInUse() (inUse []status.RequestMethod) {
+	for _, method := range s.methods {
+		if now := method.Status(); now != nil {
+			inUse = append(inUse, *now)
+		}
+	}
+	return inUse
 }
