@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strconv"
 
 	"github.com/stbagent/stbagent/agent/xmpp/internal/client"
 	"github.com/stbagent/stbagent/internal/httpclient"
@@ -18,9 +19,9 @@ const maxAddresses = 4
 // connection is a session, and the two ends of its route.
 type connection struct {
 	*client.Session
-	server netip.AddrPort
-	// local is invalid if the box could not tell.
-	local netip.Addr
+	server string
+	// peer is the address of the server or the proxy. local is invalid if the box could not tell.
+	peer, local netip.Addr
 }
 
 // connect tries each address of each server once. Its error is that of the last
@@ -37,8 +38,8 @@ func (l *link) connect(ctx context.Context) (*connection, error) {
 		if err != nil {
 			note(err)
 		}
-		for _, address := range addresses[:min(len(addresses), maxAddresses)] {
-			made, err := l.logIn(ctx, netip.AddrPortFrom(address, each.port))
+		for _, address := range addresses {
+			made, err := l.logIn(ctx, net.JoinHostPort(address, strconv.Itoa(int(each.port))))
 			if err == nil || ctx.Err() != nil {
 				return made, err
 			}
@@ -48,14 +49,22 @@ func (l *link) connect(ctx context.Context) (*connection, error) {
 	return nil, failure
 }
 
-func (l *link) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+// resolve leaves the name to a proxy, since a box behind one may have no DNS.
+func (l *link) resolve(ctx context.Context, host string) (addresses []string, err error) {
+	if l.host.HTTP.Proxy != nil {
+		return []string{host}, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, client.Timeout)
 	defer cancel()
-	return l.host.HTTP.Guard.Resolve(ctx, "ip", host)
+	found, err := l.host.HTTP.Guard.Resolve(ctx, "ip", host)
+	for _, address := range found[:min(len(found), maxAddresses)] {
+		addresses = append(addresses, address.String())
+	}
+	return addresses, err
 }
 
-func (l *link) logIn(ctx context.Context, server netip.AddrPort) (*connection, error) {
-	socket, err := l.host.HTTP.Guard.DialContext(ctx, "tcp", server.String())
+func (l *link) logIn(ctx context.Context, server string) (*connection, error) {
+	socket, err := l.host.HTTP.DialServer(ctx, server)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +81,9 @@ func (l *link) logIn(ctx context.Context, server netip.AddrPort) (*connection, e
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", server, err)
 	}
-	local, _ := l.host.Box.Address(server.Addr())
-	return &connection{Session: session, server: server, local: local}, nil
+	peer, _ := netip.ParseAddrPort(socket.RemoteAddr().String()) // A TCP socket has one.
+	local, _ := l.host.Box.Address(peer.Addr())
+	return &connection{Session: session, server: server, peer: peer.Addr(), local: local}, nil
 }
 
 // tlsConfig checks the certificate against the domain, and never against a

@@ -153,7 +153,7 @@ func (l *link) keepAlive(ctx context.Context, c *connection, end func(error)) {
 			}
 			l.host.WorkEnded()
 		case <-l.networkChanged:
-			if local, err := l.host.Box.Address(c.server.Addr()); err == nil && c.local.IsValid() && local != c.local {
+			if local, err := l.host.Box.Address(c.peer); err == nil && c.local.IsValid() && local != c.local {
 				end(errRenumbered)
 			}
 			next.setWithin(l.window(jitter.NetworkBack).Draw(l.random))

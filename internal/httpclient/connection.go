@@ -32,7 +32,7 @@ func (c *Client) newConnection(socket net.Conn) *connection {
 }
 
 func (c *Client) dial(ctx context.Context, address string, useTLS bool) (net.Conn, error) {
-	socket, err := c.dialServer(ctx, address)
+	socket, err := c.DialServer(ctx, address)
 	if err != nil {
 		return nil, err
 	}

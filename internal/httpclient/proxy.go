@@ -76,12 +76,12 @@ func (c *Client) dialProxy(ctx context.Context) (net.Conn, error) {
 	return socket, nil
 }
 
-// dialServer connects to address, through a tunnel if there is a proxy.
-func (c *Client) dialServer(ctx context.Context, address string) (net.Conn, error) {
+// DialServer connects to address, through a tunnel if there is a proxy.
+func (c *Client) DialServer(ctx context.Context, address string) (net.Conn, error) {
 	if c.Proxy == nil {
 		return c.Guard.DialContext(ctx, "tcp", address)
 	}
-	host, _, _ := net.SplitHostPort(address) // net/http has joined it.
+	host, _, _ := net.SplitHostPort(address) // The caller has joined it.
 	if err := c.Guard.checkProxied(ctx, host); err != nil {
 		return nil, err
 	}

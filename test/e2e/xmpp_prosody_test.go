@@ -3,10 +3,13 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 	"github.com/stbagent/stbagent/internal/testkit/xmpptest"
 )
 
@@ -102,4 +105,26 @@ func TestWithXMPPTheAgentSleepsBetweenKeepAlives(t *testing.T) {
 	b.awaitIdleMemory("the login")
 	b.awaitSleep()
 	expectEqual(t, "the status", b.mustCLI("get", xmppRow+"Status"), xmppRow+"Status=Enabled\n")
+}
+
+func TestABoxReachesProsodyThroughItsProxy(t *testing.T) {
+	t.Parallel()
+	site := newXMPPSite(t)
+	site.newProsody().Start(site.Operator.Start)
+	site.Router.Shell(`nft "insert rule ip home through tcp dport != 3128 ip saddr 10.0.0.0/24 drop"`)
+	settings := filepath.Join(t.TempDir(), "tinyproxy.conf")
+	writeFile(t, settings, "Listen 192.0.2.1\nPort 3128\nLogLevel Info\nConnectPort 5222\n")
+	var log output
+	proxy := exec.Command(reference.Program(t, "tinyproxy"), "-d", "-c", settings)
+	proxy.Stdout = &log
+	site.Operator.Start(proxy)
+	eventually(t, "tinyproxy", func() bool { return strings.Contains(log.String(), "Accepting connections") })
+
+	b := site.newBox()
+	b.command = append([]string{"env", "STBAGENT_ACS_PROXY=http://192.0.2.1:3128"}, b.command...)
+	address := site.provision(b.start)
+	if answer := site.logIn("acs").Exchange(xmpptest.ConnectionRequest("", address, "acs", "wake-s3cret")); answer.Type != "result" {
+		t.Fatalf("the box answered %+v", answer)
+	}
+	expectEvents(t, site.acs.Next(t), "6 CONNECTION REQUEST")
 }
