@@ -42,7 +42,8 @@ type Deps struct {
 	// Lookup finds the addresses of servers. It defaults to Resolver's.
 	Lookup platform.LookupFunc
 	// Installer is required if hooks.install_firmware is set, and must be a platform.Supervisor
-	// if downloads is, and a platform.OutputSupervisor if software_modules is. It has no default, because hook.Detached starts the running program a second time.
+	// if downloads or software_modules is. It has no default, because hook.Detached
+	// starts the running program a second time.
 	Installer platform.Installer
 	// TLS defaults to the policy of acs.ca_file, acs.cert_file, acs.key_file and
 	// acs.legacy_tls. Many agents can share one from Config.ACS.LoadTrust.

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/stbagent/stbagent/agent/softwaremodules"
 	"github.com/stbagent/stbagent/agent/transfer"
@@ -36,11 +35,13 @@ const (
 // moduleProgram stands in for the vendor's program and its supervisor. A file holds
 // the line of its unit, or "exit STATUS".
 type moduleProgram struct {
-	mu        sync.Mutex
-	units     []string
-	calls     []string
-	lists     int
-	listError error
+	mu    sync.Mutex
+	units []string
+	calls []string
+	lists int
+	// environment is that of the last install or uninstall.
+	environment []string
+	listError   error
 	// keepsVersions installs a version beside the others.
 	keepsVersions bool
 	// gate, if it is set, keeps a run from ending until it is closed.
@@ -65,14 +66,11 @@ func (p *moduleProgram) Run(context.Context, platform.Command, []byte) (output [
 
 func (p *moduleProgram) Start(platform.Command, string) error { return errors.ErrUnsupported }
 
-func (p *moduleProgram) StartWithTimeout(platform.Command, string, time.Duration) error {
-	return errors.ErrUnsupported
-}
-
-func (p *moduleProgram) StartWithOutput(command platform.Command, record string, _ time.Duration) error {
+func (p *moduleProgram) StartHook(hook platform.Hook, record string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	verb, argument := command[1], command[2]
+	verb, argument := hook.Command[1], hook.Command[2]
+	p.environment = hook.Environment
 	p.calls = append(p.calls, verb)
 	remove := func(prefix string) {
 		p.units = slices.DeleteFunc(p.units, func(line string) bool { return strings.HasPrefix(line, prefix) })

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/transfer"
@@ -106,8 +105,8 @@ func TestRestoredNetworkSettingIsOnTrial(t *testing.T) {
 // refusingSupervisor shows which command was asked for.
 type refusingSupervisor struct{ hook.Detached }
 
-func (refusingSupervisor) StartWithTimeout(command platform.Command, _ string, _ time.Duration) error {
-	return errors.New("not running " + command[0])
+func (refusingSupervisor) StartHook(run platform.Hook, _ string) error {
+	return errors.New("not running " + run.Command[0])
 }
 
 func TestDownloadsEntryTakesTheConfigurationFile(t *testing.T) {

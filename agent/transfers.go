@@ -11,7 +11,6 @@ import (
 	"github.com/stbagent/stbagent/agent/deployment"
 	"github.com/stbagent/stbagent/agent/progress"
 	"github.com/stbagent/stbagent/agent/uploadrequest"
-	"github.com/stbagent/stbagent/platform"
 )
 
 // addTransferObjects adds what is built on the transfer queue: backups, uploads
@@ -43,7 +42,7 @@ func (a *Agent) ReportTransfer(t autonomous.Transfer) error { return a.autonomou
 // joinModules gives CWMP the feature that manages software modules, if there is one.
 func (a *Agent) joinModules() error {
 	configured := len(a.config.Transfers.Modules.Command) > 0
-	if _, ok := a.deps.Installer.(platform.OutputSupervisor); configured && (!ok || a.deps.Installer == noInstaller{}) {
+	if configured && (a.deps.supervisor() == nil || a.deps.Installer == noInstaller{}) {
 		return errNoInstaller
 	}
 	for _, each := range a.features {

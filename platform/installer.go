@@ -25,20 +25,23 @@ type Installer interface {
 	Wait(ctx context.Context, record string) error
 }
 
-// Supervisor is an Installer that also runs the hooks of other downloads.
+// Supervisor is an Installer that also runs the hooks of other downloads and of software modules.
 type Supervisor interface {
 	Installer
-	// StartWithTimeout is Start for a command that is killed, with its children, after timeout.
-	StartWithTimeout(command Command, record string, timeout time.Duration) error
+	// StartHook is Start for a Hook.
+	StartHook(hook Hook, record string) error
+	// Output returns the last few kilobytes that a Hook with KeepOutput has printed, once Wait has returned.
+	Output(record string) string
 }
 
-// OutputSupervisor is a Supervisor that can keep what a command prints.
-type OutputSupervisor interface {
-	Supervisor
-	// StartWithOutput is StartWithTimeout for a command whose standard output is wanted.
-	StartWithOutput(command Command, record string, timeout time.Duration) error
-	// Output returns the last few kilobytes of it, once Wait has returned.
-	Output(record string) string
+// Hook is one run of a command under a Supervisor.
+type Hook struct {
+	Command Command
+	// Environment has further variables, as NAME=VALUE.
+	Environment []string
+	// Timeout is when the command is killed, with its children.
+	Timeout    time.Duration
+	KeepOutput bool
 }
 
 // ExitError is what Wait returns for a command that has ended with a status other than zero.

@@ -40,7 +40,7 @@ type Handler struct {
 	Apply func(context.Context, File) error
 
 	// Requester, unless it is empty, is the only one that may order the type. Its
-	// results have the Output of Command, which takes a platform.OutputSupervisor.
+	// results have the Output of Command.
 	Requester string
 
 	Signing Signing
@@ -103,24 +103,20 @@ func (s *Service) apply(j job) {
 }
 
 func (s *Service) startHook(j job, handler Handler) error {
-	command := append(slices.Clone(handler.Command), cmp.Or(j.Argument, s.imagePath(j.ID)))
-	if handler.Requester == "" {
-		return s.deps.Supervisor.StartWithTimeout(command, s.recordPath(j.ID), handler.timeout())
-	}
-	supervisor, ok := s.deps.Supervisor.(platform.OutputSupervisor)
-	if !ok {
-		return errors.New("the agent's Installer is no platform.OutputSupervisor")
-	}
-	return supervisor.StartWithOutput(command, s.recordPath(j.ID), handler.timeout())
+	return s.deps.Supervisor.StartHook(platform.Hook{
+		Command:     append(slices.Clone(handler.Command), cmp.Or(j.Argument, s.imagePath(j.ID))),
+		Environment: append([]string{"TARGET_FILE_NAME=" + j.TargetFileName}, j.Environment...),
+		Timeout:     handler.timeout(),
+		KeepOutput:  handler.Requester != "",
+	}, s.recordPath(j.ID))
 }
 
 // hookOutput returns the end of what a hook that has ended has printed, if that was kept.
 func (s *Service) hookOutput(j job) string {
-	supervisor, ok := s.deps.Supervisor.(platform.OutputSupervisor)
-	if !ok || j.Stage != Applying || s.handlers[j.FileType].Requester == "" {
+	if j.Stage != Applying || s.handlers[j.FileType].Requester == "" {
 		return ""
 	}
-	return supervisor.Output(s.recordPath(j.ID))
+	return s.deps.Supervisor.Output(s.recordPath(j.ID))
 }
 
 // stepApply runs a handler's Apply, or awaits its Command.

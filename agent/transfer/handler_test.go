@@ -30,7 +30,7 @@ func (r *rig) signAs(comment string) {
 
 func (r *rig) pushChannels(delay uint32) {
 	r.Helper()
-	r.must(&soap.Download{CommandKey: "list", FileType: channelsType, URL: imageURL, DelaySeconds: delay})
+	r.must(&soap.Download{CommandKey: "list", FileType: channelsType, URL: imageURL, TargetFileName: "tv.xml", DelaySeconds: delay})
 }
 
 func TestOtherFileGoesToItsHook(t *testing.T) {
@@ -38,8 +38,8 @@ func TestOtherFileGoesToItsHook(t *testing.T) {
 		r.pushChannels(0)
 		r.pass(time.Minute)
 		r.expectInstalled()
-		hook := r.installer.last()
-		expect(r, "command", fmt.Sprint(hook.command[:2], len(hook.command), hook.timeout), "[channels load] 3 10m0s")
+		hook := r.installer.last().hook
+		expect(r, "command", fmt.Sprint(hook.Command[:2], len(hook.Command), hook.Timeout, hook.Environment), "[channels load] 3 10m0s [TARGET_FILE_NAME=tv.xml]")
 		expect(r, "a reboot may go ahead", r.canBar(), false)
 		r.installer.end(nil)
 		expect(r, "event", string(r.expectReport(0, "").Event.Code), "M Download")

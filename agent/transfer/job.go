@@ -46,8 +46,10 @@ type job struct {
 	TargetFileName string `json:"target_file_name,omitempty"`
 	Remote         remote `json:"remote,omitzero"`
 	// Argument is given to the hook in place of a file, and nothing is fetched.
-	Argument string   `json:"argument,omitempty"`
-	Windows  []Window `json:"windows"`
+	Argument string `json:"argument,omitempty"`
+	// Environment is that of the Request.
+	Environment []string `json:"environment,omitempty"`
+	Windows     []Window `json:"windows"`
 	// Age is the time since the request, which Windows and NotBefore count from.
 	Age state.Stopwatch `json:"age"`
 

@@ -35,6 +35,8 @@ type Request struct {
 	// FileSize, which is zero if unknown, and TargetFileName describe a download.
 	FileSize       uint32
 	TargetFileName string
+	// Environment has further variables for the Command of the type's Handler, as NAME=VALUE.
+	Environment []string
 
 	argument string
 }
@@ -166,6 +168,7 @@ func (s *Service) enqueue(kind Kind, request Request, windows []Window) (err err
 		ID: newID(), Kind: kind, Requester: request.Requester, Stage: Waiting, Windows: windows, Age: s.startStopwatch(),
 		CommandKey: request.CommandKey, FileType: request.FileType, FileSize: request.FileSize, TargetFileName: request.TargetFileName,
 		Remote: remote{request.URL, request.Username, request.Password}, Argument: request.argument,
+		Environment: request.Environment,
 	}
 	s.change(func() {
 		if len(s.visibleJobs(request.Requester)) >= maxJobs {

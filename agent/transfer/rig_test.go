@@ -310,7 +310,7 @@ type installer struct {
 
 type installerRun struct {
 	command platform.Command
-	timeout time.Duration
+	hook    platform.Hook
 	image   []byte
 	done    chan struct{}
 	verdict error
@@ -327,13 +327,15 @@ func (i *installer) Start(command platform.Command, record string) error {
 	return errors.Join(err, os.WriteFile(record, nil, 0o600))
 }
 
-func (i *installer) StartWithTimeout(command platform.Command, record string, timeout time.Duration) error {
-	err := i.Start(command, record)
+func (i *installer) StartHook(hook platform.Hook, record string) error {
+	err := i.Start(hook.Command, record)
 	if err == nil {
-		i.last().timeout = timeout
+		i.last().hook = hook
 	}
 	return err
 }
+
+func (*installer) Output(string) string { return "" }
 
 func (i *installer) started() []*installerRun {
 	i.mu.Lock()

@@ -25,7 +25,7 @@ type Deps struct {
 	Client    *httpclient.Client
 	Runner    platform.Runner
 	Installer platform.Installer
-	// Supervisor starts the hooks of Config.Downloads, and Installer awaits them.
+	// Supervisor starts the Command of a Handler, and Installer awaits them.
 	Supervisor platform.Supervisor
 	Hooks      platform.Hooks
 	// SignedClient fetches the images whose signature is checked here, and their

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/stbagent/stbagent/platform"
 )
@@ -34,11 +33,11 @@ type Detached struct{}
 
 // Start implements platform.Installer.
 func (d Detached) Start(command platform.Command, record string) error {
-	return d.start(command, record, nil)
+	return d.start(command, record, nil, nil)
 }
 
 // start discards the command's standard output if stdout is nil.
-func (Detached) start(command platform.Command, record string, stdout io.Writer) error {
+func (Detached) start(command platform.Command, record string, variables []string, stdout io.Writer) error {
 	file, err := os.OpenFile(record, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -58,7 +57,7 @@ func (Detached) start(command platform.Command, record string, stdout io.Writer)
 		Path: "/proc/self/exe",
 		// Under another name, "killall stbagent" does not stop it.
 		Args:        append([]string{"installer-supervisor", SuperviseCommand}, command...),
-		Env:         environment(), // The installer inherits it.
+		Env:         append(environment(), variables...), // The installer inherits it.
 		Stdout:      stdout,
 		Stderr:      stderr,
 		ExtraFiles:  []*os.File{file},
@@ -69,15 +68,6 @@ func (Detached) start(command platform.Command, record string, stdout io.Writer)
 	}
 	go func() { _ = supervisor.Wait() }() // Only reaps it; the result is in the record.
 	return nil
-}
-
-// StartWithTimeout implements platform.Supervisor.
-func (d Detached) StartWithTimeout(command platform.Command, record string, timeout time.Duration) error {
-	return d.Start(withTimeout(command, timeout), record)
-}
-
-func withTimeout(command platform.Command, timeout time.Duration) platform.Command {
-	return append(platform.Command{timeoutOption + timeout.String()}, command...)
 }
 
 // Wait implements platform.Installer.

@@ -3,7 +3,6 @@ package hook
 import (
 	"os"
 	"strings"
-	"time"
 
 	"github.com/stbagent/stbagent/platform"
 )
@@ -14,17 +13,21 @@ const (
 	maxKeptOutput = 8 << 10
 )
 
-// StartWithOutput implements platform.OutputSupervisor.
-func (d Detached) StartWithOutput(command platform.Command, record string, timeout time.Duration) error {
+// StartHook implements platform.Supervisor.
+func (d Detached) StartHook(hook platform.Hook, record string) error {
+	command := append(platform.Command{timeoutOption + hook.Timeout.String()}, hook.Command...)
+	if !hook.KeepOutput {
+		return d.start(command, record, hook.Environment, nil)
+	}
 	stdout, err := os.OpenFile(record+stdoutSuffix, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	defer stdout.Close()
-	return d.start(withTimeout(command, timeout), record, stdout)
+	return d.start(command, record, hook.Environment, stdout)
 }
 
-// Output implements platform.OutputSupervisor.
+// Output implements platform.Supervisor.
 func (Detached) Output(record string) string {
 	return strings.ToValidUTF8(string(tailOf(record+stdoutSuffix, maxKeptOutput)), "\uFFFD")
 }

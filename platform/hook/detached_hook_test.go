@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stbagent/stbagent/platform"
 	"github.com/stbagent/stbagent/platform/hook"
 )
 
@@ -23,7 +24,7 @@ func TestTimeoutKillsAHookWithItsChildren(t *testing.T) {
 	}
 	defer reader.Close()
 	command := []string{"sh", "-c", `sleep 100 >"$0" & wait`, pipe}
-	if err := (hook.Detached{}).StartWithTimeout(command, record, 300*time.Millisecond); err != nil {
+	if err := (hook.Detached{}).StartHook(platform.Hook{Command: command, Timeout: 300 * time.Millisecond}, record); err != nil {
 		t.Fatal(err)
 	}
 	if err := (hook.Detached{}).Wait(t.Context(), record); fmt.Sprint(err) != "it did not end within 300ms, and was killed" {
@@ -33,5 +34,19 @@ func TestTimeoutKillsAHookWithItsChildren(t *testing.T) {
 	_ = reader.SetReadDeadline(time.Now().Add(30 * time.Second))
 	if _, err := io.ReadAll(reader); err != nil {
 		t.Errorf("the child lives on: %v", err)
+	}
+}
+
+func TestHookGetsItsVariablesAndKeepsItsOutput(t *testing.T) {
+	t.Setenv("NAME", "inherited")
+	record, supervisor := filepath.Join(t.TempDir(), "record"), hook.Detached{}
+	run := platform.Hook{
+		Command: []string{"sh", "-c", `printf %s "$NAME"`}, Environment: []string{"NAME=a $(b)"}, Timeout: time.Minute, KeepOutput: true,
+	}
+	if err := supervisor.StartHook(run, record); err != nil {
+		t.Fatal(err)
+	}
+	if err := supervisor.Wait(t.Context(), record); err != nil || supervisor.Output(record) != "a $(b)" {
+		t.Errorf("got %q, %v", supervisor.Output(record), err)
 	}
 }
