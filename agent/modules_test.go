@@ -327,3 +327,15 @@ func TestModuleProgramNeedsTheFeatureAndASupervisor(t *testing.T) {
 		}
 	})
 }
+
+func TestUpdateWhoseFileHoldsAnotherUnit(t *testing.T) {
+	withModules(t, func(t *testing.T, m *moduleRig) {
+		m.program.units = []string{guideID + " guide 1.0"}
+		m.register()
+		m.order(updating(guideID, m.offer("clock", clockID+" clock 1")))
+		m.expectReport("9001 Installed "+guideID+" 1.0 1.", "0 Installed "+clockID+" 1 2.")
+		if !slices.Contains(m.program.environment, "UPDATE_UUID="+guideID) {
+			t.Errorf("the program got %q, and so could not refuse the file", m.program.environment)
+		}
+	})
+}

@@ -70,6 +70,9 @@ func (s *service) begin(o order) {
 func (s *service) enqueue(o order) deployment.Error {
 	next, box := o.Steps[0], s.host.Box
 	request := transfer.Request{Requester: requester, CommandKey: o.stepKey()}
+	if next.Action == deployment.Update {
+		request.Environment = []string{"UPDATE_UUID=" + next.Targets[0].ID}
+	}
 	var err error
 	switch {
 	case o.Age.Resumed(box.BootID(), box).Read(box) > lastStart:

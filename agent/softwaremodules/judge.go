@@ -54,16 +54,24 @@ func (v *inventory) judgeInstall(t step, printed []listed, isNew func(listed) bo
 	return results
 }
 
-func (v *inventory) judgeUpdate(t step, printed []listed, isNew func(listed) bool) []deployment.Result {
+// judgeUpdate also has a result for each other unit that the file has changed (TR-069 A.4.2.3).
+func (v *inventory) judgeUpdate(t step, printed []listed, isNew func(listed) bool) (results []deployment.Result) {
 	at := slices.IndexFunc(printed, func(line listed) bool { return line.ID == t.Targets[0].ID })
 	switch {
 	case at < 0:
-		return t.failed(deployment.Errorf(deployment.InvalidArguments, "the file held another unit, %s %s, which is installed", printed[0].Name, printed[0].Version))
+		results = t.failed(deployment.Errorf(deployment.Denied, "the file held another unit, %s %s", printed[0].Name, printed[0].Version))
 	case !isNew(printed[at]):
-		return t.failed(deployment.Errorf(deployment.VersionExists, "version %s is installed already", printed[at].Version))
+		results = t.failed(deployment.Errorf(deployment.VersionExists, "version %s is installed already", printed[at].Version))
+	default:
+		v.noteSource(printed[at], t.Source)
+		results = append(results, v.rowOf(printed[at]).result(deployment.Installed, deployment.Error{}))
 	}
-	v.noteSource(printed[at], t.Source)
-	return []deployment.Result{v.rowOf(printed[at]).result(deployment.Installed, deployment.Error{})}
+	for i, line := range printed {
+		if i != at && isNew(line) {
+			results = append(results, v.rowOf(line).result(deployment.Installed, deployment.Error{}))
+		}
+	}
+	return results
 }
 
 func (v *inventory) judgeUninstall(t step) (results []deployment.Result) {

@@ -6,6 +6,8 @@
 # -d is the vendor's domain, from which each UUID is made (TR-181 Annex C).
 # -m is a shell pattern, and only the packages that match it are managed.
 # -r is an offline root.
+#
+# For an Update, the agent names the unit in the variable UPDATE_UUID.
 set -euf
 
 LC_ALL=C
@@ -103,6 +105,7 @@ install() {
 	name=$(field Package) version=$(field Version) architecture=$(field Architecture)
 	if [ -z "$name" ] || [ -z "$version" ]; then fail $corrupted "the file is no opkg package"; fi
 	is_managed "$name" || fail 1 "$name does not match $pattern"
+	if [ -n "${UPDATE_UUID-}" ] && [ "$UPDATE_UUID" != "$(uuid_of "$name")" ]; then fail 1 "the file holds another unit, $name"; fi
 	architectures=$(run_opkg print-architecture)
 	case $architectures in
 	*"arch $architecture "*) ;;

@@ -67,6 +67,7 @@ func TestInteropWithOpkg(t *testing.T) {
 	expect("Installed "+guide+" "+longVersion[:32]+" Device.SoftwareModules.DeploymentUnit.1.", "update", "--uuid", guide, pack("guide", longVersion, "all", ""))
 	expect("9032", "update", "--uuid", guide, pack("guide", longVersion, "all", ""))
 	expect("9030", "update", "--uuid", guide, pack("guide", "1.5", "all", ""))
+	expect("holds another unit", "update", "--uuid", guide, pack("other", "1", "all", ""))
 	expect("9025", "install", pack("other", "1", "aarch64", ""))
 	expect("9018", "install", script)
 	expect("9027", "install", pack("other", "1", "all", "Installed-Size: 900000000000000\n"))
