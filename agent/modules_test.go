@@ -339,3 +339,21 @@ func TestUpdateWhoseFileHoldsAnotherUnit(t *testing.T) {
 		}
 	})
 }
+
+func TestModuleOrderWaitsForTheViewerWithinItsHour(t *testing.T) {
+	withModules(t, func(t *testing.T, m *moduleRig) {
+		m.register()
+		url := m.offer("guide", guideID+" guide 1.0")
+		m.SetBusy(true)
+		began := time.Now()
+		m.order(installing(url), uninstalling(guideID))
+		m.expectReport("0 Installed "+guideID+" 1.0 1.", "0 Uninstalled "+guideID+" 1.0 1.")
+		within(t, "an order to a busy box", time.Since(began), 30*time.Minute, 35*time.Minute)
+
+		m.order(installing(url))
+		time.Sleep(time.Minute)
+		m.expectCalls("install", "uninstall")
+		m.SetBusy(false)
+		m.expectCalls("install", "uninstall", "install")
+	})
+}

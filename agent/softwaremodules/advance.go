@@ -69,13 +69,14 @@ func (s *service) begin(o order) {
 
 func (s *service) enqueue(o order) deployment.Error {
 	next, box := o.Steps[0], s.host.Box
-	request := transfer.Request{Requester: requester, CommandKey: o.stepKey()}
+	age := o.Age.Resumed(box.BootID(), box).Read(box)
+	request := transfer.Request{Requester: requester, CommandKey: o.stepKey(), ViewerWaitLimit: max(0, viewerWait-age)}
 	if next.Action == deployment.Update {
 		request.Environment = []string{"UPDATE_UUID=" + next.Targets[0].ID}
 	}
 	var err error
 	switch {
-	case o.Age.Resumed(box.BootID(), box).Read(box) > lastStart:
+	case age > lastStart:
 		return deployment.Errorf(deployment.Denied, "the operation could not be done within a day of its order")
 	case !enableSetting().In(s.host.Model):
 		return deployment.Errorf(deployment.DisabledEnvironment, "%sEnable is false", environmentPath)

@@ -37,6 +37,8 @@ const (
 	programTime = 15 * time.Minute
 	fetchTime   = time.Hour - programTime
 	lastStart   = 23 * time.Hour
+	// viewerWait is how long after its order an operation may wait for the viewer. It leaves time to start within fetchTime.
+	viewerWait = 30 * time.Minute
 )
 
 // saved is this package's section of the state.

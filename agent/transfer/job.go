@@ -63,6 +63,8 @@ type job struct {
 	// ViewerWaitEnd is the age at which the job stops waiting for the viewer. It
 	// is zero until the job first waits.
 	ViewerWaitEnd time.Duration `json:"viewer_wait_end,omitempty"`
+	// ViewerWaitLimit is that of the Request.
+	ViewerWaitLimit time.Duration `json:"viewer_wait_limit,omitempty"`
 
 	StartTime    time.Time `json:"start_time,omitzero"`
 	CompleteTime time.Time `json:"complete_time,omitzero"`

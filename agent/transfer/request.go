@@ -37,6 +37,9 @@ type Request struct {
 	TargetFileName string
 	// Environment has further variables for the Command of the type's Handler, as NAME=VALUE.
 	Environment []string
+	// ViewerWaitLimit, unless it is zero, has a scheduled download or a Run wait for the
+	// viewer as a plain download does, but no longer than this after the request.
+	ViewerWaitLimit time.Duration
 
 	argument string
 }
@@ -168,7 +171,7 @@ func (s *Service) enqueue(kind Kind, request Request, windows []Window) (err err
 		ID: newID(), Kind: kind, Requester: request.Requester, Stage: Waiting, Windows: windows, Age: s.startStopwatch(),
 		CommandKey: request.CommandKey, FileType: request.FileType, FileSize: request.FileSize, TargetFileName: request.TargetFileName,
 		Remote: remote{request.URL, request.Username, request.Password}, Argument: request.argument,
-		Environment: request.Environment,
+		Environment: request.Environment, ViewerWaitLimit: request.ViewerWaitLimit,
 	}
 	s.change(func() {
 		if len(s.visibleJobs(request.Requester)) >= maxJobs {

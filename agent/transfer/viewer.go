@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -11,23 +12,27 @@ const reconnectTime = time.Minute
 
 // awaitViewer returns how long a job must put off its installer, handler or reboot, if
 // the box stays busy. All of a job's waits end firmware.viewer_wait after the first
-// began. A ScheduleDownload has its window's mode instead.
+// began. A ScheduleDownload has its window's mode instead, unless it has a ViewerWaitLimit.
 func (s *Service) awaitViewer(j job) time.Duration {
-	if j.Kind != Download || s.config.ViewerWait == 0 || s.handlers[j.FileType].WhileBusy {
+	sparesViewer := j.Kind == Download || j.ViewerWaitLimit > 0
+	if !sparesViewer || s.config.ViewerWait == 0 || s.handlers[j.FileType].WhileBusy {
 		return 0
 	}
 	busyFor := never
 	if !s.busy {
 		busyFor = s.volatileOf(j.ID).assumeBusyUntil - s.deps.Box.Uptime()
 	}
-	if busyFor <= 0 || j.isFirmware() && slices.ContainsFunc(s.jobs(), s.isScheduledImageDue) {
+	wouldOvertake := func(other job) bool {
+		return other.ID != j.ID && other.FileType == j.FileType && s.isScheduledAndDue(other)
+	}
+	if busyFor <= 0 || slices.ContainsFunc(s.jobs(), wouldOvertake) {
 		return 0
 	}
 	age := j.Age.Read(s.deps.Box)
 	end := j.ViewerWaitEnd
 	if end == 0 {
-		end = age + s.config.ViewerWait
-		s.deps.Log.Info("the download waits for the viewer", "command_key", j.CommandKey, "at_most", s.config.ViewerWait)
+		end = min(age+s.config.ViewerWait, cmp.Or(j.ViewerWaitLimit, never))
+		s.deps.Log.Info("the download waits for the viewer", "command_key", j.CommandKey, "at_most", max(0, end-age).Round(time.Second))
 		s.record(j.ID, func(j *job) { j.ViewerWaitEnd = end })
 	}
 	if age >= end {
@@ -37,10 +42,10 @@ func (s *Service) awaitViewer(j job) time.Duration {
 	return min(busyFor, end-age)
 }
 
-// isScheduledImageDue is true of an upgrade whose window is open. It must neither miss
-// that window behind an earlier image, nor overtake that image and be replaced by it.
-func (s *Service) isScheduledImageDue(j job) bool {
-	if j.Kind != ScheduledDownload || !j.isFirmware() || j.Stage != Waiting && j.Stage != Transferring {
+// isScheduledAndDue is true of a download whose window is open. It must neither miss that
+// window behind an earlier file of its type, nor overtake that file and be replaced by it.
+func (s *Service) isScheduledAndDue(j job) bool {
+	if j.Kind != ScheduledDownload || j.Stage != Waiting && j.Stage != Transferring {
 		return false
 	}
 	may, _ := s.mayRun(j)

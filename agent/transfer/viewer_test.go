@@ -92,6 +92,16 @@ func TestPlainDownloadWaitsForTheViewer(t *testing.T) {
 		r.installer.end(nil)
 		expect(r, "reboots", r.reboots.Load(), 1)
 	})
+	busy("but is not overtaken by a scheduled file of its type", func(r *rig) {
+		r.pushChannels(0)
+		r.must(&soap.ScheduleDownload{FileType: channelsType, URL: imageURL, TimeWindowList: []soap.TimeWindow{{WindowEnd: 3600, WindowMode: "2 Immediately"}}})
+		r.expectStages(transfer.Applying, transfer.Transferring)
+	}, takeChannels)
+	busy("and holds back no upload", func(r *rig) {
+		r.download("k", 0)
+		r.upload("log", "4 Vendor Log File 1", 0)
+		r.expectStages(transfer.Done, transfer.Transferring)
+	})
 	busy("but a ScheduleDownload keeps its mode", func(r *rig) {
 		r.schedule(soap.TimeWindow{WindowEnd: 3600, WindowMode: "1 At Any Time"})
 		r.installer.end(nil)
