@@ -18,6 +18,7 @@ type step uint8
 
 const (
 	idle step = iota
+	paused
 	downloading
 	waitingToInstall
 	waitingToReboot
@@ -25,7 +26,7 @@ const (
 )
 
 func (s step) String() string {
-	return [...]string{"Idle", "Downloading", "WaitingToInstall", "WaitingToReboot", "Installing"}[s]
+	return [...]string{"Idle", "Paused", "Downloading", "WaitingToInstall", "WaitingToReboot", "Installing"}[s]
 }
 
 // The values of Reboot.
@@ -66,13 +67,15 @@ func stepOf(download transfer.Status) step {
 	switch {
 	case download.Kind == transfer.Upload:
 		return idle
+	case download.Paused:
+		return paused
 	case download.Stage == transfer.Installing, download.Stage == transfer.Applying:
 		return installing
 	case download.Stage == transfer.Rebooting:
 		return waitingToReboot
 	case download.Stage != transfer.Transferring:
 		return idle
-	case download.ViewerWait > 0:
+	case download.Verified:
 		return waitingToInstall
 	}
 	return downloading

@@ -36,7 +36,7 @@ func (s *Service) advance() {
 			wait = min(wait, s.step(j))
 		}
 	}
-	s.awaitingViewer.Store(new(s.heldForViewer))
+	s.publishWaits()
 	if wait != never {
 		s.timer = time.AfterFunc(wait, s.Recheck)
 	}

@@ -64,9 +64,8 @@ type Service struct {
 	handlers   map[string]Handler
 	requesters map[string]func()
 
-	// awaitingViewer has the IDs of the jobs that the viewer keeps from their next step.
-	// List reads it without the lock, which is held while the flash is written.
-	awaitingViewer atomic.Pointer[[]string]
+	// waits is for List, which does not take the lock, since that is held while the flash is written.
+	waits atomic.Pointer[waits]
 
 	mu sync.Mutex
 	// ctx is nil before Start and after Close.
@@ -81,7 +80,7 @@ type Service struct {
 	// holds and bars count those that are not yet released.
 	holds, bars int
 	busy        bool
-	// heldForViewer gathers the next awaitingViewer during a pass over the queue.
+	// heldForViewer gathers the next waits.forViewer during a pass over the queue.
 	heldForViewer []string
 	// serverAnswered says that the running image has had an answer from a server.
 	serverAnswered bool
@@ -109,6 +108,7 @@ func New(config Config, deps Deps) *Service {
 		handlers:   map[string]Handler{},
 		requesters: map[string]func(){"": deps.ResultReady},
 	}
+	s.waits.Store(new(waits))
 	for _, download := range config.Downloads {
 		s.AddHandler(download.FileType, download.handler())
 	}
