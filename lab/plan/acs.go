@@ -48,13 +48,16 @@ func (a ACS) validate() error {
 
 func (a ACS) overloadedCapacity() float64 { return cmp.Or(a.OverloadedCapacity, a.Capacity) }
 
+// lowerCapacity is what a plan may count on. A queue that is fed faster than it
+// drains when long never recovers from a burst.
+func (a ACS) lowerCapacity() float64 { return min(a.Capacity, a.overloadedCapacity()) }
+
 // refusalRate is how many sessions fail each second when they arrive at random, at rate.
 func (a ACS) refusalRate(rate float64) float64 {
 	if a.Queue == 0 {
 		return overflow(rate, a.Capacity)
 	}
-	// A queue that is fed faster than it drains when long never recovers from a burst.
-	load := rate / min(a.Capacity, a.overloadedCapacity())
+	load := rate / a.lowerCapacity()
 	switch {
 	case load > maxLoad:
 		return rate

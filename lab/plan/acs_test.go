@@ -35,6 +35,13 @@ func TestAnOverloadedACSSlowsDown(t *testing.T) {
 	}
 }
 
+func TestTheWindowSuitsAnACSThatCollapsesUnderLoad(t *testing.T) {
+	plan := mustMake(t, Site{Devices: 20_000, ACS: ACS{Capacity: 100, Queue: 5, OverloadedCapacity: 10}}, withoutPeriodic())
+	if plan.BootMaxSeconds < 20_000/(10*maxLoad) || plan.Recommended.Refusals > 20 {
+		t.Errorf("a window of %v s, with %d refusals", plan.BootMaxSeconds, plan.Recommended.Refusals)
+	}
+}
+
 func TestBoxesGiveUpOnALongQueue(t *testing.T) {
 	plan := mustMake(t, Site{Devices: 5000, ACS: ACS{Capacity: 100, Queue: UnlimitedQueue}}, withoutPeriodic())
 	// The 3,001 whose turn comes within 30 s get in. The ACS works on the others in vain until 50 s.

@@ -31,7 +31,7 @@ func Recommend(site Site, current Settings) (Settings, error) {
 		return Settings{}, err
 	}
 	devices := float64(site.Devices)
-	usable := site.Capacity * (float64(100-site.Headroom) / 100)
+	usable := site.lowerCapacity() * (float64(100-site.Headroom) / 100)
 	for _, interval := range intervalsToTry(site.fleet(), usable, current.Interval) {
 		spare := usable - periodicRate(site.fleet(), interval)
 		if devices > spare*maxLoad*jitter.MaxWindow.Seconds() {
@@ -48,7 +48,7 @@ func Recommend(site Site, current Settings) (Settings, error) {
 		return current, nil
 	}
 	return Settings{}, fmt.Errorf("%d devices at %g sessions a second need a boot window beyond the agent's limit of %v: raise the capacity",
-		site.Devices, site.Capacity, jitter.MaxWindow)
+		site.Devices, site.lowerCapacity(), jitter.MaxWindow)
 }
 
 // intervalsToTry returns the periodic intervals that leave room for a storm, the best first.
