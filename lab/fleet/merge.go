@@ -18,6 +18,9 @@ import (
 // noticeableLateness is how far from the others a shard may begin without a warning.
 const noticeableLateness = 500 * time.Millisecond
 
+// noticeableEarlyEnd is far more than a busy machine delays the end of a run.
+const noticeableEarlyEnd = 5 * time.Second
+
 // ReadShards reads the JSON of one or more shards.
 func ReadShards(input io.Reader) (shards []*Result, err error) {
 	decoder := json.NewDecoder(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
@@ -94,7 +97,7 @@ func Merge(shards []*Result) (*Result, error) {
 	shards = slices.SortedFunc(slices.Values(shards), func(a, b *Result) int { return a.Shard.Index - b.Shard.Index })
 	first := shards[0]
 	merged := &Result{
-		ACS: first.ACS, Scenario: first.Scenario, Devices: first.Shard.Devices, Shards: len(shards),
+		ACS: first.ACS, Scenario: first.Scenario, Devices: first.Shard.Devices, Shards: len(shards), Started: first.Shard.StartAt,
 		BootMinSeconds: first.BootMinSeconds, BootMaxSeconds: first.BootMaxSeconds,
 		IntervalSeconds: first.IntervalSeconds, OutageSeconds: first.OutageSeconds,
 		Failures: map[string]int{}, NotIn: map[string]int{},
@@ -102,8 +105,10 @@ func Merge(shards []*Result) (*Result, error) {
 	tallies := &Tallies{FirstAttempt: first.Shard.Tallies.FirstAttempt}
 	for _, shard := range shards {
 		merged.addCounts(shard)
-		merged.Generator.add(shard)
 		tallies.add(shard.Shard.Tallies)
+	}
+	for _, shard := range shards {
+		merged.Generator.add(shard, merged.Seconds)
 	}
 	slices.Sort(tallies.LatestIn)
 	merged.summarise(tallies, merged.Devices)
@@ -147,8 +152,8 @@ func (t *Tallies) add(other *Tallies) {
 	t.LatestIn = append(t.LatestIn, other.LatestIn...)
 }
 
-// add sums the CPUs, and keeps the worst of the rest.
-func (g *Generator) add(shard *Result) {
+// add sums the CPUs, and keeps the worst of the rest. runSeconds is the length of the longest shard.
+func (g *Generator) add(shard *Result, runSeconds float64) {
 	other := shard.Generator
 	g.CPUs += other.CPUs
 	g.CPUSeconds += other.CPUSeconds
@@ -156,6 +161,9 @@ func (g *Generator) add(shard *Result) {
 	g.BytesPerAgent = max(g.BytesPerAgent, other.BytesPerAgent)
 	if late := shard.Shard.LateSeconds; late > noticeableLateness.Seconds() {
 		other.Bottleneck = fmt.Sprintf("It began %s late.", report.Seconds(late))
+	}
+	if out := shard.Devices - shard.DevicesIn; out > 0 && runSeconds-shard.Seconds > noticeableEarlyEnd.Seconds() {
+		other.Bottleneck = fmt.Sprintf("It was stopped after %s, with %s not yet in.", report.Seconds(shard.Seconds), report.Boxes(out))
 	}
 	if g.Bottleneck == "" && other.Bottleneck != "" {
 		g.Bottleneck = fmt.Sprintf("Shard %d: %s", shard.Shard.Index, other.Bottleneck)

@@ -57,7 +57,7 @@ func TestShardsGiveWhatOneProcessGives(t *testing.T) {
 			t.Errorf("the ACS has %d boxes", len(boxes))
 		}
 		want := mustRun(t, config)
-		want.Shards, want.Generator = 4, got.Generator
+		want.Shards, want.Generator, want.Started = 4, got.Generator, got.Started
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got  %+v\nwant %+v", got, want)
 		}
@@ -81,6 +81,19 @@ func TestTheTimeUntilMostAreInIsExact(t *testing.T) {
 	}
 	slices.Sort(all)
 	if got, err := Merge(shards); err != nil || *got.MostInSeconds != all[395].Seconds() || *got.AllInSeconds != all[399].Seconds() {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAShardThatWasStoppedEarlyIsNotBlamedOnTheACS(t *testing.T) {
+	shard := func(index, in int, seconds float64) *Result {
+		return &Result{
+			Devices: 1, DevicesIn: in, Seconds: seconds, Arrivals: []int{0}, InFlight: []int{0},
+			Shard: &Shard{Index: index, Count: 3, Devices: 3, Tallies: &Tallies{LatestIn: make([]time.Duration, in)}},
+		}
+	}
+	got, err := Merge([]*Result{shard(0, 1, 5), shard(1, 0, 60), shard(2, 0, 20)})
+	if err != nil || got.Generator.Bottleneck != "Shard 2: It was stopped after 20 s, with 1 box not yet in." {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

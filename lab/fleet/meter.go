@@ -115,6 +115,7 @@ func (m *meter) end() *Result {
 	length := time.Since(m.started)
 	m.second(length - length/1000) // a timer's lateness does not begin another second
 	m.ended = true
+	r.Started = m.started.UTC()
 	r.Seconds = length.Seconds()
 	r.Unfinished = m.inFlight
 	r.summarise(&m.tallies, m.config.Devices)

@@ -14,7 +14,8 @@ func (r *Result) Page() report.Page {
 	page := report.Page{
 		Title:      fmt.Sprintf("Fleet: %s, %s", report.Boxes(r.Devices), r.Scenario),
 		Conclusion: r.conclusion(),
-		Summary:    fmt.Sprintf("Ran for %s against %s. %s", report.Seconds(r.Seconds), r.ACS, r.describeScenario()),
+		Summary: fmt.Sprintf("Simulated boxes ran for %s against %s, on %s. %s",
+			report.Seconds(r.Seconds), r.ACS, report.Date(r.Started), r.describeScenario()),
 	}
 	if r.Shard != nil {
 		page.Summary += fmt.Sprintf(" This is shard %d of %d, which 'stblab merge' joins from their JSON.", r.Shard.Index, r.Shard.Count)
@@ -26,7 +27,7 @@ func (r *Result) Page() report.Page {
 		page.Warnings = []string{"The generator was the bottleneck, not the ACS. " + r.Generator.Bottleneck}
 	}
 	add := func(section report.Section) { page.Sections = append(page.Sections, section) }
-	add(report.Section{Heading: "Sessions", Table: &report.Table{
+	add(report.Section{Heading: "Sessions", Note: "A box is in once it has had a successful session.", Table: &report.Table{
 		Columns: []string{"Succeeded", "Failed", "Unfinished", "Peak a second", "Peak in flight", "Boxes in", "99% in", "All in"},
 		Rows: [][]string{{
 			report.Count(r.Succeeded), report.Count(r.Failed), report.Count(r.Unfinished), report.Count(r.PeakRate),

@@ -7,14 +7,15 @@ import (
 
 // Result is what a run measured. Sessions still open at its end are left out.
 type Result struct {
-	ACS             string   `json:"acs"`
-	Scenario        Scenario `json:"scenario"`
-	Devices         int      `json:"devices"`
-	BootMinSeconds  float64  `json:"boot_min_seconds"`
-	BootMaxSeconds  float64  `json:"boot_max_seconds"`
-	IntervalSeconds float64  `json:"interval_seconds"`
-	OutageSeconds   float64  `json:"outage_seconds,omitzero"`
-	Seconds         float64  `json:"duration_seconds"`
+	ACS             string    `json:"acs"`
+	Scenario        Scenario  `json:"scenario"`
+	Devices         int       `json:"devices"`
+	BootMinSeconds  float64   `json:"boot_min_seconds"`
+	BootMaxSeconds  float64   `json:"boot_max_seconds"`
+	IntervalSeconds float64   `json:"interval_seconds"`
+	OutageSeconds   float64   `json:"outage_seconds,omitzero"`
+	Seconds         float64   `json:"duration_seconds"`
+	Started         time.Time `json:"started"`
 
 	Succeeded int            `json:"succeeded"`
 	Failed    int            `json:"failed"`

@@ -24,7 +24,7 @@ func (p *Plan) Overview() report.Page {
 		Title: fmt.Sprintf("Power cut: %s at %s sessions a second", report.Boxes(p.Devices), report.Rate(p.Capacity)),
 		Conclusion: fmt.Sprintf("With a boot window of %s, %s.",
 			report.Seconds(p.BootMaxSeconds), p.Recommended.describe()),
-		Summary: fmt.Sprintf("With the current boot delay (%s), %s. At its capacity the ACS needs %s for every box.",
+		Summary: fmt.Sprintf("With the current boot delay (%s), %s. At its capacity, the ACS could take all of them in %s.",
 			report.Window(p.Current.BootMinSeconds, p.Current.BootMaxSeconds), p.Current.describe(), report.Seconds(p.LimitSeconds)),
 	}
 	page.Sections = slices.Concat([]report.Section{p.outcomeSection()}, p.chartSections(), []report.Section{p.costSection()})
@@ -46,7 +46,10 @@ func (o Outcome) describe() string {
 	if o.Timeouts > 0 {
 		failures += " and " + report.Quantity(o.Timeouts, "time-out", "time-outs")
 	}
-	return fmt.Sprintf("every box is back %s after a power cut, with %s", o.timeUntil(o.AllInSeconds), failures)
+	if o.AllInSeconds == nil {
+		return fmt.Sprintf("some boxes are still not back %s after a power cut, with %s", report.Seconds(float64(len(o.In))), failures)
+	}
+	return fmt.Sprintf("every box is back %s after a power cut, with %s", report.Seconds(*o.AllInSeconds), failures)
 }
 
 func (o Outcome) timeUntil(seconds *float64) string {
@@ -72,7 +75,10 @@ func (p *Plan) outcomeSection() report.Section {
 		table.Add(name, report.Window(o.BootMinSeconds, o.BootMaxSeconds),
 			report.Count(o.PeakRate), report.Count(o.Refusals+o.Timeouts), o.timeUntil(o.MostInSeconds), o.timeUntil(o.AllInSeconds))
 	})
-	return report.Section{Heading: "Outcome", Note: "These are simulated. A box is in once it has had a session.", Table: table}
+	return report.Section{
+		Heading: "Outcome", Table: table,
+		Note: "These are simulated, and times count from when the first box has booted. A box is in once it has had a session. One that the ACS refuses tries again.",
+	}
 }
 
 // chartSections show the course of the three simulations.
@@ -121,8 +127,12 @@ func (p *Plan) DescribeACS() []string {
 	if p.Queue == UnlimitedQueue {
 		limit = "It never refuses."
 	}
+	whenIdle := ""
+	if p.SessionSeconds > 0 {
+		whenIdle = fmt.Sprintf(", and a session takes %s when it is idle", report.Seconds(p.SessionSeconds))
+	}
 	return []string{
-		fmt.Sprintf("The ACS sustains %s sessions a second, and a session takes %s when it is idle.", capacity, report.Seconds(p.SessionSeconds)),
+		fmt.Sprintf("The ACS sustains %s sessions a second%s.", capacity, whenIdle),
 		fmt.Sprintf("Beyond that, sessions wait their turn and it finishes %s a second. %s A box gives up after waiting %s.",
 			report.Rate(p.OverloadedCapacity), limit, report.Seconds(cwmpclient.DefaultTimeout.Seconds())),
 	}

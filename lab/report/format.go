@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -58,6 +59,9 @@ func sixtieths(value float64, large, small string) string {
 	}
 	return fmt.Sprintf("%s %s %d %s", Count(whole/60), large, whole%60, small)
 }
+
+// Date shows an instant to the minute.
+func Date(instant time.Time) string { return instant.UTC().Format("2006-01-02 at 15:04 UTC") }
 
 // Rate shows a number that is not negative to three digits, or whole if it has more.
 func Rate(value float64) string {

@@ -36,9 +36,10 @@ type Section struct {
 
 // WriteHTML writes a page without scripts or links.
 func (p Page) WriteHTML(w io.Writer) error {
-	numberAndUnit := regexp.MustCompile(`(\d) (ms|s|min|h)\b`)
+	duration := regexp.MustCompile(`\d (h \d+ min|min \d+ s|ms|s|min|h)\b`)
+	joinWords := strings.NewReplacer(" ", "\u00a0").Replace
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"unbroken": func(text string) string { return numberAndUnit.ReplaceAllString(text, "$1\u00a0$2") },
+		"unbroken": func(text string) string { return duration.ReplaceAllStringFunc(text, joinWords) },
 		// A drawing escapes its own text.
 		"desktop": func(c *Chart) template.HTML { return template.HTML(c.SVG()) },
 		"phone":   func(c *Chart) template.HTML { return template.HTML(c.draw(phoneWidth)) },

@@ -68,3 +68,11 @@ func TestATimedAxisTakesASuitableUnit(t *testing.T) {
 		}
 	}
 }
+
+func TestADurationStaysOnOneLine(t *testing.T) {
+	var html strings.Builder
+	const want = "in 2\u00a0min\u00a015\u00a0s or 1\u00a0h, for 3 sessions"
+	if err := (Page{Conclusion: "in 2 min 15 s or 1 h, for 3 sessions"}).WriteHTML(&html); err != nil || !strings.Contains(html.String(), want) {
+		t.Errorf("%v\n%s", err, &html)
+	}
+}

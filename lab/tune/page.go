@@ -17,7 +17,7 @@ func (r *Result) Page() report.Page {
 		atLeast = "at least "
 	}
 	page.Summary = fmt.Sprintf("The ACS at %s sustains %s%s sessions a second, as measured on %s. %s",
-		r.ACS, atLeast, report.Rate(r.Capacity), r.Started.Format("2006-01-02 at 15:04 UTC"), page.Summary)
+		r.ACS, atLeast, report.Rate(r.Capacity), report.Date(r.Started), page.Summary)
 	page.Warnings = append(page.Warnings, r.warnings()...)
 	page.Sections = append(page.Sections,
 		r.rampSection(), r.proofSection(), r.assumptionSection(),
