@@ -18,7 +18,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stbagent/stbagent/internal/testkit/ports"
 	"github.com/stbagent/stbagent/internal/testkit/reference"
+	"github.com/stbagent/stbagent/internal/testkit/xmpptest"
 )
 
 // startGenie runs GenieACS in the operator's namespace, since it dials XMPP's port and no other.
@@ -109,4 +111,42 @@ func TestGenieACSWakesABoxBehindNATOverXMPP(t *testing.T) {
 	b.awaitLog("the server has not answered", 1)
 	wake()
 	expectNoFailedSession(b)
+}
+
+// GenieACS tries no HTTP connection request while it has stored an XMPP address.
+func TestGenieACSPresetsForgetAnXMPPAddressThatTheBoxHasLost(t *testing.T) {
+	released := releasedProgram(t, "stbagent")
+	certificate := xmpptest.NewCertificate(t, xmppDomain)
+	address := ports.ForTest(t)
+	(&xmpptest.Server{Certificate: certificate, Password: xmppPassword}).Start(t, new(net.ListenConfig).Listen, address.String())
+	authority := filepath.Join(t.TempDir(), "ca.pem")
+	writeFile(t, authority, string(certificate.Public))
+	t.Setenv("STBAGENT_ACS_CA_FILE", authority)
+
+	g := newGenieWithOUI(t, presetsOUI)
+	loadPresets(g)
+	b := startPresetsBox(g)
+	for _, table := range []string{xmppTable, xmppRow + "Server."} {
+		g.do(genieTask{Name: "addObject", ObjectName: new(strings.TrimSuffix(table, "."))}, nil)
+	}
+	var settings [][2]string
+	for pair := range slices.Chunk(xmppSettings(address.Addr().String(), xmppRow+"Server.1.Port", fmt.Sprint(address.Port()), xmppRow+"Resource", "stb"), 2) {
+		settings = append(settings, [2]string(pair))
+	}
+	g.set(nil, settings...)
+	g.awaitSession(b.box, "4 VALUE CHANGE", 1)
+	expectEqual(t, "the stored address", g.value(jabberID), "box@localhost/stb")
+	if trace := b.inform(); strings.Contains(trace, "etParameter") {
+		t.Errorf("a session with nothing to do had requests:\n%s", trace)
+	}
+
+	b.command = []string{released}
+	b.reboot()
+	b.awaitLog(`msg=session events="1 BOOT`, 1)
+	g.awaitIdle()
+	expectEqual(t, "the stored address after a rollback", g.value(jabberID), "")
+	if trace := b.inform(); strings.Contains(trace, "etParameter") {
+		t.Errorf("the session after that had requests:\n%s", trace)
+	}
+	b.expectNoFaults()
 }

@@ -18,3 +18,8 @@ declare("Device.DeviceInfo.ModelName", {value: daily});
 // GenieACS sends a UDP connection request only if it has stored both of these.
 declare(server + "STUNEnable", {value: daily}, {notification: 1});
 declare(server + "UDPConnectionRequestAddress", {value: daily}, {notification: 2});
+
+// While GenieACS has stored an XMPP address, it sends no HTTP connection request. A box
+// that has one puts it in its Informs, so this asks only a box that has lost it, as by a rollback.
+const jabberId = server + "ConnReqJabberID";
+if (declare(jabberId, {value: 1}).value?.[0]) declare(jabberId, {value: Date.now()});
