@@ -1,10 +1,8 @@
 package acs
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -36,6 +34,8 @@ func (s *Server) serveCWMP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
 		http.Error(w, fmt.Sprintf("the envelope exceeds %d bytes", limit), http.StatusRequestEntityTooLarge)
+	case errors.Is(err, errUnknownEncoding):
+		http.Error(w, err.Error(), http.StatusUnsupportedMediaType)
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusBadRequest)
 	case current != nil:
@@ -43,16 +43,6 @@ func (s *Server) serveCWMP(w http.ResponseWriter, r *http.Request) {
 	case s.authenticate(w, r):
 		s.admit(r, body).send(w)
 	}
-}
-
-func readBody(w http.ResponseWriter, r *http.Request, limit int) ([]byte, error) {
-	if r.ContentLength >= 0 && r.ContentLength <= 16<<10 {
-		body := make([]byte, r.ContentLength)
-		_, err := io.ReadFull(r.Body, body)
-		return bytes.TrimSpace(body), err
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
-	return bytes.TrimSpace(body), err
 }
 
 // authenticate checks the request that opens a session; later requests need only its cookie.
