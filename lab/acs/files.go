@@ -83,9 +83,25 @@ func (f *fileServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodPut:
 		f.takeUpload(w, r, name.(string))
 	default:
-		w.Header().Set("Content-Type", "application/octet-stream")
-		http.ServeFile(w, r, name.(string))
+		serveDownload(w, r, name.(string))
 	}
+}
+
+// serveDownload does without http.ServeFile, which redirects a request for index.html.
+func serveDownload(w http.ResponseWriter, r *http.Request, name string) {
+	file, err := os.Open(name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", info.ModTime(), file)
 }
 
 // takeUpload closes the path after one whole upload.

@@ -229,3 +229,19 @@ func TestCancellingATransferEndsItsOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestWebContentMayBeNamedIndex(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "index.html")
+	if err := os.WriteFile(file, []byte("page"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	withBox(t, func(t *testing.T, b *bench) {
+		b.order(t.Context(), Order{Box: "A", Request: Message{&soap.Download{}}, File: file})
+		c := b.open("A", "box")
+		address := bodyOf[*soap.Download](t, c.post(nil)).URL
+		c.finish(&soap.DownloadResponse{})
+		if got := b.request(http.MethodGet, address, nil, nil).raw; string(got) != "page" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
