@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -113,16 +114,21 @@ func declareNames(flags *pflag.FlagSet, _ *acs.Order) makeRequest {
 }
 
 // notificationLevels are in the order of their numbers (TR-069 A.3.2.4).
-func notificationLevels() []string { return []string{"off", "passive", "active"} }
+func notificationLevels() []string {
+	return []string{"off", "passive", "active", "passive-udp", "passive+passive-udp", "active-udp", "passive+active-udp"}
+}
 
 func declareNotify(flags *pflag.FlagSet, _ *acs.Order) makeRequest {
-	name := flags.String("level", "active", "`LEVEL` is active (at once), passive (in the next session) or off")
+	levels := notificationLevels()
+	choices := strings.Join(levels, ", ") + ", or its number from 0 to 6"
+	name := flags.String("level", "active", "`LEVEL` is one of "+choices)
 	return func(paths []string) (soap.Message, error) {
-		level := slices.Index(notificationLevels(), *name)
-		if level < 0 {
-			return nil, usagef("--level must be active, passive or off, not %q", *name)
+		for level, known := range levels {
+			if *name == known || *name == strconv.Itoa(level) {
+				return changeAttributes(paths, soap.AttributeChange{NotificationChange: true, Notification: level})
+			}
 		}
-		return changeAttributes(paths, soap.AttributeChange{NotificationChange: true, Notification: level})
+		return nil, usagef("--level must be one of %s; not %q", choices, *name)
 	}
 }
 
