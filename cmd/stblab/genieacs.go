@@ -31,7 +31,7 @@ func runGenieACS(ctx context.Context, args []string, stdout, _ io.Writer) error 
 		flag, usage string
 		genieacs.Window
 	}{
-		{"boot-min", "boxes wait at least `D` after a boot", genieacs.Window{Name: "BootMinMs"}},
+		{"boot-min", "boxes wait at least `D` after a boot; needs --boot-max", genieacs.Window{Name: "BootMinMs"}},
 		{"boot-max", "boxes wait at most `D` after a boot", genieacs.Window{Name: "BootMaxMs"}},
 		{"reboot-max", "boxes wait at most `D` after a reboot that was ordered", genieacs.Window{Name: "RebootMaxMs"}},
 		{"bootstrap-max", "boxes wait at most `D` before a BOOTSTRAP", genieacs.Window{Name: "BootstrapMaxMs"}},

@@ -42,6 +42,7 @@ func TestLoadChangesNothingThatCouldHarmABox(t *testing.T) {
 		{want: "upload it first", config: Config{Rollout: rollout}},
 		{want: "upload it first", config: Config{Rollout: rollout}, collections: map[string]string{"files": `{"metadata": {"fileType": "2 Web Content"}}`}},
 		{want: "versions to upgrade from", config: Config{Rollout: Rollout{File: "2.img"}}},
+		{want: "needs BootMaxMs", config: Config{Windows: []Window{{"BootMinMs", 2}}}},
 		{want: "must not exceed", config: Config{Windows: []Window{{"BootMinMs", 2}, {"BootMaxMs", 1}}}},
 		{want: "no such file", collections: map[string]string{"presets": loaded}},
 		{want: "restore that one", key: "new", collections: map[string]string{"presets": loaded}},

@@ -65,15 +65,16 @@ func (c Config) Validate() error {
 	case !(c.Rollout.Percent >= 0 && c.Rollout.Percent <= 100):
 		return errors.New("the share of the boxes must be 0 to 100 percent")
 	}
-	lengths := map[string]time.Duration{"BootMaxMs": maxWindow}
+	lengths := map[string]time.Duration{}
 	for _, window := range c.Windows {
 		if window.Length > maxWindow {
 			return fmt.Errorf("%s may be 24 hours at most", window.Name)
 		}
 		lengths[window.Name] = window.Length
 	}
+	// A box whose own maximum is lower would refuse a lone minimum in every session.
 	if lengths["BootMinMs"] > lengths["BootMaxMs"] {
-		return errors.New("BootMinMs must not exceed BootMaxMs")
+		return errors.New("BootMinMs needs BootMaxMs, and must not exceed it")
 	}
 	return nil
 }
