@@ -80,3 +80,39 @@ func TestNewACSTurnsTheGatewaysNotificationBackOn(t *testing.T) {
 		r.expectGateway("", "4 VALUE CHANGE")
 	})
 }
+
+func TestAGatewayCostsABootNoWrite(t *testing.T) {
+	writesInBoot := func(option []byte) (writes int) {
+		virtual(t, func(_ *testing.T, r *rig) {
+			r.config.Jitter.BootMin, r.config.Jitter.BootMax = 5*time.Second, 5*time.Second
+			r.start()
+			r.must(r.DHCP(125, option))
+			r.next("0 BOOTSTRAP", "1 BOOT")
+			r.quiet(time.Hour)
+			before := r.written()
+			r.powerCut()
+			r.must(r.DHCP(125, option))
+			r.next("1 BOOT")
+			r.quiet(time.Hour)
+			writes = int(r.written() - before)
+			r.start()
+			r.quiet(time.Hour) // A gateway that was lost would be a change.
+		})
+		return writes
+	}
+	if with, without := writesInBoot(gatewayOption("G1")), writesInBoot(nil); with != without {
+		t.Errorf("%d writes with a gateway, and %d without", with, without)
+	}
+}
+
+func TestAGatewayThatOpensNoSessionOutlastsARestart(t *testing.T) {
+	virtual(t, func(_ *testing.T, r *rig) {
+		r.register(notifyAt(0, "Device.GatewayInfo."))
+		r.must(r.DHCP(125, gatewayOption("G1")))
+		r.quiet(time.Hour)
+		r.start()
+		if got := r.value(gatewaySerial); got != "G1" {
+			r.t.Errorf("the gateway is %q", got)
+		}
+	})
+}

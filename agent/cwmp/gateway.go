@@ -62,20 +62,27 @@ func (g *gateway) record(option int, identity dhcp.Identity) (changed bool) {
 	g.saving.Lock()
 	defer g.saving.Unlock()
 	next := g.current()
+	lease := &next.V4
 	if option == dhcp.VendorOptionsV6 {
-		next.V6 = storedIdentity(identity)
-	} else {
-		next.V4 = storedIdentity(identity)
+		lease = &next.V6
 	}
-	if next == g.current() {
+	former := *lease
+	if former == storedIdentity(identity) {
 		return false
 	}
+	*lease = storedIdentity(identity)
 	next.BootID = g.bootID
 	g.mu.Lock()
 	g.leases = next
 	g.mu.Unlock()
-	// If this write fails, a restart shows no gateway until the lease is renewed.
-	_ = g.saved.SaveBestEffort(func(s *storedGateway) { *s = next })
+	store := func(s *storedGateway) { *s = next }
+	if former == (storedIdentity{}) {
+		// This happens in every boot, whose session writes anyway.
+		g.saved.SaveLater(store)
+	} else {
+		// If this write fails, a restart shows the former gateway until the lease is renewed.
+		_ = g.saved.SaveBestEffort(store)
+	}
 	return true
 }
 

@@ -110,6 +110,7 @@ func (c *Client) Close() {
 	c.logSaveError(c.events.Checkpoint(c.agenda.RetryCount(), true))
 	c.logSaveError(c.events.KeepChanged(c.watcher.Pending(), c.watcher.HasBacklog()))
 	c.fallback.close(accessOf(c.settings))
+	c.logSaveError(c.deps.Store.Flush()) // The gateway may be waiting for a write.
 }
 
 // Run opens each session when it is due, until ctx ends.

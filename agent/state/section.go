@@ -49,6 +49,13 @@ func (s *Section[T]) SaveBestEffort(change func(*T)) error {
 	return s.modify(func(value *T) error { change(value); return nil }, s.store.record)
 }
 
+// SaveLater is SaveBestEffort for a fact that is worth no write of its own, and that
+// a crash may lose. It goes with the next write of any section, or with Flush.
+func (s *Section[T]) SaveLater(change func(*T)) {
+	// Nothing is written, so nothing can fail.
+	_ = s.modify(func(value *T) error { change(value); return nil }, s.store.postpone)
+}
+
 // AddToCommits runs work, and adds change to each Commit of any section
 // that writes meanwhile. If there is none, change is dropped. It spares the flash
 // a second write for a fact that matters only once something else is stored.

@@ -33,6 +33,8 @@ type Store struct {
 	writing sync.Mutex
 	// unsaved says that the medium differs from the memory.
 	unsaved bool
+	// postponed says that the memory has a change that waits for the next write.
+	postponed bool
 	// addition, unless it is nil, is applied to each commit.
 	addition func(document) document
 
@@ -86,11 +88,11 @@ func (s *Store) Reset(keep ...string) error {
 	return nil
 }
 
-// Flush writes the state again if the last write failed.
+// Flush writes the state if the medium lacks some of it.
 func (s *Store) Flush() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if !s.unsaved && s.Err() == nil {
+	if !s.unsaved && !s.postponed && s.Err() == nil {
 		return nil
 	}
 	return s.save(s.sections)
@@ -126,6 +128,13 @@ func (s *Store) record(next document) error {
 	return err
 }
 
+// postpone makes next the state, and leaves it for the next write to save.
+func (s *Store) postpone(next document) error {
+	s.postponed = true
+	s.publish(next)
+	return nil
+}
+
 func (s *Store) save(sections document) error {
 	if s.medium == nil {
 		return nil
@@ -133,6 +142,7 @@ func (s *Store) save(sections document) error {
 	err := s.medium.Replace(sections.encode())
 	if err == nil {
 		s.unsaved = false
+		s.postponed = false
 	}
 	return s.setErr(err)
 }
