@@ -67,6 +67,7 @@ func TestEveryRPCTakesAliases(t *testing.T) {
 		r.expectSteps([]aliasStep{
 			{set(ip+"[cpe-eth0].Alias", "wan"), "ok"},
 			{valuesAt(ip+"[wan].LowerLayers", ip+"[wan].IPv4Address.*.Alias"), "IP.Interface.[wan].LowerLayers=Ethernet.Link.1 IP.Interface.[wan].IPv4Address.1.Alias=cpe-1"},
+			{valuesAt("Device.InterfaceStack.1.HigherAlias", "Device.InterfaceStack.1.LowerAlias"), "InterfaceStack.1.HigherAlias=wan InterfaceStack.1.LowerAlias=cpe-eth0"},
 			{valuesAt(ip + "[cpe-eth0].Name"), "9005"},
 			{notifyAt(1, ip+"[wan].Name"), "ok"},
 			{notifyAt(1, ip+"[lan].Name"), "9005"},
@@ -168,5 +169,13 @@ func TestDeclaredTablesHaveAliases(t *testing.T) {
 		r.expectSteps([]aliasStep{
 			{valuesAt(hosts+"*.PhysAddress", "Device.Users.User.[root].Username"), "Hosts.Host.[cpe-02-02].PhysAddress=02:02 Hosts.Host.[tv].PhysAddress=02:01 Users.User.[root].Username=admin"},
 		})
+	})
+}
+
+func TestTheInterfaceStackShowsAnAliasThatAPortDeclares(t *testing.T) {
+	virtual(t, func(_ *testing.T, r *rig) {
+		r.config.Vendor.Parameters = []declared.Parameter{{Name: "Device.WiFi.Radio.101.Alias", Value: new("dongle")}}
+		r.register()
+		r.expectSteps([]aliasStep{{valuesAt("Device.InterfaceStack.2010000101.LowerAlias"), "InterfaceStack.2010000101.LowerAlias=dongle"}})
 	})
 }

@@ -43,6 +43,21 @@ func (o *Object) AliasSetting(writer *Writer) {
 	o.storedAlias(number, writer)
 }
 
+// AliasOf declares a read-only parameter that shows the Alias of a row in another table.
+// That row has called AliasNamed with ownName, which spares its table a reading.
+func (o *Object) AliasOf(name, row, ownName string) {
+	read := func() (string, error) { return o.walk.aliasOfNamed(row, ownName), nil }
+	Group(o, read, func(alias string) { o.Value(name, Spec{MaxLength: maxAliasLength}, alias) })
+}
+
+func (w *walk) aliasOfNamed(row, ownName string) string {
+	if w.hidden.covers(row, AliasName) {
+		return w.aliases().of(row)
+	}
+	table, _ := Path(row).Split()
+	return cmp.Or(chosenByNumber(table, w.saved.Aliases[table])[row], ownPrefix+ownName)
+}
+
 func (o *Object) storedAlias(name string, writer *Writer) {
 	o.Key(AliasName)
 	if o.Wants(AliasName) {

@@ -25,28 +25,35 @@ type ChosenAlias struct {
 // that goes by its number and has none chosen.
 func (t *tableWalk) aliasOfRow(row, column string) string {
 	if t.aliases == nil {
-		t.aliases = map[string]string{}
-		t.findAliases(column)
+		t.aliases = t.findAliases(column)
 	}
 	return t.aliases[row]
 }
 
-func (t *tableWalk) findAliases(column string) {
+func (t *tableWalk) findAliases(column string) (byRow map[string]string) {
 	table := t.object.path
 	chosen := t.object.walk.saved.Aliases[table]
 	if column == "" {
-		for _, each := range chosen {
-			if each.Identity == "" {
-				t.aliases[RowPath(table, each.Row)] = each.Alias
-			}
-		}
-		return
+		return chosenByNumber(table, chosen)
 	}
 	present := t.presentRows(column)
 	bind(present, chosen)
+	byRow = make(map[string]string, len(present))
 	for _, row := range present {
-		t.aliases[RowPath(table, row.Row)] = row.Alias
+		byRow[RowPath(table, row.Row)] = row.Alias
 	}
+	return byRow
+}
+
+// chosenByNumber returns the chosen aliases of a table whose rows go by their numbers.
+func chosenByNumber(table string, chosen []ChosenAlias) (byRow map[string]string) {
+	byRow = map[string]string{}
+	for _, each := range chosen {
+		if each.Identity == "" {
+			byRow[RowPath(table, each.Row)] = each.Alias
+		}
+	}
+	return byRow
 }
 
 // presentRow is a row that exists, and the alias that bind gives it.

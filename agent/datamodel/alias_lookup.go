@@ -83,13 +83,19 @@ func (a *aliases) add(table, row, alias string) {
 	put(&a.rowNamed, name, row)
 }
 
+// of returns a row's alias, which is empty if it has none.
+func (a *aliases) of(row string) string {
+	if _, isKnown := a.ofRow[row]; !isKnown {
+		table, _ := Path(row).Split()
+		a.read(table)
+	}
+	return a.ofRow[row]
+}
+
 // segmentOf returns the segment that names a row by its alias, if one names that row alone.
 func (a *aliases) segmentOf(row string) (segment Segment, ok bool) {
 	table, _ := Path(row).Split()
-	if _, isKnown := a.ofRow[row]; !isKnown {
-		a.read(table)
-	}
-	alias := a.ofRow[row]
+	alias := a.of(row)
 	if a.rowNamed[tableAlias{table, alias}] != row {
 		return "", false
 	}

@@ -130,7 +130,7 @@ func (n *network) declareStack(device *datamodel.Object) {
 		for _, l := range n.links() {
 			for depth, table := range l.layers() {
 				if lower := l.below(table); lower != "" {
-					entries = append(entries, stackEntry{l.stackNumber(depth), l.reference(table), lower})
+					entries = append(entries, stackEntry{l.stackNumber(depth), l.reference(table), lower, l.Name})
 				}
 			}
 		}
@@ -143,6 +143,8 @@ func (n *network) declareStack(device *datamodel.Object) {
 			o.Alias()
 			o.Reference("HigherLayer", j.higher)
 			o.Reference("LowerLayer", j.lower)
+			o.AliasOf("HigherAlias", j.higher+".", j.linkName)
+			o.AliasOf("LowerAlias", j.lower+".", j.linkName)
 		})
 	})
 }
@@ -161,4 +163,5 @@ func (l *link) stackNumber(depth int) uint32 {
 type stackEntry struct {
 	number        uint32
 	higher, lower string
+	linkName      string
 }
