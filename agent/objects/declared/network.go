@@ -70,10 +70,13 @@ func undoneByOldValues(apply applyFunc) trial.Hook {
 func (v *Vendor) checkRestorable(changes []datamodel.Change) (rejection datamodel.Rejection) {
 	for _, change := range changes {
 		known := false
-		// An error leaves the value unknown.
-		_ = v.env.Model.WithoutDeferred().Get(v.lifetime, []string{change.Path}, func(p *datamodel.Param) {
+		err := v.env.Model.WithoutDeferred().Get(v.lifetime, []string{change.Path}, func(p *datamodel.Param) {
 			_, known = v.env.Model.Restorable(p)
 		})
+		// A row that comes with the changes does not exist yet. Its old values are the defaults.
+		if refusal, ok := errors.AsType[*datamodel.Error](err); ok && refusal.Reason == datamodel.UnknownPath {
+			known = !v.env.Model.HasSecret(v.lifetime, change.Path)
+		}
 		if !known {
 			const detail = "the old value is not known, so the box's hook could not undo the change"
 			rejection = append(rejection, &datamodel.Error{Path: change.Path, Reason: datamodel.Unavailable, Detail: detail})
