@@ -29,10 +29,15 @@ func (m *Model) deferWrites(saved, before *savedData, changes []Change, params m
 		}
 		write := DeferredWrite{Value: change.Value, Hook: param.Writer.DeferTo, Stored: param.stored, Local: isSubscriber(m.caller)}
 		put(&saved.Deferred, change.Path, write)
-		delete(saved.Values, change.Path)
-		if old, isStored := before.Values[change.Path]; isStored {
-			put(&saved.Values, change.Path, old)
-		}
+		saved.keepValue(before, change.Path)
+	}
+}
+
+// keepValue has a setting stored as it was before.
+func (s *savedData) keepValue(before *savedData, path string) {
+	delete(s.Values, path)
+	if old, isStored := before.Values[path]; isStored {
+		put(&s.Values, path, old)
 	}
 }
 

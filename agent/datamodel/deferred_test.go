@@ -43,3 +43,21 @@ func TestAnImportLeavesTheWayBack(t *testing.T) {
 	}
 	expect(m, "7")
 }
+
+func TestAnImportOfADeferredValueDoesNotSettleIt(t *testing.T) {
+	const path = "Device.VLAN"
+	writer := &dm.Writer{DeferTo: "vlan"}
+	m := dm.New(state.InMemory(), func(device *dm.Object) { device.Setting("VLAN", dm.Spec{}, "1", writer) })
+	if _, err := m.Set(t.Context(), requests("VLAN", "99")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := m.Import(t.Context(), dm.Contents{Values: map[string]string{path: "99"}}, dm.ImportScope{}); err != nil {
+		t.Fatal(err)
+	}
+	if err := m.Settle(m.Deferred(), false); err != nil {
+		t.Fatal(err)
+	}
+	if value, isStored := m.Stored(path); isStored {
+		t.Errorf("%s is stored after the undo", value)
+	}
+}

@@ -15,7 +15,7 @@ type ImportScope struct {
 	// Fixed lists the objects in which nothing changes.
 	Fixed []string
 	// Trusted allows changes to network settings, to values that have a hook, to the
-	// address of a server whose password is stored, and to access lists.
+	// address and the alias of a server whose password is stored, and to access lists.
 	Trusted bool
 }
 
@@ -30,7 +30,8 @@ func (m *Model) Import(ctx context.Context, wanted Contents, scope ImportScope) 
 
 	before := m.saved.Get()
 	plan := &importPlan{
-		wanted: wanted, trusted: scope.Trusted, before: before, fixed: objectSet{}, deleted: objectSet{}, withSecret: objectSet{},
+		wanted: wanted, trusted: scope.Trusted, before: before, fixed: objectSet{}, deleted: objectSet{},
+		withSecret: objectSet{}, aboveSecret: objectSet{},
 		next:   savedData{Values: maps.Clone(before.Values), Tables: maps.Clone(before.Tables)},
 		params: map[string]*Param{},
 	}
@@ -77,26 +78,14 @@ func (m *Model) blank() *Model {
 	return blank
 }
 
-// objectSet holds the paths of objects.
-type objectSet map[string]bool
-
-// covers reports whether path is at or below one of the objects.
-func (s objectSet) covers(path string) bool {
-	for object := range Path(path).Segments() {
-		if s[object] {
-			return true
-		}
-	}
-	return s[path]
-}
-
 // importPlan works out what one Import changes.
 type importPlan struct {
 	wanted  Contents
 	trusted bool
 	before  *savedData
-	// fixed has the objects that stay as they are, and withSecret those that have a stored secret.
-	fixed, withSecret objectSet
+	// fixed has the objects that stay as they are, withSecret those that have a stored
+	// secret, and aboveSecret those that have one at any depth.
+	fixed, withSecret, aboveSecret objectSet
 
 	next savedData
 	// deleted and added are rows.
@@ -122,7 +111,9 @@ func (p *importPlan) refuse(path string, reason Reason, detail string) {
 func (p *importPlan) lacksTrust(param *Param) bool {
 	object, name := Path(param.Path).Split()
 	isAddress := strings.HasSuffix(name, "URL") || strings.HasSuffix(name, "Server") || strings.HasSuffix(name, "Host")
-	return !p.trusted && (param.IsNetworkSetting() || param.HasHook() || isAddress && p.withSecret[object])
+	// An alias decides which row gets the operator's next password.
+	directsSecret := isAddress && p.withSecret[object] || name == AliasName && p.aboveSecret[object]
+	return !p.trusted && (param.IsNetworkSetting() || param.HasHook() || directsSecret)
 }
 
 // keepRows fixes each unwanted row whose deletion would change a value that must stay.
@@ -144,6 +135,9 @@ func (p *importPlan) keepRows(ctx context.Context, m *Model) {
 		if isSecret {
 			object, _ := Path(param.Path).Split()
 			p.withSecret[object] = true
+			for above := range Path(param.Path).Segments() {
+				p.aboveSecret[above] = true
+			}
 		}
 		if !isSecret && !p.lacksTrust(param) {
 			return
@@ -183,7 +177,7 @@ func (p *importPlan) chooseRows(ctx context.Context, m *Model) {
 			p.replaceRows(table, saved, rows)
 		}
 	}
-	p.dropDeleted(&p.next)
+	p.next.dropUnder(p.deleted)
 }
 
 func (p *importPlan) replaceRows(table string, old savedTable, rows []uint32) {
@@ -200,16 +194,6 @@ func (p *importPlan) replaceRows(table string, old savedTable, rows []uint32) {
 		}
 	}
 	put(&p.next.Tables, table, savedTable{Last: last, Rows: rows})
-}
-
-// dropDeleted removes all that lies in the deleted rows.
-func (p *importPlan) dropDeleted(saved *savedData) {
-	maps.DeleteFunc(saved.Tables, func(path string, _ savedTable) bool { return p.deleted.covers(path) })
-	maps.DeleteFunc(saved.Values, func(path, _ string) bool { return p.deleted.covers(path) })
-	maps.DeleteFunc(saved.Unapplied, func(path, _ string) bool { return p.deleted.covers(path) })
-	maps.DeleteFunc(saved.Written, func(path string, _ bool) bool { return p.deleted.covers(path) })
-	maps.DeleteFunc(saved.Deferred, func(path string, _ DeferredWrite) bool { return p.deleted.covers(path) })
-	maps.DeleteFunc(saved.References, func(path string, _ writtenReference) bool { return p.deleted.covers(path) })
 }
 
 func (p *importPlan) checkRows(ctx context.Context, draft *Model) {
@@ -264,6 +248,9 @@ func (p *Param) isRestorable() bool {
 
 func (p *importPlan) chooseValue(param *Param, text string) {
 	value, err := param.Canonical(text)
+	if stored, isStored := p.before.Values[param.Path]; isStored && stored == text {
+		value, err = stored, nil // A release without rules for aliases may have stored any.
+	}
 	switch {
 	case err != nil:
 		p.refuse(param.Path, BadValue, err.Error())
@@ -338,11 +325,15 @@ func (a Attributes) equal(other Attributes) bool {
 
 // store is the part of the commit that is not a write to a parameter.
 func (p *importPlan) store(saved *savedData) {
-	p.dropDeleted(saved)
+	saved.dropUnder(p.deleted)
 	saved.Values = p.next.Values
 	saved.Tables = p.next.Tables
 	saved.Attributes = p.next.Attributes
 	saved.Aliases = p.next.Aliases
+	// The wanted value may be one that is deferred already, and can still be undone.
+	for path := range saved.Deferred {
+		saved.keepValue(p.before, path)
+	}
 }
 
 func (p *importPlan) announce(m *Model) {

@@ -184,3 +184,25 @@ func TestRefusedImportChangesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestUntrustedImportCannotMoveTheAliasOfARowWithASecret(t *testing.T) {
+	r := newImportRig(t)
+	r.do("+List.", "List.1.Alias=main", "List.1.Password=p")
+	const moved = `{"rows": {"Device.List.": [1, 2]}, "values": {"Device.List.2.Alias": "main", "Device.List.2.URL": "theirs"}}`
+	if _, err := r.restore(moved, false); firstReason(err) != dm.DuplicateKey {
+		t.Errorf("got %v", err)
+	}
+	r.expectStored("List.1.Alias=main", "List.2.URL=")
+}
+
+func TestABackupWithAnAliasFromBeforeTheRulesIsRestored(t *testing.T) {
+	r := newImportRig(t)
+	r.do("+List.")
+	if err := r.Restore(map[string]*string{"Device.List.1.Alias": new("1st")}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := r.restore(r.exported(), false); err != nil {
+		t.Error(err)
+	}
+	r.expectStored("List.1.Alias=1st")
+}

@@ -34,7 +34,6 @@ func (m Model) planRows(ctx context.Context) *newRows {
 
 // tableAt returns nil unless path is such a table.
 func (n *newRows) tableAt(path string) *namedTable {
-
 	if table, isKnown := n.tables[path]; isKnown {
 		return table
 	}
@@ -123,9 +122,7 @@ func (n *newRows) forget() {
 		gone[row] = true
 	}
 	// The failure that is being reported covers this one.
-	_ = n.view.saved.SaveBestEffort(func(saved *savedData) {
-		maps.DeleteFunc(saved.Unapplied, func(path, _ string) bool { return gone.covers(path) })
-	})
+	_ = n.view.saved.SaveBestEffort(func(saved *savedData) { saved.dropUnder(gone) })
 }
 
 func (m *Model) addNamedRow(ctx context.Context, path string, name Segment) (number uint32, err error) {

@@ -174,3 +174,16 @@ func (p Path) Check() error {
 	}
 	return nil
 }
+
+// objectSet holds the paths of objects.
+type objectSet map[string]bool
+
+// covers reports whether path is at or below one of the objects.
+func (s objectSet) covers(path string) bool {
+	for object := range Path(path).Segments() {
+		if s[object] {
+			return true
+		}
+	}
+	return s[path]
+}

@@ -22,14 +22,5 @@ func (r replaced) has(parent, name, suffix string) bool {
 
 // covers reports whether a path is replaced, or lies in an object that is.
 func (r replaced) covers(object, relative string) bool {
-	if r == nil {
-		return false
-	}
-	path := object + relative
-	for parent := range Path(path).Segments() {
-		if r[parent] {
-			return true
-		}
-	}
-	return r[path]
+	return r != nil && objectSet(r).covers(object+relative)
 }

@@ -122,6 +122,12 @@ type Snapshot struct {
 // Snapshot returns what is stored below an object.
 func (m *Model) Snapshot(object string) Snapshot { return Snapshot{object, m.saved.Get(), m.replaced} }
 
+// Snapshot is Model.Snapshot as this walk sees it. During a Set, that includes
+// the rows which the Set creates, so a reference can be checked against them.
+func (o *Object) Snapshot(object string) Snapshot {
+	return Snapshot{object, o.walk.saved, o.walk.hidden}
+}
+
 // Path is the object's full name.
 func (s Snapshot) Path() string { return s.object }
 
@@ -154,7 +160,7 @@ func (m *Model) Stored(path string) (value string, ok bool) { return m.Snapshot(
 
 // Stored returns what was written to one of the object's settings.
 func (o *Object) Stored(name string) (value string, ok bool) {
-	return Snapshot{o.path, o.walk.saved, o.walk.hidden}.Stored(name)
+	return o.Snapshot(o.path).Stored(name)
 }
 
 // After returns source as changes would leave it, for a Writer's Check.

@@ -225,14 +225,7 @@ func (m *Model) DeleteRow(ctx context.Context, path string) error {
 		rows := saved.Tables[table]
 		rows.Rows = slices.DeleteFunc(rows.Rows, func(number uint32) bool { return RowPath(table, number) == row })
 		saved.Tables[table] = rows
-		deleteUnder(saved.Values, row)
-		deleteUnder(saved.Tables, row)
-		deleteUnder(saved.Attributes, row)
-		deleteUnder(saved.Unapplied, row)
-		deleteUnder(saved.Written, row)
-		deleteUnder(saved.Deferred, row)
-		deleteUnder(saved.Aliases, row)
-		deleteUnder(saved.References, row)
+		saved.dropUnder(objectSet{row: true})
 		if isReferredTo {
 			delete(saved.Values, spec.Referrer)
 			delete(saved.References, spec.Referrer)
@@ -250,6 +243,18 @@ func (m *Model) DeleteRow(ctx context.Context, path string) error {
 	return nil
 }
 
-func deleteUnder[V any](m map[string]V, object string) {
-	maps.DeleteFunc(m, func(path string, _ V) bool { return Path(object).Selects(path) })
+// dropUnder removes all that is stored in some rows, but leaves them in their tables' lists.
+func (s *savedData) dropUnder(rows objectSet) {
+	deleteUnder(s.Values, rows)
+	deleteUnder(s.Tables, rows)
+	deleteUnder(s.Attributes, rows)
+	deleteUnder(s.Unapplied, rows)
+	deleteUnder(s.Written, rows)
+	deleteUnder(s.Deferred, rows)
+	deleteUnder(s.Aliases, rows)
+	deleteUnder(s.References, rows)
+}
+
+func deleteUnder[V any](m map[string]V, objects objectSet) {
+	maps.DeleteFunc(m, func(path string, _ V) bool { return objects.covers(path) })
 }
