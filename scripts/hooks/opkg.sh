@@ -35,16 +35,28 @@ is_managed() {
 	return 1
 }
 
-# uuid_of NAME prints the version 5 UUID of NAME.DOMAIN. in the namespace for DNS names.
-uuid_of() {
-	label=$1
+# with_uuids reads lines of "NAME VERSION", and puts before each the version 5 UUID of NAME.DOMAIN. in the
+# namespace for DNS names. One sha1sum hashes them all, since a box is slow to start a program for each.
+with_uuids() (
+	texts=$(mktemp -d)
+	trap 'rm -rf "$texts"' EXIT
+	cd "$texts"
+	cat >units
+	[ -s units ] || exit 0
+	count=0
 	# These are the only characters of a package's name that Annex C has encoded.
-	case $label in *[.+]*) label=$(printf '%s\n' "$label" | sed 's/\./%2e/g; s/+/%2b/g') ;; esac
-	printf '\153\247\270\020\235\255\021\321\200\264\000\300\117\324\060\310%s' "$label.$domain." | sha1sum | awk '{
+	sed 's/ .*//; s/\./%2e/g; s/+/%2b/g' units | while read -r label; do
+		count=$((count + 1))
+		printf '\153\247\270\020\235\255\021\321\200\264\000\300\117\324\060\310%s' "$label.$domain." >"$count" || exit
+		echo "$count"
+	done >files
+	xargs sha1sum <files >hashes
+	awk '{
+		getline unit <"units"
 		variant = substr("89ab", (index("0123456789abcdef", substr($1, 17, 1)) - 1) % 4 + 1, 1)
-		print substr($1, 1, 8) "-" substr($1, 9, 4) "-5" substr($1, 14, 3) "-" variant substr($1, 18, 3) "-" substr($1, 21, 12)
-	}'
-}
+		print substr($1, 1, 8) "-" substr($1, 9, 4) "-5" substr($1, 14, 3) "-" variant substr($1, 18, 3) "-" substr($1, 21, 12), unit
+	}' hashes
+)
 
 # installed prints "NAME VERSION HOW" for each package. HOW is "dependency" or "named".
 # On an offline root a package's scripts do not run, so it stays unpacked.
@@ -67,8 +79,8 @@ version_of() {
 list() {
 	packages=$(installed) || exit
 	printf '%s\n' "$packages" | while read -r package release how; do
-		if [ "$how" = named ] && is_managed "$package"; then printf '%s %s %s\n' "$(uuid_of "$package")" "$package" "$release"; fi
-	done
+		if [ "$how" = named ] && is_managed "$package"; then printf '%s %s\n' "$package" "$release"; fi
+	done | with_uuids
 }
 
 # change ARGUMENT... runs opkg, which can fail with status 0, and keeps its messages in $said.
@@ -105,7 +117,8 @@ install() {
 	name=$(field Package) version=$(field Version) architecture=$(field Architecture)
 	if [ -z "$name" ] || [ -z "$version" ]; then fail $corrupted "the file is no opkg package"; fi
 	is_managed "$name" || fail 1 "$name does not match $pattern"
-	if [ -n "${UPDATE_UUID-}" ] && [ "$UPDATE_UUID" != "$(uuid_of "$name")" ]; then fail 1 "the file holds another unit, $name"; fi
+	unit=$(printf '%s %s\n' "$name" "$version" | with_uuids)
+	if [ -n "${UPDATE_UUID-}" ] && [ "$UPDATE_UUID" != "${unit%% *}" ]; then fail 1 "the file holds another unit, $name"; fi
 	architectures=$(run_opkg print-architecture)
 	case $architectures in
 	*"arch $architecture "*) ;;
@@ -120,7 +133,7 @@ install() {
 		change install "$file"
 		if ! $changed || [ "$(version_of "$name")" != "$version" ]; then explain; fi
 	fi
-	printf '%s %s %s\n' "$(uuid_of "$name")" "$name" "$version"
+	printf '%s\n' "$unit"
 }
 
 uninstall() {
