@@ -113,3 +113,17 @@ func TestRollbackLeavesOrdersAndReportsAlone(t *testing.T) {
 		t.Errorf("the program ran as %q", runs)
 	}
 }
+
+func TestBoxWithoutAProgramAnnouncesModulesAndRefusesThem(t *testing.T) {
+	t.Parallel()
+	needFeatures(t, "modules")
+	acs := startBenchACS(t)
+	b := newBox(t, acs.url, "")
+	b.start()
+	b.awaitLog("BOOTSTRAP", 1)
+	acs.expect("0", "get", "Device.SoftwareModules.DeploymentUnitNumberOfEntries")
+	said, _ := acs.command("module", boxSerial, "uninstall", unitUUID).CombinedOutput()
+	if !strings.Contains(string(said), "9001") || !strings.Contains(string(said), "software_modules.command is not set") {
+		t.Errorf("the order gave %s", said)
+	}
+}
