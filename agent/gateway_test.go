@@ -94,7 +94,7 @@ func TestAGatewayCostsABootNoWrite(t *testing.T) {
 			r.must(r.DHCP(125, option))
 			r.next("1 BOOT")
 			r.quiet(time.Hour)
-			writes = int(r.written() - before)
+			writes = r.written() - before
 			r.start()
 			r.quiet(time.Hour) // A gateway that was lost would be a change.
 		})
