@@ -158,5 +158,5 @@ func (p *Plan) Assumptions() []string {
 
 func (p *Plan) describePeriodic(intervalSeconds float64) string {
 	return fmt.Sprintf("The fleet's periodic Informs, every %s, take %.0f%% of the capacity.",
-		report.Seconds(intervalSeconds), 100*float64(p.Fleet)/intervalSeconds/p.Capacity)
+		report.Seconds(intervalSeconds), 100*float64(p.Fleet)/intervalSeconds/min(p.Capacity, p.OverloadedCapacity))
 }
