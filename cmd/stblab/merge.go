@@ -34,6 +34,9 @@ func runMerge(_ context.Context, args []string, stdout, _ io.Writer) error {
 	}
 	var shards []*fleet.Result
 	for _, name := range flags.Args() {
+		if isSameFile(name, out.html) {
+			return usagef("--report would overwrite the result in %s", name)
+		}
 		results, err := readShards(name)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -45,6 +48,13 @@ func runMerge(_ context.Context, args []string, stdout, _ io.Writer) error {
 		return err
 	}
 	return out.write(stdout, merged)
+}
+
+func isSameFile(a, b string) bool {
+	// A file that is not there is the same as no other.
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
 }
 
 func readShards(name string) ([]*fleet.Result, error) {
