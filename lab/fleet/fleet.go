@@ -78,6 +78,9 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 	defer running.Wait()
 	defer stop()
 	m := newMeter(&f.Config)
+	if f.hasBootDelay() {
+		f.Agent.WaitForReady = 2 * maxStartWait // measure ends the wait
+	}
 	agents := make([]*agent.Agent, f.Devices)
 	for i, b := range f.boxes {
 		if f.Scenario == PowerCut {
@@ -97,7 +100,7 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 			running.Go(func() { a.Run(ctx) })
 		}
 	}
-	result, err := f.measure(ctx, m, start)
+	result, err := f.measure(ctx, m, agents, start)
 	if err != nil {
 		return nil, err
 	}
@@ -115,10 +118,16 @@ func (f *fleet) deps(b box) agent.Deps {
 	}
 }
 
-func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) (*Result, error) {
-	if m.startSignal != nil {
+func (c *Config) hasBootDelay() bool { return c.Scenario == PowerCut && c.Agent.Jitter.BootMax > 0 }
+
+// measure starts the agents of a power cut beforehand. Starting thousands takes all of
+// the CPUs for a moment, after which the first sessions would reach the ACS in a burst.
+func (f *fleet) measure(ctx context.Context, m *meter, agents []*agent.Agent, startAgents func()) (*Result, error) {
+	if f.Scenario == PowerCut {
 		startAgents()
 		m.awaitEveryBox(ctx)
+	}
+	if m.startSignal != nil {
 		warmHeap(f.Devices)
 	}
 	runtime.GC() // or the garbage of the preparations would be collected in the storm
@@ -130,7 +139,13 @@ func (f *fleet) measure(ctx context.Context, m *meter, startAgents func()) (*Res
 	m.begin()
 	ctx, cancel := context.WithTimeout(ctx, f.Duration)
 	defer cancel()
-	if m.startSignal == nil {
+	if f.hasBootDelay() {
+		for _, a := range agents {
+			a.Ready()
+			runtime.Gosched() // Agents that queued to wake up would make the fleet look like the bottleneck.
+		}
+	}
+	if f.Scenario != PowerCut {
 		startAgents()
 		m.awaitEveryBox(ctx)
 		before.waits = readUsage().waits // agents that queue to start are not yet waiting for the ACS

@@ -41,7 +41,7 @@ func newMeter(config *Config) *meter {
 		tallies: Tallies{FirstAttempt: config.Duration},
 	}
 	m.result.NotIn[config.firstWait()] = config.Devices
-	if config.Scenario == PowerCut && config.Agent.Jitter.BootMax == 0 {
+	if config.Scenario == PowerCut && !config.hasBootDelay() {
 		m.startSignal = make(chan struct{})
 	}
 	return m

@@ -55,7 +55,7 @@ func (r *Result) rampSection() report.Section {
 	}
 	items := r.DescribeACS()
 	if r.Queue != 0 {
-		items = append(items, "The capacity is the best step's rate, or what the ACS finished when overloaded if that is less. Each trial storm that fails lowers it by a fifth.")
+		items = append(items, "The capacity is the best step's rate, or what the ACS finished when overloaded if that is less. Each trial storm that fails lowers it by a fifth, and the next is played at the whole of it.")
 	}
 	return report.Section{
 		Heading: "What was measured", Items: items, Table: table,
@@ -71,7 +71,7 @@ func (r *Result) proofSection() report.Section {
 	}
 	return report.Section{
 		Heading: "Trial storm", Table: table,
-		Note: "Boxes booted at random, at the rate of the planned storm's busiest part. It passes if the ACS keeps up and no boot fails, or at most one in a thousand if the ACS has a fixed limit.",
+		Note: "Boxes booted at random, after a rest, at the rate of the planned storm's busiest part or above. It passes if the ACS keeps up and no boot fails, or at most one in a thousand if the ACS has a fixed limit.",
 	}
 }
 

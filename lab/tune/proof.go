@@ -12,7 +12,9 @@ import (
 
 const (
 	proofTime = 20 * time.Second
-	maxProofs = 3
+	maxProofs = 5
+	// quietTime comes before each proof. A storm meets an idle ACS, which is slower at first than one that is kept busy.
+	quietTime = 8 * time.Second
 	// failuresPerBoot is what a proof tolerates of a limit on each second, which random arrivals
 	// exceed now and then. A queue absorbs those, so there any failure counts.
 	failuresPerBoot = 0.001
@@ -25,7 +27,7 @@ const (
 	moreHeadroom  = 15
 )
 
-// Proof is a short storm with the arrival rate of the planned one at its busiest.
+// Proof is a short storm with at least the arrival rate of the planned one at its busiest.
 type Proof struct {
 	BootMaxSeconds float64 `json:"boot_max_seconds"`
 	// Rate is what was really offered, over Seconds.
@@ -46,9 +48,10 @@ func (t *tuner) prove(ctx context.Context, site plan.Site, current plan.Settings
 		if err != nil {
 			return site, err
 		}
-		if time.Since(t.started)+proofTime+drainTime+2*site.SessionTime > loadTime {
+		if time.Since(t.started)+quietTime+proofTime+drainTime+2*site.SessionTime > loadTime {
 			break
 		}
+		sleep(ctx, quietTime)
 		proof, played := t.storm(ctx, site, settings)
 		if ctx.Err() != nil && time.Since(t.started) < loadTime {
 			return site, context.Cause(ctx)
@@ -70,7 +73,6 @@ func (t *tuner) prove(ctx context.Context, site plan.Site, current plan.Settings
 				site.ACS = t.withRefusals(site.ACS, []round{played})
 			}
 		}
-		sleep(ctx, restTime)
 	}
 	return site, nil
 }
@@ -78,6 +80,11 @@ func (t *tuner) prove(ctx context.Context, site plan.Site, current plan.Settings
 // storm boots boxes after delays that are drawn as the agent draws them. Extra boots stand for the periodic Informs.
 func (t *tuner) storm(ctx context.Context, site plan.Site, settings plan.Settings) (Proof, round) {
 	rate := plan.PeakRate(site, settings)
+	// A queue that has failed a proof fails only now and then at a little less, and may pass by
+	// luck. So it must show its whole capacity, which leaves the plan its headroom for bad luck.
+	if site.Queue != 0 && len(t.result.Proofs) > 0 {
+		rate = max(rate, site.Capacity)
+	}
 	window := jitter.Window{Max: min(max(settings.Jitter.BootMax, site.BootSpread), proofTime)}
 	schedule := make([]time.Duration, max(1, int(rate*window.Max.Seconds())))
 	random := jitter.NewSource("tune", site.Seed+uint64(len(t.result.Proofs)))

@@ -21,8 +21,8 @@ const (
 	HighestRate = 20_000
 
 	// No step of the ramp begins after rampTime, and all load ends at loadTime.
-	rampTime = 100 * time.Second
-	loadTime = 165 * time.Second
+	rampTime = 90 * time.Second
+	loadTime = 170 * time.Second
 )
 
 var errOutOfTime = errors.New("the ACS did not answer in the time that a run may take")

@@ -228,6 +228,27 @@ func TestAFailedTrialWidensTheWindow(t *testing.T) {
 	}
 }
 
+// This is how GenieACS behaves: kept busy it takes a rate that it refuses after a rest.
+func TestAnACSThatIsSlowAfterARestGetsAWiderWindow(t *testing.T) {
+	const coldCapacity = 60
+	synctest.Test(t, func(t *testing.T) {
+		m := &model{capacity: 100, queue: 20}
+		var woke time.Time
+		m.change = func(rate int, session *fleet.Session) {
+			if n := len(m.starts); n > 1 && m.starts[n-1].Sub(m.starts[n-2]) > 5*time.Second {
+				woke = time.Now()
+			}
+			if time.Since(woke) < 3*time.Second && rate > coldCapacity {
+				*session = fleet.Session{Err: errRefused, Refused: true, RetryAfter: time.Minute}
+			}
+		}
+		r := mustTune(t, configFor(5000), m)
+		if !r.Proven || r.Capacity > coldCapacity || r.Capacity < coldCapacity/2 {
+			t.Errorf("got %v a second after %+v", r.Capacity, r.Proofs)
+		}
+	})
+}
+
 type writerFunc func(string)
 
 func (w writerFunc) Write(text []byte) (int, error) {

@@ -32,7 +32,7 @@ func main() {
 	flag.StringVar(&b.genieACS, "genieacs", "", "compare with the GenieACS at this CWMP `URL`, which will keep the boxes")
 	flag.StringVar(&b.genieUser, "genieacs-username", "", "its user `NAME`; the password is $STBLAB_PASSWORD")
 	flag.StringVar(&b.capacities, "capacities", "25,200,700", "the bench ACS's `CAPACITIES` for tune to find")
-	flag.IntVar(&b.tuneDevices, "tune-devices", 5000, "boxes to tune for")
+	flag.IntVar(&b.tuneDevices, "tune-devices", 10_000, "boxes to tune for")
 	flag.IntVar(&b.shardedDevices, "sharded-devices", 100_000, "boxes that four shards share")
 	flag.DurationVar(&b.shardedDelay, "sharded-delay", 8*time.Minute, "their boot window")
 	flag.DurationVar(&b.shardsReady, "shards-ready", 45*time.Second, "the time that the shards get to prepare")
