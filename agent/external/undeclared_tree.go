@@ -91,7 +91,7 @@ func (n *nameNode) remove(path datamodel.Path) (removed int) {
 }
 
 // addUndeclared adds the names that are new, or none of them. The caller holds v.mu.
-func (v *Values) addUndeclared(values []datamodel.Change, entries []entry) error {
+func (v *Values) addUndeclared(values []datamodel.Change, entries []checkedValue) error {
 	var added []string
 	for i, given := range values {
 		if _, exists := v.values[given.Path]; exists || !entries[i].isUndeclared {

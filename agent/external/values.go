@@ -47,10 +47,15 @@ type entry struct {
 	spec     *datamodel.Spec
 	revision uint64
 	// publisher is nil unless the value came through a Connection.
-	publisher *Connection
-	// declaredDepth is that of an undeclaredName.
+	publisher    *Connection
+	isUndeclared bool
+}
+
+// checkedValue is a value that may be published.
+type checkedValue struct {
+	entry
+	// declaredDepth is that of an undeclaredName that is new.
 	declaredDepth int
-	isUndeclared  bool
 }
 
 var errNoValues = errors.New("this agent takes no values from other software")
@@ -89,7 +94,7 @@ func (v *Values) publish(ctx context.Context, model *datamodel.Model, values []d
 	return changed, nil
 }
 
-func (v *Values) store(values []datamodel.Change, entries []entry, by *Connection) (changed []string, err error) {
+func (v *Values) store(values []datamodel.Change, entries []checkedValue, by *Connection) (changed []string, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	count, bytes := len(v.values), v.bytes
@@ -120,7 +125,7 @@ func (v *Values) store(values []datamodel.Change, entries []entry, by *Connectio
 	for i, given := range values {
 		// The copies keep a short value from pinning the long line that it came in.
 		path := strings.Clone(given.Path)
-		e := entries[i]
+		e := entries[i].entry
 		e.value = strings.Clone(e.value)
 		e.revision = v.revision
 		e.publisher = by
@@ -170,17 +175,17 @@ func (v *Values) remove(selects func(path string, e entry) bool) (removed []stri
 	return removed
 }
 
-// addObjects notes the objects and rows above path.
+// addObjects notes the objects and rows above path. Their names share its memory.
 func addObjects(objects map[string][]uint32, path string) {
 	object, _ := datamodel.Path(path).Split()
 	if _, known := objects[object]; known || object == "" {
 		return
 	}
 	addObjects(objects, object)
-	objects[strings.Clone(object)] = nil
+	objects[object] = nil
 	parent, name := datamodel.Path(object).Split()
 	if number, isRow := datamodel.Segment(name).Number(); isRow {
 		at, _ := slices.BinarySearch(objects[parent], number)
-		objects[strings.Clone(parent)] = slices.Insert(objects[parent], at, number)
+		objects[parent] = slices.Insert(objects[parent], at, number)
 	}
 }
