@@ -17,6 +17,9 @@ type Section[T any] struct {
 	revision uint64
 	raw      json.RawMessage
 	value    *T
+
+	// written is the last change's result, if that has no unknown fields. store.writing guards it.
+	written json.RawMessage
 }
 
 // SectionOf returns the section of store that has the given name.
@@ -83,12 +86,9 @@ func (s *Section[T]) modify(change func(*T) error, write func(document) error) e
 func (s *Section[T]) apply(sections document, change func(*T) error) (next document, changed bool, err error) {
 	stored := sections[s.name]
 	value := decode[T](stored)
-	before, err := json.Marshal(value)
+	before, err := s.knownPart(stored, value)
 	if err != nil {
 		return sections, false, err
-	}
-	if bytes.Equal(before, stored) {
-		before = stored // One copy less to hold.
 	}
 	if err := change(value); err != nil {
 		return sections, false, err
@@ -99,7 +99,24 @@ func (s *Section[T]) apply(sections document, change func(*T) error) (next docum
 	}
 	next = maps.Clone(sections)
 	next[s.name] = keepUnknown(stored, before, after)
+	s.written = nil
+	if bytes.Equal(next[s.name], after) {
+		s.written = next[s.name]
+	}
 	return next, true, nil
+}
+
+// knownPart returns stored without the fields that value, its decoded form, lacks.
+// It avoids a copy where it can, since a section may be megabytes large.
+func (s *Section[T]) knownPart(stored json.RawMessage, value *T) (json.RawMessage, error) {
+	if stored != nil && bytes.Equal(stored, s.written) {
+		return stored, nil
+	}
+	known, err := json.Marshal(value)
+	if bytes.Equal(known, stored) {
+		return stored, err
+	}
+	return known, err
 }
 
 // decode gives the zero value for a missing section. A member that is not valid
