@@ -214,6 +214,9 @@ func (g *genie) queue(task genieTask, wake func()) {
 	body, err := json.Marshal(task)
 	must(g.t, err)
 	g.awaitIdle()
+	if task.Name == "refreshObject" {
+		time.Sleep(time.Second) // GenieACS does not ask again for a value that it got in the same second.
+	}
 	if wake == nil {
 		g.call(http.MethodPost, g.devicePath()+"/tasks?connection_request", nil, body)
 		return
