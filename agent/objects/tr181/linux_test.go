@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/cwmp/rpc"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/external"
@@ -85,7 +86,8 @@ func BenchmarkRead(b *testing.B) {
 		{"simulated/all", simulated, []string{"Device."}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			server := rpc.Server(rpc.Parameters{Model: c.model}.Methods())
+			byNumber := func() management.Addressing { return management.Addressing{} }
+			server := rpc.Server(rpc.Parameters{Model: c.model, Addressing: byNumber}.Methods())
 			parameters := 0
 			for b.Loop() {
 				response := server.Serve(b.Context(), &soap.GetParameterValues{ParameterNames: c.paths})
