@@ -4,7 +4,7 @@
 # which the tag omit_NAME leaves out.
 set -euf
 
-features='mqttstatus bulkdata diagnostics modules simulator xmpp'
+features='mqttstatus bulkdata diagnostics modules simulator xmpp usp'
 
 omitted=
 for name in $*; do

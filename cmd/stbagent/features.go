@@ -28,7 +28,7 @@ type wiring struct {
 // features lists every feature, in the order in which they declare their parameters.
 func features() []wiring {
 	var b thisBuild
-	return []wiring{b.diagnostics(), b.bulkData(), b.mqttStatus(), b.xmpp(), b.modules(), b.simulator()}
+	return []wiring{b.diagnostics(), b.bulkData(), b.mqttStatus(), b.xmpp(), b.modules(), b.usp(), b.simulator()}
 }
 
 // featureNames is like "diagnostics bulkdata", or "none" for the core.

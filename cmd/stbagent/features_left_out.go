@@ -26,6 +26,8 @@ func (leftOut) mqttStatus() wiring {
 
 func (leftOut) modules() wiring { return wiring{} }
 
+func (leftOut) usp() wiring { return wiring{} }
+
 func (leftOut) simulator() wiring {
 	return wiring{replaceBox: func(file *configs.File, _ *agent.Deps) error {
 		if file.Platform.Kind == configs.KindSimulated {

@@ -36,7 +36,7 @@ func isIn(path string, folders ...string) bool {
 }
 
 func features() []string {
-	return []string{"./agent/bulkdata", "./agent/diagnostics", "./agent/mqttstatus", "./agent/xmpp", "./agent/softwaremodules"}
+	return []string{"./agent/bulkdata", "./agent/diagnostics", "./agent/mqttstatus", "./agent/xmpp", "./agent/softwaremodules", "./agent/usp"}
 }
 
 // layer ranks a package of this module. It may import its own rank and those after it.
@@ -94,9 +94,10 @@ func TestServicesKnowNoProtocol(t *testing.T) {
 func TestOnlyProgramsImportFeatures(t *testing.T) {
 	for _, p := range list(t, "", "...") {
 		for _, imported := range p.imports {
-			owner, _, _ := strings.Cut(imported, "/internal/")
-			if isIn(imported, features()...) && !isIn(p.path, "./cmd", "./lab", "./test", owner) {
-				t.Errorf("%s must not import the feature %s", p.path, imported)
+			for _, feature := range features() {
+				if isIn(imported, feature) && !isIn(p.path, "./cmd", "./lab", "./test", feature) {
+					t.Errorf("%s must not import the feature %s", p.path, imported)
+				}
 			}
 		}
 	}
@@ -108,7 +109,8 @@ func TestEachTagLeavesItsFeatureOut(t *testing.T) {
 		"omit_bulkdata":    {"./agent/bulkdata"},
 		"omit_diagnostics": {"./agent/diagnostics"},
 		"omit_modules":     {"./agent/softwaremodules"},
-		"omit_mqttstatus":  {"./agent/mqttstatus", "github.com/eclipse/paho.golang/paho"},
+		"omit_mqttstatus":  {"./agent/mqttstatus"},
+		"omit_usp":         {"./agent/usp"},
 		"omit_xmpp":        {"./agent/xmpp", "mellium.im/sasl"},
 		"omit_simulator":   {"./platform/sim"},
 	} {
@@ -116,6 +118,29 @@ func TestEachTagLeavesItsFeatureOut(t *testing.T) {
 		for _, path := range gone {
 			if !slices.Contains(full.deps, path) || slices.Contains(reduced.deps, path) {
 				t.Errorf("%s must be in the full build, and not in one with %s", path, tag)
+			}
+		}
+	}
+}
+
+func TestUSPAndMQTTComeOnlyWithTheirFeatures(t *testing.T) {
+	for tags, gone := range map[string][]string{
+		"omit_usp":                 {"./agent/usp", "./internal/usp"},
+		"omit_usp,omit_mqttstatus": {"./internal/mqtt", "github.com/eclipse/paho.golang"},
+	} {
+		for _, dependency := range list(t, tags, "cmd/stbagent")[0].deps {
+			if isIn(dependency, gone...) {
+				t.Errorf("a build with %s depends on %s", tags, dependency)
+			}
+		}
+	}
+}
+
+func TestOnlyUSPKnowsItsMessages(t *testing.T) {
+	for _, p := range list(t, "", "agent/...") {
+		for _, dependency := range p.deps {
+			if isIn(dependency, "./internal/usp") && !isIn(p.path, "./agent/usp") {
+				t.Errorf("%s depends on %s", p.path, dependency)
 			}
 		}
 	}
@@ -129,11 +154,11 @@ func TestNothingOfTheLabOrTheTestsReachesTheAgent(t *testing.T) {
 	}
 }
 
-// lab/acstest is the exception: programs that embed the agent test against it.
+// lab/acstest and lab/usptest are the exceptions: programs that embed the agent test against them.
 func TestLabHoldsOnlyPartsOfStblab(t *testing.T) {
 	stblab := list(t, "", "cmd/stblab")[0]
 	for _, p := range list(t, "", "lab/...") {
-		if !slices.Contains(stblab.deps, p.path) && p.path != "./lab/acstest" {
+		if !slices.Contains(stblab.deps, p.path) && !isIn(p.path, "./lab/acstest", "./lab/usptest") {
 			t.Errorf("stblab does not use %s", p.path)
 		}
 	}
