@@ -1,0 +1,48 @@
+package wire
+
+// Get asks for the values of parameters.
+type Get struct {
+	Paths []string
+	// MaxDepth limits the levels of objects. Zero means all.
+	MaxDepth uint32
+}
+
+// GetResp has a result for each path of a Get.
+type GetResp struct{ Results []GetResult }
+
+// GetResult holds the objects that one path led to, or an error.
+type GetResult struct {
+	RequestedPath string
+	Code          Code
+	Message       string
+	Objects       []ResolvedObject
+}
+
+// ResolvedObject is an object with parameters, which are named relative to it.
+type ResolvedObject struct {
+	Path   string
+	Params Params
+}
+
+// GetInstances asks for the rows of tables.
+type GetInstances struct {
+	Paths          []string
+	FirstLevelOnly bool
+}
+
+// GetInstancesResp has a result for each path of a GetInstances.
+type GetInstancesResp struct{ Results []InstancesResult }
+
+// InstancesResult holds the rows that one path led to, or an error.
+type InstancesResult struct {
+	RequestedPath string
+	Code          Code
+	Message       string
+	Instances     []Instance
+}
+
+// Instance is a row of a table.
+type Instance struct {
+	Path       string
+	UniqueKeys Params
+}

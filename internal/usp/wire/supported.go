@@ -1,0 +1,121 @@
+package wire
+
+// GetSupportedProtocol asks which versions of USP an agent speaks.
+type GetSupportedProtocol struct{ ControllerVersions string }
+
+// GetSupportedProtocolResp lists them, with commas between.
+type GetSupportedProtocolResp struct{ AgentVersions string }
+
+// GetSupportedDM asks for the description of parts of the data model.
+type GetSupportedDM struct {
+	Paths                                                           []string
+	FirstLevelOnly                                                  bool
+	ReturnCommands, ReturnEvents, ReturnParams, ReturnUniqueKeySets bool
+}
+
+// GetSupportedDMResp has a result for each path of a GetSupportedDM.
+type GetSupportedDMResp struct{ Results []SupportedResult }
+
+// SupportedResult describes the objects that one path led to, or holds an error.
+type SupportedResult struct {
+	RequestedPath string
+	Code          Code
+	Message       string
+	DataModelURI  string
+	Objects       []SupportedObject
+}
+
+// SupportedObject describes an object, whose path has {i} for instance numbers.
+type SupportedObject struct {
+	Path            string
+	Access          ObjectAccess
+	IsMultiInstance bool
+	Commands        []SupportedCommand
+	Events          []SupportedEvent
+	Params          []SupportedParam
+	DivergentPaths  []string
+	UniqueKeySets   []UniqueKeySet
+}
+
+// SupportedParam describes a parameter.
+type SupportedParam struct {
+	Name        string
+	Access      ParamAccess
+	Type        ValueType
+	ValueChange ValueChangeType
+}
+
+// SupportedCommand describes a command.
+type SupportedCommand struct {
+	Name                  string
+	InputArgs, OutputArgs []string
+	Type                  CommandType
+}
+
+// SupportedEvent describes an event.
+type SupportedEvent struct {
+	Name string
+	Args []string
+}
+
+// UniqueKeySet names parameters that together tell a table's rows apart.
+type UniqueKeySet struct{ Names []string }
+
+// ObjectAccess says whether a controller may add and delete rows.
+type ObjectAccess uint8
+
+// The kinds of access to an object.
+const (
+	ObjectReadOnly ObjectAccess = iota
+	ObjectAddDelete
+	ObjectAddOnly
+	ObjectDeleteOnly
+)
+
+// ParamAccess says whether a controller may read and write a parameter.
+type ParamAccess uint8
+
+// The kinds of access to a parameter.
+const (
+	ParamReadOnly ParamAccess = iota
+	ParamReadWrite
+	ParamWriteOnly
+)
+
+// ValueType is the data type of a parameter.
+type ValueType uint8
+
+// The data types.
+const (
+	ValueUnknown ValueType = iota
+	ValueBase64
+	ValueBoolean
+	ValueDateTime
+	ValueDecimal
+	ValueHexBinary
+	ValueInt
+	ValueLong
+	ValueString
+	ValueUnsignedInt
+	ValueUnsignedLong
+)
+
+// ValueChangeType says whether changes of a parameter are notified.
+type ValueChangeType uint8
+
+// The answers to whether changes are notified.
+const (
+	ValueChangeUnknown ValueChangeType = iota
+	ValueChangeAllowed
+	ValueChangeWillIgnore
+)
+
+// CommandType says whether a command ends before it is answered.
+type CommandType uint8
+
+// The kinds of command.
+const (
+	CommandUnknown CommandType = iota
+	CommandSync
+	CommandAsync
+)
