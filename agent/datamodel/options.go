@@ -3,6 +3,7 @@ package datamodel
 // options are what a Model adds to each request that is made through it.
 type options struct {
 	caller   Caller
+	protocol Protocol
 	note     Change
 	wait     Wait
 	maxParts int
