@@ -151,7 +151,7 @@ func (a *Agent) addServices(client *httpclient.Client) {
 		Config: &config.Config, ConnectionRequests: config.ConnectionRequests, PollInterval: config.Notifications.PollInterval,
 		InformParameters: config.Vendor.InformParameters, EventParameters: a.eventParameters, WaitForReady: config.WaitForReady,
 		Serial: a.serial, BootID: bootID, Seed: deps.Seed, Box: deps.Box, Log: deps.Log,
-		Store: deps.Store, Model: a.model, WriteLock: a.writeLock, Transfers: a.transfers, Autonomous: a.autonomous, Power: a.power, Trials: a.trials,
+		Store: deps.Store, Model: a.model.For(datamodel.CWMP), WriteLock: a.writeLock, Transfers: a.transfers, Autonomous: a.autonomous, Power: a.power, Trials: a.trials,
 		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Lookup: deps.Lookup, ResolveGuarded: client.Guard.Resolve,
 		Proxy: client.Proxy, TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
 		OnReconfigure: func() { a.tellFeatures(feature.ApplySettings) },

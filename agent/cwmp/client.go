@@ -162,6 +162,9 @@ func New(deps Deps) *Client {
 
 // Declare adds Device.ManagementServer. and Device.GatewayInfo. to the data model.
 func (c *Client) Declare(device *datamodel.Object) {
+	if !device.IsFor(datamodel.CWMP) {
+		return
+	}
 	c.server.Declare(device)
 	c.requests.Declare(device)
 	device.Object("GatewayInfo", c.gateway.declare)

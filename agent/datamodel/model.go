@@ -66,10 +66,12 @@ type savedData struct {
 
 // New returns a model that keeps what is set in store.
 func New(store *state.Store, parts ...Part) *Model {
-	return &Model{
-		tree:    &tree{parts: parts, saved: state.SectionOf[savedData](store, "model")},
-		options: options{caller: Agent, maxParts: math.MaxInt},
-	}
+	shared := &tree{parts: parts, saved: state.SectionOf[savedData](store, "model")}
+	return shared.agentsView()
+}
+
+func (t *tree) agentsView() *Model {
+	return &Model{tree: t, options: options{caller: Agent, maxParts: math.MaxInt}}
 }
 
 // Add extends the tree. It must be called before the model is first walked.

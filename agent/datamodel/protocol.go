@@ -33,3 +33,9 @@ func OnlyFor(protocol Protocol, part Part) Part {
 		}
 	}
 }
+
+// lacks reports whether a child object is missing from the request's view whoever
+// declares it. Many Parts, and vendors too, add to CWMP's own object.
+func (o *Object) lacks(name string) bool {
+	return name == "ManagementServer" && o.path == RootPath && !o.IsFor(CWMP)
+}

@@ -144,7 +144,7 @@ func (o *Object) Object(name string, declare func(*Object)) {
 
 // enter visits a child object, and returns it if the walk goes inside.
 func (o *Object) enter(name string, kind Kind, editable *TableSpec) *Object {
-	if o.walk.hidden.has(o.path, name, ".") {
+	if o.walk.hidden.has(o.path, name, ".") || o.lacks(name) {
 		return nil
 	}
 	var matches []*selector

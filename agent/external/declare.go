@@ -30,9 +30,12 @@ func (v *Values) OptionalWritable(o *datamodel.Object, name string, spec datamod
 }
 
 // Trigger is Writable for a boolean that acts when it is set to true. It always
-// reads false, whatever is published or written.
+// reads false, whatever is published or written. USP has a command in its place.
 func (v *Values) Trigger(o *datamodel.Object, name string) {
-	v.declare(o, name, datamodel.Spec{Type: datamodel.Boolean}, "false", form{writable: true, trigger: true})
+	o.TriggerCommand(name)
+	if o.IsFor(datamodel.CWMP) {
+		v.declare(o, name, datamodel.Spec{Type: datamodel.Boolean}, "false", form{writable: true, trigger: true})
+	}
 }
 
 // form says how a parameter was declared.

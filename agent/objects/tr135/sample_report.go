@@ -50,7 +50,10 @@ func (r *report) load() *report {
 func (r *report) declareControls(o *datamodel.Object) {
 	writer := &r.sampler.writer
 	o.Settings(writer, sampleEnable, sampleInterval, reportSamples, fetchSamples, timeReference)
-	o.Live("ForceSample", boolean, "false", writer)
+	o.TriggerCommand("ForceSample")
+	if o.IsFor(datamodel.CWMP) {
+		o.Live("ForceSample", boolean, "false", writer)
+	}
 	read := func() (report, error) { return *r.load(), nil }
 	datamodel.Group(o, read, func(loaded report) {
 		o.Value("SampleState", sampleState, loaded.state)

@@ -51,6 +51,8 @@ const (
 	always
 	// someRows marks an object that a profile needs only in the rows of its kind.
 	someRows
+	// command marks an object that USP has as a command, with its one parameter as the input.
+	command
 	// vendor marks an object or a parameter whose name takes the vendor prefix.
 	vendor
 

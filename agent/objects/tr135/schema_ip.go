@@ -35,7 +35,7 @@ var ipFrontEnd = object{"IP", someRows | iptv, []param{
 		{"DestinationPort", &sixteenBits, iptv},
 		{"URI", &text256, iptv},
 	}, nil},
-	{"ServiceConnect", iptv, []param{
+	{"ServiceConnect", iptv | command, []param{
 		{"URI", &text256, iptv | mustWrite},
 	}, nil},
 }}

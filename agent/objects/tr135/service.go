@@ -123,11 +123,11 @@ func (s *service) declare(o *datamodel.Object, at *object, device hardware) {
 
 func (s *service) declareParam(o *datamodel.Object, here string, p *param, measured readings) {
 	name := s.nameOf(p.name, p.traits)
-	if !o.Wants(name) {
-		return
-	}
 	if p.traits.has(trigger) {
 		s.external.Trigger(o, name)
+		return
+	}
+	if !o.Wants(name) {
 		return
 	}
 	value, known := s.fixed.Value(here, name)
@@ -151,7 +151,10 @@ func (s *service) declareParam(o *datamodel.Object, here string, p *param, measu
 
 func (s *service) declareObject(o *datamodel.Object, here string, at *object, device hardware) {
 	name := s.nameOf(at.name, at.traits)
-	if !o.Wants(name) {
+	if at.traits.has(command) {
+		o.InputCommand(name, datamodel.Definition{Path: at.params[0].name, Spec: *at.params[0].spec})
+	}
+	if !o.Wants(name) || at.traits.has(command) && !o.IsFor(datamodel.CWMP) {
 		return
 	}
 	if device != nil && !device.has(o, at) {

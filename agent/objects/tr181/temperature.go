@@ -56,7 +56,10 @@ func (s *sensors) declareSensor(o *datamodel.Object, sensor uint32) {
 	o.AliasBy("Name")
 	enable := datamodel.BoolSetting("Enable", true)
 	o.Settings(&s.resetter, enable)
-	o.Live("Reset", boolean(), "false", &s.resetter)
+	o.TriggerCommand("Reset")
+	if o.IsFor(datamodel.CWMP) {
+		o.Live("Reset", boolean(), "false", &s.resetter)
+	}
 	group(o, func() string { return s.System.SensorName(sensor) }, func(name string) { o.String("Name", name) })
 
 	enabled := enable.In(o)
