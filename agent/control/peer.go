@@ -82,6 +82,7 @@ func (p *peer) serve(ctx context.Context) {
 			if verb == "claim" {
 				p.replay(ctx)
 			}
+			p.afterRequest()
 		}
 		p.clients.mark(p, p.useBetweenRequests())
 	}

@@ -249,3 +249,16 @@ func FuzzWords(f *testing.F) {
 		}
 	})
 }
+
+// The daemon returns a request's memory when it hears of the request's end.
+func TestEndOfEachRequestIsReported(t *testing.T) {
+	r := newRig(t)
+	client := r.connect(true)
+	client.say("inform").hear("ok")
+	client.say("nonsense").hear("error *")
+	client.Close()
+	r.server.running.Wait()
+	if got := r.served.Load(); got != 2 {
+		t.Errorf("heard of %d requests, want 2", got)
+	}
+}

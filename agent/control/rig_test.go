@@ -9,6 +9,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,6 +26,7 @@ const acsURL = "https://acs.example.net/cwmp"
 type fakeAgent struct {
 	model    *datamodel.Model
 	external external.Values
+	served   atomic.Int32
 
 	mu    sync.Mutex
 	calls []string
@@ -110,7 +112,7 @@ func newRig(t *testing.T) *rig { return newRigOn(t, state.InMemory()) }
 
 func newRigOn(t *testing.T, store *state.Store) *rig {
 	agent := newFakeAgent(store)
-	r := &rig{agent, t, newServer(agent, slog.New(slog.DiscardHandler))}
+	r := &rig{agent, t, newServer(agent, slog.New(slog.DiscardHandler), func() { agent.served.Add(1) })}
 	t.Cleanup(r.server.running.Wait)
 	return r
 }

@@ -13,18 +13,21 @@ import (
 type server struct {
 	backend Backend
 	log     *slog.Logger
-	busy    busyState
-	clients clients
-	running sync.WaitGroup
+	// afterRequest is Serve's.
+	afterRequest func()
+	busy         busyState
+	clients      clients
+	running      sync.WaitGroup
 }
 
-func newServer(backend Backend, log *slog.Logger) *server {
-	return &server{backend: backend, log: log, busy: busyState{report: backend.SetBusy}}
+func newServer(backend Backend, log *slog.Logger, afterRequest func()) *server {
+	return &server{backend: backend, log: log, afterRequest: afterRequest, busy: busyState{report: backend.SetBusy}}
 }
 
 // Serve answers clients until ctx ends, and returns once they are all gone.
-func (s *Socket) Serve(ctx context.Context, backend Backend) {
-	server := newServer(backend, s.log)
+// afterRequest is called once a request has been answered and holds no memory.
+func (s *Socket) Serve(ctx context.Context, backend Backend, afterRequest func()) {
+	server := newServer(backend, s.log, afterRequest)
 	for conn := s.next(ctx); conn != nil; conn = s.next(ctx) {
 		server.admit(ctx, conn, isOwner(conn))
 	}

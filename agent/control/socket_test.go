@@ -27,7 +27,7 @@ func serveIn(t *testing.T, runDir string, config Config) *fakeAgent {
 	go func() {
 		defer close(done)
 		defer socket.Close()
-		socket.Serve(t.Context(), agent)
+		socket.Serve(t.Context(), agent, func() {})
 	}()
 	t.Cleanup(func() {
 		<-done

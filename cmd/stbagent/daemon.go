@@ -85,7 +85,7 @@ func (d *daemon) runAgent(ctx context.Context) error {
 		return err
 	}
 	stopStarting()
-	stopServing := background(ctx, func(ctx context.Context) { d.socket.Serve(ctx, box) })
+	stopServing := background(ctx, func(ctx context.Context) { d.socket.Serve(ctx, box, d.deps.OnIdle) })
 	defer stopServing()
 	stopChecking := d.watchdog.Require(livenessChecks(box)...)
 	defer stopChecking()

@@ -35,7 +35,7 @@ type memoryTuner struct {
 	started      sync.Once
 	// allocatedAtCleanUp is the runtime's total of allocated bytes at the last clean-up.
 	allocatedAtCleanUp uint64
-	// allocatedAtIdle is that total when the run loop was last idle.
+	// allocatedAtIdle is that total at the last call of idle.
 	allocatedAtIdle uint64
 	// liveAtCleanUp is the heap that the last clean-up had to leave.
 	liveAtCleanUp uint64
@@ -78,7 +78,8 @@ func (m *memoryTuner) busy() {
 	m.cleanUpTimer.Reset(cleanUpDelay)
 }
 
-// idle is called when the run loop has nothing left to do.
+// idle is called when the run loop has nothing left to do, and after each request
+// on the control socket.
 func (m *memoryTuner) idle() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -116,9 +117,9 @@ func (m *memoryTuner) cleanUp() {
 }
 
 // pauseCollector leaves one cause for a collection: growth by idleHeadroom. That
-// shows any work, including what the run loop never sees, such as a command on
-// the control socket. Go has no callback for a collection, so busy is attached to
-// an object that is garbage from the start.
+// shows any work, including what the run loop never sees, such as a
+// diagnostic. Go has no callback for a collection, so busy is attached to an
+// object that is garbage from the start.
 func (m *memoryTuner) pauseCollector() {
 	inUse := m.stats.Sys - m.stats.HeapReleased
 	debug.SetMemoryLimit(int64(inUse) + idleHeadroom)
