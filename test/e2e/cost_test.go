@@ -145,53 +145,9 @@ func setCode(round int) soap.Message {
 
 // The Cost benchmarks print rows of docs/benchmarks.md. Run them with -benchtime 1x.
 
-func BenchmarkCostMemory(b *testing.B) {
-	for _, scheme := range []string{"HTTP", "TLS"} {
-		c := newCostBench(b, "linux-386", scheme == "TLS")
-		c.boot()
-		for range 99 {
-			c.requestSession()
-		}
-		time.Sleep(2 * afterCleanUp)
-		row("Idle RssAnon after 100 sessions, 386, "+scheme, "%d kB", c.procTotal("status", "RssAnon:"))
-		c.call(5, func(int) soap.Message { return &soap.GetParameterNames{} })
-		c.call(5, readAll)
-		c.call(5, setCode)
-		row("Peak RSS with full refreshes and sets, 386, "+scheme, "%d kB", c.procTotal("status", "VmHWM:"))
-		if scheme == "TLS" {
-			time.Sleep(2 * afterCleanUp)
-			before := c.wakeUps()
-			time.Sleep(20 * time.Second)
-			row("Wake-ups in 20 s idle", "%d", c.wakeUps()-before)
-		}
-	}
-}
-
-func BenchmarkCostSession(b *testing.B) {
-	c := newCostBench(b, "linux-amd64", false)
-	row("Start to first Inform, with the first state write", "%s", ms(median(25, func(int) time.Duration { return c.boot() })))
-	row("Connection request to Inform", "%s", ms(median(101, func(int) time.Duration { took, _ := c.requestSession(); return took })))
-
-	c.requestSession(setValues(server+"PeriodicInformEnable", "1", server+"PeriodicInformInterval", "1"))
-	<-c.acs.responseTimes
-	c.finishSession()
-	time.Sleep(afterCleanUp)
-	const sessions = 20
-	before, saved := c.cpu(), c.procTotal("io", "write_bytes:")
-	for range sessions {
-		c.finishSession()
-	}
-	time.Sleep(afterCleanUp)
-	row("CPU for a periodic session, clean-up included", "%s", ms((c.cpu()-before)/sessions))
-	row("Bytes written to storage by 20 periodic sessions", "%d", c.procTotal("io", "write_bytes:")-saved)
-}
-
 func BenchmarkCostRequests(b *testing.B) {
 	c := newCostBench(b, "linux-amd64", false)
 	c.boot()
-	took, reply := c.call(25, readAll)
-	count := len(reply.(*soap.GetParameterValuesResponse).ParameterList)
-	row("Whole-tree read with live values", "%.2f µs a parameter (%d in %s)", took.Seconds()*1e6/float64(count), count, ms(took))
 	for _, rpc := range []struct {
 		name    string
 		request func(int) soap.Message
@@ -202,7 +158,6 @@ func BenchmarkCostRequests(b *testing.B) {
 		{"GetParameterNames, whole tree", func(int) soap.Message { return &soap.GetParameterNames{} }},
 		{"GetParameterAttributes, whole tree", func(int) soap.Message { return &soap.GetParameterAttributes{ParameterNames: []string{""}} }},
 		{"GetRPCMethods", func(int) soap.Message { return &soap.GetRPCMethods{} }},
-		{"SetParameterValues, one, synced", setCode},
 		{"SetParameterAttributes, one, synced", func(round int) soap.Message {
 			return &soap.SetParameterAttributes{ParameterList: []soap.AttributeChange{{Name: server + "URL", NotificationChange: true, Notification: round % 2}}}
 		}},

@@ -22,7 +22,7 @@ const releasedCommit = "712df7a"
 
 // releasedSource unpacks the released commit. A source archive or a shallow
 // clone does not have it, so there the test is skipped even in CI.
-func releasedSource(t *testing.T) string {
+func releasedSource(t testing.TB) string {
 	t.Helper()
 	if exec.Command("git", "cat-file", "-e", releasedCommit+"^{commit}").Run() != nil {
 		t.Skipf("git has no commit %s; fetch the whole history to test against that release", releasedCommit)

@@ -9,14 +9,19 @@ import (
 	"github.com/stbagent/stbagent/internal/testkit/reference"
 )
 
-func TestSessionOnOtherCPUs(t *testing.T) {
-	for target, emulator := range map[string][]string{
+// emulators gives the command that runs each target's binary on this machine.
+func emulators() map[string][]string {
+	return map[string][]string{
 		"linux-armv5":  {"qemu-arm-static", "-cpu", "arm926"},
 		"linux-armv7":  {"qemu-arm-static", "-cpu", "cortex-a9"},
 		"linux-arm64":  {"qemu-aarch64-static", "-cpu", "cortex-a53"},
 		"linux-mips":   {"qemu-mips-static", "-cpu", "24Kc"}, // It has no FPU.
 		"linux-mipsle": {"qemu-mipsel-static", "-cpu", "24Kc"},
-	} {
+	}
+}
+
+func TestSessionOnOtherCPUs(t *testing.T) {
+	for target, emulator := range emulators() {
 		t.Run(target, func(t *testing.T) {
 			reference.Program(t, emulator[0])
 			t.Run("this build", func(t *testing.T) { completeEmulatedSessions(t, emulator, distributed(t, target)) })
