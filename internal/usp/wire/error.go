@@ -86,3 +86,40 @@ type Fault struct {
 }
 
 func (f *Fault) Error() string { return f.Message }
+
+func (e *Error) fields(c *coder) {
+	fixed32(c, 1, &e.Code)
+	c.string(2, &e.Message)
+	list(c, 3, &e.ParamErrs, (*PathError).fields)
+}
+
+func (e *PathError) fields(c *coder) { c.pathAndError(&e.Path, &e.Code, &e.Message) }
+
+// pathAndError handles the three fields with which many results begin.
+func (c *coder) pathAndError(path *string, code *Code, message *string) {
+	c.string(1, path)
+	fixed32(c, 2, code)
+	c.string(3, message)
+}
+
+func (f *Failure) fields(c *coder) {
+	fixed32(c, 1, &f.Code)
+	c.string(2, &f.Message)
+}
+
+// outcome handles a oneof of a failure and a success, which are neighbouring fields.
+func (c *coder) outcome(failure **Failure, failureField, successField number, success func(*coder)) {
+	if c.failed(failure, failureField, successField) {
+		c.message(failureField, (*failure).fields)
+	} else {
+		c.message(successField, success)
+	}
+}
+
+// failed reports which member such a oneof has. When it reads a failure, it makes an empty one to fill.
+func (c *coder) failed(failure **Failure, failureField, successField number) bool {
+	if c.reading && c.oneof(min(failureField, successField), max(failureField, successField)) == failureField {
+		*failure = new(Failure)
+	}
+	return *failure != nil
+}

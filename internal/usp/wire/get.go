@@ -46,3 +46,37 @@ type Instance struct {
 	Path       string
 	UniqueKeys Params
 }
+
+func (g *Get) fields(c *coder) {
+	c.strings(1, &g.Paths)
+	fixed32(c, 2, &g.MaxDepth)
+}
+
+func (g *GetResp) fields(c *coder) { list(c, 1, &g.Results, (*GetResult).fields) }
+
+func (r *GetResult) fields(c *coder) {
+	c.pathAndError(&r.RequestedPath, &r.Code, &r.Message)
+	list(c, 4, &r.Objects, (*ResolvedObject).fields)
+}
+
+func (o *ResolvedObject) fields(c *coder) {
+	c.string(1, &o.Path)
+	c.params(2, &o.Params)
+}
+
+func (g *GetInstances) fields(c *coder) {
+	c.strings(1, &g.Paths)
+	c.bool(2, &g.FirstLevelOnly)
+}
+
+func (g *GetInstancesResp) fields(c *coder) { list(c, 1, &g.Results, (*InstancesResult).fields) }
+
+func (r *InstancesResult) fields(c *coder) {
+	c.pathAndError(&r.RequestedPath, &r.Code, &r.Message)
+	list(c, 4, &r.Instances, (*Instance).fields)
+}
+
+func (i *Instance) fields(c *coder) {
+	c.string(1, &i.Path)
+	c.params(2, &i.UniqueKeys)
+}

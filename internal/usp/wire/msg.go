@@ -8,7 +8,10 @@ type Msg struct {
 }
 
 // Body is a pointer to a request, such as Get, to a response, such as GetResp, or to an Error.
-type Body interface{ Type() MsgType }
+type Body interface {
+	Type() MsgType
+	fields(*coder)
+}
 
 // MsgType is the kind of a message.
 type MsgType uint8
@@ -39,16 +42,6 @@ const (
 	TypeDeregister
 	TypeDeregisterResp
 )
-
-// IsRequest reports whether a message of this kind asks for something.
-func (t MsgType) IsRequest() bool {
-	switch t {
-	case TypeGet, TypeGetSupportedDM, TypeGetInstances, TypeSet, TypeAdd, TypeDelete, TypeOperate, TypeNotify,
-		TypeGetSupportedProtocol, TypeRegister, TypeDeregister:
-		return true
-	}
-	return false
-}
 
 // Param is an entry of one of the schema's maps: a parameter, a key or an argument.
 type Param struct{ Name, Value string }
@@ -98,3 +91,15 @@ func (*Register) Type() MsgType                 { return TypeRegister }
 func (*RegisterResp) Type() MsgType             { return TypeRegisterResp }
 func (*Deregister) Type() MsgType               { return TypeDeregister }
 func (*DeregisterResp) Type() MsgType           { return TypeDeregisterResp }
+
+func (*Register) fields(*coder)       {}
+func (*RegisterResp) fields(*coder)   {}
+func (*Deregister) fields(*coder)     {}
+func (*DeregisterResp) fields(*coder) {}
+
+func (c *coder) params(field number, p *Params) { list(c, field, p, (*Param).fields) }
+
+func (p *Param) fields(c *coder) {
+	c.string(1, &p.Name)
+	c.string(2, &p.Value)
+}

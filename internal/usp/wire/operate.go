@@ -19,3 +19,22 @@ type OperateResult struct {
 	RequestPath string
 	OutputArgs  Params
 }
+
+func (o *Operate) fields(c *coder) {
+	c.string(1, &o.Command)
+	c.string(2, &o.CommandKey)
+	c.bool(3, &o.SendResp)
+	c.params(4, &o.InputArgs)
+}
+
+func (o *OperateResp) fields(c *coder) { list(c, 1, &o.Results, (*OperateResult).fields) }
+
+func (r *OperateResult) fields(c *coder) {
+	const fieldRequestPath, fieldOutputArgs, fieldCommandFailure = 2, 3, 4
+	c.string(1, &r.ExecutedCommand)
+	if c.reading && c.oneof(fieldRequestPath, fieldCommandFailure) == fieldRequestPath || r.Failure == nil && r.RequestPath != "" {
+		c.string(fieldRequestPath, &r.RequestPath)
+		return
+	}
+	c.outcome(&r.Failure, fieldCommandFailure, fieldOutputArgs, func(c *coder) { c.params(1, &r.OutputArgs) })
+}

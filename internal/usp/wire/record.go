@@ -18,7 +18,10 @@ type Record struct {
 
 // RecordBody is a *Msg, which travels without a session context, or a pointer to
 // WebSocketConnect, MQTTConnect, STOMPConnect, UDSConnect, Disconnect or SessionContext.
-type RecordBody interface{ recordField() int }
+type RecordBody interface {
+	recordField() number
+	fields(*coder)
+}
 
 // WebSocketConnect is an agent's first record on a WebSocket.
 type WebSocketConnect struct{}
@@ -52,11 +55,3 @@ type STOMPConnect struct{}
 
 // UDSConnect is an agent's first record on a Unix socket.
 type UDSConnect struct{}
-
-func (*Msg) recordField() int              { return 7 }
-func (*SessionContext) recordField() int   { return 8 }
-func (*WebSocketConnect) recordField() int { return 9 }
-func (*MQTTConnect) recordField() int      { return 10 }
-func (*STOMPConnect) recordField() int     { return 11 }
-func (*Disconnect) recordField() int       { return 12 }
-func (*UDSConnect) recordField() int       { return 13 }

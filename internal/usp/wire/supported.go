@@ -119,3 +119,55 @@ const (
 	CommandSync
 	CommandAsync
 )
+
+func (g *GetSupportedProtocol) fields(c *coder)     { c.string(1, &g.ControllerVersions) }
+func (g *GetSupportedProtocolResp) fields(c *coder) { c.string(1, &g.AgentVersions) }
+
+func (g *GetSupportedDM) fields(c *coder) {
+	c.strings(1, &g.Paths)
+	c.bool(2, &g.FirstLevelOnly)
+	c.bool(3, &g.ReturnCommands)
+	c.bool(4, &g.ReturnEvents)
+	c.bool(5, &g.ReturnParams)
+	c.bool(6, &g.ReturnUniqueKeySets)
+}
+
+func (g *GetSupportedDMResp) fields(c *coder) { list(c, 1, &g.Results, (*SupportedResult).fields) }
+
+func (r *SupportedResult) fields(c *coder) {
+	c.pathAndError(&r.RequestedPath, &r.Code, &r.Message)
+	c.string(4, &r.DataModelURI)
+	list(c, 5, &r.Objects, (*SupportedObject).fields)
+}
+
+func (o *SupportedObject) fields(c *coder) {
+	c.string(1, &o.Path)
+	enum(c, 2, &o.Access, ObjectDeleteOnly)
+	c.bool(3, &o.IsMultiInstance)
+	list(c, 4, &o.Commands, (*SupportedCommand).fields)
+	list(c, 5, &o.Events, (*SupportedEvent).fields)
+	list(c, 6, &o.Params, (*SupportedParam).fields)
+	c.strings(7, &o.DivergentPaths)
+	list(c, 8, &o.UniqueKeySets, (*UniqueKeySet).fields)
+}
+
+func (p *SupportedParam) fields(c *coder) {
+	c.string(1, &p.Name)
+	enum(c, 2, &p.Access, ParamWriteOnly)
+	enum(c, 3, &p.Type, ValueUnsignedLong)
+	enum(c, 4, &p.ValueChange, ValueChangeWillIgnore)
+}
+
+func (s *SupportedCommand) fields(c *coder) {
+	c.string(1, &s.Name)
+	c.strings(2, &s.InputArgs)
+	c.strings(3, &s.OutputArgs)
+	enum(c, 4, &s.Type, CommandAsync)
+}
+
+func (e *SupportedEvent) fields(c *coder) {
+	c.string(1, &e.Name)
+	c.strings(2, &e.Args)
+}
+
+func (k *UniqueKeySet) fields(c *coder) { c.strings(1, &k.Names) }
