@@ -15,8 +15,8 @@ const RootPath = "Device."
 const MaxPathLength = 256
 
 // Path is the syntax of a name in the tree, and the only code that knows it.
-// An object's path ends in a dot, a command's in "()", and a parameter's in
-// neither. The empty path stands for the whole tree. Requests and results hold
+// An object's path ends in a dot, a command's in "()", an event's in "!", and a
+// parameter's in none of these. The empty path stands for the whole tree. Requests and results hold
 // paths as plain text, as they are sent and stored.
 type Path string
 
@@ -73,6 +73,15 @@ func RowPath(table string, number uint32) string {
 
 // IsObject reports whether the path names an object, and so selects a subtree.
 func (p Path) IsObject() bool { return p == "" || p[len(p)-1] == '.' }
+
+// IsCommand reports whether the path names a command.
+func (p Path) IsCommand() bool { return strings.HasSuffix(string(p), "()") }
+
+// IsEvent reports whether the path names an event.
+func (p Path) IsEvent() bool { return strings.HasSuffix(string(p), "!") }
+
+// IsParam reports whether the path names a parameter.
+func (p Path) IsParam() bool { return !p.IsObject() && !p.IsCommand() && !p.IsEvent() }
 
 // IsRooted reports whether the path begins at the root object.
 func (p Path) IsRooted() bool { return strings.HasPrefix(string(p), RootPath) }

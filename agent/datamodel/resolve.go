@@ -10,7 +10,7 @@ import (
 func (m *Model) Resolve(ctx context.Context, paths ...string) (exact []string) {
 	listed := map[string]bool{}
 	list := func(path string) {
-		if !listed[path] {
+		if !listed[path] && m.mayRead(path) {
 			listed[path] = true
 			exact = append(exact, path)
 		}
@@ -20,6 +20,7 @@ func (m *Model) Resolve(ctx context.Context, paths ...string) (exact []string) {
 		param:   func(p *Param) { list(p.Path) },
 		object:  func(o *Object) { list(o.path) },
 		command: func(path string, _ Command) { list(path) },
+		event:   func(path string, _ Event) { list(path) },
 	})
 	return exact
 }
@@ -46,7 +47,7 @@ type selector struct {
 	// below has the rest of each path that leads through here, until unfold.
 	below []string
 
-	// A leaf is a parameter or a command.
+	// A leaf is a parameter, a command or an event.
 	wantLeaf, wantSubtree bool
 	// hasAlias is set if one of the children is an alias.
 	hasAlias bool

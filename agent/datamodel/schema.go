@@ -12,6 +12,7 @@ const (
 	RowKind
 	ParamKind
 	CommandKind
+	EventKind
 )
 
 // Node is one name of the schema.
@@ -34,6 +35,7 @@ type Node struct {
 	// Keys are a row's.
 	Keys    []Key
 	Command *Command
+	Event   *Event
 }
 
 // Schema lists what can exist at and below paths, whether or not this box has
@@ -41,9 +43,24 @@ type Node struct {
 // paths name by number, unless its rows are fixed and have other numbers.
 // The nodes found stand even if a path is unknown.
 func (m *Model) Schema(ctx context.Context, paths ...string) ([]Node, error) {
+	return m.schema(ctx, paths, &walk{schema: true})
+}
+
+// Nodes returns, by path, the nodes of the schema that paths name and that the caller may read.
+func (m *Model) Nodes(ctx context.Context, paths ...string) map[string]Node {
+	nodes, _ := m.schema(ctx, paths, &walk{schema: true, depth: noLevel}) // An unknown path has no node.
+	byPath := make(map[string]Node, len(nodes))
+	for _, node := range nodes {
+		if m.mayRead(node.Path) {
+			byPath[node.Path] = node
+		}
+	}
+	return byPath
+}
+
+func (m *Model) schema(ctx context.Context, paths []string, w *walk) ([]Node, error) {
 	var nodes []Node
 	position := map[string]int{}
-	w := &walk{schema: true}
 	// Several Parts, or several fixed rows, can declare one name.
 	add := func(node Node) {
 		if i, listed := position[node.Path]; listed {
@@ -64,6 +81,7 @@ func (m *Model) Schema(ctx context.Context, paths ...string) ([]Node, error) {
 		add(Node{Path: p.Path, Kind: ParamKind, Spec: p.Spec, Writable: p.Writable(), Publishable: p.Publishable, Claimable: p.Claimable, HasHook: p.HasHook()})
 	}
 	w.command = func(path string, command Command) { add(Node{Path: path, Kind: CommandKind, Command: &command}) }
+	w.event = func(path string, event Event) { add(Node{Path: path, Kind: EventKind, Event: &event}) }
 	w.key = func(row *Object, key Key) {
 		if i, listed := position[row.path]; listed {
 			nodes[i].Keys = append(nodes[i].Keys, key)

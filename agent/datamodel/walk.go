@@ -14,6 +14,7 @@ type walk struct {
 	param   func(*Param)
 	object  func(*Object)
 	command func(path string, command Command)
+	event   func(path string, event Event)
 	key     func(row *Object, key Key)
 	// aliased gets each row that has a ChosenAlias, and the column that it follows.
 	aliased func(row *Object, column string)
@@ -82,6 +83,9 @@ func (o *Object) Path() string { return o.path }
 
 // Context ends when the request that is being served does.
 func (o *Object) Context() context.Context { return o.walk.ctx }
+
+// Caller is who makes the request.
+func (o *Object) Caller() Caller { return o.walk.model.caller }
 
 // Wait says how long the request waits for a slow source.
 func (o *Object) Wait() Wait { return o.walk.model.wait }
@@ -175,7 +179,7 @@ func (o *Object) enter(name string, kind Kind, editable *TableSpec) *Object {
 	return child
 }
 
-// selected reports whether the request takes the named parameter or command, and
+// selected reports whether the request takes the named parameter, command or event, and
 // notes that it exists.
 func (o *Object) selected(name string) bool {
 	if o.walk.hidden.has(o.path, name, "") {
@@ -207,7 +211,7 @@ func (o *Object) visit(name string, p Param) {
 	if p.Secret {
 		p.Value = ""
 	}
-	if w.param != nil && w.model.caller.Permit(Read, p.Path) == nil {
+	if w.param != nil && w.model.mayRead(p.Path) {
 		w.current = p
 		w.param(&w.current)
 	}

@@ -1,0 +1,74 @@
+package search
+
+import (
+	"context"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/internal/usp/wire"
+)
+
+// ResolveAll returns, for each path, the objects, parameters, commands or events that it
+// names at present, with instance numbers. An object stands for itself, not for its subtree.
+// missing is as for Explain.
+func ResolveAll(ctx context.Context, model *datamodel.Model, paths []Path, missing wire.Code) []Result {
+	results := Expand(ctx, model, paths)
+	var patterns []string
+	var index Index[int]
+	for i, result := range results {
+		patterns = append(patterns, result.Paths...)
+		for _, pattern := range result.Paths {
+			index.Add(pattern, i)
+		}
+	}
+	found := make([][]string, len(paths))
+	for _, exact := range model.Resolve(ctx, patterns...) {
+		for i, below := range index.Covering(exact) {
+			if below == "" {
+				found[i] = append(found[i], exact)
+			}
+		}
+	}
+	var empty []int
+	for i := range results {
+		if found[i] == nil && results[i].Err == nil {
+			empty = append(empty, i)
+		}
+	}
+	Explain(ctx, model, paths, empty, results, missing)
+	for i := range results {
+		results[i].Paths = found[i]
+	}
+	return results
+}
+
+// Resolve parses one path and returns what it names, as ResolveAll does. A search may
+// match nothing, but any other path that names nothing is an error.
+func Resolve(ctx context.Context, model *datamodel.Model, text string) ([]string, *wire.Error) {
+	path, err := Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	result := ResolveAll(ctx, model, []Path{path}, wire.ObjectDoesNotExist)[0]
+	return result.Paths, result.Err
+}
+
+// Cover returns an index that has, under all that each path covers at present, that path's
+// position in paths. A wildcard or a subtree also covers rows that are yet to come or have
+// gone. The model is read only for expressions and references, and an invalid path covers nothing.
+func Cover(ctx context.Context, model *datamodel.Model, paths []Path) *Index[int] {
+	index := &Index[int]{}
+	for i, result := range Expand(ctx, model, paths) {
+		for _, pattern := range result.Paths {
+			index.Add(pattern, i)
+		}
+	}
+	return index
+}
+
+// Covers reports whether the path names exact, or an object above it. For many paths, use Cover.
+func (p Path) Covers(ctx context.Context, model *datamodel.Model, exact string) bool {
+	return p.MayCover(exact) && Cover(ctx, model, []Path{p}).Covers(exact)
+}
+
+// NeedsReading reports whether what the path covers depends on values, as it does with an expression or a reference.
+func (p Path) NeedsReading() bool { return p.steps != nil }
