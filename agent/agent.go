@@ -10,8 +10,8 @@ package agent
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
-	"net/netip"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -57,6 +57,8 @@ type Agent struct {
 	progress   *progress.Reporter
 	cwmp       *cwmp.Client
 	features   []Feature
+	// manager is nil on a box without USP controllers.
+	manager feature.Manager
 
 	// writeLock is held by whoever changes settings. CWMP holds it for a whole
 	// session, so that the ACS never sees them change under it (TR-069 3.7.1.1).
@@ -65,6 +67,8 @@ type Agent struct {
 	// lifetime is Run's context, and nil before Run.
 	lifetime atomic.Pointer[context.Context]
 	busy     atomic.Bool
+	// unanswered counts the controllers' writes whose answers are still to be sent.
+	unanswered atomic.Int32
 }
 
 // New identifies the box, waiting for a source that errs, and assembles its
@@ -93,7 +97,7 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 	a.writeLock.TryAcquire(1)
 	a.model.Subscribe(a.logUpdate) // The agent lasts as long as the model.
 
-	guard := httpclient.Guard{Dial: deps.Dial, Lookup: deps.Lookup, ACS: func() netip.Addr { return a.cwmp.ACSAddress() }}
+	guard := httpclient.Guard{Dial: deps.Dial, Lookup: deps.Lookup, ACS: a.operatorAddress}
 	client := &httpclient.Client{Guard: guard, Proxy: acsProxy, TLS: deps.TLS}
 	a.addServices(client)
 	if err := a.addFeatures(client); err != nil {
@@ -139,12 +143,13 @@ func (a *Agent) addServices(client *httpclient.Client) {
 	})
 	a.trials = trial.New(trial.Deps{
 		Store: deps.Store, Model: a.model, Clock: deps.Box, Log: deps.Log, OUI: string(config.Device.OUI), Timeout: config.Vendor.NetworkTimeout,
-		BootID:            bootID,
-		ReportedBoot:      func() string { return a.cwmp.ReportedBoot() },
-		ShutdownIsPending: a.power.ShutdownIsPending,
-		Call:              func() { a.cwmp.TestNetworkChange() },
-		ReportUndone:      func() { a.cwmp.ReportNetworkUndone() },
-		RetryReport:       func() { a.cwmp.RetryEvents() },
+		BootID:       bootID,
+		ReportedBoot: func() string { return a.cwmp.ReportedBoot() },
+		MustWait:     a.networkMustStay,
+		Call:         a.callManagers,
+		Controllers:  a.controllerAttempts,
+		ReportUndone: func() { a.cwmp.ReportNetworkUndone() },
+		RetryReport:  a.retryManagers,
 	})
 	a.autonomous = a.newAutonomous(bootID)
 	a.cwmp = cwmp.New(cwmp.Deps{
@@ -168,6 +173,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		Transfers: a.transfers, Runner: deps.Runner, Modules: config.Transfers.Modules, ReportReady: a.cwmp.TransferCompleted,
 		Jitter: a.cwmp.Jitter, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
 		ConnectionRequests: a.cwmp.ConnectionRequests(), WorkEnded: a.cwmp.Recheck,
+		Write: a.writeAndAnswer, Proxy: client.Proxy,
 	}
 	for _, construct := range deps.Features {
 		made, err := construct(host)
@@ -178,7 +184,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 			a.features = append(a.features, made)
 		}
 	}
-	return a.joinModules()
+	return errors.Join(a.joinManager(), a.joinModules())
 }
 
 func (a *Agent) addObjects(ctx context.Context) (err error) {

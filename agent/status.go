@@ -2,6 +2,7 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/status"
@@ -14,6 +15,15 @@ type Status = status.Status
 // Status never waits for a session.
 func (a *Agent) Status() Status {
 	s := a.cwmp.Status()
+	if a.manager != nil {
+		s.Controllers = a.manager.Controllers()
+	}
+	if s.NoACS {
+		s.Connected = slices.ContainsFunc(s.Controllers, func(c status.Controller) bool { return c.Connected })
+		if !s.Connected {
+			s.Reason = "no controller is in reach"
+		}
+	}
 	s.Version = a.deps.Version
 	s.Serial = a.serial
 	s.Standby, _ = a.power.InStandby()

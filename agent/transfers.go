@@ -6,6 +6,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/autonomous"
 	"github.com/stbagent/stbagent/agent/backup"
+	"github.com/stbagent/stbagent/agent/cwmp"
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/deployment"
@@ -37,7 +38,12 @@ func (a *Agent) newAutonomous(bootID string) *autonomous.Service {
 }
 
 // ReportTransfer durably queues the report of a transfer that the box's software has made by itself.
-func (a *Agent) ReportTransfer(t autonomous.Transfer) error { return a.autonomous.Add(t) }
+func (a *Agent) ReportTransfer(t autonomous.Transfer) error {
+	if !a.cwmp.HasACS() {
+		return cwmp.ErrNoACS
+	}
+	return a.autonomous.Add(t)
+}
 
 // joinModules gives CWMP the feature that manages software modules, if there is one.
 func (a *Agent) joinModules() error {

@@ -53,6 +53,9 @@ func (l *loader) load(target any) ([]Setting, error) {
 			return nil, fmt.Errorf("%s: %w", setting.key, err)
 		}
 	}
+	if file, ok := target.(*File); ok {
+		file.Agent.ACS.Optional = slices.ContainsFunc(l.sections, Section.hasControllers)
+	}
 	l.checkValues(all)
 	if l.only == nil {
 		l.checkVariables(all)

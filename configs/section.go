@@ -17,3 +17,9 @@ func Optional[T any](key string, config *T) Section { return Section{key: key, c
 // LeftOut is the section of a feature that this build lacks. It may be empty,
 // but a key or a variable in it is an error.
 func LeftOut(key string) Section { return Section{key: key} }
+
+// hasControllers reports whether the section names a server that can manage the box in place of an ACS.
+func (s Section) hasControllers() bool {
+	config, ok := s.config.(interface{ HasControllers() bool })
+	return ok && config.HasControllers()
+}

@@ -131,6 +131,7 @@ func (p *peer) status() error {
 	status := p.backend.Status()
 	if !p.owner {
 		hideACS(&status)
+		hideControllers(&status)
 	}
 	line, err := statusLine(status)
 	if err == nil {
@@ -248,4 +249,11 @@ func (p *peer) dhcp(option, payload string) error {
 		return refuse(Invalid, "expected the option's payload in hex")
 	}
 	return p.backend.DHCP(int(number), data)
+}
+
+// hideControllers leaves only whether each is connected.
+func hideControllers(s *Status) {
+	for i, controller := range s.Controllers {
+		s.Controllers[i] = status.Controller{Connected: controller.Connected}
+	}
 }

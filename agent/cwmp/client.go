@@ -128,6 +128,8 @@ type snapshot struct {
 	retryCount           uint32
 	// pulsed is what notePulses has for markPulses.
 	pulsed []string
+	// endSession cuts off the latest session. It is nil before the first.
+	endSession context.CancelCauseFunc
 }
 
 // New returns a Client that does nothing until Start.
@@ -196,8 +198,11 @@ func (c *Client) InformNow() error {
 	return nil
 }
 
-// RaiseVendorEvent durably queues an event.
+// RaiseVendorEvent durably queues an event, if there is an ACS to tell.
 func (c *Client) RaiseVendorEvent(code string) error {
+	if !c.HasACS() {
+		return nil
+	}
 	if err := c.events.RaiseDurably(event.Code(code)); err != nil {
 		return err
 	}

@@ -44,6 +44,9 @@ func (c *Client) raiseTimedEvents() schedule.Moment {
 
 // handleSignals turns signals into reasons for a session.
 func (c *Client) handleSignals(ctx context.Context, signals signal) {
+	if signals.has(settingsChanged) {
+		c.Reconfigure(ctx)
+	}
 	if signals.has(wokeUp) {
 		c.leaveStandby()
 	}

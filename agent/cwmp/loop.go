@@ -77,10 +77,13 @@ func (c *Client) Start(ctx context.Context, boot power.BootCause, upgraded bool)
 	c.version.spokeNewer = !c.events.IsPending(event.Bootstrap) && !c.events.OldACS()
 	c.resumeChanges()
 	c.scan(ctx) // A change counts from now, however long the ACS is out of reach.
-	if c.hasEvents() {
+	switch {
+	case c.settings.NoACS:
+		c.log.Info("the box has no ACS, so it does not speak CWMP")
+	case c.hasEvents():
 		c.agenda.DueForEvent()
 		c.log.Info("waiting before the first session", "delay", delayEnd.At-now)
-	} else {
+	default:
 		// After a mere restart, only what changed meanwhile calls for a session.
 		c.log.Info("restarted within the same boot")
 		c.nextLocate = 0

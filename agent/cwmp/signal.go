@@ -14,6 +14,7 @@ const (
 	addressChanged
 	clockChanged
 	wokeUp
+	settingsChanged
 )
 
 func (s signal) has(other signal) bool { return s&other != 0 }

@@ -15,6 +15,9 @@ import (
 func (c *Client) Status() status.Status {
 	shared := c.snapshot()
 	settings := c.server.Current()
+	if settings.NoACS {
+		return status.Status{Now: c.deps.Box.Now(), NoACS: true}
+	}
 	s := status.Status{
 		Now:    c.deps.Box.Now(),
 		ACSURL: redact.URL(settings.URL), ACSSource: c.urlSource(settings.URL),
@@ -48,6 +51,9 @@ func (c *Client) Status() status.Status {
 }
 
 func whyOff(settings management.Settings) string {
+	if settings.NoACS {
+		return ErrNoACS.Error()
+	}
 	if !settings.Enabled {
 		return "EnableCWMP is false"
 	}

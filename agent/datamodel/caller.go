@@ -49,7 +49,7 @@ func IsAgentLog(path string) bool {
 // how the box reports to its operator. Who could write a bulk data profile could
 // have its password, and any parameter, sent to a collector of their own. The
 // group may read those objects, but not where a server is or who logs in,
-// nor XMPP's settings or the agent's log, which name the servers.
+// nor the settings of XMPP and USP or the agent's log, which name the servers.
 func (r Role) Permit(action Action, path string) *Error {
 	if r != ControlGroup {
 		return nil
@@ -57,7 +57,8 @@ func (r Role) Permit(action Action, path string) *Error {
 	isOperators := Path(RootPath+"ManagementServer.").Selects(path) || Path(RootPath+"BulkData.").Selects(path)
 	isAccess := strings.HasSuffix(path, "URL") || strings.HasSuffix(path, "Username") || strings.HasSuffix(path, "Password")
 	isXMPP := Path(RootPath+"XMPP.").Selects(path) || isOperators && strings.Contains(path, "JabberID")
-	if action == Execute || IsAgentLog(path) || isXMPP || isOperators && (action == Write || isAccess) {
+	isUSP := Path(RootPath+"LocalAgent.").Selects(path) || Path(RootPath+"CWMPManagementServer.").Selects(path)
+	if action == Execute || IsAgentLog(path) || isXMPP || isUSP || isOperators && (action == Write || isAccess) {
 		return &Error{Path: path, Reason: Denied, Detail: "only the agent's own user may do this"}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
 )
@@ -81,6 +82,13 @@ type Host struct {
 	// Dial is for the servers that the configuration chooses.
 	Dial     platform.DialFunc
 	Resolver *net.Resolver
+	// Proxy is that of acs.proxy, or nil.
+	Proxy *proxy.Proxy
+
+	// Write is for a Manager. It calls write while no session is open and nobody else writes,
+	// then answer, and then puts what was written into effect. A session that keeps it waiting
+	// for 20 s is cut off. ctx bounds only the wait, and the error says that it ended first.
+	Write func(ctx context.Context, write func(context.Context), answer func()) error
 
 	// Jitter returns the delays in force, and Seed is for drawing them.
 	Jitter func() jitter.Policy

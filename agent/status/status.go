@@ -9,7 +9,10 @@ type Status struct {
 	Serial  string    `json:"serial"`
 	Now     time.Time `json:"now"`
 
-	// Connected says that the last session with the present ACS succeeded.
+	// NoACS says that only USP controllers manage the box. The fields about sessions are then empty.
+	NoACS bool `json:"no_acs,omitempty"`
+	// Connected says that the last session with the present ACS succeeded or,
+	// with NoACS, that a controller is connected.
 	Connected bool `json:"connected"`
 	// Reason says why not.
 	Reason    string    `json:"reason,omitempty"`
@@ -25,6 +28,7 @@ type Status struct {
 	Transfers     []Transfer   `json:"transfers"`
 
 	ConnectionRequest ConnectionRequest `json:"connection_request"`
+	Controllers       []Controller      `json:"controllers,omitempty"`
 
 	Standby bool `json:"standby"`
 	Busy    bool `json:"busy"`
@@ -80,6 +84,16 @@ type RequestMethod struct {
 	Connected bool   `json:"connected"`
 	// Address is where the ACS sends its requests.
 	Address string `json:"address,omitempty"`
+	// Reason says why the box is not connected.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Controller is the connection to a USP controller.
+type Controller struct {
+	// ID is its endpoint ID, and Server the URL of its WebSocket or of the broker.
+	ID        string `json:"id,omitempty"`
+	Server    string `json:"server,omitempty"`
+	Connected bool   `json:"connected"`
 	// Reason says why the box is not connected.
 	Reason string `json:"reason,omitempty"`
 }

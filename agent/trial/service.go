@@ -42,11 +42,13 @@ type Deps struct {
 	ReportedBoot func() string
 	// Timeout is how long the ACS may be out of reach after a change.
 	Timeout time.Duration
-	// ShutdownIsPending holds a change back. A reboot could kill its hook, and a
-	// factory reset would lose the way to undo it.
-	ShutdownIsPending func() bool
-	// Call asks for a session, which tests a change.
+	// MustWait holds a change back. A reboot could kill its hook, a factory reset would
+	// lose the way to undo it, and a controller may be waiting for its answer.
+	MustWait func() bool
+	// Call asks for a session and for new connections to the controllers, which tests a change.
 	Call func()
+	// Controllers says how those connections went, if the box has any.
+	Controllers func() (attempts Attempts, hasControllers bool)
 	// ReportUndone must tell the ACS durably. After a crash it may be called again.
 	ReportUndone func()
 	// RetryReport cuts short the wait for the next attempt to tell it.
@@ -71,10 +73,13 @@ type progress struct {
 	settledAt, deadline time.Duration
 	// nextCall is when to ask for a session, or Never.
 	nextCall time.Duration
+	// acsFailure is why the last session failed, while the controllers are still being tried.
+	acsFailure error
 
 	// nextUndo is zero until an undo has failed, and undoErr says why it did.
-	nextUndo time.Duration
-	undoErr  error
+	nextUndo         time.Duration
+	undoErr          error
+	firstUndoFailure time.Duration
 
 	// nextReport is zero unless the ACS has yet to hear of an undo. reportWait
 	// is how long the wait for it is.
@@ -91,10 +96,11 @@ func New(deps Deps) *Service {
 func (s *Service) Advance(ctx context.Context) (next time.Duration, err error) {
 	s.dropOutdated(ctx)
 	s.noteBoot()
+	s.judgeControllers(ctx)
 	for ctx.Err() == nil {
 		current := s.saved.Get().Trial
 		switch now := s.deps.Clock.Uptime(); {
-		case current == nil && (len(s.deps.Model.Deferred()) == 0 || s.deps.ShutdownIsPending()):
+		case current == nil && (len(s.deps.Model.Deferred()) == 0 || s.deps.MustWait()):
 			return s.hurryReport(now), err
 		case current == nil:
 			err = s.begin(ctx)
@@ -110,7 +116,7 @@ func (s *Service) Advance(ctx context.Context) (next time.Duration, err error) {
 			s.countRestart()
 			err = s.apply(ctx)
 		case now < s.nextCall:
-			return s.nextCall, err
+			return min(s.nextCall, s.verdictDue()), err
 		default:
 			s.call(now)
 		}
@@ -153,14 +159,21 @@ func (s *Service) SessionEnded(ctx context.Context, began time.Duration, failure
 		s.nextReport = 0
 	case current == nil:
 	case current.Phase == undoing && s.undoErr != nil && failure == nil:
-		// The operator can reach the box, and must be free to repair it.
-		s.end(ctx, undoFailed, fmt.Sprintf("%s; the undo failed: %v", current.Reason, s.undoErr))
+		s.giveUpUndo(ctx, current)
 	case current.Phase != trying || !s.isApplied || began < s.settledAt:
 	case failure == nil:
 		s.enter(keeping, "")
 	case began >= s.deadline:
-		s.enter(undoing, "the ACS was out of reach: "+failure.Error())
+		s.acsFailure = failure
+		if _, hasControllers := s.deps.Controllers(); !hasControllers {
+			s.enter(undoing, "the ACS was out of reach: "+failure.Error())
+		}
 	}
+}
+
+// giveUpUndo ends a trial whose undo keeps failing. The operator can reach the box, and must be free to repair it.
+func (s *Service) giveUpUndo(ctx context.Context, current *trial) {
+	s.end(ctx, undoFailed, fmt.Sprintf("%s; the undo failed: %v", current.Reason, s.undoErr))
 }
 
 // Abandon undoes a change that is on trial. Call it before the state is wiped.

@@ -132,6 +132,7 @@ func (s *Service) undo(ctx context.Context, current *trial) {
 	s.undoErr = failures
 	s.nextUndo = s.deps.Clock.Uptime() + undoInterval
 	if isFirstFailure {
+		s.firstUndoFailure = s.deps.Clock.Uptime()
 		s.deps.Call()
 	}
 }

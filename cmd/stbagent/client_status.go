@@ -29,9 +29,14 @@ func formatStatus(s control.Status) string {
 	}
 	row("Serial", s.Serial)
 	row("Address", s.Address)
-	row("Last session", describeLastSession(s))
-	row("Next session", describeNextSession(s))
-	row("Pending events", cmp.Or(strings.Join(s.PendingEvents, ", "), "none"))
+	for _, controller := range s.Controllers {
+		row("Controller", describeController(controller))
+	}
+	if !s.NoACS {
+		row("Last session", describeLastSession(s))
+		row("Next session", describeNextSession(s))
+		row("Pending events", cmp.Or(strings.Join(s.PendingEvents, ", "), "none"))
+	}
 	if len(s.Transfers) == 0 {
 		row("Transfers", "none")
 	}
@@ -44,7 +49,7 @@ func formatStatus(s control.Status) string {
 	}
 	if request := s.ConnectionRequest; request.Listening {
 		row("Connection request", withDetail("listening", " at ", request.URL))
-	} else {
+	} else if !s.NoACS {
 		row("Connection request", withDetail("not listening", ": ", request.Reason))
 	}
 	for _, method := range s.ConnectionRequest.Others {
@@ -69,6 +74,17 @@ func withDetail(text, separator, detail string) string {
 		return text
 	}
 	return text + separator + detail
+}
+
+func describeController(c status.Controller) string {
+	state := withDetail("not connected", ": ", c.Reason)
+	if c.Connected {
+		state = "connected"
+	}
+	if c.ID == "" {
+		return state // The control group is told no more.
+	}
+	return c.ID + " at " + c.Server + ", " + state
 }
 
 func describeURLSource(source status.URLSource) string {

@@ -75,12 +75,15 @@ type ACS struct {
 	// FallbackAfter is how long settings that have never completed a session may
 	// fail before the last ones that did are tried. Zero is never.
 	FallbackAfter time.Duration `key:"fallback_after"`
+
+	// Optional lets URL be empty, on a box that USP controllers manage. A file that names a controller sets it.
+	Optional bool
 }
 
 // Validate checks what no single field can show.
 func (a ACS) Validate() error {
 	var problems []error
-	if a.URL == "" && !a.DHCPDiscovery {
+	if a.URL == "" && !a.DHCPDiscovery && !a.Optional {
 		problems = append(problems, errors.New("url is required: expected an http or https URL"))
 	} else if err := checkURL(a.URL); a.URL != "" && err != nil {
 		problems = append(problems, fmt.Errorf("url: %w", err))

@@ -44,7 +44,8 @@ type Server struct {
 
 // Settings are the values in force.
 type Settings struct {
-	Enabled                 bool
+	// Enabled is EnableCWMP, and false with NoACS.
+	Enabled, NoACS          bool
 	URL, Username, Password string
 	Periodic, Heartbeat     schedule.Period
 	Throttle                time.Duration
@@ -63,7 +64,7 @@ type StandbyPolicy struct {
 
 // CheckURL judges a new ACS URL.
 func (s *Server) CheckURL(url string) error {
-	if url == "" && s.Config.ACS.DHCPDiscovery {
+	if url == "" && (s.Config.ACS.DHCPDiscovery || s.Config.ACS.Optional && s.Config.ACS.URL == "") {
 		return nil
 	}
 	if err := checkURL(url); err != nil {
@@ -82,6 +83,9 @@ func (s *Server) CheckMove(from, to string) error {
 
 func isHTTPS(url string) bool { return strings.HasPrefix(strings.ToLower(url), "https:") }
 
+// HasACS is false for a box that has no ACS URL and expects none from DHCP.
+func (s *Server) HasACS() bool { return s.Config.ACS.DHCPDiscovery || s.url().In(s.Model) != "" }
+
 // Current returns the values in force.
 func (s *Server) Current() Settings {
 	var stored datamodel.Source = s.Model.Snapshot("")
@@ -93,6 +97,11 @@ func (s *Server) Current() Settings {
 		Throttle: throttle.In(stored),
 		Retry:    jitter.Retry{MinimumWait: s.retryWait().In(stored), Multiplier: uint32(s.retryMultiplier().In(stored))},
 		Jitter:   s.Jitter(),
+	}
+	if !s.HasACS() {
+		current.NoACS = true
+		current.Enabled = false
+		return current
 	}
 	if s.periodicEnable().In(stored) {
 		current.Periodic = schedule.Period{Interval: s.periodicInterval().In(stored), Reference: periodicTime.In(stored)}
