@@ -14,6 +14,12 @@ import (
 // ErrTooLarge says that the broker does not take a message of this size.
 var ErrTooLarge = errors.New("the message is too large for the broker")
 
+// ErrClientID says that the broker does not accept the client's identifier.
+const ErrClientID = refusal(packets.ConnackInvalidClientID)
+
+// maxPayload is beyond what any packet can hold (MQTT 5 2.1.4).
+const maxPayload = 256 << 20
+
 var errVersion3 = errors.New("the broker speaks only MQTT 3, and MQTT 5 is needed")
 
 // limits are what a broker has announced in CONNACK (MQTT 5 3.2.2.3).
@@ -36,7 +42,7 @@ func limitsOf(answer *paho.Connack) limits {
 
 // check refuses a message for which the broker would end the connection.
 func (l limits) check(request *paho.Publish) error {
-	if !l.retains {
+	if request.Retain && !l.retains {
 		return refusal(packets.ConnackRetainNotSupported)
 	}
 	size, err := request.Packet().WriteTo(io.Discard)
@@ -72,6 +78,14 @@ func connectError(answer *paho.Connack, err error) error {
 		return fmt.Errorf("the broker hung up without an answer; it may lack MQTT 5, expect TLS, or limit packets to too small a size: %w", err)
 	}
 	return err
+}
+
+// disconnectError names the cause that a broker has given for ending a connection.
+func disconnectError(d *paho.Disconnect) error {
+	if d.ReasonCode == packets.DisconnectSessionTakenOver {
+		return errors.New("another client has connected with the same client ID")
+	}
+	return fmt.Errorf("the broker ended the connection with code %#x", d.ReasonCode)
 }
 
 // isVersion3Connack recognises the answer of a broker that lacks MQTT 5. It has no

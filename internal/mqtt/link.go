@@ -2,128 +2,65 @@ package mqtt
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
-	"net"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
-
-	"github.com/stbagent/stbagent/platform"
 )
 
-// exchangeTimeout bounds connecting, and each request after that.
-const exchangeTimeout = 10 * time.Second
+const (
+	// MaxPacket bounds what a broker may send on a Link.
+	MaxPacket = 128 << 10
 
-// Dialer says how to connect to brokers and log in.
-type Dialer struct {
-	Dial platform.DialFunc
-	// TLS is required for mqtts brokers.
-	TLS                          func(host string) *tls.Config
-	ClientID, Username, Password string
-	KeepAlive                    time.Duration
-}
+	// messageExpiry is every message's expiry interval, in seconds. A broker passes on
+	// what is left of it (MQTT 5 3.3.2.3.3), which tells a message's age even if
+	// the box's clock says 1970.
+	messageExpiry uint32 = 10 * 365 * 24 * 3600
+)
 
-// Link is one connection, safe for concurrent use. A request that is cancelled
-// or times out ends it, so nothing ever queues up behind a dead broker.
-type Link struct {
-	client *paho.Client
-	// socket is below TLS, whose own Close can wait for a dead peer.
-	socket net.Conn
-	limits limits
-}
+// Link is a connection that carries the boxes' status.
+type Link struct{ *Conn }
 
-// Connect starts a clean session. The broker publishes will, if there is one,
-// unless the link ends by Close. receive is called in order of arrival, and must
-// not block.
+// Connect opens a Link. The broker publishes will, if there is one, unless the
+// link ends by Close. receive is called in order of arrival, and must not block.
 func (d *Dialer) Connect(ctx context.Context, broker Broker, will *Message, receive func(Message)) (*Link, error) {
-	link, err := d.connect(ctx, broker, will, 1, receive)
+	conn, err := d.Open(ctx, broker, statusSession(will, 1, receive))
 	if errors.Is(err, refusal(packets.ConnackQoSNotSupported)) {
-		return d.connect(ctx, broker, will, 0, receive)
+		conn, err = d.Open(ctx, broker, statusSession(will, 0, receive))
 	}
-	return link, err
-}
-
-func (d *Dialer) connect(ctx context.Context, broker Broker, will *Message, willQoS byte, receive func(Message)) (*Link, error) {
-	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
-	defer cancel()
-	socket, err := d.Dial(ctx, "tcp", broker.Address())
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{socket: socket}
-	conn := socket
-	if broker.TLS {
-		secure := tls.Client(socket, d.TLS(broker.Host))
-		if err := secure.HandshakeContext(ctx); err != nil {
-			l.Abort()
-			return nil, err
-		}
-		conn = secure
-	}
-	l.client = paho.NewClient(paho.ClientConfig{Conn: &packetConn{Conn: conn, receive: receive, writing: make(chan struct{}, 1)}, AuthHandler: noAuth{}})
-	connect := &paho.Connect{
-		ClientID: d.ClientID, CleanStart: true, KeepAlive: uint16(d.KeepAlive / time.Second),
-		Username: d.Username, UsernameFlag: d.Username != "",
-		Password: []byte(d.Password), PasswordFlag: d.Password != "",
-		// paho sizes a queue by ReceiveMaximum, at half a megabyte by default.
-		Properties: &paho.ConnectProperties{ReceiveMaximum: new(uint16(1)), MaximumPacketSize: new(uint32(MaxPacket)), RequestProblemInfo: true},
-	}
-	if will != nil {
-		connect.WillMessage = &paho.WillMessage{Topic: topic(will.Box, will.Group), Payload: will.Payload, QoS: willQoS, Retain: true}
-		connect.WillProperties = &paho.WillProperties{MessageExpiry: new(messageExpiry), User: will.properties()}
-	}
-	err = l.exchange(ctx, func(ctx context.Context) error {
-		answer, err := l.client.Connect(ctx, connect)
-		if err != nil {
-			return connectError(answer, err)
-		}
-		l.limits = limitsOf(answer)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return l, nil
+	return &Link{conn}, nil
 }
 
-// noAuth declines enhanced authentication. Without a handler, paho panics if a broker mentions it.
-type noAuth struct{}
-
-func (noAuth) Authenticate(*paho.Auth) *paho.Auth { return &paho.Auth{} }
-func (noAuth) Authenticated()                     {}
-
-func (l *Link) exchange(ctx context.Context, request func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
-	defer cancel()
-	stop := context.AfterFunc(ctx, l.Abort)
-	err := request(ctx)
-	stop()
-	if err != nil && ctx.Err() != nil {
-		l.Abort()
+func statusSession(will *Message, willQoS byte, receive func(Message)) Session {
+	return Session{
+		MaxPacket: MaxPacket,
+		Receive: func(packet *packets.Publish) {
+			if m, ok := decode(packet); ok {
+				receive(m)
+			}
+		},
+		Prepare: func(connect *paho.Connect) {
+			if will != nil {
+				connect.WillMessage = &paho.WillMessage{Topic: topic(will.Box, will.Group), Payload: will.Payload, QoS: willQoS, Retain: true}
+				connect.WillProperties = &paho.WillProperties{MessageExpiry: new(messageExpiry), User: will.properties()}
+			}
+		},
 	}
-	return err
 }
 
 // Publish returns once the broker has retained m. After ErrTooLarge the link still works.
 func (l *Link) Publish(ctx context.Context, m Message) error {
 	request := &paho.Publish{
-		Topic: topic(m.Box, m.Group), Payload: m.Payload, QoS: l.limits.qos, Retain: true,
+		Topic: topic(m.Box, m.Group), Payload: m.Payload, QoS: 1, Retain: true,
 		Properties: &paho.PublishProperties{MessageExpiry: new(messageExpiry), User: m.properties()},
 	}
-	if err := l.limits.check(request); err != nil {
-		return err
-	}
-	err := l.exchange(ctx, func(ctx context.Context) error {
-		answer, err := l.client.Publish(ctx, request)
-		if answer != nil && answer.ReasonCode == packets.DisconnectPacketTooLarge {
-			// A broker may limit payloads, which CONNACK cannot announce.
-			return fmt.Errorf("%w: it refused a payload of %d bytes", ErrTooLarge, len(m.Payload))
-		}
-		return err
-	})
+	err := l.Send(ctx, request)
 	if err == nil && request.QoS == 0 {
 		return l.Probe(ctx) // Nothing acknowledges the message, but the answer to the next request follows it.
 	}
@@ -133,10 +70,7 @@ func (l *Link) Publish(ctx context.Context, m Message) error {
 // Fetch returns once the box's retained messages have been received. With
 // follow, its later messages arrive too, until Unfollow.
 func (l *Link) Fetch(ctx context.Context, box string, follow bool) error {
-	err := l.exchange(ctx, func(ctx context.Context) error {
-		_, err := l.client.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: topic(box, "+")}}})
-		return err
-	})
+	err := l.Subscribe(ctx, paho.SubscribeOptions{Topic: topic(box, "+")})
 	// MQTT does not mark the last retained message, but the answer to the next request follows it.
 	switch {
 	case err != nil:
@@ -149,25 +83,42 @@ func (l *Link) Fetch(ctx context.Context, box string, follow bool) error {
 
 // Unfollow stops a box's messages.
 func (l *Link) Unfollow(ctx context.Context, box string) error {
-	return l.exchange(ctx, func(ctx context.Context) error {
-		answer, err := l.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{topic(box, "+")}})
-		if answer != nil {
-			return nil // An access list may refuse Probe's topic, but the answer still shows that the link works.
+	return l.Unsubscribe(ctx, topic(box, "+"))
+}
+
+func (m Message) properties() (user paho.UserProperties) {
+	if len(m.Payload) > 0 {
+		user.Add("boot", strconv.FormatUint(uint64(m.Stamp.Boot), 10)).Add("seq", strconv.FormatUint(m.Stamp.Seq, 10))
+	}
+	if m.Reason != "" {
+		user.Add("reason", m.Reason)
+	}
+	return user
+}
+
+// decode reads a PUBLISH packet. A missing or malformed stamp counts as the oldest.
+func decode(p *packets.Publish) (m Message, ok bool) {
+	rest, isOurs := strings.CutPrefix(p.Topic, topicRoot)
+	m.Box, m.Group, ok = strings.Cut(rest, "/")
+	m.Payload = p.Payload
+	number := func(text string, bits int) uint64 {
+		if n, err := strconv.ParseUint(text, 10, bits); err == nil {
+			return n
 		}
-		return err
-	})
+		return 0
+	}
+	for _, property := range p.Properties.User {
+		switch property.Key {
+		case "boot":
+			m.Stamp.Boot = uint32(number(property.Value, 31)) // The counter can always go one higher.
+		case "seq":
+			m.Stamp.Seq = number(property.Value, 64)
+		case "reason":
+			m.Reason = property.Value
+		}
+	}
+	if left := p.Properties.MessageExpiry; left != nil && *left < messageExpiry {
+		m.Age = time.Duration(messageExpiry-*left) * time.Second
+	}
+	return m, ok && isOurs
 }
-
-// Probe makes a round trip that changes nothing.
-func (l *Link) Probe(ctx context.Context) error { return l.Unfollow(ctx, "%") }
-
-// Done is closed when the link has ended.
-func (l *Link) Done() <-chan struct{} { return l.client.Done() }
-
-// Close sends DISCONNECT, so that the broker discards the will.
-func (l *Link) Close(ctx context.Context) {
-	_ = l.exchange(ctx, func(context.Context) error { return l.client.Disconnect(&paho.Disconnect{}) })
-}
-
-// Abort drops the connection at once.
-func (l *Link) Abort() { l.socket.Close() }

@@ -80,7 +80,7 @@ func samplePackets() []byte {
 
 func TestMessagesAreDeliveredBeforeWhatFollowsThem(t *testing.T) {
 	var got Message
-	packet, err := packets.ReadPacket(&packetConn{Conn: replay{Reader: bytes.NewReader(samplePackets())}, receive: func(m Message) { got = m }})
+	packet, err := packets.ReadPacket(&packetConn{Conn: replay{Reader: bytes.NewReader(samplePackets())}, session: statusSession(nil, 0, func(m Message) { got = m })})
 	if err != nil || packet.Type != packets.PINGRESP {
 		t.Fatal(packet, err)
 	}
@@ -94,10 +94,10 @@ func FuzzPacketConn(f *testing.F) {
 	f.Add([]byte("\x30\xff\xff\xff\x7f"))
 	f.Add([]byte("\x30\x0b\x00\x07stb/x/g\x00p\x20\x07\x00\x00\x04\x15\x00\x01x\x90\x04\x00\x01\x00\x00"))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		if frame, _ := readFrame(bytes.NewReader(stream)); len(frame) > MaxPacket+4 {
+		if frame, _ := readFrame(bytes.NewReader(stream), MaxPacket); len(frame) > MaxPacket+4 {
 			t.Fatalf("%d bytes were allocated", len(frame))
 		}
-		w := &packetConn{Conn: replay{Reader: bytes.NewReader(stream)}, receive: func(Message) {}}
+		w := &packetConn{Conn: replay{Reader: bytes.NewReader(stream)}, session: statusSession(nil, 0, func(Message) {})}
 		for err := error(nil); err == nil; {
 			_, err = packets.ReadPacket(w)
 		}

@@ -6,67 +6,17 @@ import (
 	"errors"
 	"io"
 	"net"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/eclipse/paho.golang/packets"
-	"github.com/eclipse/paho.golang/paho"
 )
-
-const (
-	// MaxPacket bounds what a broker may send.
-	MaxPacket = 128 << 10
-
-	// messageExpiry is every message's expiry interval, in seconds. A broker passes on
-	// what is left of it (MQTT 5 3.3.2.3.3), which tells a message's age even if
-	// the box's clock says 1970.
-	messageExpiry uint32 = 10 * 365 * 24 * 3600
-)
-
-func (m Message) properties() (user paho.UserProperties) {
-	if len(m.Payload) > 0 {
-		user.Add("boot", strconv.FormatUint(uint64(m.Stamp.Boot), 10)).Add("seq", strconv.FormatUint(m.Stamp.Seq, 10))
-	}
-	if m.Reason != "" {
-		user.Add("reason", m.Reason)
-	}
-	return user
-}
-
-// decode reads a PUBLISH packet. A missing or malformed stamp counts as the oldest.
-func decode(p *packets.Publish) (m Message, ok bool) {
-	rest, isOurs := strings.CutPrefix(p.Topic, topicRoot)
-	m.Box, m.Group, ok = strings.Cut(rest, "/")
-	m.Payload = p.Payload
-	number := func(text string, bits int) uint64 {
-		if n, err := strconv.ParseUint(text, 10, bits); err == nil {
-			return n
-		}
-		return 0
-	}
-	for _, property := range p.Properties.User {
-		switch property.Key {
-		case "boot":
-			m.Stamp.Boot = uint32(number(property.Value, 31)) // The counter can always go one higher.
-		case "seq":
-			m.Stamp.Seq = number(property.Value, 64)
-		case "reason":
-			m.Reason = property.Value
-		}
-	}
-	if left := p.Properties.MessageExpiry; left != nil && *left < messageExpiry {
-		m.Age = time.Duration(messageExpiry-*left) * time.Second
-	}
-	return m, ok && isOurs
-}
 
 // packetConn stands between paho and the network. Left alone, paho allocates the
 // 256 MB that a packet may claim, writes a packet in a dozen pieces, and hands
 // over messages out of order with the acknowledgements that follow them.
 type packetConn struct {
 	net.Conn
-	receive func(Message)
+	socket  net.Conn
+	session Session
 	unread  []byte
 
 	// paho holds this lock while it writes a packet. A mutex would stop virtual time in tests.
@@ -77,7 +27,7 @@ type packetConn struct {
 // Read delivers messages itself, and passes the other packets on.
 func (c *packetConn) Read(into []byte) (int, error) {
 	for len(c.unread) == 0 {
-		frame, err := readFrame(c.Conn)
+		frame, err := readFrame(c.Conn, c.session.MaxPacket)
 		if err != nil {
 			return 0, err
 		}
@@ -88,12 +38,8 @@ func (c *packetConn) Read(into []byte) (int, error) {
 			c.unread = frame
 			break
 		}
-		packet, err := packets.ReadPacket(bytes.NewReader(frame))
-		if err != nil {
+		if err := c.deliver(frame); err != nil {
 			return 0, err
-		}
-		if m, ok := decode(packet.Content.(*packets.Publish)); ok {
-			c.receive(m)
 		}
 	}
 	n := copy(into, c.unread)
@@ -101,9 +47,25 @@ func (c *packetConn) Read(into []byte) (int, error) {
 	return n, nil
 }
 
+func (c *packetConn) deliver(frame []byte) error {
+	packet, err := packets.ReadPacket(bytes.NewReader(frame))
+	if err != nil {
+		return err
+	}
+	message := packet.Content.(*packets.Publish)
+	c.session.Receive(message)
+	if message.QoS > 0 { // No subscription asks for QoS 2.
+		_, err = (&packets.Puback{PacketID: message.PacketID, Properties: &packets.Properties{}}).WriteTo(c)
+	}
+	return err
+}
+
+// Close spares paho the wait for TLS's last message, which a dead peer does not take.
+func (c *packetConn) Close() error { return c.socket.Close() }
+
 // readFrame reads one packet (MQTT 5 2.1.1).
-func readFrame(from io.Reader) ([]byte, error) {
-	var header [4]byte // Three bytes of length are more than MaxPacket needs.
+func readFrame(from io.Reader, limit uint32) ([]byte, error) {
+	var header [5]byte // The type, and up to four bytes of length.
 	_, err := io.ReadFull(from, header[:2])
 	used := 2
 	for ; err == nil && header[used-1] >= 0x80 && used < len(header); used++ {
@@ -113,7 +75,7 @@ func readFrame(from io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	length, size := binary.Uvarint(header[1:used])
-	if size <= 0 || length > MaxPacket {
+	if size <= 0 || length > uint64(limit) {
 		return nil, errors.New("the broker sent an oversized packet")
 	}
 	frame := make([]byte, used+int(length))

@@ -1,6 +1,6 @@
-// Package mqtt is what a box and a relay must agree on: where a box's topics
-// live, what they are called, and which of two copies is newer. It also holds
-// their MQTT 5 connection.
+// Package mqtt holds the MQTT 5 connection that USP and the status feature share.
+// It is also what a box and a relay must agree on: where a box's status topics
+// live, what they are called, and which of two copies is newer.
 package mqtt
 
 import (
