@@ -19,11 +19,11 @@ type Mismatch struct {
 
 func (m Mismatch) String() string { return m.Path + ": " + m.Problem }
 
-// Check compares all that the model shows in the standard's part of the tree
+// Check compares all that the model shows to the standard's protocol, in its part of the tree,
 // with the standard. Vendor extensions need only be unique. Names, types and keys
 // are checked in the schema too; values only where a table has a row.
 func (s *Standard) Check(ctx context.Context, model *datamodel.Model) ([]Mismatch, error) {
-	t, err := survey(ctx, model)
+	t, err := survey(ctx, model.For(s.Protocol))
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (s *Standard) Check(ctx context.Context, model *datamodel.Model) ([]Mismatc
 		case rule == nil || rule.deleted:
 			report(p.Path, "not in "+s.Name)
 		default:
-			report(p.Path, rule.problems(p)...)
+			report(p.Path, s.problems(rule, p)...)
 		}
 		seen[p.Path] = true
 		if _, inSchema := t.schema[datamodel.Path(p.Path).Generic()]; !inSchema {
@@ -77,7 +77,10 @@ func (s *Standard) schemaProblems(node datamodel.Node, t *tree) (problems []stri
 		case node.Claimable && !rule.writable:
 			return []string{"can be claimed, but the standard says read-only"}
 		}
-		return rule.problems(&datamodel.Param{Spec: node.Spec, Err: errUnread})
+		return s.problems(rule, &datamodel.Param{Spec: node.Spec, Err: errUnread})
+	}
+	if node.Kind == datamodel.CommandKind || node.Kind == datamodel.EventKind {
+		return s.operationProblems(node)
 	}
 	if alias := s.parameters[node.Path+datamodel.AliasName]; node.Kind == datamodel.RowKind && alias != nil && !alias.deleted {
 		if !t.schema[node.Path+datamodel.AliasName].Writable {
@@ -136,19 +139,20 @@ func (s *Standard) objectProblems(object datamodel.Name, t *tree) (problems []st
 	return problems
 }
 
-func (r *parameterRule) problems(p *datamodel.Param) (problems []string) {
-	complain := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
+func (s *Standard) problems(r *parameterRule, p *datamodel.Param) []string {
+	problems := r.specProblems(p.Spec)
 	if p.Type.String() != r.typeName() {
-		complain("has type %s, but the standard says %s", p.Type, r.typeName())
 		return problems
 	}
+	complain := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
 	if p.Secret != r.hidden {
 		complain("secret is %t, but the standard says %t", p.Secret, r.hidden)
 	}
 	if r.reference != "" && p.Reference != (r.reference == "strong") {
 		complain("Spec.Reference is %t, but the standard says %s", p.Reference, r.reference)
 	}
-	if !r.permits(p.Notify) {
+	// USP notifies by subscription alone, and lets an agent ignore any parameter's changes.
+	if s.Protocol == datamodel.CWMP && !r.permits(p.Notify) {
 		complain("its notification rule does not fit activeNotify=%q", r.activeNotify)
 	}
 	if p.Err == nil && !p.Secret {
@@ -158,23 +162,37 @@ func (r *parameterRule) problems(p *datamodel.Param) (problems []string) {
 			complain("is a command, but reads as %q", p.Value)
 		}
 	}
-	for _, value := range p.Enum {
-		if err := r.allows(value); err != nil {
-			complain("lists the value %q: %v", value, err)
-		}
-	}
-	if limit := r.maxLength(); limit > 0 && p.MaxLength > 0 && p.MaxLength != limit {
-		complain("has a maximum length of %d, but the standard says %d", p.MaxLength, limit)
-	}
 	switch {
 	case !p.Writable():
 	case !r.writable:
 		complain("is writable, but the standard says read-only")
 	default:
-		for _, value := range r.forbiddenValues(p.Type) {
-			if _, err := p.Canonical(value); err == nil {
-				complain("accepts %.40q (%d characters), which the standard forbids", value, len(value))
-			}
+		problems = append(problems, r.limitProblems(p.Spec)...)
+	}
+	return problems
+}
+
+// specProblems compares what a parameter or an argument is declared to hold.
+func (r *parameterRule) specProblems(spec datamodel.Spec) (problems []string) {
+	if spec.Type.String() != r.typeName() {
+		return []string{fmt.Sprintf("has type %s, but the standard says %s", spec.Type, r.typeName())}
+	}
+	for _, value := range spec.Enum {
+		if err := r.allows(value); err != nil {
+			problems = append(problems, fmt.Sprintf("lists the value %q: %v", value, err))
+		}
+	}
+	if limit := r.maxLength(); limit > 0 && spec.MaxLength > 0 && spec.MaxLength != limit {
+		problems = append(problems, fmt.Sprintf("has a maximum length of %d, but the standard says %d", spec.MaxLength, limit))
+	}
+	return problems
+}
+
+// limitProblems tries the values that must be refused on a writable parameter or an input.
+func (r *parameterRule) limitProblems(spec datamodel.Spec) (problems []string) {
+	for _, value := range r.forbiddenValues(spec.Type) {
+		if _, err := spec.Canonical(value); err == nil {
+			problems = append(problems, fmt.Sprintf("accepts %.40q (%d characters), which the standard forbids", value, len(value)))
 		}
 	}
 	return problems

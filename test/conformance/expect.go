@@ -16,6 +16,9 @@ const (
 	Device1    File = "tr-106-1-2-0-full.xml"
 	Device2    File = "tr-181-2-17-0-cwmp-full.xml"
 	STBService File = "tr-135-1-4-1-cwmp-full.xml"
+
+	Device2USP    File = "tr-181-2-16-0-usp-full.xml"
+	STBServiceUSP File = "tr-135-1-4-1-usp-full.xml"
 )
 
 // Load reads a standard for a test, which is skipped without the reference folder.

@@ -14,7 +14,7 @@ import (
 type Coverage struct {
 	// Parameters counts the profile's parameters, inherited ones included.
 	Parameters int
-	// Missing are the objects and parameters that the model lacks. Those of a
+	// Missing are the objects, parameters, commands, events and arguments that the model lacks. Those of a
 	// table without a row count as missing, since nothing shows that they exist.
 	Missing []string
 	// Unwritable are those that are present but do not take the writes, new
@@ -33,14 +33,21 @@ func (c Coverage) Claimable() bool { return c.Complete() && len(c.Unwritable) ==
 // adding and deleting a row, so give it a model that is there to be tested.
 func (s *Standard) Profile(ctx context.Context, model *datamodel.Model, name string) (Coverage, error) {
 	var c Coverage
-	needsWrite := map[string]bool{}
-	if err := s.collect(name, needsWrite, map[string]bool{}); err != nil {
+	needs := requirements{needsWrite: map[string]bool{}, operations: map[string][]*element{}}
+	if err := s.collect(name, needs, map[string]bool{}); err != nil {
 		return c, err
 	}
+	model = model.For(s.Protocol)
 	t, err := survey(ctx, model)
 	if err != nil {
 		return c, err
 	}
+	for _, path := range slices.Sorted(maps.Keys(needs.operations)) {
+		for _, required := range needs.operations[path] {
+			c.Missing = append(c.Missing, t.lacking(path, required)...)
+		}
+	}
+	needsWrite := needs.needsWrite
 	for _, generic := range slices.Sorted(maps.Keys(needsWrite)) {
 		object, leaf := generic, ""
 		if !datamodel.Path(generic).IsObject() {
@@ -73,8 +80,16 @@ func (s *Standard) Profile(ctx context.Context, model *datamodel.Model, name str
 	return c, nil
 }
 
-// collect adds the objects and parameters of a profile and of its ancestors.
-func (s *Standard) collect(name string, needsWrite, visited map[string]bool) error {
+// requirements is what a profile asks for, by path.
+type requirements struct {
+	// needsWrite has the objects and parameters.
+	needsWrite map[string]bool
+	// operations has each mention of a command or an event.
+	operations map[string][]*element
+}
+
+// collect adds the requirements of a profile and of its ancestors.
+func (s *Standard) collect(name string, needs requirements, visited map[string]bool) error {
 	profile := s.profiles[name]
 	if profile == nil {
 		return fmt.Errorf("%s has no profile %s", s.Name, name)
@@ -84,10 +99,11 @@ func (s *Standard) collect(name string, needsWrite, visited map[string]bool) err
 	}
 	visited[name] = true
 	for parent := range strings.FieldsSeq(profile.attribute("base") + " " + profile.attribute("extends")) {
-		if err := s.collect(parent, needsWrite, visited); err != nil {
+		if err := s.collect(parent, needs, visited); err != nil {
 			return err
 		}
 	}
+	needsWrite := needs.needsWrite
 	addParameters := func(path string, object *element) {
 		for _, parameter := range object.all("parameter") {
 			if path := path + parameter.attribute("ref"); !parameter.deleted() && s.parameters[path] != nil {
@@ -100,6 +116,11 @@ func (s *Standard) collect(name string, needsWrite, visited map[string]bool) err
 		if path := s.mount + object.attribute("ref"); !object.deleted() {
 			needsWrite[path] = needsWrite[path] || object.attribute("requirement") == "createDelete"
 			addParameters(path, object)
+			for _, operation := range object.operations() {
+				if path := path + operation.attribute("ref"); !operation.deleted() {
+					needs.operations[path] = append(needs.operations[path], operation)
+				}
+			}
 		}
 	}
 	return nil

@@ -22,11 +22,14 @@ const (
 type Standard struct {
 	// Name is the model's name and version, such as Device:2.17.
 	Name string
+	// Protocol says which of the model's two variants this is.
+	Protocol datamodel.Protocol
 
 	// mount is what comes before the file's own paths.
 	mount      string
 	objects    map[string]objectRule
 	parameters map[string]*parameterRule
+	operations map[string]*operationRule
 	profiles   map[string]*element
 }
 
@@ -41,6 +44,8 @@ type parameterRule struct {
 	syntax
 	writable, deleted bool
 	activeNotify      string
+	// mandatory is set on an argument that must be given.
+	mandatory bool
 }
 
 // element is any element of the file.
@@ -104,12 +109,17 @@ func Read(file io.Reader) (*Standard, error) {
 		Name:       model.attribute("name"),
 		objects:    map[string]objectRule{},
 		parameters: map[string]*parameterRule{},
+		operations: map[string]*operationRule{},
 		profiles:   model.byName("profile"),
+		Protocol:   datamodel.CWMP,
+	}
+	if strings.HasSuffix(document.attribute("spec"), "-usp") {
+		s.Protocol = datamodel.USP
 	}
 	if model.attribute("isService") == "true" {
 		s.mount = servicesPath
 	}
-	if err := s.addParameters(s.mount, model, types); err != nil {
+	if err := s.addMembers(s.mount, model, types); err != nil {
 		return nil, err
 	}
 	for name, object := range model.byName("object") {
@@ -119,28 +129,42 @@ func Read(file io.Reader) (*Standard, error) {
 			counter:  object.attribute("numEntriesParameter"),
 			keys:     object.keys(),
 		}
-		if err := s.addParameters(s.mount+name, object, types); err != nil {
+		if err := s.addMembers(s.mount+name, object, types); err != nil {
 			return nil, err
 		}
 	}
 	return s, nil
 }
 
-func (s *Standard) addParameters(path string, object *element, types map[string]*element) error {
-	for name, parameter := range object.byName("parameter") {
+func (s *Standard) addMembers(path string, object *element, types map[string]*element) error {
+	rules, err := readRules(path, object.byName("parameter"), types)
+	if err != nil {
+		return err
+	}
+	for name, rule := range rules {
+		s.parameters[path+name] = rule
+	}
+	return s.addOperations(path, object, types)
+}
+
+// readRules reads the parameters of an object, or the arguments of an operation.
+func readRules(owner string, parameters, types map[string]*element) (map[string]*parameterRule, error) {
+	rules := map[string]*parameterRule{}
+	for name, parameter := range parameters {
 		rule := &parameterRule{
 			writable:     parameter.attribute("access") != "readOnly",
 			deleted:      parameter.deleted(),
 			activeNotify: parameter.attribute("activeNotify"),
+			mandatory:    parameter.attribute("mandatory") == "true",
 		}
 		for _, declared := range parameter.all("syntax") {
 			if err := rule.read(declared, types); err != nil {
-				return fmt.Errorf("%s%s: %w", path, name, err)
+				return nil, fmt.Errorf("%s%s: %w", owner, name, err)
 			}
 		}
-		s.parameters[path+name] = rule
+		rules[name] = rule
 	}
-	return nil
+	return rules, nil
 }
 
 // governs reports whether the path is this standard's to define. A root model

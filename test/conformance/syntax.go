@@ -20,6 +20,8 @@ type syntax struct {
 	hidden, command bool
 	// reference is "strong" or "weak", and empty where only prose says so.
 	reference string
+	// defaultValue is that of an argument which is left out, and nil if the standard gives none.
+	defaultValue *string
 
 	// A list is a comma-separated string, whatever its items are.
 	list        bool
@@ -76,6 +78,11 @@ func (s *syntax) read(declared *element, types map[string]*element) error {
 	// To CWMP a secured parameter is a hidden one: it has no secured role.
 	s.hidden = declared.attribute("hidden") == "true" || declared.attribute("secured") == "true"
 	s.command = declared.attribute("command") == "true"
+	for _, given := range declared.all("default") {
+		if given.attribute("type") == "parameter" {
+			s.defaultValue = new(given.attribute("value"))
+		}
+	}
 	return s.narrow(declared, types, 0)
 }
 
