@@ -74,6 +74,9 @@ func argumentsOf(node datamodel.Node) (inputs, outputs []datamodel.Definition) {
 }
 
 func (s *Standard) operationProblems(node datamodel.Node) (problems []string) {
+	if s.Protocol == datamodel.CWMP {
+		return nil // It lists neither commands nor events.
+	}
 	rule := s.operations[node.Path]
 	if rule == nil || rule.deleted {
 		return []string{"not in " + s.Name}
