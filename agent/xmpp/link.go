@@ -9,6 +9,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/xmpp/internal/client"
 	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
 )
 
@@ -88,14 +89,14 @@ func (l *link) retryPause(retry int, failure error) pause {
 
 // wait reports false if ctx has ended. News that gives an attempt a better chance shortens the wait.
 func (l *link) wait(ctx context.Context, p pause) bool {
-	end := newAlarm()
-	defer end.stop()
-	end.setWithin(p.window.Draw(l.random))
+	end := schedule.NewAlarm()
+	defer end.Stop()
+	end.SetWithin(p.window.Draw(l.random))
 	for {
 		select {
 		case <-ctx.Done():
 			return false
-		case <-end.rings():
+		case <-end.Rings():
 			return ctx.Err() == nil
 		case <-l.informing:
 			// The network works, and sessions are spread already. The ACS may also
@@ -106,13 +107,13 @@ func (l *link) wait(ctx context.Context, p pause) bool {
 		case <-l.networkChanged:
 			// Routers renew addresses every few minutes, which must not undo the backoff.
 			if httpclient.IsLocalOutage(p.failure) {
-				end.setWithin(l.window(jitter.NetworkBack).Draw(l.random))
+				end.SetWithin(l.window(jitter.NetworkBack).Draw(l.random))
 			}
 		case <-l.woke:
-			end.setWithin(l.window(jitter.Wakeup).Draw(l.random))
+			end.SetWithin(l.window(jitter.Wakeup).Draw(l.random))
 		case <-l.retimed:
 			if p.retry > 0 {
-				end.setWithin(l.retryPause(p.retry, nil).window.Draw(l.random))
+				end.SetWithin(l.retryPause(p.retry, nil).window.Draw(l.random))
 			}
 		}
 	}
@@ -137,17 +138,17 @@ func (l *link) keep(ctx context.Context, c *connection) error {
 // keepAlive also tests the connection when the box has woken or its network has
 // changed, since a router that was off has forgotten it.
 func (l *link) keepAlive(ctx context.Context, c *connection, end func(error)) {
-	next := newAlarm()
-	defer next.stop()
+	next := schedule.NewAlarm()
+	defer next.Stop()
 	for {
 		if interval := l.timing.Load().keepAlive; interval > 0 {
-			next.setWithin(interval)
+			next.SetWithin(interval)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-next.rings():
-			next.stop()
+		case <-next.Rings():
+			next.Stop()
 			if err := c.KeepAlive(); err != nil {
 				end(err)
 			}
@@ -156,11 +157,11 @@ func (l *link) keepAlive(ctx context.Context, c *connection, end func(error)) {
 			if local, err := l.host.Box.Address(c.peer); err == nil && c.local.IsValid() && local != c.local {
 				end(errRenumbered)
 			}
-			next.setWithin(l.window(jitter.NetworkBack).Draw(l.random))
+			next.SetWithin(l.window(jitter.NetworkBack).Draw(l.random))
 		case <-l.woke:
-			next.setWithin(l.window(jitter.Wakeup).Draw(l.random))
+			next.SetWithin(l.window(jitter.Wakeup).Draw(l.random))
 		case <-l.retimed:
-			next.stop()
+			next.Stop()
 		case <-l.informing:
 		}
 	}
