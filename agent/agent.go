@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/stbagent/stbagent/agent/autonomous"
+	"github.com/stbagent/stbagent/agent/boot"
 	"github.com/stbagent/stbagent/agent/cwmp"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -55,6 +56,7 @@ type Agent struct {
 	trials     *trial.Service
 	uploads    *uploadrequest.Service
 	progress   *progress.Reporter
+	readiness  *boot.Readiness
 	cwmp       *cwmp.Client
 	features   []Feature
 	// manager is nil on a box without USP controllers.
@@ -152,9 +154,10 @@ func (a *Agent) addServices(client *httpclient.Client) {
 		RetryReport:  a.retryManagers,
 	})
 	a.autonomous = a.newAutonomous(bootID)
+	a.readiness = boot.NewReadiness(config.WaitForReady)
 	a.cwmp = cwmp.New(cwmp.Deps{
 		Config: &config.Config, ConnectionRequests: config.ConnectionRequests, PollInterval: config.Notifications.PollInterval,
-		InformParameters: config.Vendor.InformParameters, EventParameters: a.eventParameters, WaitForReady: config.WaitForReady,
+		InformParameters: config.Vendor.InformParameters, EventParameters: a.eventParameters, Readiness: a.readiness,
 		Serial: a.serial, BootID: bootID, Seed: deps.Seed, Box: deps.Box, Log: deps.Log,
 		Store: deps.Store, Model: a.model.For(datamodel.CWMP), WriteLock: a.writeLock, Transfers: a.transfers, Autonomous: a.autonomous, Power: a.power, Trials: a.trials,
 		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Lookup: deps.Lookup, ResolveGuarded: client.Guard.Resolve,
@@ -171,7 +174,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		Box: deps.Box, System: deps.System, Files: deps.Files,
 		HTTP: client, Dial: deps.Dial, Resolver: deps.Resolver,
 		Transfers: a.transfers, Runner: deps.Runner, Modules: config.Transfers.Modules, ReportReady: a.cwmp.TransferCompleted,
-		Jitter: a.cwmp.Jitter, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
+		Jitter: a.cwmp.Jitter, Boot: a.cwmp.BootFacts, Readiness: a.readiness, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
 		ConnectionRequests: a.cwmp.ConnectionRequests(), WorkEnded: a.cwmp.Recheck,
 		Write: a.writeAndAnswer, Proxy: client.Proxy,
 	}

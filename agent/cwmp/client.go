@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/stbagent/stbagent/agent/autonomous"
+	"github.com/stbagent/stbagent/agent/boot"
 	"github.com/stbagent/stbagent/agent/cwmp/connectionrequest"
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/cwmp/internal/lightnotify"
@@ -45,8 +46,8 @@ type Deps struct {
 	InformParameters []string
 	// EventParameters lists those that go in an Inform with the event.
 	EventParameters func(event.Code) []string
-	// WaitForReady is the longest that the boot delay waits for Ready.
-	WaitForReady time.Duration
+	// Readiness puts off the boot delay until the box's software is up.
+	Readiness *boot.Readiness
 
 	Serial, BootID string
 	// Seed is mixed with the box's identity to draw its delays.
@@ -104,9 +105,8 @@ type Client struct {
 
 	lightweightSender *lightnotify.Sender
 
-	signals   atomic.Uint32
-	wake      chan struct{}
-	readiness readiness
+	signals atomic.Uint32
+	wake    chan struct{}
 
 	mu     sync.Mutex
 	shared snapshot

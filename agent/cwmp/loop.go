@@ -69,7 +69,7 @@ func (c *Client) Start(ctx context.Context, boot power.BootCause, upgraded bool)
 	c.watcher.ListWhileSet(c.listedWhileSet())
 	c.showNoSessionYet()
 	now := c.now()
-	delayEnd := c.agenda.Spread(c.bootCause(), c.server.Jitter(), now)
+	delayEnd := c.agenda.Spread(c.BootFacts().Cause(), c.server.Jitter(), now)
 	c.awaitReady(now)
 	c.discovery.forgetFailures()
 	c.fallback.start(c.events.IsRegistered(c.registration(c.server.Current().URL)))
@@ -210,7 +210,7 @@ func (c *Client) Reconfigure(ctx context.Context) {
 func (c *Client) reconfigure(ctx context.Context) {
 	before := accessOf(c.settings)
 	c.settings = c.server.Current()
-	c.settings.Jitter = c.policyInForce(c.settings.Jitter)
+	c.settings.Jitter = c.BootFacts().Policy(c.settings.Jitter)
 	pollsForLightweight := c.configureLightweight()
 	c.polling = pollsForLightweight || c.watcher.NeedsPolling()
 	if starting := before == (access{}); !starting && before != accessOf(c.settings) {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 
+	"github.com/stbagent/stbagent/agent/boot"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/state"
@@ -93,6 +94,9 @@ type Host struct {
 	// Jitter returns the delays in force, and Seed is for drawing them.
 	Jitter func() jitter.Policy
 	Seed   uint64
+	// Boot and Readiness choose the delay after a start. Boot is valid from the first ApplySettings.
+	Boot      func() boot.Facts
+	Readiness *boot.Readiness
 
 	// Transfers takes handlers and requesters while the feature is made. Runner runs the integrator's commands.
 	Transfers *transfer.Service
