@@ -26,3 +26,17 @@ func (w Window) Draw(random *rand.Rand) time.Duration {
 	steps := max(0, (w.Max - w.Min).Milliseconds())
 	return w.Min + time.Duration(random.Int64N(steps+1))*time.Millisecond
 }
+
+// Below returns a window that ends by limit, unless that is zero. It narrows the window
+// rather than clipping draws, which would bring the fleet back at one instant.
+func (w Window) Below(limit time.Duration) Window {
+	if limit == 0 || w.Max <= limit {
+		return w
+	}
+	return Window{Min: min(w.Min, limit/2), Max: limit}
+}
+
+// AsWideAs moves the window's end, if that is needed to spread a fleet as well as other does.
+func (w Window) AsWideAs(other Window) Window {
+	return Window{Min: w.Min, Max: max(w.Max, w.Min+other.Max-other.Min)}
+}
