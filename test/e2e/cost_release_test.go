@@ -24,10 +24,10 @@ func releasedDistribution(t testing.TB, target string) string {
 // because the machine's speed drifts between runs.
 type comparison []*costBench
 
-func newComparison(b *testing.B, target string, secure bool) comparison {
+func newComparison(b *testing.B, target string, secure bool, sections ...string) comparison {
 	var all comparison
 	for _, binary := range []string{releasedDistribution(b, target), distributed(b, target), distributedCore(b, target)} {
-		c := newCostBench(b, target, secure)
+		c := newCostBench(b, target, secure, sections...)
 		c.command = slices.Concat(emulators()[target], []string{binary})
 		c.boot()
 		all = append(all, c)
@@ -136,10 +136,12 @@ func compareRequests(b *testing.B) {
 		took, reply := c.call(1, readAll)
 		return took.Seconds() * 1e6 / float64(len(reply.(*soap.GetParameterValuesResponse).ParameterList))
 	}))
-	comparisonRow("One durable set, ms", "%.2f", all.medians(101, func(c *costBench, round int) float64 {
-		took, _ := c.call(1, func(int) soap.Message { return setCode(round) })
-		return milliseconds(took)
-	}))
+	comparisonRow("One durable set, ms", "%.2f", all.medians(101, timeSet))
+}
+
+func timeSet(c *costBench, round int) float64 {
+	took, _ := c.call(1, func(int) soap.Message { return setCode(round) })
+	return milliseconds(took)
 }
 
 func compareMemory(b *testing.B) {

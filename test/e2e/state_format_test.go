@@ -28,9 +28,12 @@ func boxWithVersion1State(t *testing.T, edit *strings.Replacer) (*box, *acstest.
 // stored returns the JSON value that keys lead to in the state file, or nil.
 func (b *box) stored(keys ...string) (value any) {
 	b.t.Helper()
-	content, err := os.ReadFile(b.path("state/state.json"))
-	must(b.t, err)
-	must(b.t, json.Unmarshal(content, &value))
+	// A running agent may make the file its spare and write to it, while it is being read.
+	eventually(b.t, "a whole state file", func() bool {
+		content, err := os.ReadFile(b.path("state/state.json"))
+		must(b.t, err)
+		return json.Unmarshal(content, &value) == nil
+	})
 	for _, key := range keys {
 		object, _ := value.(map[string]any)
 		value = object[key]

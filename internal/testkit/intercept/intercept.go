@@ -46,6 +46,7 @@ func kinds() map[int32]kind {
 		unix.SYS_MKDIRAT:    {name: "mkdir", byPath: true, writes: true},
 		unix.SYS_RENAMEAT:   {name: "rename", byPath: true, writes: true},
 		unix.SYS_RENAMEAT2:  {name: "rename", byPath: true, writes: true},
+		unix.SYS_LINKAT:     {name: "link", byPath: true, writes: true},
 		unix.SYS_UNLINKAT:   {name: "unlink", byPath: true, writes: true},
 		unix.SYS_READ:       {name: "read"},
 		unix.SYS_PREAD64:    {name: "read"},
@@ -56,6 +57,7 @@ func kinds() map[int32]kind {
 		unix.SYS_PWRITE64:   {name: "write", writes: true},
 		unix.SYS_FTRUNCATE:  {name: "truncate", writes: true},
 		unix.SYS_FSYNC:      {name: "sync", writes: true},
+		unix.SYS_FDATASYNC:  {name: "sync", writes: true},
 		unix.SYS_GETRANDOM:  {name: "getrandom"},
 	}
 }
