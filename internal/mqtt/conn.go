@@ -55,20 +55,21 @@ type Conn struct {
 	// socket is below TLS, whose own Close can wait for a dead peer.
 	socket net.Conn
 	limits limits
-	// ended gets its cause from paho.
+	// ended keeps the first cause that end is given.
 	ended context.Context
+	end   context.CancelCauseFunc
 }
 
 // Open starts a clean session, so the broker sends nothing that it queued for an earlier one.
 func (d *Dialer) Open(ctx context.Context, broker Broker, session Session) (*Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, exchangeTimeout, errStalled)
 	defer cancel()
 	socket, err := d.Dial(ctx, "tcp", broker.Address())
 	if err != nil {
 		return nil, err
 	}
 	ended, end := context.WithCancelCause(context.Background())
-	c := &Conn{socket: socket, ended: ended}
+	c := &Conn{socket: socket, ended: ended, end: end}
 	stream := socket
 	if broker.TLS {
 		stream = tls.Client(socket, d.TLS(broker.Host))
@@ -77,7 +78,7 @@ func (d *Dialer) Open(ctx context.Context, broker Broker, session Session) (*Con
 		Conn:               &packetConn{Conn: stream, socket: socket, session: session, writing: make(chan struct{}, 1)},
 		AuthHandler:        noAuth{},
 		PacketTimeout:      Timeout(maxPayload), // exchange sets the real limit.
-		OnClientError:      end,
+		OnClientError:      func(err error) { end(clientError(err)) },
 		OnServerDisconnect: func(d *paho.Disconnect) { end(disconnectError(d)) },
 	})
 	connect := &paho.Connect{
@@ -115,13 +116,18 @@ func (noAuth) Authenticate(*paho.Auth) *paho.Auth { return &paho.Auth{} }
 func (noAuth) Authenticated()                     {}
 
 func (c *Conn) exchange(ctx context.Context, size int, request func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, Timeout(size))
+	ctx, cancel := context.WithTimeoutCause(ctx, Timeout(size), errStalled)
 	defer cancel()
-	stop := context.AfterFunc(ctx, c.Abort)
-	err := request(ctx)
-	stop()
-	if ctx.Err() != nil && err != nil {
+	giveUp := func() {
+		c.end(context.Cause(ctx))
 		c.Abort()
+	}
+	stop := context.AfterFunc(ctx, giveUp)
+	err := request(ctx)
+	// paho reports no error for a write of QoS 0 that giveUp has cut off.
+	if gaveUp := !stop(); gaveUp || err != nil && ctx.Err() != nil {
+		giveUp()
+		return context.Cause(ctx)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,8 @@ const ErrClientID = refusal(packets.ConnackInvalidClientID)
 
 // maxPayload is beyond what any packet can hold (MQTT 5 2.1.4).
 const maxPayload = 256 << 20
+
+var errStalled = fmt.Errorf("the broker does not answer: %w", context.DeadlineExceeded)
 
 var errVersion3 = errors.New("the broker speaks only MQTT 3, and MQTT 5 is needed")
 
@@ -74,11 +77,21 @@ func connectError(answer *paho.Connack, err error) error {
 		return fmt.Errorf("%w: %q", refusal(answer.ReasonCode), answer.Properties.ReasonString)
 	case answer != nil:
 		return refusal(answer.ReasonCode)
-	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
+	case isHangUp(err):
 		return fmt.Errorf("the broker hung up without an answer; it may lack MQTT 5, expect TLS, or limit packets to too small a size: %w", err)
 	}
 	return err
 }
+
+// clientError names the cause for which paho has ended a connection.
+func clientError(err error) error {
+	if isHangUp(err) {
+		return errors.New("the broker has hung up")
+	}
+	return err
+}
+
+func isHangUp(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) }
 
 // disconnectError names the cause that a broker has given for ending a connection.
 func disconnectError(d *paho.Disconnect) error {

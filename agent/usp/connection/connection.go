@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/internal/mqtt"
@@ -39,11 +38,9 @@ type connection struct {
 }
 
 // connect returns once each controller has been sent its Connect record (R-MTP.6).
-func (l *link) connect(ctx context.Context) (*connection, error) {
-	target := l.target.Load()
+func (l *link) connect(ctx context.Context, target *Target) (*connection, error) {
 	server := target.Server
-	key := clientKey(l.dialer.EndpointID, server)
-	server.ClientID = cmp.Or(server.ClientID, l.memory.clientID(key))
+	server.ClientID = cmp.Or(server.ClientID, l.memory.clientID(target))
 	conn, err := l.dialer.Connect(ctx, server)
 	if errors.Is(err, mqtt.ErrClientID) && server != target.Server {
 		server = target.Server // A broker may not take back the ID that it has assigned.
@@ -63,7 +60,7 @@ func (l *link) connect(ctx context.Context) (*connection, error) {
 		conn.Abort(err)
 		return nil, err
 	}
-	l.memory.noteConnection(key, conn.MQTT.AssignedClientID)
+	l.memory.noteConnection(target, conn.MQTT.AssignedClientID)
 	return c, nil
 }
 
@@ -147,7 +144,7 @@ func (l *link) watch(ctx context.Context, c *connection, end func(error)) {
 		switch {
 		case told.has(reconnect):
 			end(errTestingNetwork)
-		case told.has(retargeted) && !c.serves(l.target.Load()):
+		case told.has(retargeted) && !c.target.connectsLike(l.target.Load()):
 			end(errReconfigured)
 		case told.has(networkChanged) && l.isRenumbered(c):
 			c.Abort(errRenumbered)
@@ -157,15 +154,6 @@ func (l *link) watch(ctx context.Context, c *connection, end func(error)) {
 			probe.SetWithin(l.window(jitter.NetworkBack).Draw(l.random))
 		}
 	}
-}
-
-// serves reports whether the connection is as one made for target would be.
-func (c *connection) serves(target *Target) bool {
-	wanted := target.Server
-	if !wanted.IsMQTT() {
-		wanted.KeepAlive = c.target.Server.KeepAlive // Only MQTT fixes it when it connects.
-	}
-	return wanted == c.target.Server && slices.Equal(target.Controllers, c.target.Controllers)
 }
 
 func (l *link) isRenumbered(c *connection) bool {

@@ -54,6 +54,8 @@ type link struct {
 	// The rest belongs to the link's goroutine.
 	boot   boot.Facts
 	random *rand.Rand
+	// attempted is the target as it was at the last attempt.
+	attempted *Target
 }
 
 // pause is the wait before an attempt to connect.
@@ -132,7 +134,8 @@ func (l *link) window(cause jitter.Cause) jitter.Window {
 func (l *link) run(ctx context.Context, next pause) {
 	for l.wait(ctx, next) {
 		began := l.host.Box.Uptime()
-		c, err := l.connect(ctx)
+		l.attempted = l.target.Load()
+		c, err := l.connect(ctx, l.attempted)
 		if err != nil {
 			next = pause{retry: next.retry + 1, failure: err}
 			if ctx.Err() == nil {
@@ -202,7 +205,8 @@ func (l *link) wait(ctx context.Context, p pause) bool {
 		case <-l.told:
 		}
 		told := l.takeNews()
-		if told.has(retryNow | reconnect) {
+		// A manager that mends a setting has paced that itself.
+		if told.has(retryNow|reconnect) || p.retry > 0 && !l.attempted.connectsLike(l.target.Load()) {
 			end.SetWithin(0)
 		}
 		// Routers renew addresses every few minutes, which must not undo the backoff.

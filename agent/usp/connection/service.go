@@ -14,7 +14,6 @@ import (
 	"github.com/stbagent/stbagent/agent/trial"
 	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/internal/usp/mtp"
-	"github.com/stbagent/stbagent/jitter"
 )
 
 // These are within what the agent allows a feature.
@@ -25,65 +24,6 @@ const (
 
 // ErrNotConnected refuses a record for a controller that is out of reach. Nothing is queued.
 var ErrNotConnected = errors.New("there is no connection to the controller")
-
-// Target is one connection to keep.
-type Target struct {
-	// Name identifies the connection from one Apply to the next.
-	Name string
-	// Server's KeepAlive is also the interval of the pings on a WebSocket. Without a
-	// ClientID, the one that a broker assigns is stored and used again.
-	Server mtp.Server
-	// Controllers are those that the connection reaches.
-	Controllers []Controller
-	// Retry is the table of waits between attempts, and MaxRetryWait caps it unless it is zero.
-	Retry        jitter.Retry
-	MaxRetryWait time.Duration
-}
-
-// Controller is where the box's own records go. Topic is for MQTT.
-type Controller struct {
-	ID, Topic string
-}
-
-// Handler is told what happens on the connections. The calls for one connection come
-// one at a time. ctx lasts until the agent stops.
-type Handler interface {
-	// Connected comes after the Connect records, and before any Receive.
-	Connected(ctx context.Context, target Target)
-	// Receive may block, while further records wait in a bounded backlog. A change
-	// that ends the connection waits for it, so the answer gets out first.
-	Receive(ctx context.Context, record Received)
-}
-
-// Received is a record that has arrived.
-type Received struct {
-	mtp.Record
-	// Target is the connection that brought it.
-	Target *Target
-	conn   *mtp.Conn
-}
-
-// Reply sends an answer back the way that the record came (R-MQTT.26). Without a
-// Response Topic, it goes to the controller's own topic.
-func (r Received) Reply(ctx context.Context, controllerID string, record []byte) error {
-	topic := r.Topic
-	if controller, ok := r.Target.find(controllerID); ok && topic == "" {
-		topic = controller.Topic
-	}
-	return r.conn.Send(context.WithoutCancel(ctx), mtp.Record{Data: record, Topic: topic})
-}
-
-// Reject says that the bytes are no record at all, which ends a WebSocket.
-func (r Received) Reject() { r.conn.Reject() }
-
-func (t *Target) find(controllerID string) (Controller, bool) {
-	for _, controller := range t.Controllers {
-		if controller.ID == controllerID {
-			return controller, true
-		}
-	}
-	return Controller{}, false
-}
 
 // Service is the connections of one box. It is safe for concurrent use, and holds
 // no goroutine while it has no target.
@@ -105,7 +45,7 @@ type Service struct {
 
 // New starts nothing.
 func New(host *feature.Host, dialer mtp.Dialer, handler Handler) *Service {
-	return &Service{host: host, dialer: dialer, handler: handler, memory: newMemory(host), links: map[string]*link{}}
+	return &Service{host: host, dialer: dialer, handler: handler, memory: newMemory(host, dialer.EndpointID), links: map[string]*link{}}
 }
 
 // Apply makes targets the connections to keep, and returns at once. Those of the first

@@ -118,7 +118,8 @@ func (t *mqttTransport) probe(ctx context.Context) error { return t.conn.Probe(c
 
 func (t *mqttTransport) reject() bool { return false }
 
-// close unsubscribes first (R-MQTT.34). The answer also shows that the broker has read the last record.
+// close unsubscribes first. The answer shows that the broker has read the last record,
+// which it could lose if the socket were closed with messages unread.
 func (t *mqttTransport) close(ctx context.Context) {
 	if len(t.session.Subscriptions) > 0 {
 		_ = t.conn.Unsubscribe(ctx, t.session.Subscriptions...) // The subscriptions end with the session anyway.

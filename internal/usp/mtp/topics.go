@@ -41,7 +41,7 @@ func chooseTopics(server Server, responseInformation string, offered []string) (
 	slices.SortStableFunc(filters, func(a, b string) int {
 		return cmp.Or(strings.Count(b, "#")-strings.Count(a, "#"), strings.Count(b, "+")-strings.Count(a, "+"))
 	})
-	return response, filters
+	return response, slices.Compact(filters)
 }
 
 // isShared reports a filter on which No Local is an error (MQTT 5 3.8.3.1).

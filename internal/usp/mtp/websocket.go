@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -18,6 +19,8 @@ const (
 	subprotocol = "v1.usp"
 	// maxHeader bounds the server's answer to the handshake.
 	maxHeader = 32 << 10
+	// pongTimeout allows for a ping that queues behind a large record.
+	pongTimeout = 30 * time.Second
 )
 
 var errSubprotocol = errors.New("the peer does not speak the WebSocket subprotocol " + subprotocol)
@@ -103,7 +106,7 @@ func (t webSocketTransport) send(ctx context.Context, record Record) error {
 }
 
 func (t webSocketTransport) probe(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, mqtt.Timeout(0))
+	ctx, cancel := context.WithTimeout(ctx, pongTimeout)
 	defer cancel()
 	return t.conn.Ping(ctx)
 }
