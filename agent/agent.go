@@ -162,7 +162,7 @@ func (a *Agent) addServices(client *httpclient.Client) {
 		Store: deps.Store, Model: a.model.For(datamodel.CWMP), WriteLock: a.writeLock, Transfers: a.transfers, Autonomous: a.autonomous, Power: a.power, Trials: a.trials,
 		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Lookup: deps.Lookup, ResolveGuarded: client.Guard.Resolve,
 		Proxy: client.Proxy, TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
-		OnReconfigure: func() { a.tellFeatures(feature.ApplySettings) },
+		OnReconfigure: func() { a.tellFeatures(feature.ApplySettings) }, HasControllers: func() bool { return a.manager != nil },
 	})
 }
 
@@ -176,7 +176,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		Transfers: a.transfers, Runner: deps.Runner, Modules: config.Transfers.Modules, ReportReady: a.cwmp.TransferCompleted,
 		Jitter: a.cwmp.Jitter, Boot: a.cwmp.BootFacts, Readiness: a.readiness, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
 		ConnectionRequests: a.cwmp.ConnectionRequests(), WorkEnded: a.cwmp.Recheck,
-		Write: a.writeAndAnswer, Proxy: client.Proxy,
+		Write: a.writeAndAnswer, Version: deps.Version,
 	}
 	for _, construct := range deps.Features {
 		made, err := construct(host)

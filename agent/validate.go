@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"errors"
 	"path/filepath"
 	"reflect"
 	"sync"
@@ -30,9 +29,5 @@ func (c Config) Validate() error {
 		firmware.PublicKey = "" // In this copy, so that the key's file is not read.
 	}
 	checked := checkedConfig{Fields: configFields(c), Device: c.Device}
-	var problems []error
-	for _, problem := range configSchema().Check("", reflect.ValueOf(&checked).Elem()) {
-		problems = append(problems, problem)
-	}
-	return errors.Join(problems...)
+	return configSchema().Err("", reflect.ValueOf(&checked).Elem())
 }

@@ -143,6 +143,14 @@ status:
   #min_interval: 5s
   #keep_alive: 1m
 
+usp:                       # with a controller, acs.url is optional
+  #endpoint_id: ""         # os::OUI-Serial if empty
+  #controllers: []         # each has an id, and may have role, username, password, ca_file, cert_file and key_file:
+  # - {id: "self::acme", mqtt: "mqtts://broker.example.net", topic: usp/controller, agent_topic: usp/agent/<id>}
+  # - {id: "self::lab", websocket: "wss://usp.example.net/agent", role: read-only}
+  #roles: {}               # beside full-access and read-only: {support: {write: [Device.Time.], operate: [Device.Reboot()]}}
+  #proxy: ""               # http://[user:password@]host:port
+
 platform:
   #kind: linux             # or sim
   #root: /                 # prefixes the look-ups in /proc, /sys, /dev and /etc

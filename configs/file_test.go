@@ -8,13 +8,14 @@ import (
 	"testing"
 
 	"github.com/stbagent/stbagent/agent/mqttstatus"
+	"github.com/stbagent/stbagent/agent/usp"
 	"github.com/stbagent/stbagent/configs"
 )
 
 func loadText(t *testing.T, text string, environ ...string) (*configs.File, []configs.Setting, error) {
 	t.Helper()
 	defer configs.SetEnvironment(t, environ...)()
-	return configs.Load(writeYAML(t, text), configs.Optional("status", new(mqttstatus.DefaultConfig())))
+	return configs.Load(writeYAML(t, text), configs.Optional("status", new(mqttstatus.DefaultConfig())), configs.Optional("usp", new(usp.Config)))
 }
 
 func TestAnnotatedFileShowsEveryDefault(t *testing.T) {

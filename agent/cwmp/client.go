@@ -80,6 +80,8 @@ type Deps struct {
 	OnIdle    func()
 	// OnReconfigure is called when settings may have changed, and no session is open.
 	OnReconfigure func()
+	// HasControllers reports whether USP controllers manage the box too.
+	HasControllers func() bool
 }
 
 // Client is the CWMP endpoint of one box. Its exported methods are safe for
@@ -144,7 +146,7 @@ func New(deps Deps) *Client {
 	}
 	c.random = jitter.NewSource(c.identity, deps.Seed)
 	c.acs = cwmpclient.NewAffinity(deps.Dial, deps.Lookup, c.random.Uint64())
-	c.server = management.Server{Config: deps.Config, Model: deps.Model, DefaultUsername: c.identity}
+	c.server = management.Server{Config: deps.Config, Model: deps.Model, DefaultUsername: c.identity, HasControllers: deps.HasControllers}
 	c.fallback = &fallback{
 		server: c.server, events: c.events, clock: deps.Box, logSaveError: c.logSaveError,
 		saved: state.SectionOf[storedFallback](deps.Store, "fallback"),

@@ -208,6 +208,7 @@ func (c *Client) Reconfigure(ctx context.Context) {
 
 // reconfigure puts the stored settings into effect. No session may be open.
 func (c *Client) reconfigure(ctx context.Context) {
+	c.logSaveError(c.server.FollowUSPSwitch())
 	before := accessOf(c.settings)
 	c.settings = c.server.Current()
 	c.settings.Jitter = c.BootFacts().Policy(c.settings.Jitter)

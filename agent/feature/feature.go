@@ -14,7 +14,6 @@ import (
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/internal/httpclient"
-	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
 )
@@ -71,6 +70,8 @@ type Host struct {
 	Log   *slog.Logger
 
 	OUI, ProductClass, Serial string
+	// Version is the agent's own.
+	Version string
 
 	Box platform.Box
 	// System is nil on a box without readings.
@@ -83,8 +84,6 @@ type Host struct {
 	// Dial is for the servers that the configuration chooses.
 	Dial     platform.DialFunc
 	Resolver *net.Resolver
-	// Proxy is that of acs.proxy, or nil.
-	Proxy *proxy.Proxy
 
 	// Write is for a Manager. It calls write while no session is open and nobody else writes,
 	// then answer, and then puts what was written into effect. A session that keeps it waiting

@@ -43,11 +43,8 @@ func DefaultConfig() Config {
 }
 
 // checkLimits applies a file's limits to a Config that a program has filled in.
-func (c *Config) checkLimits() (err error) {
-	for _, problem := range configschema.Of(reflect.TypeFor[Config]()).Check("status", reflect.ValueOf(c).Elem()) {
-		err = errors.Join(err, problem)
-	}
-	return err
+func (c *Config) checkLimits() error {
+	return configschema.Of(reflect.TypeFor[Config]()).Err("status", reflect.ValueOf(c).Elem())
 }
 
 // Validate checks what no single field can show.

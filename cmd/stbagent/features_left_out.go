@@ -26,7 +26,7 @@ func (leftOut) mqttStatus() wiring {
 
 func (leftOut) modules() wiring { return wiring{} }
 
-func (leftOut) usp() wiring { return wiring{} }
+func (leftOut) usp() wiring { return wiring{sections: []configs.Section{configs.LeftOut("usp")}} }
 
 func (leftOut) simulator() wiring {
 	return wiring{replaceBox: func(file *configs.File, _ *agent.Deps) error {

@@ -62,6 +62,15 @@ func (f *Field) Check(key string, value reflect.Value) (problems []Problem) {
 	return problems
 }
 
+// Err is Check with the problems joined into one error.
+func (f *Field) Err(key string, value reflect.Value) error {
+	var problems []error
+	for _, problem := range f.Check(key, value) {
+		problems = append(problems, problem)
+	}
+	return errors.Join(problems...)
+}
+
 func (f *Field) checkSection(value reflect.Value) (problems []Problem) {
 	for _, field := range f.Fields {
 		for _, problem := range field.Check(field.Name, value.FieldByIndex(field.Index)) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/stbagent/stbagent/internal/digest"
 	"github.com/stbagent/stbagent/internal/httpurl"
+	"github.com/stbagent/stbagent/platform"
 )
 
 const maxHeaderBytes = 32 << 10
@@ -100,6 +101,23 @@ func (p *Proxy) Tunnel(ctx context.Context, conn net.Conn, address string) error
 		conn.Close()
 	}
 	return err
+}
+
+// Through returns a dial that makes each connection a tunnel. With a nil Proxy it returns dial itself.
+func (p *Proxy) Through(dial platform.DialFunc) platform.DialFunc {
+	if p == nil {
+		return dial
+	}
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, p.Address)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", p, err)
+		}
+		if err := p.Tunnel(ctx, conn, address); err != nil {
+			return nil, err
+		}
+		return conn, nil
+	}
 }
 
 func (p *Proxy) connect(conn net.Conn, address string) error {

@@ -40,6 +40,8 @@ type Server struct {
 	Model  *datamodel.Model
 	// DefaultUsername is used while none is configured.
 	DefaultUsername string
+	// HasControllers reports whether USP controllers manage the box too. It may be nil.
+	HasControllers func() bool
 }
 
 // Settings are the values in force.
@@ -90,7 +92,7 @@ func (s *Server) HasACS() bool { return s.Config.ACS.DHCPDiscovery || s.url().In
 func (s *Server) Current() Settings {
 	var stored datamodel.Source = s.Model.Snapshot("")
 	current := Settings{
-		Enabled:  enableCWMP.In(stored),
+		Enabled:  s.isEnabled(stored),
 		URL:      s.url().In(stored),
 		Username: s.username().In(stored),
 		Password: s.password().In(stored),
@@ -124,6 +126,7 @@ func (s *Server) Standby() StandbyPolicy {
 
 // Declare is a datamodel.Part.
 func (s *Server) Declare(device *datamodel.Object) {
+	s.declareUSPSwitch(device)
 	device.Object("ManagementServer", func(o *datamodel.Object) {
 		key, _ := o.Stored("ParameterKey")
 		o.Value("ParameterKey", datamodel.Spec{MaxLength: 32, Notify: datamodel.NotifyNeverActive}, key)

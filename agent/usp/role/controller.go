@@ -13,12 +13,20 @@ const (
 	SubscriptionTable = "Device.LocalAgent.Subscription."
 )
 
+// The tables whose rows each belong to the controllers of one connection.
+const (
+	MTPTable    = "Device.LocalAgent.MTP."
+	ClientTable = "Device.MQTT.Client."
+)
+
 // Controller is a configured controller as a datamodel.Caller. It is comparable.
 type Controller struct {
 	// ID is its endpoint ID.
 	ID string
 	// Path is its row, such as "Device.LocalAgent.Controller.1.".
 	Path string
+	// Connection is the number of its rows in MTPTable and ClientTable.
+	Connection uint32
 	// Role is nil for full access.
 	Role *Role
 	// Subscriptions may be nil if the model has none. It must be comparable, as a pointer is.
@@ -39,13 +47,12 @@ func (c Controller) String() string { return "usp:" + c.ID }
 // Reference is Path as the value of a parameter such as Recipient, which has no final dot.
 func (c Controller) Reference() string { return strings.TrimSuffix(c.Path, ".") }
 
-// Permit applies the controller's role. Whatever that is, a controller may keep
-// subscriptions of its own, and may not change the rows of another.
+// Permit applies the controller's role. Whatever that is, a controller may not change the rows of another.
 func (c Controller) Permit(action datamodel.Action, path string) *datamodel.Error {
 	if action != datamodel.Read && c.isAnothers(path) {
 		return denied(path, "this belongs to another controller")
 	}
-	if strings.HasPrefix(path, SubscriptionTable) || c.Role.allows(action, path) {
+	if c.Role.Allows(action, path) {
 		return nil
 	}
 	return denied(path, "the controller's role does not allow this")
@@ -54,6 +61,11 @@ func (c Controller) Permit(action datamodel.Action, path string) *datamodel.Erro
 func (c Controller) isAnothers(path string) bool {
 	if row, ok := rowOf(ControllerTable, path); ok {
 		return row != c.Path
+	}
+	for _, table := range []string{MTPTable, ClientTable} {
+		if row, ok := rowOf(table, path); ok {
+			return row != datamodel.RowPath(table, c.Connection)
+		}
 	}
 	if row, ok := rowOf(SubscriptionTable, path); ok && c.Subscriptions != nil {
 		recipient := c.Subscriptions.Recipient(row)

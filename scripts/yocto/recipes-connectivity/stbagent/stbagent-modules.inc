@@ -1,11 +1,12 @@
 # Written by "make yocto-modules" from go.mod and LICENSE.
 
 STBAGENT_OWN_LICENSE = "LicenseRef-stbagent"
-STBAGENT_LINKED_LICENSES = "Apache-2.0 BSD-2-Clause BSD-3-Clause EPL-2.0 MIT"
+STBAGENT_LINKED_LICENSES = "Apache-2.0 BSD-2-Clause BSD-3-Clause EPL-2.0 ISC MIT"
 
 SRC_URI += "\
     gomod://aead.dev/minisign;version=v0.3.0;sha256sum=b766accc5a5e1961ce2ae0a37ce937eeab9e877a48ec918f557a9c6c4fa528a0 \
     gomod://github.com/beevik/etree;version=v1.8.1;sha256sum=c0338bfc955c839a435fc49156536be7e39525455412940f12ef1e0a903ee706 \
+    gomod://github.com/coder/websocket;version=v1.8.17;sha256sum=10a63ebef86070631b78af9f0a63bf732598b4bd31afe1ca28a04d0db0b123cc \
     gomod://github.com/eclipse/paho.golang;version=v0.24.0;sha256sum=ffa35a1b667c5bdb2205ccf7f405c68939a469fbb1aa9d7aed3056873c86833a \
     gomod://github.com/fsnotify/fsnotify;version=v1.9.0;sha256sum=94e64824b23591b7aa504e3321d5ec3f57de88f4d49882eaefbbf6820dab746e \
     gomod://github.com/go-viper/mapstructure/v2;version=v2.4.0;sha256sum=33e0398e34eca4b1b8c9d91318dd3be871811aee6e2ababc82c02280dcca296a \
@@ -25,6 +26,7 @@ SRC_URI += "\
     gomod://golang.org/x/sync;version=v0.25.0;sha256sum=c27da17d7e217dec0c2f8c715e5ce2b92815fa76fc08da13c41a73dd6a67dfe0 \
     gomod://golang.org/x/sys;version=v0.50.0;sha256sum=b115e8a144a7c9d1df3ffb8af20b283e162844b5b624a97ee342955cca69b9e6 \
     gomod://golang.org/x/text;version=v0.44.0;sha256sum=e51c60a7d121a493048b1638023983ce183bd5d70df1db495423ce1415663202 \
+    gomod://google.golang.org/protobuf;version=v1.36.12;sha256sum=68f8a3174aff42950fd9bd02c11b45c6986eb8060508d124d1c3dd6bf86b9be6 \
     gomod://mellium.im/sasl;version=v0.3.2;sha256sum=cb2f1c97b19f0dd7ee554d168cb982a5a1d117e4f2e8f63c075bb94dd2a2586f \
 "
 
@@ -32,6 +34,7 @@ LIC_FILES_CHKSUM = "\
     file://src/${GO_IMPORT}/LICENSE;md5=2db440b13b6d262970a4fc3c04a326d4 \
     file://pkg/mod/aead.dev/minisign@v0.3.0/LICENSE;md5=dc2090b454a6572cd35920c952f1f18c \
     file://pkg/mod/github.com/beevik/etree@v1.8.1/LICENSE;md5=5220faf6133cbaef3cb62eee4bc0e09e \
+    file://pkg/mod/github.com/coder/websocket@v1.8.17/LICENSE.txt;md5=6be4dff96499e563e8b776f92bf18876 \
     file://pkg/mod/github.com/eclipse/paho.golang@v0.24.0/LICENSE;md5=dcdb33474b60c38efd27356d8f2edec7 \
     file://pkg/mod/github.com/eclipse/paho.golang@v0.24.0/edl-v10;md5=3adfcc70f5aeb7a44f3f9b495aa1fbf3 \
     file://pkg/mod/github.com/fsnotify/fsnotify@v1.9.0/LICENSE;md5=8bae8b116e2cfd723492b02d9a212fe2 \
@@ -58,5 +61,7 @@ LIC_FILES_CHKSUM = "\
     file://pkg/mod/golang.org/x/sys@v0.50.0/PATENTS;md5=3a55d95595a6f9e37dee53826b4daff2 \
     file://pkg/mod/golang.org/x/text@v0.44.0/LICENSE;md5=7998cb338f82d15c0eff93b7004d272a \
     file://pkg/mod/golang.org/x/text@v0.44.0/PATENTS;md5=3a55d95595a6f9e37dee53826b4daff2 \
+    file://pkg/mod/google.golang.org/protobuf@v1.36.12/LICENSE;md5=02d4002e9171d41a8fad93aa7faf3956 \
+    file://pkg/mod/google.golang.org/protobuf@v1.36.12/PATENTS;md5=3a55d95595a6f9e37dee53826b4daff2 \
     file://pkg/mod/mellium.im/sasl@v0.3.2/LICENSE;md5=e1d2eb5581a90fd8c88d6f32249302bb \
 "
