@@ -2,13 +2,14 @@ package mqtt
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"net"
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
 // Broker is the address of an MQTT server.
@@ -28,15 +29,15 @@ func (b *Broker) UnmarshalText(text []byte) error {
 		return errors.New("expected mqtt://host:port or mqtts://host:port, without credentials or a path")
 	}
 	secure := u.Scheme == "mqtts"
-	defaultPort := "1883"
+	defaultPort := uint16(1883)
 	if secure {
-		defaultPort = "8883"
+		defaultPort = 8883
 	}
-	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPort), 10, 16)
-	if err != nil || port == 0 {
-		return errors.New("expected a port from 1 to 65535")
+	port, err := httpurl.PortNumber(u, defaultPort)
+	if err != nil {
+		return err
 	}
-	*b = Broker{Host: strings.ToLower(u.Hostname()), Port: uint16(port), TLS: secure}
+	*b = Broker{Host: strings.ToLower(u.Hostname()), Port: port, TLS: secure}
 	return nil
 }
 

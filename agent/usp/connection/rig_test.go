@@ -49,7 +49,7 @@ func newBox(t *testing.T, serial string, dial platform.DialFunc) *box {
 // start does what a start of the daemon does.
 func (b *box) start(targets ...connection.Target) {
 	b.Service = connection.New(new(b.Host), mtp.Dialer{Dial: b.Dial, EndpointID: "os::" + b.Serial, Limits: mtp.Limits{MaxRecord: maxRecord}}, b)
-	b.T.Cleanup(b.Service.Close)
+	b.T.Cleanup(b.Close)
 	b.Apply(b.T.Context(), targets)
 }
 

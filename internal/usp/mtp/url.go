@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/stbagent/stbagent/internal/httpurl"
 )
 
 // URL is the address of a WebSocket server.
@@ -27,16 +29,16 @@ func (u *URL) UnmarshalText(text []byte) error {
 		return errors.New("expected ws://host:port/path or wss://host:port/path, without credentials")
 	}
 	secure := parsed.Scheme == "wss"
-	defaultPort := "80"
+	defaultPort := uint16(80)
 	if secure {
-		defaultPort = "443"
+		defaultPort = 443
 	}
-	port, err := strconv.ParseUint(cmp.Or(parsed.Port(), defaultPort), 10, 16)
-	if err != nil || port == 0 {
-		return errors.New("expected a port from 1 to 65535")
+	port, err := httpurl.PortNumber(parsed, defaultPort)
+	if err != nil {
+		return err
 	}
 	*u = URL{
-		Host: strings.ToLower(parsed.Hostname()), Port: uint16(port), TLS: secure,
+		Host: strings.ToLower(parsed.Hostname()), Port: port, TLS: secure,
 		Path: parsed.EscapedPath(), Query: strings.ReplaceAll(parsed.RawQuery, " ", "%20"),
 	}
 	return nil
