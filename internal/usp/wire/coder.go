@@ -241,18 +241,16 @@ func readList[S ~[]T, T any](c *coder, field number, items *S, read func(item *T
 // if that is not exactly one (R-ENC.3).
 func (c *coder) oneof(first, last number) number {
 	var present number
+	count := 0
 	for field := first; field <= last; field++ {
-		if _, _, found := c.next(c.data, field, protowire.BytesType); !found {
-			continue
-		}
-		if present != 0 {
-			c.fail(InvalidArguments, "field %d is the second member of a oneof", field)
-			return 0
-		}
-		present = field
+		c.each(field, protowire.BytesType, func([]byte) {
+			present = field
+			count++
+		})
 	}
-	if present == 0 {
-		c.fail(InvalidArguments, "the oneof that begins at field %d has no known member", first)
+	if count != 1 {
+		c.fail(InvalidArguments, "the oneof that begins at field %d must have exactly one known member", first)
+		return 0
 	}
 	return present
 }

@@ -73,6 +73,9 @@ type Failure struct {
 	Message string
 }
 
+// Err returns the failure as an error.
+func (f *Failure) Err() *Error { return &Error{Code: f.Code, Message: f.Message} }
+
 // Fault is the error for a record that cannot be acted on. It holds what could
 // be read, since that decides whether the sender gets an Error (R-MTP.5).
 type Fault struct {

@@ -59,6 +59,15 @@ func (p Params) Lookup(name string) (value string, found bool) {
 	return "", false
 }
 
+// Map returns the entries without their order.
+func (p Params) Map() map[string]string {
+	values := make(map[string]string, len(p))
+	for _, param := range p {
+		values[param.Name] = param.Value
+	}
+	return values
+}
+
 // Register and its kin belong to USP services. They are recognised so that they
 // can be refused, and their content is not read.
 type (
