@@ -43,10 +43,10 @@ func completeLogin(login *digest.Credentials) {
 
 func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		return runOperator(ctx, args[0], args[1:], stdout, stderr)
+		return acsOperator().run(ctx, args[0], args[1:], stdout, stderr)
 	}
 	config := acs.DefaultConfig()
-	flags := newFlags(fmt.Sprintf(acsHelp, listVerbs()), stdout)
+	flags := newFlags(fmt.Sprintf(acsHelp, acsOperator().listVerbs()), stdout)
 	address := flags.String("listen", "127.0.0.1:7548", "take CWMP on `HOST:PORT`; port 0 picks a free one")
 	socket := flags.String("control", "", "put the control socket at `PATH` (default in a private temporary folder)")
 	quiet := flags.Bool("quiet", false, "do not print each Inform")
@@ -79,34 +79,35 @@ func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	if !*quiet {
 		config.Log = stdout
 	}
-	listener, url, err := listenForBoxes(*address, *certificate, *key)
+	listener, url, err := listenForBoxes("http", *address, "/cwmp", *certificate, *key)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	control, err := acs.ListenControl(*socket)
+	commands, err := acsOperator().server.Listen(*socket)
 	if err != nil {
 		return fmt.Errorf("control socket: %w", err)
 	}
-	defer control.Close()
+	defer commands.Close()
 	server, err := acs.New(config)
 	if err != nil {
 		return err
 	}
 	setGCPercent(300) // A boot storm multiplies the heap within a second.
 	fmt.Fprintln(stdout, url)
-	fmt.Fprintf(stderr, "Point acs.url there. Control socket: %s\n", control.Addr())
-	err = errors.Join(server.Serve(ctx, listener, control), server.Close())
+	fmt.Fprintf(stderr, "Point acs.url there. Control socket: %s\n", commands.Addr())
+	err = errors.Join(server.Serve(ctx, listener, commands), server.Close())
 	totals := server.Totals()
 	fmt.Fprintf(stderr, "Informs: %d. Refused: %d. Writes to a box's row: %d.\n", totals.Informs, totals.Refused, totals.RowWrites)
 	return err
 }
 
-func listenForBoxes(address, certificateFile, keyFile string) (net.Listener, string, error) {
+// listenForBoxes also returns the URL, whose scheme gets an s with TLS.
+func listenForBoxes(scheme, address, path, certificateFile, keyFile string) (net.Listener, string, error) {
 	if (certificateFile == "") != (keyFile == "") {
 		return nil, "", usagef("--tls-cert and --tls-key must be given together")
 	}
-	// Sessions are short and time out by themselves, so keep-alive would only cost system calls.
+	// Sessions time out by themselves and WebSockets have pings, so keep-alive would only cost system calls.
 	config := net.ListenConfig{KeepAlive: -1}
 	config.SetMultipathTCP(false)
 	listener, err := config.Listen(context.Background(), "tcp", address)
@@ -117,14 +118,14 @@ func listenForBoxes(address, certificateFile, keyFile string) (net.Listener, str
 	if bound.IP.IsUnspecified() {
 		bound.IP = net.IPv4(127, 0, 0, 1)
 	}
-	location := "://" + bound.String() + "/cwmp"
+	location := "://" + bound.String() + path
 	if certificateFile == "" {
-		return listener, "http" + location, nil
+		return listener, scheme + location, nil
 	}
 	pair, err := tls.LoadX509KeyPair(certificateFile, keyFile)
 	if err != nil {
 		listener.Close()
 		return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
 	}
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}}), "https" + location, nil
+	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}}), scheme + "s" + location, nil
 }

@@ -1,5 +1,5 @@
-// Command stblab is the workstation's side of stbagent: a bench ACS, a fleet of
-// real agents, the storm planner and the status relay.
+// Command stblab is the workstation's side of stbagent: a bench ACS and USP controller,
+// a fleet of real agents, the storm planner and the status relay.
 package main
 
 import (
@@ -27,6 +27,7 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"acs", "run a bench ACS, or command the boxes of a running one", runACS},
+		{"usp", "run a bench USP controller, or command the boxes of a running one", runUSP},
 		{"fleet", "load an ACS with thousands of real agents", runFleet},
 		{"merge", "join the results of a fleet's shards", runMerge},
 		{"plan", "simulate a power cut and recommend a boot window", runPlan},

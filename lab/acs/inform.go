@@ -67,7 +67,7 @@ func (s *Server) admit(r *http.Request, body []byte) (answer reply) {
 		return reply{}
 	}
 	work := func() { answer = s.openSession(r, body) }
-	if !s.rateLimiter.admit() {
+	if !s.limiter.Admit() {
 		return s.refuse()
 	}
 	if !s.config.has(WorkerPool) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/lab/control"
 )
 
 type outcome struct {
@@ -26,10 +27,10 @@ type outcome struct {
 // order returns once the ACS waits for the box.
 func (b *bench) order(ctx context.Context, order Order) <-chan outcome {
 	done := make(chan outcome, 1)
-	control, _ := b.network.Dial(ctx, "tcp", "control:1")
+	conn, _ := b.network.Dial(ctx, "tcp", "control:1")
 	go func() {
 		var o outcome
-		o.Answer, o.err = Ask(ctx, control, Request{Order: &order}, func(note string) { o.notes += note })
+		o.Answer, o.err = control.Ask[Answer](ctx, conn, Request{Order: &order}, func(note string) { o.notes += note })
 		done <- o
 	}()
 	synctest.Wait()

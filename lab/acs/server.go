@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/lab/capacity"
+	"github.com/stbagent/stbagent/lab/control"
 )
 
 // Server is the ACS. As an http.Handler it is the side that boxes see.
@@ -22,16 +24,16 @@ type Server struct {
 	// Dial makes connection requests. Replace it before serving, if at all.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
-	config      Config
-	log         *log.Logger
-	digest      *digest.Server
-	rateLimiter rateLimiter
-	pool        *pool
-	store       *store
-	files       fileServer
-	templates   templates
-	ready       readyResponses
-	fatalError  chan error
+	config     Config
+	log        *log.Logger
+	digest     *digest.Server
+	limiter    capacity.Limiter
+	pool       *pool
+	store      *store
+	files      fileServer
+	templates  templates
+	ready      readyResponses
+	fatalError chan error
 
 	informs, refused, rowWrites atomic.Int64
 
@@ -56,7 +58,7 @@ func New(config Config) (*Server, error) {
 	}
 	started := time.Now()
 	s := &Server{
-		Dial: new(net.Dialer).DialContext, config: config, rateLimiter: rateLimiter{capacity: config.Capacity},
+		Dial: new(net.Dialer).DialContext, config: config, limiter: capacity.Limiter{PerSecond: config.Capacity},
 		digest: digest.NewServer(digest.ServerConfig{
 			Realm: "stblab", Capacity: 100_000, Uptime: func() time.Duration { return time.Since(started) },
 		}),
@@ -76,10 +78,10 @@ func New(config Config) (*Server, error) {
 
 // Serve answers boxes on one listener and operators on the other, until ctx
 // ends or the database fails. Whoever can connect to control commands every box.
-func (s *Server) Serve(ctx context.Context, boxes, control net.Listener) (err error) {
-	for listener, handler := range map[net.Listener]http.Handler{boxes: s, control: s.controlHandler()} {
+func (s *Server) Serve(ctx context.Context, boxes, socket net.Listener) (err error) {
+	for listener, handler := range map[net.Listener]http.Handler{boxes: s, socket: control.Handler(s.answer)} {
 		server := &http.Server{Handler: handler, ReadTimeout: sessionTimeout, MaxHeaderBytes: 16 << 10}
-		if listener == control {
+		if listener == socket {
 			server.ReadTimeout = 0 // an order may wait hours for its box
 		}
 		defer server.Close()

@@ -8,6 +8,7 @@
 package acstest
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/digest"
+	"github.com/stbagent/stbagent/internal/testkit/patience"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -129,13 +131,7 @@ func (a *ACS) Sessions() []Session {
 // seen the session's end yet: on virtual time, follow with synctest.Wait.
 func (a *ACS) Next(t testing.TB) Session {
 	t.Helper()
-	timeout := a.Timeout
-	if timeout == 0 {
-		timeout = 30 * time.Second
-		if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // only synctest's clock has no monotonic reading
-			timeout = 30 * 24 * time.Hour
-		}
-	}
+	timeout := cmp.Or(a.Timeout, patience.Timeout())
 	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	session, err := a.Wait(ctx)

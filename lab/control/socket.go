@@ -1,4 +1,5 @@
-package acs
+// Package control carries an operator's commands to a running bench server.
+package control
 
 import (
 	"errors"
@@ -11,6 +12,12 @@ import (
 
 // The control listener is a Unix socket, which neither another host nor a web
 // page can reach. By default it is in a folder for this user alone.
+
+// Server is a kind of bench server.
+type Server struct {
+	// Command is the one of stblab that runs it, and Title is what messages call it.
+	Command, Title string
+}
 
 func socketFolder() (string, error) {
 	folder := filepath.Join(os.TempDir(), fmt.Sprintf("stblab-%d", os.Getuid()))
@@ -27,14 +34,14 @@ func socketFolder() (string, error) {
 	return folder, nil
 }
 
-// ListenControl opens the socket at path, or in the default folder if that is empty.
-func ListenControl(path string) (net.Listener, error) {
+// Listen opens the socket at path, or in the default folder if that is empty.
+func (s Server) Listen(path string) (net.Listener, error) {
 	if path == "" {
 		folder, err := socketFolder()
 		if err != nil {
 			return nil, err
 		}
-		path = filepath.Join(folder, fmt.Sprintf("acs-%d.sock", os.Getpid()))
+		path = filepath.Join(folder, fmt.Sprintf("%s-%d.sock", s.Command, os.Getpid()))
 	}
 	// An absolute path cannot name an abstract socket, which has no permissions.
 	path, err := filepath.Abs(path)
@@ -47,7 +54,7 @@ func ListenControl(path string) (net.Listener, error) {
 	return listenPrivately(path)
 }
 
-// dialOrRemove returns nil if nothing listens, and clears a socket left by a killed ACS.
+// dialOrRemove returns nil if nothing listens, and clears a socket left by a killed server.
 func dialOrRemove(path string) net.Conn {
 	conn, err := net.Dial("unix", path)
 	if info, statErr := os.Lstat(path); errors.Is(err, errRefused) && statErr == nil && info.Mode().Type() == os.ModeSocket {
@@ -56,9 +63,9 @@ func dialOrRemove(path string) net.Conn {
 	return conn
 }
 
-// DialControl connects to the socket at path, or if that is empty to the one
-// ACS that this user runs.
-func DialControl(path string) (net.Conn, error) {
+// Dial connects to the socket at path, or if that is empty to the one
+// server of this kind that this user runs.
+func (s Server) Dial(path string) (net.Conn, error) {
 	if path != "" {
 		return net.Dial("unix", path)
 	}
@@ -72,6 +79,9 @@ func DialControl(path string) (net.Conn, error) {
 	}
 	var running []string
 	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), s.Command+"-") {
+			continue
+		}
 		path = filepath.Join(folder, entry.Name())
 		if conn := dialOrRemove(path); conn != nil {
 			conn.Close()
@@ -80,7 +90,7 @@ func DialControl(path string) (net.Conn, error) {
 	}
 	switch len(running) {
 	case 0:
-		return nil, errors.New("no ACS is running; start one with 'stblab acs' in another terminal")
+		return nil, fmt.Errorf("no %s is running; start one with 'stblab %s' in another terminal", s.Title, s.Command)
 	case 1:
 		return net.Dial("unix", running[0])
 	}

@@ -1,22 +1,24 @@
-package acs
+// Package capacity lets a bench server play one that can take only so many boxes a second.
+package capacity
 
 import (
 	"sync"
 	"time"
 )
 
-// rateLimiter admits capacity sessions in each second, or all if that is zero. After
+// Limiter admits PerSecond boxes in each second, or all if that is zero. After
 // a quiet second, seconds count from the next arrival, as the planner's do.
-type rateLimiter struct {
-	capacity int
+type Limiter struct {
+	PerSecond int
 
 	mu       sync.Mutex
 	second   time.Time
 	admitted int
 }
 
-func (l *rateLimiter) admit() bool {
-	if l.capacity == 0 {
+// Admit counts an arrival, and reports whether there is room for it.
+func (l *Limiter) Admit() bool {
+	if l.PerSecond == 0 {
 		return true
 	}
 	l.mu.Lock()
@@ -30,5 +32,5 @@ func (l *rateLimiter) admit() bool {
 		l.admitted = 0
 	}
 	l.admitted++
-	return l.admitted <= l.capacity
+	return l.admitted <= l.PerSecond
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package acs
+package control
 
 import (
 	"net"

@@ -1,0 +1,140 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stbagent/stbagent/internal/usp/wire"
+)
+
+// Box is an agent that the controller has heard.
+type Box struct {
+	ID string `json:"id"`
+	// Address is the box's host and port, or its topic.
+	Address string `json:"address"`
+	// Online is false once the box has sent a Disconnect record or its connection has ended.
+	Online   bool      `json:"online"`
+	LastSeen time.Time `json:"last_seen"`
+}
+
+type box struct {
+	route        route
+	lastSeen     time.Time
+	disconnected bool
+}
+
+func (b *box) isOnline() bool {
+	select {
+	case <-b.route.closed:
+		return false
+	default:
+		return !b.disconnected
+	}
+}
+
+// noteSender remembers the way to a box that has sent a record with body.
+func (c *Controller) noteSender(id string, body wire.RecordBody, from route) error {
+	if len(id) > maxName || len(from.address) > maxName {
+		return fmt.Errorf("an endpoint ID or a topic is longer than %d bytes", maxName)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b, known := c.boxes[id]
+	if !known {
+		if len(c.boxes) == maxBoxes {
+			return errors.New("there is no room for another box")
+		}
+		b = &box{disconnected: true}
+		c.boxes[id] = b
+	}
+	wasOnline := b.isOnline()
+	b.lastSeen = time.Now()
+	switch body.(type) {
+	case *wire.Disconnect:
+		// The box may be back already, on another connection.
+		b.disconnected = b.disconnected || b.route.closed == from.closed
+		return nil
+	case *wire.WebSocketConnect, *wire.MQTTConnect:
+		c.totals.Connects++
+	}
+	b.route = from
+	b.disconnected = false
+	if !wasOnline {
+		close(c.connected)
+		c.connected = make(chan struct{})
+	}
+	return nil
+}
+
+// Boxes lists the boxes in the order of their IDs.
+func (c *Controller) Boxes() []Box {
+	c.mu.Lock()
+	boxes := make([]Box, 0, len(c.boxes))
+	for id, b := range c.boxes {
+		boxes = append(boxes, Box{ID: id, Address: b.route.address, Online: b.isOnline(), LastSeen: b.lastSeen})
+	}
+	c.mu.Unlock()
+	slices.SortFunc(boxes, func(a, b Box) int { return strings.Compare(a.ID, b.ID) })
+	return boxes
+}
+
+// isNamed reports whether name is an endpoint ID, or the serial at its end. An empty name fits every box.
+func isNamed(id, name string) bool {
+	before, found := strings.CutSuffix(id, name)
+	return found && (name == "" || before == "" || strings.HasSuffix(before, "-") || strings.HasSuffix(before, ":"))
+}
+
+// find returns the ID of the box with a name, or "" if there is none yet. The caller holds the lock.
+func (c *Controller) find(name string) (found string, err error) {
+	if c.boxes[name] != nil {
+		return name, nil
+	}
+	for id := range c.boxes {
+		if !isNamed(id, name) {
+			continue
+		}
+		if found != "" {
+			return "", fmt.Errorf("%q fits both %s and %s; give the whole endpoint ID", name, min(id, found), max(id, found))
+		}
+		found = id
+	}
+	return found, nil
+}
+
+// recipient is a box as it stands at one moment.
+type recipient struct {
+	route
+	id     string
+	online bool
+	// connected is closed when the next box comes online.
+	connected <-chan struct{}
+}
+
+func (c *Controller) lookUp(name string) (recipient, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	id, err := c.find(name)
+	if id == "" {
+		return recipient{connected: c.connected}, err
+	}
+	return recipient{c.boxes[id].route, id, c.boxes[id].isOnline(), c.connected}, nil
+}
+
+// await returns the box with a name as soon as it is online.
+func (c *Controller) await(ctx context.Context, name string) (recipient, error) {
+	for {
+		found, err := c.lookUp(name)
+		if found.online || err != nil {
+			return found, err
+		}
+		select {
+		case <-found.connected:
+		case <-ctx.Done():
+			return found, fmt.Errorf("the box is not connected: %w", context.Cause(ctx))
+		}
+	}
+}
