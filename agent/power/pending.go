@@ -1,6 +1,7 @@
 package power
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -33,6 +34,8 @@ func sectionIn(store *state.Store) *state.Section[saved] {
 type pendingAction struct {
 	Boot        string   `json:"boot"`
 	CommandKeys []string `json:"command_keys,omitempty"`
+	// OrderKey is nil unless the action was an Order, whose key is no concern of the ACS's.
+	OrderKey *string `json:"order_key,omitempty"`
 	// Begun is the uptime at which the hook was started, or nil.
 	Begun *time.Duration `json:"begun_ns,omitempty"`
 	// Runs counts the starts of a reset's hook.
@@ -43,6 +46,7 @@ type pendingAction struct {
 func (s *saved) put(name action, next pendingAction) {
 	keys := slices.Concat(s.Pending[name].CommandKeys, next.CommandKeys)
 	next.CommandKeys = keys[max(0, len(keys)-maxCommandKeys):]
+	next.OrderKey = cmp.Or(next.OrderKey, s.Pending[name].OrderKey)
 	if s.Pending == nil {
 		s.Pending = map[action]pendingAction{}
 	}
@@ -78,17 +82,29 @@ type BootCause struct {
 	CommandKeys []string
 	// FactoryReset says that the reboot was the last step of a reset.
 	FactoryReset bool
+	// Ordered says that OrderReboot or OrderFactoryReset was called, the last time with OrderKey.
+	Ordered  bool
+	OrderKey string
 }
 
 // BootCause is known until Start has been called in the new boot.
 func (s *Service) BootCause() (cause BootCause) {
 	pending := s.saved.Get().Pending
+	var orderKey *string
 	requested, wasRequested := pending[reboot]
 	if wasRequested && requested.Boot != s.deps.BootID {
 		cause.CommandKeys = requested.CommandKeys
+		orderKey = requested.OrderKey
 	}
 	grace, inGrace := pending[postResetGrace]
 	cause.FactoryReset = inGrace && grace.Boot != s.deps.BootID && !wasRequested
+	if cause.FactoryReset {
+		orderKey = grace.OrderKey
+	}
+	if orderKey != nil {
+		cause.Ordered = true
+		cause.OrderKey = *orderKey
+	}
 	return cause
 }
 

@@ -78,13 +78,16 @@ func (s *Service) runFactoryReset(ctx context.Context, thenReboot bool) {
 	if !s.ResetWasInterrupted() && !s.resetBox(ctx) {
 		return
 	}
+	orderKey := s.saved.Get().Pending[factoryReset].OrderKey
+	rebootKey := s.saved.Get().Pending[reboot].OrderKey
 	switch err := s.deps.ResetAgent(ctx); {
 	case err != nil:
 		s.deps.Log.Warn("the agent keeps its settings until the flash takes the reset", "error", err)
 	case thenReboot:
-		s.request(reboot)
+		s.recordOrder(reboot, rebootKey)
 	default:
-		s.record(s.begin(postResetGrace))
+		grace := pendingAction{Boot: s.deps.BootID, Begun: new(s.deps.Clock.Uptime()), OrderKey: orderKey}
+		s.record(func(saved *saved) { saved.put(postResetGrace, grace) })
 	}
 }
 

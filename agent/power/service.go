@@ -136,14 +136,16 @@ func (s *Service) Hold(urgent bool) (release func(completed bool), ok bool) {
 		return nil, false
 	}
 	s.holds++
-	return func(completed bool) {
-		s.change(func() {
-			s.holds--
-			if completed {
-				s.sessionWaitEnd = 0
-			}
-		})
-	}, true
+	return s.release, true
+}
+
+func (s *Service) release(completed bool) {
+	s.change(func() {
+		s.holds--
+		if completed {
+			s.sessionWaitEnd = 0
+		}
+	})
 }
 
 // ShutdownEnd is the uptime by which a reboot that has begun should have stopped

@@ -39,6 +39,9 @@ func (s *Service) checkBootedImage(j job) {
 	}
 }
 
+// ServerAnswered is Hold.Answered for a protocol that has no sessions. It does not wait for the hook.
+func (s *Service) ServerAnswered() { s.change(func() { s.serverAnswered = true }) }
+
 // stepConfirm runs confirm_firmware once a server has answered the new image.
 func (s *Service) stepConfirm(j job) time.Duration {
 	if !s.serverAnswered || s.upgradeTask != nil {
@@ -48,6 +51,7 @@ func (s *Service) stepConfirm(j job) time.Duration {
 		return wait
 	}
 	s.record(j.ID, func(j *job) { j.Upgrade.ConfirmBegun = true })
+	s.confirmRuns = true
 	s.launch(&s.upgradeTask, j.ID, func(ctx context.Context) error {
 		err := s.runConfirmHook(ctx, j.Upgrade)
 		// The result is taken here, because it counts even while the agent stops.
@@ -69,6 +73,8 @@ func (s *Service) runConfirmHook(running context.Context, u upgrade) error {
 
 // confirmEnded acts on a run of the hook. before is the job as it was until that run.
 func (s *Service) confirmEnded(before job, err error, stopping bool) {
+	s.confirmRuns = false
+	s.due.installerEnded = true
 	j, queued := s.queue.Get().Jobs[before.ID]
 	if !queued {
 		return

@@ -91,7 +91,7 @@ func (d *downloader) run(ctx context.Context, resumed bool) error {
 	if d.rules.readsSignature {
 		return d.authenticate(ctx)
 	}
-	return nil
+	return d.job.Checksum.check(d.content(ctx))
 }
 
 // fetchAll fetches what is missing, through any breaks.

@@ -21,6 +21,7 @@ const (
 	NotConfigured
 	QueueFull
 	TooLateToCancel
+	NoImage
 )
 
 // The causes with which a transfer can end. Their numbers are stored in the state.

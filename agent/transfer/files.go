@@ -52,14 +52,17 @@ func (s *Service) jobFiles() map[string][]string {
 	return files
 }
 
-// removeUnusedFiles keeps only the files of jobs that are under way. An image stays
-// until its upgrade has a result, because a recovery system reads it after the reboot.
+// removeUnusedFiles keeps only the kept image and the files of jobs that are under way.
+// An image stays until its upgrade has a result, because a recovery system reads it after the reboot.
 func (s *Service) removeUnusedFiles() {
 	for id, names := range s.jobFiles() {
 		if j, queued := s.queue.Get().Jobs[id]; queued && j.Stage != Done && !j.onlyAwaitsBoot() {
 			continue
 		}
 		for _, name := range names {
+			if kept := s.queue.Get().Kept; kept != nil && name == filepath.Base(s.imagePath(kept.ID)) {
+				continue
+			}
 			if err := os.Remove(filepath.Join(s.deps.Dir, name)); err != nil {
 				s.deps.Log.Warn("a transfer's file cannot be removed", "error", err)
 			}

@@ -84,10 +84,11 @@ func (h *Hold) Answered(ctx context.Context, announced []Completion) []Result {
 }
 
 // BarInstallers keeps installers and Handlers from starting until release is called, as a
-// reboot or factory reset needs. It is refused while one is running.
+// reboot or factory reset needs. It is refused while one is running, and while a new image
+// is being confirmed, since a reboot would roll that back.
 func (s *Service) BarInstallers() (release func(), ok bool) {
 	s.change(func() {
-		ok = !slices.ContainsFunc(s.jobs(), s.mayBeWritingFlash)
+		ok = !s.confirmRuns && !slices.ContainsFunc(s.jobs(), s.mayBeWritingFlash)
 		if ok {
 			s.bars++
 		}

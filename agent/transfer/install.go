@@ -24,10 +24,12 @@ type upgrade struct {
 	ConfirmBegun bool `json:"confirm_begun,omitempty"`
 }
 
-// upgradeUnderWay says whether the next upgrade must wait. An installed image for
+// upgradeMustWait says whether another upgrade keeps next waiting. An installed image for
 // which no reboot is planned does not keep it waiting.
-func (s *Service) upgradeUnderWay() bool {
-	return s.versionUnreported || slices.ContainsFunc(s.jobs(), func(j job) bool {
+func (s *Service) upgradeMustWait(next job) bool {
+	// Another requester must be able to replace an image that cannot reach the ACS.
+	awaitsACS := s.versionUnreported && next.Requester == ""
+	return awaitsACS || slices.ContainsFunc(s.jobs(), func(j job) bool {
 		return j.Stage.upgrading() && !j.onlyAwaitsBoot() && !s.rebootAbandoned(j)
 	})
 }
@@ -41,6 +43,7 @@ func (s *Service) version() string { return s.deps.Box.Describe().SoftwareVersio
 // install starts the installer on a verified image. The stage is durable before
 // that and never goes back to Transferring, so no crash can start it twice.
 func (s *Service) install(j job) {
+	s.dropKeptImage()
 	facts := upgrade{Boot: s.deps.Box.BootID(), FromVersion: s.version(), Deadline: s.installDeadline()}
 	err := s.saveBackup(j.ID, facts)
 	if err == nil {

@@ -45,6 +45,15 @@ type job struct {
 	FileSize       uint32 `json:"file_size,omitempty"`
 	TargetFileName string `json:"target_file_name,omitempty"`
 	Remote         remote `json:"remote,omitzero"`
+	// Reference, Checksum and Keep are those of the Request, and Address is Result.Address.
+	Reference uint32   `json:"reference,omitempty"`
+	Checksum  Checksum `json:"checksum,omitzero"`
+	Keep      bool     `json:"keep,omitempty"`
+	Address   string   `json:"address,omitempty"`
+	// Activates says that the image is the kept one, and nothing is fetched.
+	Activates bool `json:"activates,omitempty"`
+	// OrderedOn is the software version that ran when a requester ordered an upgrade.
+	OrderedOn string `json:"ordered_on,omitempty"`
 	// Argument is given to the hook in place of a file, and nothing is fetched.
 	Argument string `json:"argument,omitempty"`
 	// Environment is that of the Request.

@@ -13,6 +13,8 @@ const sectionName = "transfers"
 type queue struct {
 	// Jobs are keyed by a random ID, which also names their files.
 	Jobs map[string]job
+	// Kept is nil unless an image waits for Activate.
+	Kept *keptImage
 }
 
 // edit changes a job, unless it was cancelled or a factory reset has removed it.

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"os"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/internal/redact"
 )
 
 // File types of TR-069 A.3.2.8.
@@ -29,19 +31,26 @@ type Request struct {
 	Requester string
 	// CommandKey is the requester's name for the transfer, and need not be unique.
 	CommandKey string
+	// Reference is a requester's number for the transfer, or zero.
+	Reference uint32
 	// FileType is one of those of TR-069 A.3.2.8 and A.4.1.5, as the state stores them.
 	FileType                string
 	URL, Username, Password string
 	// FileSize, which is zero if unknown, and TargetFileName describe a download.
 	FileSize       uint32
 	TargetFileName string
+	// Checksum is that of a download as the server has it, with any appended signature.
+	Checksum Checksum
+	// Keep ends a download of firmware once it is verified. The image stays for Activate,
+	// until the next one is fetched, other firmware runs or the state needs the room.
+	Keep bool
 	// Environment has further variables for the Command of the type's Handler, as NAME=VALUE.
 	Environment []string
 	// ViewerWaitLimit, unless it is zero, has a scheduled download or a Run wait for the
 	// viewer as a plain download does, but no longer than this after the request.
 	ViewerWaitLimit time.Duration
 
-	argument string
+	argument, keptID string
 }
 
 // Download queues a download that begins after delay.
@@ -51,6 +60,13 @@ func (s *Service) Download(request Request, delay time.Duration) error {
 
 // ScheduleDownload queues a download that runs only within the windows.
 func (s *Service) ScheduleDownload(request Request, windows []Window) error {
+	if err := checkWindows(windows); err != nil {
+		return err
+	}
+	return s.enqueueDownload(ScheduledDownload, request, windows)
+}
+
+func checkWindows(windows []Window) error {
 	if len(windows) == 0 {
 		return fail(InvalidRequest, "a time window is needed")
 	}
@@ -62,7 +78,7 @@ func (s *Service) ScheduleDownload(request Request, windows []Window) error {
 			return fail(InvalidRequest, "a time window starts before the one before it has ended")
 		}
 	}
-	return s.enqueueDownload(ScheduledDownload, request, windows)
+	return nil
 }
 
 // Run queues a run of the Command of the request's Handler, with argument in place of a
@@ -98,13 +114,22 @@ func (s *Service) CheckUpload(request Request) error {
 
 // Cancel drops each of the ACS's transfers with the command key. One that has reached its
 // installer, its handler or its end stays, and gives an Error.
-func (s *Service) Cancel(commandKey string) (err error) {
+func (s *Service) Cancel(commandKey string) error {
+	return s.cancel(func(j job) bool { return j.Requester == "" && j.CommandKey == commandKey })
+}
+
+// CancelFor is Cancel for the transfer that a requester has given a Reference.
+func (s *Service) CancelFor(requester string, reference uint32) error {
+	return s.cancel(func(j job) bool { return j.Requester == requester && j.Reference == reference })
+}
+
+func (s *Service) cancel(isMeant func(job) bool) (err error) {
 	s.change(func() {
 		var cancelled []string
 		saveErr := s.queue.Commit(func(q *queue) error {
 			for id, j := range q.Jobs {
 				switch {
-				case j.CommandKey != commandKey, j.Requester != "":
+				case !isMeant(j):
 				case j.Stage != Waiting && j.Stage != Transferring:
 					err = fail(TooLateToCancel, "the transfer is already %s", j.Stage)
 				default:
@@ -148,6 +173,9 @@ func (s *Service) enqueueDownload(kind Kind, request Request, windows []Window) 
 	if err := checkURL(request.URL); err != nil {
 		return err
 	}
+	if err := request.Checksum.validate(); err != nil {
+		return err
+	}
 	rules, err := s.rulesFor(request.FileType, request.Requester)
 	if err != nil {
 		return err
@@ -160,6 +188,9 @@ func (s *Service) enqueueDownload(kind Kind, request Request, windows []Window) 
 	for _, other := range s.jobs() {
 		freed += s.storedBytes(other.ID)
 	}
+	if kept := s.queue.Get().Kept; kept != nil && request.FileType == FirmwareImage {
+		freed += s.storedBytes(kept.ID)
+	}
 	if err := s.checkRoom(rules, int64(request.FileSize), freed); err != nil {
 		return asError(err, DownloadFailed)
 	}
@@ -168,12 +199,23 @@ func (s *Service) enqueueDownload(kind Kind, request Request, windows []Window) 
 
 func (s *Service) enqueue(kind Kind, request Request, windows []Window) (err error) {
 	j := job{
-		ID: newID(), Kind: kind, Requester: request.Requester, Stage: Waiting, Windows: windows, Age: s.startStopwatch(),
+		ID: cmp.Or(request.keptID, newID()), Kind: kind, Requester: request.Requester, Stage: Waiting, Windows: windows, Age: s.startStopwatch(),
 		CommandKey: request.CommandKey, FileType: request.FileType, FileSize: request.FileSize, TargetFileName: request.TargetFileName,
 		Remote: remote{request.URL, request.Username, request.Password}, Argument: request.argument,
 		Environment: request.Environment, ViewerWaitLimit: request.ViewerWaitLimit,
+		Reference: request.Reference, Checksum: request.Checksum, Keep: request.Keep, Activates: request.keptID != "",
+	}
+	if j.Reference != 0 {
+		j.Address = redact.URL(request.URL)
+	}
+	if j.Requester != "" && j.isFirmware() {
+		j.OrderedOn = s.version()
 	}
 	s.change(func() {
+		if _, queued := s.queue.Get().Jobs[j.ID]; queued {
+			err = fail(QueueFull, "the image is already being activated")
+			return
+		}
 		if len(s.visibleJobs(request.Requester)) >= maxJobs {
 			err = fail(QueueFull, "%d transfers are already queued", maxJobs)
 			return

@@ -19,6 +19,11 @@ type Result struct {
 	Completion
 	// Err is nil or an Error.
 	Err error
+	// Reference is that of the Request. If there is one, Address is its URL without secrets.
+	Reference uint32
+	Address   string
+	// Reached is how far an upgrade came: Transferring, Installing or Confirming. It is empty for any other file.
+	Reached Stage
 	// Output is the end of what the Command of a Handler with a Requester has printed.
 	Output string
 	// The times are zero if the clock was not set.
@@ -26,6 +31,18 @@ type Result struct {
 }
 
 func (j job) completion() Completion { return Completion{j.Kind, j.CommandKey, j.ID} }
+
+func (j job) reached() Stage {
+	switch {
+	case !j.isFirmware():
+		return ""
+	case j.Upgrade.ToVersion != "":
+		return Confirming
+	case j.Upgrade != upgrade{}:
+		return Installing
+	}
+	return Transferring
+}
 
 // Completions lists what a session should announce, and Hold.Answered gives their
 // results. It includes a new image that the server's first answer will have confirmed.
@@ -63,6 +80,9 @@ func (s *Service) resultsOf(completions []Completion) []Result {
 			continue
 		}
 		result := Result{Completion: j.completion(), Output: j.Output, StartTime: j.StartTime, CompleteTime: j.CompleteTime}
+		result.Reference = j.Reference
+		result.Address = j.Address
+		result.Reached = j.reached()
 		if j.Failure.Cause != 0 {
 			result.Err = j.Failure
 		}

@@ -47,6 +47,10 @@ func (s *Service) resume(j job, held bool) {
 		}
 		return
 	}
+	if j.OrderedOn != "" && !j.Stage.upgrading() && j.OrderedOn != s.version() {
+		s.finish(j, fail(DownloadFailed, "the box has changed from version %s to %s since the order", j.OrderedOn, s.version()))
+		return
+	}
 	s.volatile[j.ID] = &volatile{resumed: true, held: held}
 	if j.ViewerWaitEnd != 0 {
 		s.volatile[j.ID].assumeBusyUntil = s.deps.Box.Uptime() + reconnectTime

@@ -25,6 +25,9 @@ func (s *Service) advance() {
 	if s.ctx == nil || s.ctx.Err() != nil {
 		return
 	}
+	if s.queue.Get().Kept != nil && s.stateLacksRoom() {
+		s.dropKeptImage()
+	}
 	// One job's step can free another, so repeat until nothing changes.
 	wait := never
 	var seen *queue
@@ -111,7 +114,7 @@ func (s *Service) stepTransfer(j job) time.Duration {
 		}
 	}
 	switch v := s.volatileOf(j.ID); {
-	case !may, v.held, j.isFirmware() && s.upgradeUnderWay():
+	case !may, v.held, j.isFirmware() && s.upgradeMustWait(j):
 	case v.verified:
 		return min(wait, s.stepVerified(j))
 	case j.isFirmware() && s.imageAwaitsViewer():
@@ -152,24 +155,38 @@ func (s *Service) startTransfer(j job, resumed bool) {
 			j.StartTime = s.now()
 		})
 	}
+	if j.isFirmware() && !j.Activates {
+		s.dropKeptImage() // There may be room for only one image.
+	}
 	var authentic bool
+	var checksum Checksum
 	s.launch(&s.transferTask, j.ID, func(ctx context.Context) (err error) {
 		switch {
 		case j.Kind == Upload:
 			return s.upload(ctx, j, resumed)
 		case j.Argument != "":
 			return s.prepareRun(j)
+		case j.Activates:
+			return s.checkKeptImage(ctx, j)
 		}
 		authentic, err = s.download(ctx, j, resumed)
+		if err == nil && j.Keep {
+			checksum, err = s.checksumOfImage(ctx, j.ID)
+		}
 		return err
 	}, func(j job, err error) {
 		s.volatileOf(j.ID).authentic = authentic
-		s.transferEnded(j, err)
+		s.transferEnded(j, checksum, err)
 	})
 }
 
-func (s *Service) transferEnded(j job, err error) {
+func (s *Service) transferEnded(j job, checksum Checksum, err error) {
 	switch failure := asError(err, j.generalCause()); {
+	case err == nil && j.Keep:
+		s.keep(j, checksum)
+	case err != nil && j.Activates:
+		s.dropKeptImage()
+		s.finish(j, failure)
 	case err == nil && j.Kind != Upload:
 		s.volatileOf(j.ID).verified = true
 	case failure.temporary && j.Kind == ScheduledDownload:

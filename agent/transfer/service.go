@@ -84,7 +84,9 @@ type Service struct {
 	heldForViewer []string
 	// serverAnswered says that the running image has had an answer from a server.
 	serverAnswered bool
-	// versionUnreported keeps the next upgrade back until the last one has had a
+	// confirmRuns says that confirm_firmware is running.
+	confirmRuns bool
+	// versionUnreported keeps the ACS's next upgrade back until the last one has had a
 	// session, in which SoftwareVersion must still be its own (TR-069 A.3.2.8).
 	versionUnreported bool
 }
@@ -123,6 +125,7 @@ func (s *Service) Start(ctx context.Context, afterBoot bool) {
 		s.ctx = ctx
 		clear(s.volatile)
 		s.restoreUpgrades()
+		s.resumeKeptImage()
 		for _, j := range s.jobs() {
 			s.resume(j, afterBoot)
 		}

@@ -42,6 +42,15 @@ func withFiles(builtIn []Source, paths []string) []Source {
 // are. It must be called before Start.
 func (s *Service) AddConfig(source Source) { s.configs = append(s.configs, source) }
 
+// Sources lists the rows of VendorLogFile and VendorConfigFile. The caller must not change them.
+func (s *Service) Sources() (logs, configs []Source) { return s.logs, s.configs }
+
+// LogFile and ConfigFile, followed by the number of a row, are the file types of uploads (TR-069 A.4.1.5).
+const (
+	LogFile    = "4 Vendor Log File "
+	ConfigFile = "3 Vendor Configuration File "
+)
+
 // open fixes the length, so that a log which grows meanwhile still fits its
 // Content-Length.
 func (s Source) open() (content *io.SectionReader, release func(), err error) {
@@ -84,8 +93,8 @@ func (s *Service) findSource(fileType string) (Source, bool) {
 		// first is the deprecated name of row 1, and numbered precedes a row's number.
 		first, numbered string
 	}{
-		{s.configs, "1 Vendor Configuration File", "3 Vendor Configuration File "},
-		{s.logs, "2 Vendor Log File", "4 Vendor Log File "},
+		{s.configs, "1 Vendor Configuration File", ConfigFile},
+		{s.logs, "2 Vendor Log File", LogFile},
 	} {
 		if fileType == table.first {
 			fileType = table.numbered + "1"

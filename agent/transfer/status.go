@@ -9,9 +9,9 @@ import (
 type Status struct {
 	Kind                                            Kind
 	Requester, CommandKey, FileType, TargetFileName string
-	// FileSize is that of the request.
-	FileSize uint32
-	Stage    Stage
+	// Reference and FileSize are those of the request.
+	Reference, FileSize uint32
+	Stage               Stage
 	// StartsIn is zero once the transfer is due.
 	StartsIn time.Duration
 	// Received and Size count an image's bytes. Size is zero if unknown.
@@ -52,7 +52,7 @@ func (s *Service) List() []Status {
 	for _, j := range slices.DeleteFunc(s.jobs(), job.onlyAwaitsBoot) {
 		status := Status{
 			Kind: j.Kind, Requester: j.Requester, CommandKey: j.CommandKey, FileType: j.FileType, TargetFileName: j.TargetFileName, FileSize: j.FileSize,
-			Stage: j.Stage, Received: s.storedBytes(j.ID), Size: int64(j.FileSize), Error: j.Failure.Reason, Unreported: j.Unreported,
+			Reference: j.Reference, Stage: j.Stage, Received: s.storedBytes(j.ID), Size: int64(j.FileSize), Error: j.Failure.Reason, Unreported: j.Unreported,
 			Verified: slices.Contains(waits.verified, j.ID), Paused: slices.Contains(waits.paused, j.ID),
 		}
 		if j.Partial.Version.Size > 0 {

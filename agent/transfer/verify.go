@@ -22,6 +22,9 @@ func (d *downloader) authenticate(ctx context.Context) error {
 		d.decompress = true
 		length, err = d.fetchAgainAndVerify(ctx)
 	}
+	if err == nil {
+		err = d.job.Checksum.check(d.content(ctx))
+	}
 	switch {
 	case err != nil:
 		return err
