@@ -173,7 +173,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		OUI: string(config.Device.OUI), ProductClass: config.Device.ProductClass, Serial: a.serial,
 		Box: deps.Box, System: deps.System, Files: deps.Files,
 		HTTP: client, Dial: deps.Dial, Resolver: deps.Resolver,
-		Transfers: a.transfers, Runner: deps.Runner, Modules: config.Transfers.Modules, ReportReady: a.cwmp.TransferCompleted,
+		Power: a.power, Transfers: a.transfers, Runner: deps.Runner, Modules: config.Transfers.Modules, ReportReady: a.cwmp.TransferCompleted,
 		Jitter: a.cwmp.Jitter, Boot: a.cwmp.BootFacts, Readiness: a.readiness, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
 		ConnectionRequests: a.cwmp.ConnectionRequests(), WorkEnded: a.cwmp.Recheck,
 		Write: a.writeAndAnswer, Version: deps.Version,
@@ -193,7 +193,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 func (a *Agent) addObjects(ctx context.Context) (err error) {
 	config, deps, root := a.config, &a.deps, a.config.DataModel.Root
 	info := &management.Info{Config: &config.Config, Box: deps.Box, Serial: a.serial}
-	a.model.Add(info.Declare, a.cwmp.Declare, a.power.Declare, a.trials.Declare, a.transfers.Declare(root))
+	a.model.Add(info.Declare, a.cwmp.Declare, a.trials.Declare, a.transfers.Declare(root))
 	a.addTransferObjects()
 	for _, each := range a.features {
 		a.model.Add(each.Declare)

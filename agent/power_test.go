@@ -211,17 +211,3 @@ func TestFactoryResetNeverLoops(t *testing.T) {
 		})
 	}
 }
-
-func TestRebootAndResetAreCommandsOfTheDataModel(t *testing.T) {
-	for command, hook := range map[string]string{"Device.Reboot()": "reboot", "Device.FactoryReset()": "wipe"} {
-		virtual(t, func(t *testing.T, r *rig) {
-			r.register()
-			call, err := r.Model().Prepare(t.Context(), command, nil)
-			r.must(err)
-			_, err = call.Run(t.Context())
-			r.must(err)
-			time.Sleep(time.Minute)
-			r.expectHooks(hook)
-		})
-	}
-}

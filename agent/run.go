@@ -47,7 +47,8 @@ func (a *Agent) start(ctx context.Context) {
 	upgraded := a.transfers.CausedBoot()
 	a.transfers.Start(ctx, !a.cwmp.BootIsReported())
 	a.autonomous.Start()
-	a.cwmp.Start(ctx, a.power.BootCause(), upgraded)
+	cause := a.power.BootCause()
+	a.cwmp.Start(ctx, cause, upgraded || cause.Ordered)
 	a.power.Start(ctx)
 	a.uploads.Collect()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stbagent/stbagent/agent/boot"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/objects"
+	"github.com/stbagent/stbagent/agent/power"
 	"github.com/stbagent/stbagent/agent/state"
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/internal/httpclient"
@@ -97,6 +98,8 @@ type Host struct {
 	Boot      func() boot.Facts
 	Readiness *boot.Readiness
 
+	// Power says why the box has booted only while the feature is made.
+	Power *power.Service
 	// Transfers takes handlers and requesters while the feature is made. Runner runs the integrator's commands.
 	Transfers *transfer.Service
 	Runner    platform.Runner
