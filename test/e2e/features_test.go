@@ -27,7 +27,7 @@ func distributedCore(t testing.TB, target string) string {
 	t.Helper()
 	folder := filepath.Join(builds.folder, "core")
 	path := filepath.Join(folder, target, "stbagent")
-	return buildOnce(t, path, reference.Program(t, "make"), "-C", "../..", "DIST="+folder, "OMIT=all", path)
+	return buildOnce(t, path, reference.Program(t, "make"), "-C", "../..", "DIST="+folder, "OMIT=all", "go_env.linux-386=GOARCH=386", path)
 }
 
 func coreProgram(t testing.TB) string { return distributedCore(t, "linux-"+runtime.GOARCH) }
