@@ -44,6 +44,8 @@ type Options struct {
 	// TLS configures each https connection. If it is nil, the
 	// system's roots and clock are used.
 	TLS func(host string) *tls.Config
+	// Resumption, if not nil, is the one that the last session with this ACS had.
+	Resumption *Resumption
 
 	// Timeout applies afresh to connecting, to sending a request, to the head of
 	// its response and to the body.
@@ -143,6 +145,9 @@ func Run(ctx context.Context, options Options, handler Handler) (Result, error) 
 	}
 	if cause := context.Cause(ctx); cause != nil {
 		err = interrupted(cause)
+	}
+	if !s.result.Informed {
+		options.Resumption.informRefused(err.Status)
 	}
 	s.result.RetryAfter = err.retryAfter
 	s.result.TryVersion10 = err.suggestsOldACS && !s.result.Informed && !s.result.Compressed && options.Version > soap.V10

@@ -33,7 +33,19 @@ type connection struct {
 	finished     bool // can carry no more requests
 }
 
+// dial tries again without a TLS ticket if one may be why the handshake failed. A
+// server that wants client certificates, but was not set up for resumption, does that.
 func dial(ctx context.Context, options *Options, target *url.URL, secrets *secrets) (*connection, *Error) {
+	c, err := dialOnce(ctx, options, target, secrets, options.Resumption)
+	if err == nil || err.Kind != KindTLS || options.Resumption == nil || !options.Resumption.offered {
+		return c, err
+	}
+	c, err = dialOnce(ctx, options, target, secrets, nil)
+	*options.Resumption = Resumption{breaksServer: err == nil}
+	return c, err
+}
+
+func dialOnce(ctx context.Context, options *Options, target *url.URL, secrets *secrets, resumption *Resumption) (*connection, *Error) {
 	address := httpurl.Address(target)
 	dialing, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
@@ -54,7 +66,7 @@ func dial(ctx context.Context, options *Options, target *url.URL, secrets *secre
 		}
 	}
 	if target.Scheme == "https" {
-		secured := tls.Client(socket, options.TLS(target.Hostname()))
+		secured := tls.Client(socket, resumption.configure(options.TLS(target.Hostname())))
 		if err := secured.HandshakeContext(dialing); err != nil {
 			socket.Close()
 			return nil, ioFailure(KindTLS, "TLS handshake with "+address, err)

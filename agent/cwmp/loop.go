@@ -9,6 +9,7 @@ import (
 	"github.com/stbagent/stbagent/agent/cwmp/internal/notify"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/power"
+	"github.com/stbagent/stbagent/cwmpclient"
 	"github.com/stbagent/stbagent/internal/schedule"
 	"github.com/stbagent/stbagent/jitter"
 )
@@ -45,6 +46,7 @@ type acsState struct {
 	version     versionChoice
 	informSize  informSize
 	compression compressionChoice
+	resumption  cwmpclient.Resumption
 	// tunnel says that the ACS's Digest works only through the proxy's CONNECT.
 	tunnel bool
 	// optionalReportsFrom is the uptime before which the ACS gets no report that it need not take.

@@ -35,7 +35,7 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 		AllowCleartextBasic: c.config.ACS.AllowCleartextBasic, Compression: c.compression.next(c.server.Compression(), began),
 
 		Dial: c.acs.Dial, TLS: c.deps.TLS, Trace: c.deps.Trace, UserAgent: "stbagent",
-		Proxy: c.deps.Proxy, Tunnel: c.tunnel,
+		Proxy: c.deps.Proxy, Tunnel: c.tunnel, Resumption: &c.resumption,
 		IsSecret: c.isSecretFunc(ctx), Refused: c.logRefusal,
 	}
 	stopFollowing := c.model.Subscribe(e.followACSWrite)
