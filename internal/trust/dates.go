@@ -36,19 +36,22 @@ func dateCheckFor(clock platform.Clock) dateCheck {
 	return dateCheck{now: now, notBefore: set, notAfter: set || trusted && !farAhead}
 }
 
-func (d dateCheck) tooEarly(certificate *x509.Certificate) bool {
-	return d.notBefore && d.now.Before(certificate.NotBefore)
+// validity is the time in which a certificate may be used.
+type validity struct{ notBefore, notAfter time.Time }
+
+func validityOf(certificate *x509.Certificate) validity {
+	return validity{certificate.NotBefore, certificate.NotAfter}
 }
 
-func (d dateCheck) tooLate(certificate *x509.Certificate) bool {
-	return d.notAfter && d.now.After(certificate.NotAfter)
+func (d dateCheck) refuses(v validity) bool {
+	return d.notBefore && d.now.Before(v.notBefore) || d.notAfter && d.now.After(v.notAfter)
 }
 
 // apply returns a copy that is always valid if the certificate passes the check.
 // Signatures cover the raw bytes, so they still hold. A certificate that fails
 // keeps its dates, for package x509 to refuse.
 func (d dateCheck) apply(certificate *x509.Certificate) *x509.Certificate {
-	if d.tooEarly(certificate) || d.tooLate(certificate) {
+	if d.refuses(validityOf(certificate)) {
 		return certificate
 	}
 	undated := *certificate

@@ -38,6 +38,8 @@ type Trust struct {
 	identity tls.Certificate
 	legacy   bool
 	clock    platform.Clock
+	// lastVerified is the last chain that Config's verification has accepted.
+	lastVerified atomic.Pointer[verifiedChain]
 }
 
 // New checks and keeps the options.
@@ -81,10 +83,25 @@ func (t *Trust) addRoots(text []byte) error {
 // The chain and the name are always verified, and the dates as far as the clock
 // allows at the time of the handshake (TR-069 3.3).
 func (t *Trust) Config(host string) *tls.Config {
-	if len(t.roots) == 0 {
-		return t.config(host, verifyWithSystemRoots)
+	return t.config(host, t.verifyUnlessKnown)
+}
+
+// verifyUnlessKnown checks only the dates of the chain that it accepted last. Its
+// signatures and the roots cannot have changed, and checking them is slow on a 32-bit CPU.
+func (t *Trust) verifyUnlessKnown(chain []*x509.Certificate, dates dateCheck) error {
+	if known := t.lastVerified.Load(); known != nil && known.accepts(chain, dates) {
+		return nil
 	}
-	return t.config(host, t.verifyWithOwnRoots)
+	verify := t.verifyWithOwnRoots
+	if len(t.roots) == 0 {
+		verify = verifyWithSystemRoots
+	}
+	path, err := verify(chain, dates)
+	if err != nil {
+		return err
+	}
+	t.lastVerified.Store(newVerifiedChain(chain, path))
+	return nil
 }
 
 // SignedDownloadConfig is Config for a download whose signature the caller
@@ -97,12 +114,12 @@ func (t *Trust) SignedDownloadConfig(host string) *tls.Config {
 	}
 	var publicServer atomic.Bool
 	config := t.config(host, func(chain []*x509.Certificate, dates dateCheck) error {
-		ownErr := t.verifyWithOwnRoots(chain, dates)
+		_, ownErr := t.verifyWithOwnRoots(chain, dates)
 		if ownErr == nil {
 			return nil
 		}
 		publicServer.Store(true)
-		if err := verifyWithSystemRoots(chain, dates); err != nil {
+		if _, err := verifyWithSystemRoots(chain, dates); err != nil {
 			return fmt.Errorf("%w; with the system's roots: %w", ownErr, err)
 		}
 		return nil
@@ -172,32 +189,36 @@ func (t *Trust) verify(host string, presented []*x509.Certificate, verifyChain c
 	return verifyChain(chain, dateCheckFor(t.clock))
 }
 
-func (t *Trust) verifyWithOwnRoots(chain []*x509.Certificate, dates dateCheck) error {
+func (t *Trust) verifyWithOwnRoots(chain []*x509.Certificate, dates dateCheck) (path []*x509.Certificate, err error) {
 	return verifyAt(dates.now, chain, dates.pool(t.roots), dates)
 }
 
 // verifyWithSystemRoots cannot ignore the dates of the roots, since Go does not
 // list them. Instead it tries other times that the clock does not rule out.
-func verifyWithSystemRoots(chain []*x509.Certificate, dates dateCheck) error {
+func verifyWithSystemRoots(chain []*x509.Certificate, dates dateCheck) (path []*x509.Certificate, err error) {
 	// Unlike Verify with no roots, this reads the files again after a failure.
 	roots, err := x509.SystemCertPool()
 	if err != nil {
-		return x509.SystemRootsError{Err: err}
+		return nil, x509.SystemRootsError{Err: err}
 	}
-	err = verifyAt(dates.now, chain, roots, dates)
+	path, err = verifyAt(dates.now, chain, roots, dates)
 	if err == nil {
-		return nil
+		return path, nil
 	}
 	for _, moment := range dates.otherPossibleTimes(chain) {
-		if verifyAt(moment, chain, roots, dates) == nil {
-			return nil
+		if path, err := verifyAt(moment, chain, roots, dates); err == nil {
+			return path, nil
 		}
 	}
-	return err
+	return nil, err
 }
 
-func verifyAt(moment time.Time, chain []*x509.Certificate, roots *x509.CertPool, dates dateCheck) error {
+// verifyAt returns the certificates from the leaf to a root.
+func verifyAt(moment time.Time, chain []*x509.Certificate, roots *x509.CertPool, dates dateCheck) (path []*x509.Certificate, err error) {
 	options := x509.VerifyOptions{Roots: roots, Intermediates: dates.pool(chain[1:]), CurrentTime: moment}
-	_, err := dates.apply(chain[0]).Verify(options)
-	return err
+	paths, err := dates.apply(chain[0]).Verify(options)
+	if err != nil {
+		return nil, err
+	}
+	return paths[0], nil
 }
