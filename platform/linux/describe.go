@@ -63,18 +63,23 @@ func (b *Box) describe(configured platform.Finding, file string, locations ...lo
 	}
 	if file != "" {
 		// There is no fallback, since a version from elsewhere would look like an upgrade.
-		return locationOf(file).read("")
+		text, _ := Root("").Text(file)
+		return locationOf(file).find("", text)
 	}
-	for _, candidate := range locations {
-		if found := candidate.read(b.root); strings.Trim(found.Value, "0") != "" && !isFillerText(found.Value) {
+	var text string
+	for i, candidate := range locations {
+		if i == 0 || candidate.file != locations[i-1].file {
+			text, _ = b.root.Text(candidate.file)
+		}
+		if found := candidate.find(b.root, text); strings.Trim(found.Value, "0") != "" && !isFillerText(found.Value) {
 			return found
 		}
 	}
 	return platform.Finding{}
 }
 
-func (l location) read(root Root) platform.Finding {
-	text, _ := root.Text(l.file)
+// find takes the fact from text, which is that of the location's file.
+func (l location) find(root Root, text string) platform.Finding {
 	value := firstLineOf(text)
 	if len(l.keys) > 0 {
 		var parts []string
