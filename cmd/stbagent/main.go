@@ -1,3 +1,7 @@
+// The daemon sets GOMAXPROCS itself, so the runtime need not read or follow cgroups.
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
+
 // Command stbagent is a TR-069 (CWMP) agent for set-top boxes.
 package main
 

@@ -17,6 +17,7 @@ import (
 	"github.com/stbagent/stbagent/agent/transfer"
 	"github.com/stbagent/stbagent/configs"
 	"github.com/stbagent/stbagent/platform/systemd"
+	"github.com/stbagent/stbagent/platform/timerslack"
 )
 
 // stopDeadline and the wait for the log are under the second that BusyBox init leaves before SIGKILL.
@@ -31,6 +32,7 @@ func run(args []string) error {
 
 	service := systemd.TakeFromEnvironment()
 	memory := newMemoryTuner()
+	timerslack.Relax()
 	wirings := features()
 	file, settings, err := load(newFlags(), args, wirings)
 	if err != nil {

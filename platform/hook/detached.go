@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/platform/timerslack"
 )
 
 // A record is one line, rewritten in place so that a disk which the installer
@@ -63,7 +64,7 @@ func (Detached) start(command platform.Command, record string, variables []strin
 		ExtraFiles:  []*os.File{file},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err := supervisor.Start(); err != nil {
+	if err := timerslack.Usual(supervisor.Start); err != nil {
 		return err
 	}
 	go func() { _ = supervisor.Wait() }() // Only reaps it; the result is in the record.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/platform"
+	"github.com/stbagent/stbagent/platform/timerslack"
 )
 
 const (
@@ -61,7 +62,7 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = pipeGrace
 
-	err = cmd.Start()
+	err = timerslack.Usual(cmd.Start)
 	_ = writer.Close() // The command has its own copy.
 	if errors.Is(err, exec.ErrNotFound) {
 		err = cmp.Or(pathSearchError(command[0]), err)
