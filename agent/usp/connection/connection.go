@@ -52,11 +52,7 @@ func (l *link) connect(ctx context.Context, target *Target) (*connection, error)
 	c := &connection{Conn: conn, target: target, clientID: cmp.Or(conn.MQTT.AssignedClientID, server.ClientID)}
 	c.local, _ = l.host.Box.Address(conn.Peer())
 
-	var greeting wire.RecordBody = &wire.WebSocketConnect{}
-	if server.IsMQTT() {
-		greeting = &wire.MQTTConnect{Version: wire.MQTT5, SubscribedTopic: conn.MQTT.ResponseTopic}
-	}
-	if err := l.sendToAll(ctx, c, greeting); err != nil {
+	if err := l.greet(ctx, c); err != nil {
 		conn.Abort(err)
 		return nil, err
 	}
@@ -64,18 +60,29 @@ func (l *link) connect(ctx context.Context, target *Target) (*connection, error)
 	return c, nil
 }
 
-// sendToAll fails only if the connection or ctx ends. A broker may refuse one controller's
+// greet fails only if the connection or ctx ends. A broker may refuse one controller's
 // topic, which must not keep the box from the others, nor from answering requests.
-func (l *link) sendToAll(ctx context.Context, c *connection, body wire.RecordBody) error {
+func (l *link) greet(ctx context.Context, c *connection) error {
 	stop := context.AfterFunc(ctx, func() { c.Abort(context.Cause(ctx)) })
 	defer stop()
-	for _, controller := range c.target.Controllers {
-		record := wire.Encode(&wire.Record{Version: wire.Version, ToID: controller.ID, FromID: l.dialer.EndpointID, Body: body})
-		if err := c.Send(ctx, mtp.Record{Data: record, Topic: controller.Topic}); err != nil && c.Err() == nil {
-			l.host.Log.Warn("cannot send to a USP controller", "controller", controller.ID, "error", err)
+	var body wire.RecordBody = &wire.WebSocketConnect{}
+	if c.target.Server.IsMQTT() {
+		body = &wire.MQTTConnect{Version: wire.MQTT5, SubscribedTopic: c.MQTT.ResponseTopic}
+	}
+	for _, record := range l.recordForEach(c.target.Controllers, body) {
+		if err := c.Send(ctx, record); err != nil && c.Err() == nil {
+			l.host.Log.Warn("the broker does not take a Connect record", "topic", record.Topic, "error", err)
 		}
 	}
 	return c.Err()
+}
+
+func (l *link) recordForEach(controllers []Controller, body wire.RecordBody) (records []mtp.Record) {
+	for _, controller := range controllers {
+		data := wire.Encode(&wire.Record{Version: wire.Version, ToID: controller.ID, FromID: l.dialer.EndpointID, Body: body})
+		records = append(records, mtp.Record{Data: data, Topic: controller.Topic})
+	}
+	return records
 }
 
 // keep serves the connection until it ends, and returns why it has.
@@ -100,8 +107,7 @@ func (l *link) keep(ctx context.Context, c *connection) error {
 	l.open.Store(nil)
 	goodbye, cancel := context.WithTimeout(l.aborted, goodbyeTimeout)
 	defer cancel()
-	_ = l.sendToAll(goodbye, c, &wire.Disconnect{Reason: cause.Error()}) // It fails at once on a connection that has ended.
-	c.Close(goodbye)
+	c.Close(goodbye, l.recordForEach(c.target.Controllers, &wire.Disconnect{Reason: cause.Error()})...)
 	<-watched
 	return cause
 }
@@ -114,7 +120,6 @@ func (l *link) serve(ctx context.Context, c *connection) error {
 			return err
 		}
 		l.handler.Receive(l.lifetime, Received{Record: record, Target: c.target, conn: c.Conn})
-		l.host.WorkEnded()
 		if !warned && c.Dropped() > 0 {
 			warned = true
 			l.host.Log.Warn("USP records come faster than the box can serve them, and some are dropped", "server", c.target.Server.String())

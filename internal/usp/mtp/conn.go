@@ -129,14 +129,19 @@ func (c *Conn) Peer() netip.Addr {
 	return peer.Addr().Unmap()
 }
 
-// Close ends the connection in good order, or at once when ctx ends.
-func (c *Conn) Close(ctx context.Context) {
+// Close sends the last records, which no other can follow, and ends the connection
+// in good order. When ctx ends, it does so at once.
+func (c *Conn) Close(ctx context.Context, last ...Record) {
 	stop := context.AfterFunc(ctx, func() { c.Abort(net.ErrClosed) })
 	defer stop()
-	if c.Err() == nil {
+	_ = c.inTurn(c.alive, func() error { // It fails only on a connection that has ended.
+		for _, record := range last {
+			_ = c.transport.send(c.alive, record) // Nothing can be done about it.
+		}
 		c.transport.close(ctx)
-	}
-	c.Abort(net.ErrClosed)
+		c.Abort(net.ErrClosed)
+		return nil
+	})
 }
 
 // Abort drops the connection at once.
