@@ -19,14 +19,11 @@ const transports = "HTTP"
 func (p *parameters) Declare(device *datamodel.Object) {
 	if p.root == objects.Device1 {
 		device.Object("LAN", func(lan *datamodel.Object) {
-			lan.Object("IPPingDiagnostics", p.declarePing)
-			lan.Object("TraceRouteDiagnostics", p.declareTraceRoute)
+			p.declareTest(lan, "IPPingDiagnostics", ping)
+			p.declareTest(lan, "TraceRouteDiagnostics", traceRoute)
 		})
 		device.Object("Capabilities", func(capabilities *datamodel.Object) {
-			capabilities.Object("PerformanceDiagnostic", func(o *datamodel.Object) {
-				o.String("DownloadTransports", transports)
-				o.String("UploadTransports", transports)
-			})
+			capabilities.Object("PerformanceDiagnostic", declareTransports)
 		})
 		p.declareTransfers(device)
 		return
@@ -37,14 +34,58 @@ func (p *parameters) Declare(device *datamodel.Object) {
 				o.Bool("IPv4"+name+"Supported", true)
 				o.Bool("IPv6"+name+"Supported", true)
 			}
-			o.Object("IPPing", p.declarePing)
-			o.Object("TraceRoute", p.declareTraceRoute)
+			if o.IsFor(datamodel.USP) {
+				declareTransports(o)
+			}
+			p.declareTest(o, "IPPing", ping)
+			p.declareTest(o, "TraceRoute", traceRoute)
 			p.declareTransfers(o)
 		})
 	})
 	device.Object("DNS", func(dns *datamodel.Object) {
-		dns.Object("Diagnostics", func(o *datamodel.Object) { o.Object("NSLookupDiagnostics", p.declareLookup) })
+		dns.Object("Diagnostics", func(o *datamodel.Object) { p.declareTest(o, "NSLookupDiagnostics", nsLookup) })
 	})
+}
+
+func declareTransports(o *datamodel.Object) {
+	o.String("DownloadTransports", transports)
+	o.String("UploadTransports", transports)
+}
+
+func (p *parameters) declareTransfers(parent *datamodel.Object) {
+	p.declareTest(parent, "DownloadDiagnostics", download)
+	p.declareTest(parent, "UploadDiagnostics", upload)
+}
+
+// declareTest declares a test as an object for CWMP, and as a command of the same name for USP.
+func (p *parameters) declareTest(parent *datamodel.Object, name string, k kind) {
+	if p.root == objects.Device2 {
+		p.declareCommand(parent, name, k)
+	}
+	if parent.IsFor(datamodel.CWMP) {
+		parent.Object(name, func(o *datamodel.Object) {
+			r := p.declareInputs(o, k)
+			if p.root == objects.Device2 && (k == download || k == upload) {
+				o.String(strings.TrimSuffix(name, "Diagnostics")+"Transports", transports)
+			}
+			p.declareResult(o, k, r)
+		})
+	}
+}
+
+func (p *parameters) declareResult(o *datamodel.Object, k kind, r result) {
+	switch k {
+	case ping:
+		p.declarePing(o, r.ping)
+	case traceRoute:
+		p.declareTraceRoute(o, r)
+	case nsLookup:
+		declareLookup(o, r.lookup)
+	case download:
+		p.declareDownload(o, r.transfer)
+	case upload:
+		p.declareUpload(o, r.transfer)
+	}
 }
 
 // declareInputs declares a test's state and inputs, and returns the result that goes with them.
@@ -137,8 +178,7 @@ func addressText(address netip.Addr) string {
 	return address.Unmap().WithZone("").String()
 }
 
-func (p *parameters) declarePing(o *datamodel.Object) {
-	e := p.declareInputs(o, ping).ping
+func (p *parameters) declarePing(o *datamodel.Object, e PingResult) {
 	p.declareSource(o, e.Source)
 	o.Uint("SuccessCount", e.Successes)
 	o.Uint("FailureCount", e.Failures)
@@ -153,8 +193,7 @@ func (p *parameters) declarePing(o *datamodel.Object) {
 	responseTime("MaximumResponseTime", e.Maximum)
 }
 
-func (p *parameters) declareTraceRoute(o *datamodel.Object) {
-	r := p.declareInputs(o, traceRoute)
+func (p *parameters) declareTraceRoute(o *datamodel.Object, r result) {
 	p.declareSource(o, r.route.Source)
 	hops := r.route.Hops
 	o.Uint("ResponseTime", milliseconds(r.route.ResponseTime))
@@ -192,8 +231,7 @@ func (p *parameters) declareHop(o *datamodel.Object, h Hop) {
 	o.String("RTTimes", strings.Join(times, ","))
 }
 
-func (p *parameters) declareLookup(o *datamodel.Object) {
-	r := p.declareInputs(o, nsLookup).lookup
+func declareLookup(o *datamodel.Object, r LookupResult) {
 	o.Uint("SuccessCount", r.Successes)
 	list := func() ([]Answer, error) { return r.Answers, nil }
 	datamodel.Rows(o, "Result", list, func(table datamodel.Table, i int, a Answer) {
@@ -208,33 +246,27 @@ func (p *parameters) declareLookup(o *datamodel.Object) {
 	})
 }
 
-func (p *parameters) declareTransfers(parent *datamodel.Object) {
-	parent.Object("DownloadDiagnostics", func(o *datamodel.Object) {
-		t := p.declareTransfer(o, download, "DownloadTransports")
-		p.declareBytes(o, "TestBytesReceived", t.Test.Received)
-		p.declareBytes(o, "TotalBytesReceived", t.Total.Received)
-	})
-	parent.Object("UploadDiagnostics", func(o *datamodel.Object) {
-		t := p.declareTransfer(o, upload, "UploadTransports")
-		if p.root == objects.Device2 {
-			o.Uint64("TestBytesSent", t.Test.Sent)
-		}
-		p.declareBytes(o, "TotalBytesSent", t.Total.Sent)
-	})
+func (p *parameters) declareDownload(o *datamodel.Object, t TransferResult) {
+	p.declareTransfer(o, t)
+	p.declareBytes(o, "TestBytesReceived", t.Test.Received)
+	p.declareBytes(o, "TotalBytesReceived", t.Total.Received)
 }
 
-func (p *parameters) declareTransfer(o *datamodel.Object, k kind, transportsName string) TransferResult {
-	t := p.declareInputs(o, k).transfer
-	p.declareSource(o, t.Source)
+func (p *parameters) declareUpload(o *datamodel.Object, t TransferResult) {
+	p.declareTransfer(o, t)
 	if p.root == objects.Device2 {
-		o.String(transportsName, transports)
+		o.Uint64("TestBytesSent", t.Test.Sent)
 	}
+	p.declareBytes(o, "TotalBytesSent", t.Total.Sent)
+}
+
+func (p *parameters) declareTransfer(o *datamodel.Object, t TransferResult) {
+	p.declareSource(o, t.Source)
 	declareInstant(o, "TCPOpenRequestTime", t.TCPOpenRequest)
 	declareInstant(o, "TCPOpenResponseTime", t.TCPOpenResponse)
 	declareInstant(o, "ROMTime", t.ROM)
 	declareInstant(o, "BOMTime", t.BOM)
 	declareInstant(o, "EOMTime", t.EOM)
-	return t
 }
 
 // declareInstant keeps trailing zeros, since TR-143 demands microseconds.

@@ -2,7 +2,8 @@
 // and upload tests. It runs no outside command and stores nothing.
 //
 // Service runs the tests and knows no protocol. New returns the feature that
-// binds it to DiagnosticsState and the other parameters of TR-181 and TR-106.
+// binds it to DiagnosticsState and the other parameters of TR-181 and TR-106, and
+// to the commands that USP has in their place.
 package diagnostics
 
 import (
