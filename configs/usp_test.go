@@ -39,7 +39,7 @@ func TestMistakesInTheUSPSection(t *testing.T) {
 		one(`id: "self:: a", websocket: "ws://a"`): "usp.controllers[0].id: expected the controller's endpoint ID",
 		one(`id: a`): "usp.controllers[0].mqtt or websocket is required",
 		one(`id: a, websocket: "ws://a", mqtt: "mqtt://a"`):          "exclude each other",
-		one(`id: a, websocket: "https://a"`):                         "usp.controllers[0].websocket: expected ws://",
+		one(`id: a, websocket: "https://a"`):                         "expected ws://host:port/path",
 		one(`id: a, websocket: "ws://me:hunter2@a"`):                 "without credentials",
 		one(`id: a, websocket: "ws://a", topic: t`):                  "are for mqtt",
 		one(`id: a, mqtt: "mqtt://a"`):                               "usp.controllers[0].topic is required",
