@@ -21,6 +21,7 @@ import (
 	"github.com/stbagent/stbagent/agent/cwmp"
 	"github.com/stbagent/stbagent/agent/cwmp/management"
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/deployment"
 	"github.com/stbagent/stbagent/agent/external"
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects"
@@ -59,6 +60,8 @@ type Agent struct {
 	readiness  *boot.Readiness
 	cwmp       *cwmp.Client
 	features   []Feature
+	// deployments is nil in a build without software modules.
+	deployments deployment.Manager
 	// manager is nil on a box without USP controllers.
 	manager feature.Manager
 
@@ -173,7 +176,8 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		OUI: string(config.Device.OUI), ProductClass: config.Device.ProductClass, Serial: a.serial,
 		Box: deps.Box, System: deps.System, Files: deps.Files,
 		HTTP: client, Dial: deps.Dial, Resolver: deps.Resolver,
-		Power: a.power, Transfers: a.transfers, Runner: deps.Runner, Modules: config.Transfers.Modules, ReportReady: a.cwmp.TransferCompleted,
+		Power: a.power, Transfers: a.transfers, Runner: deps.Runner, Modules: config.Transfers.Modules,
+		Deployments: func() deployment.Manager { return a.deployments }, ReportReady: a.deploymentEnded,
 		Jitter: a.cwmp.Jitter, Boot: a.cwmp.BootFacts, Readiness: a.readiness, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
 		ConnectionRequests: a.cwmp.ConnectionRequests(), WorkEnded: a.cwmp.Recheck,
 		Write: a.writeAndAnswer, Version: deps.Version,

@@ -10,6 +10,7 @@ import (
 	"github.com/stbagent/stbagent/agent/cwmp/event"
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/deployment"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/progress"
 	"github.com/stbagent/stbagent/agent/uploadrequest"
 )
@@ -45,7 +46,7 @@ func (a *Agent) ReportTransfer(t autonomous.Transfer) error {
 	return a.autonomous.Add(t)
 }
 
-// joinModules gives CWMP the feature that manages software modules, if there is one.
+// joinModules gives the protocols the feature that manages software modules, if there is one.
 func (a *Agent) joinModules() error {
 	configured := len(a.config.Transfers.Modules.Command) > 0
 	if configured && (a.deps.supervisor() == nil || a.deps.Installer == noInstaller{}) {
@@ -53,6 +54,7 @@ func (a *Agent) joinModules() error {
 	}
 	for _, each := range a.features {
 		if manager, ok := each.(deployment.Manager); ok {
+			a.deployments = manager
 			a.cwmp.ManageModules(manager)
 			return nil
 		}
@@ -61,6 +63,13 @@ func (a *Agent) joinModules() error {
 		return errors.New("software_modules.command: the feature modules is not in this build")
 	}
 	return nil
+}
+
+func (a *Agent) deploymentEnded() {
+	if len(a.deployments.Reports("")) > 0 {
+		a.cwmp.TransferCompleted()
+	}
+	a.tellFeatures(feature.DeploymentEnded)
 }
 
 // uploadEnded is the event that follows an upload which parameters have started.

@@ -3,6 +3,7 @@
 package deployment
 
 import (
+	"context"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/transfer"
@@ -17,6 +18,16 @@ type Manager interface {
 	Reports(requester string) []Report
 	// Acknowledge forgets a report.
 	Acknowledge(Report)
+	// CommandKeys lists those of the orders that are not yet acknowledged.
+	CommandKeys(requester string) []string
+	// Units lists the rows of DeploymentUnit.
+	Units(ctx context.Context) []Unit
+}
+
+// Unit is a row of DeploymentUnit, with the names that an Operation has for it.
+type Unit struct {
+	Number        uint32
+	UUID, Version string
 }
 
 // Action is what an Operation does. Its text is stored in the state.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/boot"
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/deployment"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/power"
 	"github.com/stbagent/stbagent/agent/state"
@@ -61,6 +62,8 @@ const (
 	Online
 	// FactoryReset says that the stored state is gone. Forget what is in memory too.
 	FactoryReset
+	// DeploymentEnded says that the deployment.Manager has a new report.
+	DeploymentEnded
 )
 
 // Host is what the agent offers to a feature. A feature only reads it.
@@ -105,6 +108,8 @@ type Host struct {
 	Runner    platform.Runner
 	// Modules is the software_modules section, which shares its key with the firmware.
 	Modules transfer.ModulesConfig
+	// Deployments returns nil without that feature, and while the features are made.
+	Deployments func() deployment.Manager
 	// ReportReady says that a deployment.Manager has a new report.
 	ReportReady func()
 

@@ -166,6 +166,22 @@ func (s *service) Acknowledge(report deployment.Report) {
 	s.save(func(stored *saved) { delete(stored.Orders, report.ID) })
 }
 
+func (s *service) CommandKeys(requester string) (keys []string) {
+	for _, o := range s.orders() {
+		if o.Requester == requester {
+			keys = append(keys, o.CommandKey)
+		}
+	}
+	return keys
+}
+
+func (s *service) Units(ctx context.Context) (units []deployment.Unit) {
+	for _, u := range s.read(ctx).units {
+		units = append(units, deployment.Unit{Number: u.Number, UUID: u.uuid(), Version: u.Version})
+	}
+	return units
+}
+
 func (s *service) orders() []order {
 	return slices.SortedFunc(maps.Values(s.saved.Get().Orders), func(a, b order) int { return cmp.Compare(a.Sequence, b.Sequence) })
 }
