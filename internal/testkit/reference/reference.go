@@ -31,13 +31,19 @@ func Missing(t testing.TB, format string, args ...any) {
 // BBFFile returns the path of one of the Broadband Forum's schemas or data models.
 func BBFFile(t testing.TB, name string) string {
 	t.Helper()
+	return forumFile(t, "https://cwmp-data-models.broadband-forum.org/", name)
+}
+
+// forumFile takes the address at which the Forum publishes the file.
+func forumFile(t testing.TB, source, name string) string {
+	t.Helper()
 	folder := os.Getenv(bbfVariable)
 	if parent := os.Getenv(referenceVariable); folder == "" && parent != "" {
 		folder = filepath.Join(parent, "bbf")
 	}
 	path := filepath.Join(folder, name)
 	if !filepath.IsAbs(path) || !exists(path) {
-		Missing(t, "set %s to the absolute path of a folder with https://cwmp-data-models.broadband-forum.org/%s", bbfVariable, name)
+		Missing(t, "set %s to the absolute path of a folder with %s%s", bbfVariable, source, name)
 	}
 	return path
 }
