@@ -41,6 +41,8 @@ type Session struct {
 	MaxPacket uint32
 	// Receive is called in order of arrival, and must not block.
 	Receive func(*packets.Publish)
+	// PingAnswered, unless it is nil, is called after each keep-alive. It must not block.
+	PingAnswered func()
 	// Prepare may add to the CONNECT packet.
 	Prepare func(*paho.Connect)
 }

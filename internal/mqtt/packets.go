@@ -34,6 +34,9 @@ func (c *packetConn) Read(into []byte) (int, error) {
 		if isVersion3Connack(frame) {
 			return 0, errVersion3
 		}
+		if frame[0]>>4 == packets.PINGRESP && c.session.PingAnswered != nil {
+			c.session.PingAnswered()
+		}
 		if frame[0]>>4 != packets.PUBLISH {
 			c.unread = frame
 			break

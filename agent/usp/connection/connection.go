@@ -142,6 +142,7 @@ func (l *link) watch(ctx context.Context, c *connection, end func(error)) {
 		case <-probe.Rings():
 			probe.Stop()
 			_ = c.Probe(ctx) // A failure ends the connection.
+			l.host.WorkEnded()
 			continue
 		case <-l.told:
 		}

@@ -45,6 +45,7 @@ type Service struct {
 
 // New starts nothing.
 func New(host *feature.Host, dialer mtp.Dialer, handler Handler) *Service {
+	dialer.PingAnswered = host.WorkEnded // An idle agent collects no garbage unless it is told.
 	return &Service{host: host, dialer: dialer, handler: handler, memory: newMemory(host, dialer.EndpointID), links: map[string]*link{}}
 }
 

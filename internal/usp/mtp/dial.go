@@ -51,6 +51,8 @@ type Dialer struct {
 	Dial       platform.DialFunc
 	EndpointID string
 	Limits
+	// PingAnswered, unless it is nil, is called after each of a broker's keep-alives. It must not block.
+	PingAnswered func()
 }
 
 // Connect returns once records can be sent and received. ctx bounds only that.

@@ -44,7 +44,8 @@ func (d Dialer) openMQTT(ctx context.Context, c *Conn, server Server, dial platf
 		ClientID: server.ClientID, Username: server.Username, Password: server.Password,
 	}
 	conn, err := dialer.Open(ctx, server.Broker, mqtt.Session{
-		MaxPacket: uint32(d.MaxRecord + packetOverhead),
+		MaxPacket:    uint32(d.MaxRecord + packetOverhead),
+		PingAnswered: d.PingAnswered,
 		Prepare: func(connect *paho.Connect) {
 			connect.Properties.RequestResponseInfo = true
 			connect.Properties.User.Add("usp-endpoint-id", d.EndpointID) // R-MQTT.13

@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -123,6 +124,20 @@ func TestConnectNamesTheEndpoint(t *testing.T) {
 		if got.Properties.User[0] != (packets.User{Key: "usp-endpoint-id", Value: "os::00AB12-a%2Fb"}) || *got.Properties.RequestResponseInfo != 1 ||
 			got.Username != "user" || string(got.Password) != "pw" || got.KeepAlive != 60 || got.ClientID != "" || !got.CleanStart {
 			t.Errorf("got %v", got)
+		}
+	})
+}
+
+func TestEachKeepAliveIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var answers atomic.Int32
+		dialer := mtp.Dialer{Dial: new(scriptedBroker).dial, PingAnswered: func() { answers.Add(1) }}
+		conn, err := dialer.Connect(t.Context(), scripted("agent"))
+		must(t, err)
+		defer conn.Abort(nil)
+		time.Sleep(time.Hour)
+		if got := answers.Load(); got < 59 || got > 61 {
+			t.Errorf("%d pings in an hour", got)
 		}
 	})
 }
