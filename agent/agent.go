@@ -180,7 +180,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		Deployments: func() deployment.Manager { return a.deployments }, ReportReady: a.deploymentEnded,
 		Jitter: a.cwmp.Jitter, Boot: a.cwmp.BootFacts, Readiness: a.readiness, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
 		ConnectionRequests: a.cwmp.ConnectionRequests(), WorkEnded: a.cwmp.Recheck,
-		Write: a.writeAndAnswer, Version: deps.Version,
+		Write: a.writeAndAnswer, OnConnect: deps.OnConnect, Version: deps.Version,
 	}
 	for _, construct := range deps.Features {
 		made, err := construct(host)

@@ -66,6 +66,8 @@ type Deps struct {
 	// OnSession is called by Run after each session, and OnIdle before it sleeps.
 	OnSession func(SessionReport)
 	OnIdle    func()
+	// OnConnect is called after each attempt to connect for USP, with nil once the Connect record is sent.
+	OnConnect func(error)
 }
 
 // SessionReport says how one session went.

@@ -119,4 +119,6 @@ type Host struct {
 	ConnectionRequests ConnectionRequests
 	// WorkEnded lets an idle agent give back the memory that the feature has used.
 	WorkEnded func()
+	// OnConnect, which may be nil, is told how each attempt to connect for USP went.
+	OnConnect func(error)
 }

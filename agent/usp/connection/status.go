@@ -37,7 +37,7 @@ func (l *link) noteConnected(began time.Duration, c *connection) {
 		*s = Status{Connected: true, Since: l.host.Box.Uptime(), ClientID: c.clientID, MQTT: c.MQTT, attempts: s.attempts}
 		s.attempts.Reached = began
 	})
-	l.host.WorkEnded()
+	l.attemptEnded(nil)
 }
 
 // noteFailure logs only the first of a series of failures, since they may go on for days.
@@ -50,6 +50,13 @@ func (l *link) noteFailure(began time.Duration, err error, retry int) {
 		s.RetryCount = retry
 		s.attempts.Failed = began
 	})
+	l.attemptEnded(err)
+}
+
+func (l *link) attemptEnded(err error) {
+	if l.host.OnConnect != nil {
+		l.host.OnConnect(err)
+	}
 	l.host.WorkEnded()
 }
 

@@ -25,6 +25,13 @@ const (
 
 var errSubprotocol = errors.New("the peer does not speak the WebSocket subprotocol " + subprotocol)
 
+// StatusError is the HTTP status with which a server refused a WebSocket.
+type StatusError int
+
+func (s StatusError) Error() string {
+	return fmt.Sprintf("the server refused the WebSocket with HTTP status %d", int(s))
+}
+
 type webSocketTransport struct{ conn *websocket.Conn }
 
 func (d Dialer) openWebSocket(ctx context.Context, c *Conn, server Server, dial platform.DialFunc) error {
@@ -62,7 +69,7 @@ func (d Dialer) handshake(ctx context.Context, socket net.Conn, server Server) (
 		Subprotocols: []string{subprotocol},
 	})
 	if errors.Is(err, websocket.ErrBadStatus) {
-		return nil, fmt.Errorf("the server refused the WebSocket with HTTP status %d", response.StatusCode)
+		return nil, StatusError(response.StatusCode)
 	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		return nil, withURL.Err // The URL may hold a password.
