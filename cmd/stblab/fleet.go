@@ -12,10 +12,12 @@ import (
 )
 
 const fleetHelp = `Usage: stblab fleet --acs URL --devices N [flags]
+       stblab fleet --usp URL --devices N [flags]
 
 Runs N real agents on simulated boxes against an ACS, and reports response times,
 arrivals and failures. This is a load test: aim it only at an ACS that is yours to
 load. The boxes stay in its database. A bare number for a duration is seconds.
+With --usp the boxes connect to a USP controller or its broker, after a power cut.
 
 Scenarios:
   power-cut   every box boots at once and waits out its boot delay
@@ -32,6 +34,7 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	box := &config.Agent
 	var out output
 	target := declareTarget(flags, &config)
+	controller := declareUSPTarget(flags)
 	flags.Var(number(&config.Devices), "devices", "run `N` boxes (required)")
 	flags.StringVar((*string)(&config.Scenario), "scenario", string(config.Scenario), "`NAME` is power-cut, outage or steady")
 	settings := declareAgentFlags(flags, box, "1h in a power cut, else 1m")
@@ -49,7 +52,10 @@ func runFleet(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 		return nil
 	})
 	out.declare(flags)
-	if err := settings.parse(flags, args, "acs", "devices"); err != nil {
+	if err := settings.parse(flags, args, "devices"); err != nil {
+		return err
+	}
+	if err := controller.complete(flags, target); err != nil {
 		return err
 	}
 	if flags.Changed("outage") && config.Scenario != fleet.Outage {

@@ -28,7 +28,7 @@ func commands() []command {
 	return []command{
 		{"acs", "run a bench ACS, or command the boxes of a running one", runACS},
 		{"usp", "run a bench USP controller, or command the boxes of a running one", runUSP},
-		{"fleet", "load an ACS with thousands of real agents", runFleet},
+		{"fleet", "load an ACS or a controller with thousands of real agents", runFleet},
 		{"merge", "join the results of a fleet's shards", runMerge},
 		{"plan", "simulate a power cut and recommend a boot window", runPlan},
 		{"genieacs", "load provisions and presets for the agent into a GenieACS", runGenieACS},

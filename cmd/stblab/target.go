@@ -23,7 +23,7 @@ type target struct {
 func declareTarget(flags *pflag.FlagSet, config *fleet.Config) *target {
 	t := &target{config: config}
 	device := &config.Agent.Device
-	flags.StringVar(&config.Agent.ACS.URL, "acs", "", "the ACS's `URL` (required)")
+	flags.StringVar(&config.Agent.ACS.URL, "acs", "", "the ACS's `URL`")
 	declareLogin(flags, &t.login, "every box logs in as `NAME` (default OUI-ProductClass-Serial)")
 	flags.StringVar(&t.caFile, "ca-file", "", "trust the PEM certificates in `FILE` instead of the system's")
 	flags.StringVar(&config.Prefix, "prefix", config.Prefix, "serials begin with `TEXT`")

@@ -31,7 +31,7 @@ var errSimulatedOutage = errors.New("staged outage")
 
 func isRefusal(err error) bool {
 	failure, ok := errors.AsType[*cwmpclient.Error](err)
-	return ok && failure.Kind == cwmpclient.KindOverloaded
+	return ok && failure.Kind == cwmpclient.KindOverloaded || isOverloadStatus(err)
 }
 
 func isOutOfSockets(err error) bool {
@@ -50,6 +50,8 @@ func causeOf(err error) string {
 		return "connection refused"
 	case errors.As(err, new(*net.DNSError)):
 		return "dns"
+	case failure == nil:
+		return causeOfUSP(err)
 	case failure.Status != 0:
 		return fmt.Sprintf("%v (HTTP %d)", failure.Kind, failure.Status)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
+	"github.com/stbagent/stbagent/agent/usp"
 	"github.com/stbagent/stbagent/jitter"
 	"github.com/stbagent/stbagent/platform"
 )
@@ -36,6 +37,8 @@ const (
 type Config struct {
 	// Agent is shared by all boxes.
 	Agent agent.Config
+	// USP, if it has a controller, is whom the boxes call in place of an ACS.
+	USP usp.Config
 	// CA holds PEM certificates that replace the system's roots.
 	CA []byte
 
@@ -102,13 +105,17 @@ func (c Config) Validate() error {
 	}
 	device := c.Agent.Device
 	device.Serial = c.serial(c.Devices - 1)
-	return errors.Join(c.Agent.ACS.Validate(), device.Validate(), c.Agent.Jitter.Validate(), periodic.Validate())
+	return errors.Join(c.validateServer(), device.Validate(), c.Agent.Jitter.Validate(), periodic.Validate())
 }
 
 func (c Config) serial(index int) string { return fmt.Sprintf("%s%08d", c.Prefix, c.First+index) }
 
 // withScenarioDefaults applies what the scenario implies.
 func (c Config) withScenarioDefaults() Config {
+	if c.speaksUSP() {
+		c.Agent.ACS.Optional = true
+		c.Agent.Periodic.Enable = false
+	}
 	if c.Scenario != Outage {
 		c.Outage = 0
 	}

@@ -1,5 +1,5 @@
 // Package fleet runs thousands of real agents on simulated boxes against an
-// ACS, and measures what they see.
+// ACS or a USP controller, and measures what they see.
 package fleet
 
 import (
@@ -15,7 +15,6 @@ import (
 
 	"github.com/stbagent/stbagent/agent"
 	"github.com/stbagent/stbagent/agent/state"
-	"github.com/stbagent/stbagent/internal/redact"
 	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/platform/sim"
 )
@@ -90,6 +89,7 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 		probe := &probe{meter: m}
 		deps.Dial = probe.dial
 		deps.OnSession = probe.sessionEnded
+		deps.OnConnect = probe.attemptEnded
 		deps.OnIdle = probe.reportStarted
 		if agents[i], err = agent.New(ctx, &f.Agent, deps); err != nil {
 			return nil, err
@@ -109,13 +109,13 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 }
 
 func (f *fleet) deps(b box) agent.Deps {
-	return agent.Deps{
+	return f.withUSP(agent.Deps{
 		Box: b.hardware, System: sim.NewSystem(b.hardware), Media: b.hardware.Media(),
 		Store: b.flash, Dial: f.Dial, TLS: f.trust.Config, Seed: rand.Uint64(),
 		Features:     boxFeatures(),
 		Listen:       func(context.Context, string, string) (net.Listener, error) { return nil, errNoPorts },
 		ListenPacket: func(context.Context, string, string) (net.PacketConn, error) { return nil, errNoPorts },
-	}
+	})
 }
 
 func (c *Config) hasBootDelay() bool { return c.Scenario == PowerCut && c.Agent.Jitter.BootMax > 0 }
@@ -159,7 +159,10 @@ func (f *fleet) measure(ctx context.Context, m *meter, agents []*agent.Agent, st
 	}
 
 	result := m.end()
-	result.ACS = redact.URL(f.Agent.ACS.URL)
+	result.ACS = f.serverURL()
+	if f.speaksUSP() {
+		result.Protocol = protocolUSP
+	}
 	result.Scenario = f.Scenario
 	result.Devices = f.Devices
 	result.BootMinSeconds = f.Agent.Jitter.BootMin.Seconds()

@@ -81,8 +81,8 @@ func bottleneck(r *Result) string {
 			report.Count(failed))
 	}
 	if wait := r.Generator.CPUWaitP99; wait > noticeableMS && wait > r.Response.P99*largeShare {
-		return fmt.Sprintf("Agents waited %s for a CPU (p99), so the ACS is faster than these times show. Share the fleet among machines with --shards.",
-			report.Seconds(wait/1000))
+		return fmt.Sprintf("Agents waited %s for a CPU (p99), so %s is faster than these times show. Share the fleet among machines with --shards.",
+			report.Seconds(wait/1000), r.server())
 	}
 	return ""
 }

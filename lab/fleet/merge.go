@@ -97,7 +97,7 @@ func Merge(shards []*Result) (*Result, error) {
 	shards = slices.SortedFunc(slices.Values(shards), func(a, b *Result) int { return a.Shard.Index - b.Shard.Index })
 	first := shards[0]
 	merged := &Result{
-		ACS: first.ACS, Scenario: first.Scenario, Devices: first.Shard.Devices, Shards: len(shards), Started: first.Shard.StartAt,
+		Protocol: first.Protocol, ACS: first.ACS, Scenario: first.Scenario, Devices: first.Shard.Devices, Shards: len(shards), Started: first.Shard.StartAt,
 		BootMinSeconds: first.BootMinSeconds, BootMaxSeconds: first.BootMaxSeconds,
 		IntervalSeconds: first.IntervalSeconds, OutageSeconds: first.OutageSeconds,
 		Failures: map[string]int{}, NotIn: map[string]int{},

@@ -127,6 +127,7 @@ type probe struct {
 	*meter
 	once                          sync.Once
 	dialed, inSession, hadSession bool
+	dialedAt                      time.Time
 	// startWait is how long the open session waited for the others, which is left out of the response time.
 	startWait time.Duration
 	// reason is the key under which Result.NotIn counts the box, or empty until it first calls.
@@ -162,6 +163,7 @@ func (p *probe) dial(ctx context.Context, network, address string) (net.Conn, er
 		p.arrive(now.Sub(p.started))
 	}
 	p.dialed = true
+	p.dialedAt = now
 	p.inSession = !inOutage
 	p.moveTo(reasonInSession)
 	p.mu.Unlock()

@@ -24,7 +24,7 @@ func (r *Result) Page() report.Page {
 		page.Summary += fmt.Sprintf(" Merged from %s. The peak in flight is the sum of theirs.", report.Quantity(r.Shards, "shard", "shards"))
 	}
 	if r.Generator.Bottleneck != "" {
-		page.Warnings = []string{"The generator was the bottleneck, not the ACS. " + r.Generator.Bottleneck}
+		page.Warnings = []string{"The generator was the bottleneck, not " + r.server() + ". " + r.Generator.Bottleneck}
 	}
 	add := func(section report.Section) { page.Sections = append(page.Sections, section) }
 	add(report.Section{Heading: "Sessions", Note: "A box is in once it has had a successful session.", Table: &report.Table{
@@ -60,8 +60,8 @@ func (r *Result) conclusion() string {
 	if r.AllInSeconds != nil {
 		outcome = "Every box was in after " + report.Seconds(*r.AllInSeconds)
 	}
-	return fmt.Sprintf("%s, with %s; at its busiest the ACS sustained %s sessions a second.",
-		outcome, report.Quantity(r.Failed, "failed session", "failed sessions"), report.Rate(r.SustainedRate))
+	return fmt.Sprintf("%s, with %s; at its busiest %s sustained %s sessions a second.",
+		outcome, report.Quantity(r.Failed, "failed session", "failed sessions"), r.server(), report.Rate(r.SustainedRate))
 }
 
 func commonestFirst(counts map[string]int) []string {
@@ -78,6 +78,9 @@ func countsTable(name, unit string, counts map[string]int) *report.Table {
 
 func (r *Result) describeScenario() string {
 	text := "No periodic Informs."
+	if r.Protocol == protocolUSP {
+		text = "Over USP, a session is an attempt to connect, and succeeds once the Connect record is sent."
+	}
 	if r.IntervalSeconds > 0 {
 		text = "Periodic Informs every " + report.Seconds(r.IntervalSeconds) + "."
 	}
@@ -100,9 +103,15 @@ func (r *Result) failureSection() report.Section {
 
 func (r *Result) responseSection() report.Section {
 	times := &report.Table{Columns: []string{"From connecting until", "Min", "Mean", "p99", "Max"}}
-	times.Add(append([]string{"InformResponse"}, r.Response.Cells()...)...)
-	times.Add(append([]string{"End of session"}, r.Session.Cells()...)...)
-	histogram := &report.Chart{XLabel: "InformResponse within, ms", YLabel: "Sessions"}
+	response := "InformResponse"
+	if r.Protocol == protocolUSP {
+		response = "Connect record"
+	}
+	times.Add(append([]string{response}, r.Response.Cells()...)...)
+	if r.Protocol != protocolUSP {
+		times.Add(append([]string{"End of session"}, r.Session.Cells()...)...)
+	}
+	histogram := &report.Chart{XLabel: response + " within, ms", YLabel: "Sessions"}
 	var counts []int
 	for _, bucket := range r.Response.Histogram {
 		histogram.Categories = append(histogram.Categories, fmt.Sprint(bucket.UpTo))

@@ -75,6 +75,7 @@ func (f *fleet) oneSession(parent context.Context, config *agent.Config, b box) 
 		session = ended
 		stop()
 	}
+	deps.OnConnect = func(err error) { deps.OnSession(agent.SessionReport{Err: err}) }
 	a, err := agent.New(ctx, config, deps)
 	if err != nil {
 		return session, err

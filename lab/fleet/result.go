@@ -7,6 +7,8 @@ import (
 
 // Result is what a run measured. Sessions still open at its end are left out.
 type Result struct {
+	// Protocol is empty for CWMP. With "usp", ACS is the WebSocket server or the broker.
+	Protocol        string    `json:"protocol,omitzero"`
 	ACS             string    `json:"acs"`
 	Scenario        Scenario  `json:"scenario"`
 	Devices         int       `json:"devices"`
