@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/platform"
@@ -41,6 +42,13 @@ func (s *Service) checkBootedImage(j job) {
 
 // ServerAnswered is Hold.Answered for a protocol that has no sessions. It does not wait for the hook.
 func (s *Service) ServerAnswered() { s.change(func() { s.serverAnswered = true }) }
+
+// AwaitsAnswer reports whether a new image stays unconfirmed until a server answers.
+func (s *Service) AwaitsAnswer() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.serverAnswered && slices.ContainsFunc(s.jobs(), func(j job) bool { return j.Stage == Confirming })
+}
 
 // stepConfirm runs confirm_firmware once a server has answered the new image.
 func (s *Service) stepConfirm(j job) time.Duration {
