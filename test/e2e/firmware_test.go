@@ -23,11 +23,15 @@ import (
 	"github.com/stbagent/stbagent/lab/acstest"
 )
 
-// upgradeBench is a box that has been ordered to install a signed image. Its
+// upgradeBench is a box and a server that has a signed image for it. The
 // hooks note their runs in the file "hooks".
 type upgradeBench struct {
 	*box
 	acs *acstest.ACS
+	// published is the file server's folder.
+	acsURL, imageURL, published string
+	// sections are those that the configuration has for upgrades.
+	sections []string
 	// imageSent counts the image's bytes that the file server has written.
 	imageSent, cutsLeft atomic.Int64
 	// refuseRanges keeps a broken download from going on.
@@ -36,15 +40,28 @@ type upgradeBench struct {
 	appended bool
 }
 
-// orderUpgrade serves an image that breaks off cuts times. installer is shell
-// text, which runs after the image has been compared with the original.
+// orderUpgrade is newUpgradeBench, with the box started and the image ordered.
 func orderUpgrade(t *testing.T, size, cuts int64, installer string, prepare ...func(*upgradeBench)) *upgradeBench {
+	u := newUpgradeBench(t, size, cuts, installer, prepare...)
+	u.acs.Queue(&soap.Download{CommandKey: "v2", FileType: "1 Firmware Upgrade Image", URL: u.imageURL, FileSize: uint32(size)})
+	u.start()
+	if reply, ok := u.acs.Next(t).Replies[0].(*soap.DownloadResponse); !ok || reply.Status != 1 {
+		t.Fatalf("Download was answered with %+v", u.acs.Sessions()[0].Replies[0])
+	}
+	return u
+}
+
+// newUpgradeBench serves an image that breaks off cuts times. installer is shell
+// text, which runs after the image has been compared with the original.
+func newUpgradeBench(t *testing.T, size, cuts int64, installer string, prepare ...func(*upgradeBench)) *upgradeBench {
 	published := t.TempDir()
 	key := publishImage(t, filepath.Join(published, "box.img"), size)
 	acs, url := startACS(t)
-	u := &upgradeBench{acs: acs, box: newBox(t, url,
+	sections := []string{
 		fmt.Sprintf("firmware: {public_key: %q}", key),
-		"hooks: {install_firmware: [$DIR/install], confirm_firmware: [$DIR/confirm], reboot: [$DIR/reboot]}")}
+		"hooks: {install_firmware: [$DIR/install], confirm_firmware: [$DIR/confirm], reboot: [$DIR/reboot]}",
+	}
+	u := &upgradeBench{acs: acs, acsURL: url, published: published, sections: sections, box: newBox(t, url, sections...)}
 	for name, body := range map[string]string{
 		"install": fmt.Sprintf("cmp \"$1\" %q >&2\n%s", filepath.Join(published, "box.img"), installer),
 		"confirm": "grep -qx version=2.0 || { echo 'still the old image' >&2; exit 1; }",
@@ -83,12 +100,7 @@ func orderUpgrade(t *testing.T, size, cuts int64, installer string, prepare ...f
 		http.FileServer(http.Dir(published)).ServeHTTP(w, r)
 	}))
 	t.Cleanup(files.Close)
-
-	acs.Queue(&soap.Download{CommandKey: "v2", FileType: "1 Firmware Upgrade Image", URL: files.URL + served, FileSize: uint32(size)})
-	u.start()
-	if reply, ok := acs.Next(t).Replies[0].(*soap.DownloadResponse); !ok || reply.Status != 1 {
-		t.Fatalf("Download was answered with %+v", acs.Sessions()[0].Replies[0])
-	}
+	u.imageURL = files.URL + served
 	return u
 }
 
