@@ -70,6 +70,20 @@ func ClockKnownSet(clock Clock) bool {
 	return !ok || reporter.ClockSet()
 }
 
+// Yielder is an optional part of a Box, for long work that must not make the picture stutter.
+type Yielder interface {
+	// Yielding runs work at a low priority. work must start no program, which would inherit that.
+	Yielding(work func() error) error
+}
+
+// Yielding runs work at a low priority if the box is a Yielder, and otherwise as it is.
+func Yielding(box Box, work func() error) error {
+	if yielder, ok := box.(Yielder); ok {
+		return yielder.Yielding(work)
+	}
+	return work()
+}
+
 // Network finds the box's own address.
 type Network interface {
 	// Address is the box's address on its route to peer. It sends nothing.

@@ -10,7 +10,7 @@ qemu_target.mips := linux-mipsle
 
 QEMU_TEST = go test -tags qemu -count=1 -parallel 2 -timeout 60m -v ./test/qemu
 
-.PHONY: qemu qemu-test qemu-powercuts qemu-memory qemu-tuner qemu-wifi
+.PHONY: qemu qemu-test qemu-powercuts qemu-memory qemu-download qemu-tuner qemu-wifi
 .PRECIOUS: build/qemu/%/debian
 
 qemu: qemu-board-$(BOARD)
@@ -26,6 +26,9 @@ qemu-powercuts: qemu-board-arm qemu-board-mips
 
 qemu-memory: qemu-board-arm qemu-board-mips
 	$(QEMU_TEST) -run TestMemory
+
+qemu-download: qemu-board-arm qemu-board-mips
+	$(QEMU_TEST) -run TestLargeDownload
 
 qemu-tuner: qemu-board-arm build/qemu/arm/vidtv
 	$(QEMU_TEST) -run TestTuner

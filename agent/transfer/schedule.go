@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/jitter"
+	"github.com/stbagent/stbagent/platform"
 )
 
 const (
@@ -160,7 +161,7 @@ func (s *Service) startTransfer(j job, resumed bool) {
 	}
 	var authentic bool
 	var checksum Checksum
-	s.launch(&s.transferTask, j.ID, func(ctx context.Context) (err error) {
+	transfer := func(ctx context.Context) (err error) {
 		switch {
 		case j.Kind == Upload:
 			return s.upload(ctx, j, resumed)
@@ -174,6 +175,9 @@ func (s *Service) startTransfer(j job, resumed bool) {
 			checksum, err = s.checksumOfImage(ctx, j.ID)
 		}
 		return err
+	}
+	s.launch(&s.transferTask, j.ID, func(ctx context.Context) error {
+		return platform.Yielding(s.deps.Box, func() error { return transfer(ctx) })
 	}, func(j job, err error) {
 		s.volatileOf(j.ID).authentic = authentic
 		s.transferEnded(j, checksum, err)

@@ -45,8 +45,7 @@ func newMachine(board board, folder, image string) (*machine, error) {
 	if err := errors.Join(
 		os.WriteFile(m.path("slot-a"), firmware, 0o600), os.Truncate(m.path("slot-a"), slotSize),
 		os.WriteFile(m.path("slot-b"), nil, 0o600), os.Truncate(m.path("slot-b"), slotSize),
-		// By its path, because Debian's users do not have /sbin in theirs.
-		runTool("/sbin/mke2fs", "-q", "-t", "ext4", "-b", "4096", "-E", "lazy_itable_init=0", m.dataDisk, "32M"),
+		m.formatDataDisk("32M"),
 	); err != nil {
 		return nil, err
 	}
@@ -55,6 +54,11 @@ func newMachine(board board, folder, image string) (*machine, error) {
 	}
 	go m.answerSerialQueries()
 	return m, nil
+}
+
+func (m *machine) formatDataDisk(size string) error {
+	// By its path, because Debian's users do not have /sbin in theirs.
+	return runTool("/sbin/mke2fs", "-q", "-F", "-t", "ext4", "-b", "4096", "-E", "lazy_itable_init=0", m.dataDisk, size)
 }
 
 func (m *machine) path(name string) string { return filepath.Join(m.folder, name) }

@@ -1,0 +1,32 @@
+package linux
+
+import (
+	"errors"
+	"io"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func niceOf(thread int) int {
+	priority, _ := unix.Getpriority(unix.PRIO_PROCESS, thread)
+	return 20 - priority
+}
+
+func TestOnlyYieldingWorkHasALowPriority(t *testing.T) {
+	usual := niceOf(0)
+	for range 50 {
+		err := new(Box).Yielding(func() error {
+			if got, want := niceOf(0), max(usual, yieldingNice); got != want {
+				t.Errorf("the work has nice %d, want %d", got, want)
+			}
+			return io.EOF
+		})
+		if !errors.Is(err, io.EOF) {
+			t.Errorf("got %v, want the work's error", err)
+		}
+		if caller, main := niceOf(0), niceOf(unix.Getpid()); caller != usual || main != usual {
+			t.Fatalf("afterwards the caller has nice %d and the main thread %d, want %d", caller, main, usual)
+		}
+	}
+}
