@@ -62,8 +62,8 @@ func (s *Standard) addOperations(path string, object *element, types map[string]
 	return nil
 }
 
-// argumentsOf returns what a command or an event of the model takes and gives.
-func argumentsOf(node datamodel.Node) (inputs, outputs []datamodel.Definition) {
+// ArgumentsOf returns what a command or an event of the model takes and gives.
+func ArgumentsOf(node datamodel.Node) (inputs, outputs []datamodel.Definition) {
 	switch node.Kind {
 	case datamodel.CommandKind:
 		return node.Command.Inputs, node.Command.Outputs
@@ -84,7 +84,7 @@ func (s *Standard) operationProblems(node datamodel.Node) (problems []string) {
 	if node.Kind == datamodel.CommandKind && node.Command.Async != rule.async {
 		problems = append(problems, fmt.Sprintf("async is %t, but the standard says %t", node.Command.Async, rule.async))
 	}
-	inputs, outputs := argumentsOf(node)
+	inputs, outputs := ArgumentsOf(node)
 	return slices.Concat(problems,
 		s.argumentProblems("input", inputs, rule.inputs, (*parameterRule).inputProblems),
 		s.argumentProblems("output", outputs, rule.outputs, func(r *parameterRule, output datamodel.Definition) []string {
@@ -138,7 +138,7 @@ func (t *tree) lacking(path string, required *element) (missing []string) {
 		return []string{path}
 	}
 	wantedInputs, wantedOutputs := required.arguments("ref")
-	inputs, outputs := argumentsOf(node)
+	inputs, outputs := ArgumentsOf(node)
 	for _, input := range inputs {
 		delete(wantedInputs, input.Path)
 	}

@@ -24,9 +24,9 @@ const (
 		"Generated from the code by `" + updateCommand + "`; do not edit. It lists what the simulated box\n" +
 		"shows with a row in every table. A real box lacks what its hardware and software do not supply, and has its vendor's\n" +
 		"own parameters besides. [data-model.md](data-model.md) says where values come from;\n" +
-		"the Broadband Forum's data models say what they mean.\n\n" +
+		"the Broadband Forum's data models say what they mean. The last three sections say how [USP](usp.md)'s tree differs.\n\n" +
 		"| Column | Meaning |\n|---|---|\n" +
-		"| Write | `yes`: the ACS can set it. `claimed`: it can while the box's software has claimed it. Empty: read-only. |\n" +
+		"| Write | `yes`: the ACS or a USP controller can set it. `claimed`: it can while the box's software has claimed it. Empty: read-only. |\n" +
 		"| Publish | `yes`: the box's software can supply the value over the [control socket](box-software.md#the-control-socket). |\n" +
 		"| Notes | The limits on what is written or published, and any rule for notification. A secret reads as empty. |\n"
 )
@@ -41,6 +41,7 @@ func TestTheParameterReferenceIsCurrent(t *testing.T) {
 	inOwnNetwork(t, func() {
 		device2, device1 := entriesOf(t, simulatedAgent(t, objects.Device2)), entriesOf(t, simulatedAgent(t, objects.Device1))
 		want := referenceHead + section("Device:2", device2, false) + section("Device:1", device1, false) + section("STBService, in both roots", device2, true)
+		want += uspSections(t, simulatedAgent(t, objects.Device2, withControllers(t)))
 		if *update {
 			if err := os.WriteFile(referenceFile, []byte(want), 0o644); err != nil {
 				t.Fatal(err)
@@ -56,12 +57,12 @@ func TestTheParameterReferenceIsCurrent(t *testing.T) {
 func entriesOf(t *testing.T, a *agent.Agent) map[string]entry {
 	t.Helper()
 	unclaimed := map[string]bool{}
-	for _, p := range parametersOf(t, a.Model()) {
+	for _, p := range parametersOf(t, a.Model().For(datamodel.CWMP)) {
 		unclaimed[p.Path] = p.Writable()
 	}
 	claimEverything(t, a)
 	entries := map[string]entry{}
-	for _, p := range parametersOf(t, a.Model()) {
+	for _, p := range parametersOf(t, a.Model().For(datamodel.CWMP)) {
 		e := entry{spec: p.Spec}
 		if unclaimed[p.Path] {
 			e.write = "yes"
@@ -71,10 +72,12 @@ func entriesOf(t *testing.T, a *agent.Agent) map[string]entry {
 		if _, err := a.External().Publish(t.Context(), a.Model(), []datamodel.Change{{Path: p.Path, Value: p.Value}}); err == nil {
 			e.publish = "yes"
 		}
-		entries[strings.ReplaceAll(datamodel.Path(p.Path).Generic(), oui, "<OUI>")] = e
+		entries[withoutOUI(datamodel.Path(p.Path).Generic())] = e
 	}
 	return entries
 }
+
+func withoutOUI(path string) string { return strings.ReplaceAll(path, oui, "<OUI>") }
 
 func section(title string, entries map[string]entry, service bool) string {
 	paths := slices.DeleteFunc(slices.Collect(maps.Keys(entries)), func(path string) bool { return strings.HasPrefix(path, servicePath) != service })

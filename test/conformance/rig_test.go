@@ -86,7 +86,7 @@ func raiseLoopback() error {
 }
 
 // simulatedAgent returns a stopped agent with a row in each of its tables.
-func simulatedAgent(t *testing.T, root objects.Root) *agent.Agent {
+func simulatedAgent(t *testing.T, root objects.Root, more ...feature.Constructor) *agent.Agent {
 	t.Helper()
 	config := agent.DefaultConfig()
 	config.ACS.URL, config.DataModel.Root = "http://"+ownAddress+"/", root
@@ -99,7 +99,7 @@ func simulatedAgent(t *testing.T, root objects.Root) *agent.Agent {
 	offline := func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") }
 	a, err := agent.New(t.Context(), &config, agent.Deps{
 		Box: box, System: sim.NewSystem(box), Media: box.Media(), Store: state.InMemory(), Logs: files, Configs: files, Installer: hook.Detached{},
-		Features: []feature.Constructor{diagnostics.New, bulkdata.New, xmpp.New, softwaremodules.New, agentlog.New(log)},
+		Features: append([]feature.Constructor{diagnostics.New, bulkdata.New, xmpp.New, softwaremodules.New, agentlog.New(log)}, more...),
 		Dial:     offline, Resolver: &net.Resolver{PreferGo: true, Dial: offline},
 	})
 	if err != nil {
