@@ -104,8 +104,9 @@ func New(ctx context.Context, config *Config, deps Deps) (*Agent, error) {
 
 	guard := httpclient.Guard{Dial: deps.Dial, Lookup: deps.Lookup, ACS: a.operatorAddress}
 	client := &httpclient.Client{Guard: guard, Proxy: acsProxy, TLS: deps.TLS}
-	a.addServices(client)
-	if err := a.addFeatures(client); err != nil {
+	thisBoot := bootID(deps.Box)
+	a.addServices(client, thisBoot)
+	if err := a.addFeatures(client, thisBoot); err != nil {
 		return nil, err
 	}
 	if err := a.addObjects(ctx); err != nil {
@@ -127,8 +128,8 @@ func bootID(box platform.Box) string {
 
 // addServices joins the services to each other and to CWMP. A callback is a
 // closure where its target is made later.
-func (a *Agent) addServices(client *httpclient.Client) {
-	config, deps, bootID := a.config, &a.deps, bootID(a.deps.Box)
+func (a *Agent) addServices(client *httpclient.Client, bootID string) {
+	config, deps := a.config, &a.deps
 	a.transfers = transfer.New(config.Transfers, transfer.Deps{
 		Store: deps.Store, Box: deps.Box, Client: client, Runner: deps.Runner, Installer: deps.Installer, Supervisor: deps.supervisor(), Log: deps.Log,
 		SignedClient: &httpclient.Client{Guard: client.Guard, Proxy: client.Proxy, TLS: deps.SignedDownloadTLS},
@@ -169,7 +170,7 @@ func (a *Agent) addServices(client *httpclient.Client) {
 	})
 }
 
-func (a *Agent) addFeatures(client *httpclient.Client) error {
+func (a *Agent) addFeatures(client *httpclient.Client, bootID string) error {
 	config, deps := a.config, &a.deps
 	host := &feature.Host{
 		Model: a.model, Root: config.DataModel.Root, Store: deps.Store, Log: deps.Log,
@@ -181,6 +182,7 @@ func (a *Agent) addFeatures(client *httpclient.Client) error {
 		Jitter: a.cwmp.Jitter, Boot: a.cwmp.BootFacts, Readiness: a.readiness, Seed: deps.Seed, DiagnosticsComplete: a.cwmp.DiagnosticsCompleted,
 		ConnectionRequests: a.cwmp.ConnectionRequests(), WorkEnded: a.cwmp.Recheck,
 		Write: a.writeAndAnswer, OnConnect: deps.OnConnect, Version: deps.Version,
+		BootID: bootID, PollInterval: config.Notifications.PollInterval, VendorEvents: config.Vendor.EventCodes(string(config.Device.OUI)),
 	}
 	for _, construct := range deps.Features {
 		made, err := construct(host)

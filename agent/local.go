@@ -7,6 +7,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/external"
+	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/platform"
 )
 
@@ -47,6 +48,11 @@ func (a *Agent) RaiseEvent(name string) error {
 	code, err := a.declared.EventCode(name)
 	if err != nil {
 		return err
+	}
+	for _, each := range a.features {
+		if listener, ok := each.(feature.VendorEventListener); ok {
+			listener.VendorEvent(code)
+		}
 	}
 	return a.cwmp.RaiseVendorEvent(code)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"net"
+	"time"
 
 	"github.com/stbagent/stbagent/agent/boot"
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -35,6 +36,12 @@ type Feature interface {
 type ProfileClaimer interface {
 	// Profiles returns names such as "IPPing:1".
 	Profiles() []string
+}
+
+// VendorEventListener is a Feature that reports the events which the box's software raises.
+type VendorEventListener interface {
+	// VendorEvent takes a code such as "X 00AB12 CardRemoved".
+	VendorEvent(code string)
 }
 
 // BootCountSection is the stored section in which MQTT status counts boots. It
@@ -78,6 +85,8 @@ type Host struct {
 	Version string
 
 	Box platform.Box
+	// BootID is never empty. On a box that cannot tell its boots apart, each start has its own.
+	BootID string
 	// System is nil on a box without readings.
 	System platform.System
 	// Files is the box's root folder.
@@ -112,6 +121,11 @@ type Host struct {
 	Deployments func() deployment.Manager
 	// ReportReady says that a deployment.Manager has a new report.
 	ReportReady func()
+
+	// PollInterval is how often to read the values that can change without anyone saying so.
+	PollInterval time.Duration
+	// VendorEvents are the codes of vendor.events; see VendorEventListener.
+	VendorEvents []string
 
 	// DiagnosticsComplete tells the ACS that a test which it requested has ended.
 	DiagnosticsComplete func()

@@ -101,12 +101,20 @@ func (v *Vendor) EventCode(text string) (string, error) {
 	if err != nil || len(v.config.Events) == 0 {
 		return code, err
 	}
-	for _, listed := range v.config.Events {
-		if full, _ := eventCode(listed, v.env.OUI); full == code {
-			return code, nil
+	if !slices.Contains(v.config.EventCodes(v.env.OUI), code) {
+		return "", fmt.Errorf("%q is not among vendor.events", code)
+	}
+	return code, nil
+}
+
+// EventCodes returns the full codes of Events.
+func (c *Config) EventCodes(oui string) (codes []string) {
+	for _, listed := range c.Events {
+		if code, err := eventCode(listed, oui); err == nil {
+			codes = append(codes, code)
 		}
 	}
-	return "", fmt.Errorf("%q is not among vendor.events", code)
+	return codes
 }
 
 // Start applies the writes that a crash cut short, and then those that are marked

@@ -13,8 +13,8 @@ func Generic(path string) string {
 	return strings.ReplaceAll(datamodel.Path(path).Generic(), anyRow, string(datamodel.AnyRow)+".")
 }
 
-// pattern returns the path up to its first reference, with a wildcard for each expression.
-func (p Path) pattern() (pattern string, isWhole bool) {
+// Pattern returns the path up to its first reference, with a wildcard for each expression.
+func (p Path) Pattern() (pattern string, isWhole bool) {
 	for _, step := range p.steps {
 		pattern += step.lead
 		if step.terms == nil {
@@ -28,7 +28,7 @@ func (p Path) pattern() (pattern string, isWhole bool) {
 // MayCover reports whether the path could name exact, or an object above it, whatever
 // the model holds. It reads nothing, so it spares most changes a call of Covers.
 func (p Path) MayCover(exact string) bool {
-	pattern, isWhole := p.pattern()
+	pattern, isWhole := p.Pattern()
 	return !isWhole || datamodel.Path(pattern).Selects(exact)
 }
 
@@ -42,7 +42,7 @@ type use struct {
 
 // uses stops at the path's first reference, since only its value says where that leads.
 func (p Path) uses() (uses []use) {
-	pattern, isWhole := p.pattern()
+	pattern, isWhole := p.Pattern()
 	uses = append(uses, use{generic: Generic(pattern), isFollowed: !isWhole})
 	row := ""
 	for _, step := range p.steps {

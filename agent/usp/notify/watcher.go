@@ -1,0 +1,159 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/usp/search"
+	"github.com/stbagent/stbagent/agent/valuewatch"
+	"github.com/stbagent/stbagent/internal/usp/wire"
+)
+
+// watcher finds the values and rows that have changed for one controller. It reads every row
+// that a search could match, so that a row which merely begins to match is not taken for new.
+type watcher struct {
+	model   *datamodel.Model
+	watches []*watch
+	values  valuewatch.Known
+	rows    map[string]bool
+}
+
+// follow takes the present subscriptions, and reports whether what is watched has changed.
+func (w *watcher) follow(ctx context.Context, subscriptions []*subscription) (changed bool) {
+	before := w.watches
+	w.watches = nil
+	for _, s := range subscriptions {
+		i := slices.IndexFunc(before, func(old *watch) bool { return old.subject() == s.subject() })
+		switch {
+		case i >= 0:
+			before[i].subscription = s
+			w.watches = append(w.watches, before[i])
+		case s.isAboutChanges():
+			w.watches = append(w.watches, newWatch(ctx, w.model, s))
+			changed = true
+		}
+	}
+	return changed || len(w.watches) != len(before)
+}
+
+func (w *watcher) needsPolling() bool {
+	return slices.ContainsFunc(w.watches, func(each *watch) bool { return each.needsPolling })
+}
+
+// expect takes the paths that were published, and whether each was a pulse. A pulse
+// and a first value are changes that no comparison can show.
+func (w *watcher) expect(published map[string]bool) {
+	for path, isPulse := range published {
+		if w.values != nil && (isPulse || !w.values.Has(path)) {
+			w.values.MarkChanged(path)
+		}
+	}
+}
+
+// scan reports new rows, then values, then the rows that have gone.
+func (w *watcher) scan(ctx context.Context, wait datamodel.Wait, report func(*subscription, wire.Notification)) {
+	if w.watches == nil {
+		*w = watcher{model: w.model}
+		return
+	}
+	model := w.model.WithWait(wait)
+	views := make([]view, len(w.watches))
+	var valuePaths, rowPaths []string
+	for i, each := range w.watches {
+		views[i] = each.look(ctx, model)
+		if each.kind == valueChange {
+			valuePaths = append(valuePaths, views[i].paths...)
+		} else {
+			rowPaths = append(rowPaths, views[i].paths...)
+		}
+	}
+	created, deleted := w.compareRows(ctx, model, rowPaths)
+	changed := w.compareValues(ctx, model, valuePaths)
+
+	tell := func(kind notifType, path string, what func() wire.Notification) {
+		for i, each := range w.watches {
+			if each.kind == kind && each.selects(views[i], path) {
+				report(each.subscription, what())
+			}
+		}
+	}
+	for _, row := range created {
+		tell(objectCreation, row, func() wire.Notification {
+			return &wire.ObjectCreation{Path: row, UniqueKeys: uniqueKeys(ctx, model, row)}
+		})
+	}
+	for _, change := range changed {
+		tell(valueChange, change.Path, func() wire.Notification { return change })
+	}
+	for _, row := range deleted {
+		tell(objectDeletion, row, func() wire.Notification { return &wire.ObjectDeletion{Path: row} })
+	}
+	for i, each := range w.watches {
+		each.last = &views[i]
+	}
+}
+
+// isIgnored is true of what GetSupportedDM declares as VALUE_CHANGE_WILL_IGNORE.
+func isIgnored(spec datamodel.Spec) bool {
+	return spec.Secret || spec.Notify == datamodel.NotifyNeverActive
+}
+
+func (w *watcher) compareValues(ctx context.Context, model *datamodel.Model, paths []string) (changed []*wire.ValueChange) {
+	if w.values == nil {
+		w.values = valuewatch.Known{}
+	}
+	seen := make(map[string]bool, len(w.values))
+	model.Visit(ctx, paths, datamodel.Visitor{Param: func(p *datamodel.Param) {
+		if isIgnored(p.Spec) {
+			return
+		}
+		seen[p.Path] = true
+		if p.Err == nil && w.values.Note(p) {
+			changed = append(changed, &wire.ValueChange{Path: p.Path, Value: p.Value})
+		}
+	}})
+	w.values.Keep(func(path string) bool { return seen[path] })
+	return changed
+}
+
+func (w *watcher) compareRows(ctx context.Context, model *datamodel.Model, paths []string) (created, deleted []string) {
+	rows := map[string]bool{}
+	for _, row := range model.Resolve(ctx, paths...) {
+		rows[row] = true
+		if !w.rows[row] {
+			created = append(created, row)
+		}
+	}
+	for _, row := range slices.Sorted(maps.Keys(w.rows)) {
+		if rows[row] {
+			continue
+		}
+		err := model.Describe(ctx, []string{row}, func(*datamodel.Param) {})
+		refusal, _ := errors.AsType[*datamodel.Error](err)
+		switch {
+		case refusal == nil: // It is merely no longer watched.
+		case refusal.Reason == datamodel.Unavailable:
+			rows[row] = true // Its table cannot be listed at present.
+		default:
+			deleted = append(deleted, row)
+		}
+	}
+	w.rows = rows
+	return created, deleted
+}
+
+func uniqueKeys(ctx context.Context, model *datamodel.Model, row string) (keys wire.Params) {
+	generic := search.Generic(row)
+	var paths []string
+	for _, key := range model.Nodes(ctx, generic)[generic].Keys {
+		for _, column := range key.Columns {
+			paths = append(paths, row+column)
+		}
+	}
+	// A key that cannot be read is left out.
+	_ = model.Get(ctx, paths, func(p *datamodel.Param) { keys = append(keys, wire.Param{Name: p.Path[len(row):], Value: p.Value}) })
+	return keys
+}
