@@ -2,11 +2,11 @@ package notify
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strconv"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/internal/sample"
 	"github.com/stbagent/stbagent/agent/usp/search"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
@@ -97,18 +97,12 @@ func (r *recipient) withParameterMap(boot *wire.Event) *wire.Event {
 	for _, result := range search.Expand(r.ctx, model, r.bootParameters()) {
 		paths = append(paths, result.Paths...)
 	}
-	values := map[string]any{}
+	var values []sample.Value
 	// A parameter that is missing or unreadable is left out (TR-181).
-	_ = model.Get(r.ctx, paths, func(p *datamodel.Param) { values[p.Path] = jsonValue(p) })
-	text, _ := json.Marshal(values) // A canonical value always has an encoding.
+	_ = model.Get(r.ctx, paths, func(p *datamodel.Param) {
+		values = append(values, sample.Value{Name: p.Path, Text: p.Value, Type: p.Type})
+	})
 	whole := *boot
-	whole.Params = append(slices.Clip(boot.Params), wire.Param{Name: parameterMapName, Value: string(text)})
+	whole.Params = append(slices.Clip(boot.Params), wire.Param{Name: parameterMapName, Value: string(sample.AppendFlat(nil, values))})
 	return &whole
-}
-
-func jsonValue(p *datamodel.Param) any {
-	if p.Type.IsInteger() || p.Type == datamodel.Boolean {
-		return json.RawMessage(cmp.Or(p.Value, p.Type.Zero()))
-	}
-	return p.Value
 }

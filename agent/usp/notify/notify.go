@@ -145,7 +145,7 @@ func (s *Service) OfferOnBoarding(controllerID string) {
 // BoxChanged says that the network or the clock has changed.
 func (s *Service) BoxChanged() {
 	for _, r := range s.recipients() {
-		r.update(r.followBox)
+		r.update(func() { r.hints.boxChanged = true })
 	}
 }
 

@@ -32,6 +32,7 @@ type recipient struct {
 	working sync.WaitGroup
 
 	// Only run uses these.
+	random         *rand.Rand
 	periodic       schedule.Recurrence
 	nextPoll       time.Duration
 	nextPublishing time.Duration
@@ -45,13 +46,13 @@ type recipient struct {
 	// ended has the rows that are over, but that the flash would not let go.
 	ended map[string]bool
 
-	mu     sync.Mutex
-	random *rand.Rand
+	mu sync.Mutex
 	// subscriptions and ends are replaced, never changed. ends is by row.
 	subscriptions []*subscription
 	ends          map[string]time.Duration
 	hints         hints
-	spreadEnd     time.Duration
+	// published has the paths that the box's software has supplied, and whether each was a pulse.
+	published     map[string]bool
 	queue         queue
 	link          link
 	flash         flashState
@@ -131,9 +132,7 @@ func (r *recipient) raisePeriodic(boxChanged bool) time.Duration {
 		due := r.now()
 		if boxChanged {
 			// A clock step or a resume hits many boxes at once.
-			r.mu.Lock()
 			due += r.service.Host.Jitter().Window(jitter.ClockStep).Draw(r.random)
-			r.mu.Unlock()
 		}
 		r.raise(event, periodicPath, &wire.Event{ObjectPath: localAgentPath, Name: periodicName}, due)
 	}

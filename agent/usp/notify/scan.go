@@ -22,8 +22,6 @@ const (
 // hints are the reasons to read the model before the next poll.
 type hints struct {
 	written, boxChanged, readingArrived bool
-	// published has the paths that the box's software has supplied, and whether each was a pulse.
-	published map[string]bool
 }
 
 // followUpdate runs on the goroutine that made the change.
@@ -49,10 +47,10 @@ func (r *recipient) followUpdate(update datamodel.Update) {
 			r.hints.written = true
 			break
 		}
-		if r.hints.published == nil {
-			r.hints.published = map[string]bool{}
+		if r.published == nil {
+			r.published = map[string]bool{}
 		}
-		r.hints.published[path] = r.hints.published[path] || update.Kind == datamodel.ValuesPulsed
+		r.published[path] = r.published[path] || update.Kind == datamodel.ValuesPulsed
 	}
 	if isRelevant {
 		r.signal()
@@ -63,22 +61,10 @@ func under(object string) func(path string) bool {
 	return func(path string) bool { return strings.HasPrefix(path, object) }
 }
 
-// followBox is called under the lock. A change of the network hits many boxes at once, so what
-// it brings is spread as CWMP's session is. A delay that is running is kept.
-func (r *recipient) followBox() {
-	r.hints.boxChanged = true
-	if now := r.now(); r.spreadEnd <= now {
-		r.spreadEnd = now + r.service.Host.Jitter().Window(jitter.AddressChange).Draw(r.random)
-	}
-}
-
-// takeHints leaves the publications for scanIfDue.
-func (r *recipient) takeHints() hints {
+func (r *recipient) takeHints() (taken hints) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	taken := r.hints
-	r.hints = hints{published: taken.published}
-	taken.published = nil
+	taken, r.hints = r.hints, hints{}
 	return taken
 }
 
@@ -92,39 +78,38 @@ func (r *recipient) scanIfDue(taken hints) time.Duration {
 	defer r.watching.Unlock()
 	now := r.now()
 	isPollDue := r.advancePoll(now)
-	mustScan := taken.written || taken.boxChanged || isPollDue
-
-	r.mu.Lock()
-	next := r.nextPoll
-	published := r.hints.published
-	if published != nil && !mustScan && now < r.nextPublishing {
-		published = nil
-		next = min(next, r.nextPublishing)
-	} else {
-		r.hints.published = nil
-	}
-	due := max(now, r.spreadEnd)
+	isPublished, nextPublishing := r.takePublications(now, taken.written || taken.boxChanged || isPollDue)
+	// What happens to the box may happen to a whole district, so it is spread as CWMP spreads a new address.
+	spread := func() jitter.Window { return r.service.Host.Jitter().Window(jitter.AddressChange) }
 	switch {
 	case taken.written:
-		due = now
-	case published != nil && due == now && !isPollDue:
-		// What the box's software says may be true of a whole district, as when a transmitter fails.
-		window := r.service.Host.Jitter().Window(jitter.AddressChange)
-		due += jitter.Window{Max: min(window.Max, maxPublicationDelay)}.Draw(r.random)
-	}
-	r.mu.Unlock()
-
-	if published != nil {
-		r.nextPublishing = now + publicationGap
-		r.watcher.expect(published)
-	}
-	switch {
-	case mustScan || published != nil:
-		r.scan(r.briefWait(), due)
+		r.scan(r.briefWait(), now)
+	case taken.boxChanged:
+		r.scan(r.briefWait(), now+spread().Draw(r.random))
+	case isPollDue:
+		r.scan(r.briefWait(), now)
+	case isPublished:
+		r.scan(r.briefWait(), now+jitter.Window{Max: min(spread().Max, maxPublicationDelay)}.Draw(r.random))
 	case taken.readingArrived:
-		r.scan(datamodel.Wait{Length: datamodel.NoWait}, due) // To read again would bring the next late reading, without end.
+		r.scan(datamodel.Wait{Length: datamodel.NoWait}, now) // To read again would bring the next late reading, without end.
 	}
-	return next
+	return min(r.nextPoll, nextPublishing)
+}
+
+// takePublications hands them to the watcher, unless it is too soon for a scan of their own.
+func (r *recipient) takePublications(now time.Duration, scansAnyway bool) (isTaken bool, next time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.published == nil {
+		return false, schedule.Never
+	}
+	if now < r.nextPublishing && !scansAnyway {
+		return false, r.nextPublishing
+	}
+	r.watcher.expect(r.published)
+	r.published = nil
+	r.nextPublishing = now + publicationGap
+	return true, schedule.Never
 }
 
 // advancePoll reports whether a poll is due. Each box polls in a phase of its own, which spreads what it finds.
@@ -134,9 +119,7 @@ func (r *recipient) advancePoll(now time.Duration) (isDue bool) {
 	case !r.watcher.needsPolling():
 		r.nextPoll = schedule.Never
 	case r.nextPoll == schedule.Never:
-		r.mu.Lock()
 		r.nextPoll = now + jitter.Window{Max: interval}.Draw(r.random)
-		r.mu.Unlock()
 	case now >= r.nextPoll:
 		r.nextPoll = now + interval
 		return true

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/valuewatch"
 	"github.com/stbagent/stbagent/internal/redact"
 )
 
@@ -19,7 +20,7 @@ const maxTaken = 200
 // The zero value is ready. It is not safe for concurrent use.
 type Watcher struct {
 	// known is nil until the first Scan.
-	known   map[string]string
+	known   valuewatch.Known
 	pending map[string]datamodel.Param
 	// due says that what is pending is to be sent as soon as possible.
 	due bool
@@ -36,10 +37,10 @@ func (w *Watcher) Scan(ctx context.Context, model *datamodel.Model, except ...st
 		return
 	}
 	if !w.HasScanned() {
-		w.known = map[string]string{}
+		w.known = valuewatch.Known{}
 		w.pending = map[string]datamodel.Param{}
 	}
-	maps.DeleteFunc(w.known, func(path, _ string) bool { return levels[path] == datamodel.Off })
+	w.known.Keep(func(path string) bool { return levels[path] != datamodel.Off })
 	maps.DeleteFunc(w.pending, func(path string, _ datamodel.Param) bool { return levels[path] == datamodel.Off })
 
 	// A parameter that is gone or unreadable has not changed value.
@@ -47,20 +48,18 @@ func (w *Watcher) Scan(ctx context.Context, model *datamodel.Model, except ...st
 		if p.Secret || slices.ContainsFunc(except, func(path string) bool { return datamodel.Path(path).Selects(p.Path) }) {
 			return
 		}
-		if old, seen := w.known[p.Path]; seen && old != p.Value {
+		if w.known.Note(p) {
 			w.pending[p.Path] = *p
 			w.due = w.due || levels[p.Path].IsActiveLightweight()
 		}
-		w.known[p.Path] = p.Value
 	})
 }
 
 // MarkChanged has the next Scan take these parameters for changed.
 func (w *Watcher) MarkChanged(paths []string) {
-	const noValue = "\x00" // XML cannot carry it.
 	for _, path := range paths {
-		if _, seen := w.known[path]; seen {
-			w.known[path] = noValue
+		if w.known.Has(path) {
+			w.known.MarkChanged(path)
 		}
 	}
 }
@@ -69,14 +68,14 @@ func (w *Watcher) MarkChanged(paths []string) {
 func (w *Watcher) Accept(ctx context.Context, model *datamodel.Model, written []string) {
 	var watched []string
 	for _, path := range written {
-		if _, seen := w.known[path]; seen {
+		if w.known.Has(path) {
 			watched = append(watched, path)
 			delete(w.pending, path)
 		}
 	}
 	if watched != nil {
 		// An unreadable one keeps its old value.
-		_ = model.Get(ctx, watched, func(p *datamodel.Param) { w.known[p.Path] = p.Value })
+		_ = model.Get(ctx, watched, func(p *datamodel.Param) { w.known.Note(p) })
 	}
 }
 

@@ -8,11 +8,8 @@ import (
 	"slices"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/valuewatch"
 )
-
-// unreported stands for the known value of a parameter whose change is still to be
-// listed in an Inform. XML cannot carry it, so the next reading is a change.
-const unreported = "\x00"
 
 // Watcher compares parameters with their last known values. It is not safe for
 // concurrent use.
@@ -22,9 +19,8 @@ type Watcher struct {
 	forced []string
 	// whileSet parameters are in every Inform while they have a value.
 	whileSet []string
-	// known has the newest value of each watched parameter.
-	known   map[string]string
-	changed map[string]bool
+	known    valuewatch.Known
+	changed  map[string]bool
 	// backlog has those of changed that an Inform had no room for.
 	backlog map[string]bool
 	// sizeLimit bounds a Report's OptionalSize.
@@ -33,7 +29,7 @@ type Watcher struct {
 
 // New returns a watcher. reported has values that the ACS saw in an earlier run.
 func New(model *datamodel.Model, forced []string, reported map[string]string) *Watcher {
-	known := make(map[string]string, len(forced))
+	known := make(valuewatch.Known, len(forced))
 	maps.Copy(known, reported)
 	return &Watcher{model: model, forced: forced, known: known, changed: map[string]bool{}, sizeLimit: maxOptionalSize}
 }
@@ -78,19 +74,16 @@ func (w *Watcher) read(ctx context.Context, wait datamodel.Wait, also, except []
 	for _, path := range slices.Concat(w.forced, w.whileSet) {
 		watched[path] = true
 	}
-	maps.DeleteFunc(w.known, func(path, _ string) bool { return !watched[path] })
+	w.known.Keep(func(path string) bool { return watched[path] })
 
 	// A parameter that is gone or unreadable has not changed value, and must not stop the Inform.
 	_ = w.model.WithWait(wait).Get(ctx, paths, func(p *datamodel.Param) {
-		if watched[p.Path] && !selected(except, p.Path) {
-			if old, seen := w.known[p.Path]; seen && old != p.Value {
-				level, _ := w.model.AttributesOf(p)
-				if level != datamodel.Off || !slices.Contains(w.whileSet, p.Path) {
-					w.changed[p.Path] = true
-				}
-				active = active || level == datamodel.Active
+		if watched[p.Path] && !selected(except, p.Path) && w.known.Note(p) {
+			level, _ := w.model.AttributesOf(p)
+			if level != datamodel.Off || !slices.Contains(w.whileSet, p.Path) {
+				w.changed[p.Path] = true
 			}
-			w.known[p.Path] = p.Value
+			active = active || level == datamodel.Active
 		}
 		visit(p)
 	})
@@ -116,7 +109,7 @@ func (w *Watcher) Pending() []string { return slices.Sorted(maps.Keys(w.changed)
 func (w *Watcher) MarkChanged(paths []string) {
 	for _, path := range paths {
 		w.changed[path] = true
-		w.known[path] = unreported
+		w.known.MarkChanged(path)
 	}
 }
 
@@ -141,12 +134,9 @@ func (w *Watcher) Forget() {
 // Accept takes the values that the ACS has just written as known: its own
 // writes are never notified.
 func (w *Watcher) Accept(ctx context.Context, written []string) {
-	written = slices.DeleteFunc(slices.Clone(written), func(path string) bool {
-		_, watched := w.known[path]
-		return !watched
-	})
+	written = slices.DeleteFunc(slices.Clone(written), func(path string) bool { return !w.known.Has(path) })
 	if len(written) > 0 {
 		// An unreadable one keeps its old value.
-		_ = w.model.Get(ctx, written, func(p *datamodel.Param) { w.known[p.Path] = p.Value })
+		_ = w.model.Get(ctx, written, func(p *datamodel.Param) { w.known.Note(p) })
 	}
 }
