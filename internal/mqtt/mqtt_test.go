@@ -69,6 +69,8 @@ type replay struct {
 
 func (r replay) Read(into []byte) (int, error) { return r.Reader.Read(into) }
 
+func (replay) Write(data []byte) (int, error) { return len(data), nil }
+
 func samplePackets() []byte {
 	var stream bytes.Buffer
 	_, _ = (&packets.Publish{Topic: "stb/x/g", Payload: bytes.Repeat([]byte("p"), 20000), Properties: &packets.Properties{
@@ -89,7 +91,18 @@ func TestMessagesAreDeliveredBeforeWhatFollowsThem(t *testing.T) {
 	}
 }
 
+func TestAShortPayloadDoesNotHoldItsFrame(t *testing.T) {
+	var stream bytes.Buffer
+	_, _ = (&packets.Publish{Topic: "t", QoS: 1, PacketID: 7, Payload: []byte("p"), Properties: &packets.Properties{CorrelationData: make([]byte, 60000)}}).WriteTo(&stream)
+	message, err := decodePublish(stream.Bytes())
+	clear(stream.Bytes())
+	if err != nil || message.PacketID != 7 || string(message.Payload) != "p" {
+		t.Errorf("got %.50v, %v", message, err)
+	}
+}
+
 func FuzzPacketConn(f *testing.F) {
+	f.Add([]byte("\x32\x07\x00\x01t\x00\x07\x00p")) // QoS 1
 	f.Add(bytes.Replace(samplePackets(), []byte("stb"), []byte("xyz"), 1)[:200])
 	f.Add([]byte("\x30\xff\xff\xff\x7f"))
 	f.Add([]byte("\x30\x0b\x00\x07stb/x/g\x00p\x20\x07\x00\x00\x04\x15\x00\x01x\x90\x04\x00\x01\x00\x00"))
@@ -97,7 +110,7 @@ func FuzzPacketConn(f *testing.F) {
 		if frame, _ := readFrame(bytes.NewReader(stream), MaxPacket); len(frame) > MaxPacket+4 {
 			t.Fatalf("%d bytes were allocated", len(frame))
 		}
-		w := &packetConn{Conn: replay{Reader: bytes.NewReader(stream)}, session: statusSession(nil, 0, func(Message) {})}
+		w := &packetConn{Conn: replay{Reader: bytes.NewReader(stream)}, session: statusSession(nil, 0, func(Message) {}), writing: make(chan struct{}, 1)}
 		for err := error(nil); err == nil; {
 			_, err = packets.ReadPacket(w)
 		}

@@ -51,16 +51,40 @@ func (c *packetConn) Read(into []byte) (int, error) {
 }
 
 func (c *packetConn) deliver(frame []byte) error {
-	packet, err := packets.ReadPacket(bytes.NewReader(frame))
+	message, err := decodePublish(frame)
 	if err != nil {
 		return err
 	}
-	message := packet.Content.(*packets.Publish)
 	c.session.Receive(message)
 	if message.QoS > 0 { // No subscription asks for QoS 2.
 		_, err = (&packets.Puback{PacketID: message.PacketID, Properties: &packets.Properties{}}).WriteTo(c)
 	}
 	return err
+}
+
+// decodePublish leaves a long payload in the frame (MQTT 5 3.3). paho would copy it several times.
+func decodePublish(frame []byte) (*packets.Publish, error) {
+	message := &packets.Publish{QoS: frame[0] >> 1 & 3, Retain: frame[0]&1 != 0, Properties: &packets.Properties{}}
+	_, lengthSize := binary.Uvarint(frame[1:])
+	rest := bytes.NewBuffer(frame[1+lengthSize:])
+	var topicSize uint16
+	if err := binary.Read(rest, binary.BigEndian, &topicSize); err != nil {
+		return nil, err
+	}
+	message.Topic = string(rest.Next(int(topicSize)))
+	if message.QoS > 0 {
+		if err := binary.Read(rest, binary.BigEndian, &message.PacketID); err != nil {
+			return nil, err
+		}
+	}
+	if err := message.Properties.Unpack(rest, packets.PUBLISH); err != nil {
+		return nil, err
+	}
+	message.Payload = rest.Bytes()
+	if len(message.Payload) < len(frame)/2 {
+		message.Payload = bytes.Clone(message.Payload) // A short payload must not keep long properties in memory.
+	}
+	return message, nil
 }
 
 // Close spares paho the wait for TLS's last message, which a dead peer does not take.
