@@ -24,6 +24,8 @@ type Result struct {
 	Address   string
 	// Reached is how far an upgrade came: Transferring, Installing or Confirming. It is empty for any other file.
 	Reached Stage
+	// IsRunning says that the box runs the version which the upgrade brought, confirmed or not.
+	IsRunning bool
 	// Output is the end of what the Command of a Handler with a Requester has printed.
 	Output string
 	// The times are zero if the clock was not set.
@@ -83,6 +85,7 @@ func (s *Service) resultsOf(completions []Completion) []Result {
 		result.Reference = j.Reference
 		result.Address = j.Address
 		result.Reached = j.reached()
+		result.IsRunning = result.Reached == Confirming && j.Upgrade.ToVersion != j.Upgrade.FromVersion && j.Upgrade.ToVersion == s.version()
 		if j.Failure.Cause != 0 {
 			result.Err = j.Failure
 		}

@@ -39,8 +39,13 @@ type savedImages struct {
 	// Version was running when the active row was chosen.
 	Version        string `json:"version,omitempty"`
 	SecondIsActive bool   `json:"second_is_active,omitempty"`
-	// Failure is how the last upgrade that a controller ordered has failed, if it has.
-	Failure        imageStatus `json:"failure,omitempty"`
+	// Failed is zero unless the last upgrade that a controller ordered has failed.
+	Failed failedImage `json:"failed,omitzero"`
+}
+
+type failedImage struct {
+	Number         uint32      `json:"number"`
+	Status         imageStatus `json:"status"`
 	BootFailureLog string      `json:"boot_failure_log,omitempty"`
 }
 
@@ -64,8 +69,13 @@ func (i *images) followVersion() {
 	if version == before || version == "" {
 		return
 	}
+	_, spare := i.numbers()
 	i.record(func(saved *savedImages) {
-		*saved = savedImages{Version: version, SecondIsActive: before != "" && !saved.SecondIsActive}
+		saved.Version = version
+		saved.SecondIsActive = before != "" && spare == 2
+		if saved.Failed.Number == spare { // Another image has taken its place.
+			saved.Failed = failedImage{}
+		}
 	})
 }
 
@@ -94,8 +104,8 @@ func (i *images) list() ([]image, error) {
 func (i *images) spare() image {
 	_, number := i.numbers()
 	found := image{number: number, status: noImage}
-	if saved := i.saved.Get(); saved.Failure != "" {
-		found = image{number: number, status: saved.Failure, bootFailureLog: saved.BootFailureLog}
+	if failed := i.saved.Get().Failed; failed.Number == number {
+		found = image{number: number, status: failed.Status, bootFailureLog: failed.BootFailureLog}
 	}
 	if i.host.Transfers.HasKeptImage() {
 		return image{number: number, status: available}
@@ -116,28 +126,27 @@ func (i *images) spare() image {
 
 // noteResult takes the end of a Download() or an Activate(), and returns the row that has the image.
 func (i *images) noteResult(result transfer.Result) (row string) {
-	failure, failed := errors.AsType[transfer.Error](result.Err)
-	i.record(func(saved *savedImages) {
-		saved.Failure = ""
-		saved.BootFailureLog = ""
-		switch {
-		case !failed:
-		case result.Reached == transfer.Confirming:
-			saved.Failure = activationFailed
-			saved.BootFailureLog = failure.Reason
-		case result.Reached == transfer.Installing:
-			saved.Failure = installationFailed
-		case failure.Cause == transfer.SignatureRefused, failure.Cause == transfer.FileCorrupted:
-			saved.Failure = validationFailed
-		default:
-			saved.Failure = downloadFailed
-		}
-	})
-	running, spare := i.numbers()
-	if !failed && result.Reached == transfer.Confirming {
-		return datamodel.RowPath(imageTable, running)
+	running, number := i.numbers()
+	if result.IsRunning {
+		number = running
 	}
-	return datamodel.RowPath(imageTable, spare)
+	i.record(func(saved *savedImages) { saved.Failed = failureIn(number, result) })
+	return datamodel.RowPath(imageTable, number)
+}
+
+// failureIn is zero for a success.
+func failureIn(number uint32, result transfer.Result) failedImage {
+	switch failure, failed := errors.AsType[transfer.Error](result.Err); {
+	case !failed:
+		return failedImage{}
+	case result.Reached == transfer.Confirming:
+		return failedImage{Number: number, Status: activationFailed, BootFailureLog: failure.Reason}
+	case result.Reached == transfer.Installing:
+		return failedImage{Number: number, Status: installationFailed}
+	case failure.Cause == transfer.SignatureRefused, failure.Cause == transfer.FileCorrupted:
+		return failedImage{Number: number, Status: validationFailed}
+	}
+	return failedImage{Number: number, Status: downloadFailed}
 }
 
 func (i image) reference() string {

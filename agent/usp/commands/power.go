@@ -8,6 +8,9 @@ import (
 )
 
 func (s *Service) declarePower(device *datamodel.Object) {
+	if !device.Wants("Reboot()") && !device.Wants("FactoryReset()") {
+		return
+	}
 	device.Command("Reboot", afterAnswer(s.host.Power.OrderReboot))
 	device.Command("FactoryReset", afterAnswer(s.host.Power.OrderFactoryReset))
 }
