@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"strings"
 
@@ -79,7 +77,9 @@ func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	if !*quiet {
 		config.Log = stdout
 	}
-	listener, url, err := listenForBoxes("http", *address, "/cwmp", *certificate, *key)
+	// Sessions are short and time out by themselves, so keep-alive would only cost system calls.
+	cwmp := boxService{scheme: "http", path: "/cwmp", keepAlive: -1}
+	listener, url, err := cwmp.listen(*address, *certificate, *key)
 	if err != nil {
 		return err
 	}
@@ -100,32 +100,4 @@ func runACS(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	totals := server.Totals()
 	fmt.Fprintf(stderr, "Informs: %d. Refused: %d. Writes to a box's row: %d.\n", totals.Informs, totals.Refused, totals.RowWrites)
 	return err
-}
-
-// listenForBoxes also returns the URL, whose scheme gets an s with TLS.
-func listenForBoxes(scheme, address, path, certificateFile, keyFile string) (net.Listener, string, error) {
-	if (certificateFile == "") != (keyFile == "") {
-		return nil, "", usagef("--tls-cert and --tls-key must be given together")
-	}
-	// Sessions time out by themselves and WebSockets have pings, so keep-alive would only cost system calls.
-	config := net.ListenConfig{KeepAlive: -1}
-	config.SetMultipathTCP(false)
-	listener, err := config.Listen(context.Background(), "tcp", address)
-	if err != nil {
-		return nil, "", fmt.Errorf("--listen: %w", err)
-	}
-	bound := *listener.Addr().(*net.TCPAddr)
-	if bound.IP.IsUnspecified() {
-		bound.IP = net.IPv4(127, 0, 0, 1)
-	}
-	location := "://" + bound.String() + path
-	if certificateFile == "" {
-		return listener, scheme + location, nil
-	}
-	pair, err := tls.LoadX509KeyPair(certificateFile, keyFile)
-	if err != nil {
-		listener.Close()
-		return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
-	}
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}}), scheme + "s" + location, nil
 }

@@ -79,7 +79,9 @@ func runUSP(ctx context.Context, args []string, stdout, stderr io.Writer) error 
 	var listener net.Listener
 	if listens {
 		var url string
-		if listener, url, err = listenForBoxes("ws", *address, "/usp", *certificate, *key); err != nil {
+		// Keep-alive finds the connections of boxes that have lost their power.
+		webSocket := boxService{scheme: "ws", path: "/usp", keepAlive: time.Minute}
+		if listener, url, err = webSocket.listen(*address, *certificate, *key); err != nil {
 			return err
 		}
 		defer listener.Close()

@@ -98,5 +98,8 @@ func (c *Controller) Introduce(id, topic string) error {
 	if a == nil {
 		return errors.New("the controller is attached to no broker")
 	}
+	if err := mtp.CheckTopic(topic); err != nil {
+		return fmt.Errorf("the box's topic: %w", err)
+	}
 	return c.noteSender(id, nil, a.routeTo(topic))
 }

@@ -79,20 +79,27 @@ type Query struct {
 
 // journal keeps the newest notifications, oldest first.
 type journal struct {
-	mu       sync.Mutex
-	arrivals []Arrival
-	bytes    int
+	mu      sync.Mutex
+	entries []journalEntry
+	bytes   int
+}
+
+// journalEntry holds a record as it came, which takes a fraction of its decoded size.
+type journalEntry struct {
+	time   time.Time
+	box    string
+	record []byte
 }
 
 func (j *journal) add(arrival Arrival) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.arrivals = append(j.arrivals, arrival)
+	j.entries = append(j.entries, journalEntry{arrival.Time, arrival.Record.FromID, slices.Clone(arrival.Data)})
 	j.bytes += len(arrival.Data)
-	for len(j.arrivals) > journalEntries || j.bytes > journalBytes {
-		j.bytes -= len(j.arrivals[0].Data)
-		j.arrivals[0] = Arrival{}
-		j.arrivals = j.arrivals[1:]
+	for len(j.entries) > journalEntries || j.bytes > journalBytes {
+		j.bytes -= len(j.entries[0].record)
+		j.entries[0] = journalEntry{}
+		j.entries = j.entries[1:]
 	}
 }
 
@@ -101,9 +108,10 @@ func (c *Controller) Notifications(query Query) []Notification {
 	c.journal.mu.Lock()
 	defer c.journal.mu.Unlock()
 	found := []Notification{}
-	for _, arrival := range slices.Backward(c.journal.arrivals) {
-		if len(found) < query.Limit && !arrival.Time.Before(query.Since) && isNamed(arrival.Record.FromID, query.Box) {
-			found = append(found, arrival.Notification())
+	for _, entry := range slices.Backward(c.journal.entries) {
+		if len(found) < query.Limit && !entry.time.Before(query.Since) && isNamed(entry.box, query.Box) {
+			record, _ := wire.Decode(entry.record) // It was sound when it came.
+			found = append(found, Arrival{Time: entry.time, Record: record}.Notification())
 		}
 	}
 	slices.Reverse(found)
