@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/usp/connection"
 	"github.com/stbagent/stbagent/internal/usp/mtp"
 	"github.com/stbagent/stbagent/internal/usp/wire"
@@ -19,59 +20,108 @@ type exchange struct {
 	from     *peer
 	via      connection.Received
 	id       string
+	// release is nil for a request that was not queued.
+	release func()
 }
 
 func (e *endpoint) receiveMsg(ctx context.Context, x *exchange, body wire.Body, size int) {
+	e.commands.Heard(x.from.Controller)
+	if body.Type() == wire.TypeNotifyResp {
+		e.notify.Answered(x.from.ID, x.id)
+	}
 	if !body.Type().IsRequest() {
 		return
 	}
-	serve, to := x.read, reads
-	switch body.(type) {
-	case *wire.Set, *wire.Add, *wire.Delete:
-		serve, to = x.write, changes
-	}
-	err := x.from.queue.add(to, &job{msgID: x.id, size: size, serve: func(release func()) {
-		serve(ctx, body, func(answer wire.Body) {
-			release()
-			x.answer(ctx, answer)
-		})
+	served := e.notify.Serving(x.from.ID)
+	err := x.from.queue.add(laneOf(body), &job{msgID: x.id, size: size, serve: func(release func()) {
+		defer served()
+		x.release = release
+		x.serve(ctx, body)
 	}})
-	switch {
-	case errors.Is(err, errRepeated): // R-MSG.4
+	if err == nil {
+		return
+	}
+	served()
+	if errors.Is(err, errRepeated) { // R-MSG.4
 		e.badRecords.warn("USP record ignored", x.from.ID, err)
-	case err != nil:
+	} else {
 		x.answer(ctx, wire.Errorf(wire.ResourcesExceeded, "%v", err))
 	}
 }
 
-// read serves a request that changes nothing, and so takes no lock.
-func (x *exchange) read(ctx context.Context, body wire.Body, answer func(wire.Body)) {
-	switch body.(type) {
-	case *wire.GetSupportedProtocol:
-		answer(&wire.GetSupportedProtocolResp{AgentVersions: wire.SupportedVersions})
+func laneOf(request wire.Body) lane {
+	switch request.(type) {
+	case *wire.Set, *wire.Add, *wire.Delete, *wire.Operate:
+		return changes
+	}
+	return reads
+}
+
+func (x *exchange) serve(ctx context.Context, body wire.Body) {
+	switch message := body.(type) {
+	case *wire.Set, *wire.Add, *wire.Delete:
+		x.write(ctx, body)
+	case *wire.Operate:
+		x.operate(ctx, message)
 	default:
-		answer(wire.Errorf(wire.MessageNotSupported, "the agent does not take this kind of request"))
+		x.answer(ctx, call(ctx, x.from.model, body))
 	}
 }
 
-// write serves a Set, an Add or a Delete, which takes effect after its answer.
-func (x *exchange) write(ctx context.Context, body wire.Body, answer func(wire.Body)) {
+// call returns the answer to any request but an Operate.
+func call(ctx context.Context, model *datamodel.Model, body wire.Body) wire.Body {
+	switch body.(type) {
+	case *wire.GetSupportedProtocol:
+		return &wire.GetSupportedProtocolResp{AgentVersions: wire.SupportedVersions}
+	}
+	return wire.Errorf(wire.MessageNotSupported, "the agent does not take this kind of request")
+}
+
+// either returns a handler's response, or its error if it has one.
+func either(response wire.Body, refusal *wire.Error) wire.Body {
+	if refusal != nil {
+		return refusal
+	}
+	return response
+}
+
+// write serves a request that takes its turn with the other writers, and takes effect after its answer.
+func (x *exchange) write(ctx context.Context, body wire.Body) {
 	patience, cancel := context.WithTimeout(ctx, maxWriteWait)
 	defer cancel()
 	var result wire.Body
-	change := func(ctx context.Context) {
-		result = wire.Errorf(wire.MessageNotSupported, "the agent does not take this kind of request")
+	change := func(ctx context.Context) { result = call(ctx, x.from.model, body) }
+	if x.endpoint.host.Write(patience, change, func() { x.answer(ctx, result) }) != nil {
+		x.answer(ctx, wire.Errorf(wire.ResourcesExceeded, "the agent is busy with another change, and has changed nothing"))
 	}
-	if x.endpoint.host.Write(patience, change, func() { answer(result) }) != nil {
-		answer(wire.Errorf(wire.ResourcesExceeded, "the agent is busy with another change, and has changed nothing"))
+}
+
+// operate lets a command such as Reboot() act only once its answer is out.
+func (x *exchange) operate(ctx context.Context, request *wire.Operate) {
+	response, answered, refusal := x.endpoint.commands.Operate(ctx, x.from.model, x.from.Controller, request)
+	if request.SendResp {
+		x.answer(ctx, either(response, refusal))
+	} else { // R-OPR.4
+		x.end(either(response, refusal))
+	}
+	if answered != nil {
+		answered()
+	}
+}
+
+// end gives up the request's place in the queue, and logs a refusal.
+func (x *exchange) end(answer wire.Body) {
+	if x.release != nil {
+		x.release()
+	}
+	if refusal, ok := answer.(*wire.Error); ok {
+		x.from.refusals.warn("USP request refused", x.from.ID, refusal)
 	}
 }
 
 // answer sends a response or an Error the way that the request came.
 func (x *exchange) answer(ctx context.Context, body wire.Body) {
-	if refusal, ok := body.(*wire.Error); ok {
-		x.from.refusals.warn("USP request refused", x.from.ID, refusal)
-	}
+	x.end(body)
 	err := x.send(ctx, body)
 	if errors.Is(err, mtp.ErrTooLarge) {
 		_ = x.send(ctx, wire.Errorf(wire.ResourcesExceeded, "the request was served, but its answer is larger than the broker allows"))

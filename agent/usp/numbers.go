@@ -1,11 +1,6 @@
 package usp
 
-import (
-	"maps"
-	"reflect"
-
-	"github.com/stbagent/stbagent/agent/state"
-)
+import "maps"
 
 // rowNumbers is the stored section. It gives each controller and role its row for good
 // (R-ARC.8), whatever its place in the file. One that has left the file keeps its
@@ -38,12 +33,4 @@ func withNumbers(known map[string]uint32, names []string) map[string]uint32 {
 		}
 	}
 	return numbers
-}
-
-// saveIn writes flash only if the section differs, as it does after a new file or a factory reset.
-func (n rowNumbers) saveIn(section *state.Section[rowNumbers]) error {
-	if reflect.DeepEqual(*section.Get(), n) {
-		return nil
-	}
-	return section.SaveBestEffort(func(saved *rowNumbers) { *saved = n })
 }

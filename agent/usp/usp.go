@@ -12,8 +12,10 @@ import (
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/usp/commands"
 	"github.com/stbagent/stbagent/agent/usp/connection"
 	"github.com/stbagent/stbagent/agent/usp/localagent"
+	"github.com/stbagent/stbagent/agent/usp/notify"
 	"github.com/stbagent/stbagent/agent/usp/role"
 	"github.com/stbagent/stbagent/internal/proxy"
 	"github.com/stbagent/stbagent/internal/usp/mtp"
@@ -24,6 +26,10 @@ type endpoint struct {
 	host        *feature.Host
 	local       *localagent.Agent
 	connections *connection.Service
+	notify      *notify.Service
+	commands    *commands.Service
+	// started is false until the first ApplySettings after a start or a factory reset.
+	started bool
 	// peers is by endpoint ID.
 	peers      map[string]*peer
 	badRecords *warnings
@@ -70,13 +76,15 @@ func newEndpoint(config *Config, host *feature.Host) (feature.Feature, error) {
 	}
 	dialer := mtp.Dialer{Dial: tunnel.Through(host.Dial), EndpointID: endpointID, Limits: mtp.Limits{MaxRecord: maxRecord}}
 	e.connections = connection.New(host, dialer, e)
+	e.notify = notify.New(notify.Deps{Host: host, Model: host.Model.For(datamodel.USP), Sender: e})
+	e.commands = commands.New(host, e.notify)
 
 	started := host.Box.Uptime()
 	e.local = &localagent.Agent{
 		EndpointID: endpointID, SoftwareVersion: host.Version, Roles: config.roleRows(e.numbers),
 		UpTime:           func() time.Duration { return host.Box.Uptime() - started },
 		Status:           e.connections.Status,
-		ExtendController: func(*datamodel.Object, string) {},
+		ExtendController: e.notify.DeclareController,
 	}
 	if err := config.addControllers(e.local, e.numbers, host.Box); err != nil {
 		return nil, err
@@ -90,6 +98,7 @@ func newEndpoint(config *Config, host *feature.Host) (feature.Feature, error) {
 func (e *endpoint) addPeer(row localagent.Controller) {
 	controller := role.Controller{
 		ID: row.ID, Path: datamodel.RowPath(role.ControllerTable, row.Number), Connection: row.Connection, Role: e.local.RulesOf(row),
+		Subscriptions: e.notify,
 	}
 	e.peers[row.ID] = &peer{
 		Controller: controller, model: e.host.Model.For(datamodel.USP).As(controller),
@@ -103,25 +112,64 @@ func (e *endpoint) Declare(device *datamodel.Object) {
 		return
 	}
 	e.local.Declare(device)
+	e.notify.Declare(device)
+	e.commands.Declare(device)
 }
 
 func (e *endpoint) Handle(ctx context.Context, event feature.Event) {
 	e.connections.Handle(ctx, event)
-	if event == feature.ApplySettings {
-		if err := e.numbers.saveIn(e.savedNumbers); err != nil {
-			e.host.Log.Warn("cannot save the numbers of the USP controllers", "error", err)
+	e.commands.Handle(ctx, event)
+	switch event {
+	case feature.ApplySettings:
+		if !e.started {
+			e.start(ctx)
 		}
 		e.connections.Apply(ctx, e.local.Targets(e.host.Model))
+	case feature.ClockOrNetworkChanged:
+		e.notify.BoxChanged()
+	case feature.FactoryReset:
+		e.notify.Close()
+		e.started = false
 	}
 }
 
-// Connected is for the connections.
-func (e *endpoint) Connected(ctx context.Context, target connection.Target) {
+// start takes up the stored state, before any connection is made.
+func (e *endpoint) start(ctx context.Context) {
+	e.started = true
+	if err := e.savedNumbers.SaveBestEffort(func(saved *rowNumbers) { *saved = e.numbers }); err != nil {
+		e.host.Log.Warn("cannot save the numbers of the USP controllers", "error", err)
+	}
+	var controllers []role.Controller
+	for _, row := range e.local.Controllers {
+		controllers = append(controllers, e.peers[row.ID].Controller)
+	}
+	e.notify.Start(ctx, controllers, e.commands.Boot())
 }
 
+// VendorEvent makes the endpoint a feature.VendorEventListener.
+func (e *endpoint) VendorEvent(code string) { e.notify.VendorEvent(code) }
+
+// Connected is for the connections.
+func (e *endpoint) Connected(_ context.Context, target connection.Target) {
+	for _, controller := range target.Controllers {
+		e.notify.Connected(controller.ID)
+		e.commands.Connected(e.peers[controller.ID].Controller)
+	}
+}
+
+// Disconnected is for the connections.
+func (e *endpoint) Disconnected(target connection.Target) {
+	for _, controller := range target.Controllers {
+		e.notify.Disconnected(controller.ID)
+	}
+}
+
+// Close ends the connections first, since that ends whatever waits to send.
 func (e *endpoint) Close() {
 	e.connections.Close()
 	for _, each := range e.peers {
 		each.queue.close()
 	}
+	e.commands.Close()
+	e.notify.Close()
 }

@@ -105,6 +105,7 @@ func (l *link) keep(ctx context.Context, c *connection) error {
 	}
 
 	l.open.Store(nil)
+	l.handler.Disconnected(*c.target)
 	goodbye, cancel := context.WithTimeout(l.aborted, goodbyeTimeout)
 	defer cancel()
 	c.Close(goodbye, l.recordForEach(c.target.Controllers, &wire.Disconnect{Reason: cause.Error()})...)

@@ -14,6 +14,8 @@ type Handler interface {
 	// Receive may block, while further records wait in a bounded backlog. A change
 	// that ends the connection waits for it, so the answer gets out first.
 	Receive(ctx context.Context, record Received)
+	// Disconnected follows each Connected, once nothing more can be sent.
+	Disconnected(target Target)
 }
 
 // Received is a record that has arrived.

@@ -53,6 +53,8 @@ func (b *box) start(targets ...connection.Target) {
 	b.Apply(b.T.Context(), targets)
 }
 
+func (*box) Disconnected(connection.Target) {}
+
 func (b *box) Connected(context.Context, connection.Target) {
 	select {
 	case b.connected <- struct{}{}:
