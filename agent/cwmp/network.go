@@ -54,6 +54,9 @@ func (c *Client) locate(ctx context.Context) time.Duration {
 
 // FindAddress works out the box's address without a session. It may ask DNS.
 func (c *Client) FindAddress(ctx context.Context) (netip.Addr, error) {
+	if !c.HasACS() {
+		return netip.Addr{}, ErrNoACS
+	}
 	if err := c.locateACS(ctx); err != nil {
 		return netip.Addr{}, err
 	}

@@ -45,8 +45,8 @@ func (a *Agent) declareControllerMTP(t datamodel.Table, _ int, c Controller) {
 
 func (a *Agent) declareWebSocket(o *datamodel.Object, via Connection) {
 	url := via.Server.WebSocket
-	// Some servers take the box's password as a part of the path.
-	if caller, ok := o.Caller().(role.Controller); ok && caller.Connection != via.Number {
+	// Some servers take the box's password as a part of the path, so only that server's own controller sees it.
+	if controller, _ := o.Caller().(role.Controller); controller.Connection != via.Number {
 		url.Path = ""
 	}
 	o.String("Host", url.Host)
