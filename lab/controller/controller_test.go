@@ -55,7 +55,7 @@ func (b *box) send(body wire.RecordBody) {
 
 func (b *box) sendBytes(data []byte) {
 	if err := b.Send(b.Context(), mtp.Record{Data: data, Topic: controller.DefaultTopic}); err != nil {
-		b.T.Error(err)
+		b.Error(err)
 	}
 }
 
@@ -166,7 +166,7 @@ func TestNotifyIsAnsweredIfItAsksAndIsKept(t *testing.T) {
 }
 
 func TestWhatTheControllerDoesNotTake(t *testing.T) {
-	onWebSocket(t, func(t *testing.T, network *memnet.Network, c *usptest.Controller) {
+	onWebSocket(t, func(t *testing.T, network *memnet.Network, _ *usptest.Controller) {
 		b := connect(t, network, "os::00AB12-SN1")
 		b.sendBytes(wire.Encode(&wire.Record{ToID: "self::other", FromID: b.id, Body: &wire.Msg{ID: "1", Body: &wire.Get{}}}))
 		for _, c := range []struct {

@@ -111,7 +111,7 @@ func (c *Controller) Drop() {
 	c.connections, c.drop = context.WithCancel(context.Background())
 }
 
-// SetDown(true) drops the WebSockets, and refuses new ones with status 503 until SetDown(false).
+// SetDown with true drops the WebSockets, and refuses new ones with status 503 until it is called with false.
 func (c *Controller) SetDown(down bool) {
 	c.down.Store(down)
 	if down {

@@ -1,5 +1,7 @@
 package wire
 
+import "slices"
+
 // Msg is a request, a response or an error.
 type Msg struct {
 	// ID pairs a response or an error with its request.
@@ -51,9 +53,9 @@ type Params []Param
 
 // Lookup returns the value of a name. As in any protocol buffer, the last entry of a name counts.
 func (p Params) Lookup(name string) (value string, found bool) {
-	for i := len(p) - 1; i >= 0; i-- {
-		if p[i].Name == name {
-			return p[i].Value, true
+	for _, param := range slices.Backward(p) {
+		if param.Name == name {
+			return param.Value, true
 		}
 	}
 	return "", false
@@ -68,38 +70,86 @@ func (p Params) Map() map[string]string {
 	return values
 }
 
-// Register and its kin belong to USP services. They are recognised so that they
-// can be refused, and their content is not read.
+// These belong to USP services. They are recognised so that they can be refused, and their content is not read.
 type (
-	Register       struct{}
-	RegisterResp   struct{}
-	Deregister     struct{}
+	// Register offers a service's part of the data model.
+	Register struct{}
+	// RegisterResp answers it.
+	RegisterResp struct{}
+	// Deregister withdraws the part.
+	Deregister struct{}
+	// DeregisterResp answers that.
 	DeregisterResp struct{}
 )
 
-func (*Error) Type() MsgType                    { return TypeError }
-func (*Get) Type() MsgType                      { return TypeGet }
-func (*GetResp) Type() MsgType                  { return TypeGetResp }
-func (*Notify) Type() MsgType                   { return TypeNotify }
-func (*Set) Type() MsgType                      { return TypeSet }
-func (*SetResp) Type() MsgType                  { return TypeSetResp }
-func (*Operate) Type() MsgType                  { return TypeOperate }
-func (*OperateResp) Type() MsgType              { return TypeOperateResp }
-func (*Add) Type() MsgType                      { return TypeAdd }
-func (*AddResp) Type() MsgType                  { return TypeAddResp }
-func (*Delete) Type() MsgType                   { return TypeDelete }
-func (*DeleteResp) Type() MsgType               { return TypeDeleteResp }
-func (*GetSupportedDM) Type() MsgType           { return TypeGetSupportedDM }
-func (*GetSupportedDMResp) Type() MsgType       { return TypeGetSupportedDMResp }
-func (*GetInstances) Type() MsgType             { return TypeGetInstances }
-func (*GetInstancesResp) Type() MsgType         { return TypeGetInstancesResp }
-func (*NotifyResp) Type() MsgType               { return TypeNotifyResp }
-func (*GetSupportedProtocol) Type() MsgType     { return TypeGetSupportedProtocol }
+// Type implements Body.
+func (*Error) Type() MsgType { return TypeError }
+
+// Type implements Body.
+func (*Get) Type() MsgType { return TypeGet }
+
+// Type implements Body.
+func (*GetResp) Type() MsgType { return TypeGetResp }
+
+// Type implements Body.
+func (*Notify) Type() MsgType { return TypeNotify }
+
+// Type implements Body.
+func (*Set) Type() MsgType { return TypeSet }
+
+// Type implements Body.
+func (*SetResp) Type() MsgType { return TypeSetResp }
+
+// Type implements Body.
+func (*Operate) Type() MsgType { return TypeOperate }
+
+// Type implements Body.
+func (*OperateResp) Type() MsgType { return TypeOperateResp }
+
+// Type implements Body.
+func (*Add) Type() MsgType { return TypeAdd }
+
+// Type implements Body.
+func (*AddResp) Type() MsgType { return TypeAddResp }
+
+// Type implements Body.
+func (*Delete) Type() MsgType { return TypeDelete }
+
+// Type implements Body.
+func (*DeleteResp) Type() MsgType { return TypeDeleteResp }
+
+// Type implements Body.
+func (*GetSupportedDM) Type() MsgType { return TypeGetSupportedDM }
+
+// Type implements Body.
+func (*GetSupportedDMResp) Type() MsgType { return TypeGetSupportedDMResp }
+
+// Type implements Body.
+func (*GetInstances) Type() MsgType { return TypeGetInstances }
+
+// Type implements Body.
+func (*GetInstancesResp) Type() MsgType { return TypeGetInstancesResp }
+
+// Type implements Body.
+func (*NotifyResp) Type() MsgType { return TypeNotifyResp }
+
+// Type implements Body.
+func (*GetSupportedProtocol) Type() MsgType { return TypeGetSupportedProtocol }
+
+// Type implements Body.
 func (*GetSupportedProtocolResp) Type() MsgType { return TypeGetSupportedProtocolResp }
-func (*Register) Type() MsgType                 { return TypeRegister }
-func (*RegisterResp) Type() MsgType             { return TypeRegisterResp }
-func (*Deregister) Type() MsgType               { return TypeDeregister }
-func (*DeregisterResp) Type() MsgType           { return TypeDeregisterResp }
+
+// Type implements Body.
+func (*Register) Type() MsgType { return TypeRegister }
+
+// Type implements Body.
+func (*RegisterResp) Type() MsgType { return TypeRegisterResp }
+
+// Type implements Body.
+func (*Deregister) Type() MsgType { return TypeDeregister }
+
+// Type implements Body.
+func (*DeregisterResp) Type() MsgType { return TypeDeregisterResp }
 
 func (*Register) fields(*coder)       {}
 func (*RegisterResp) fields(*coder)   {}
