@@ -2,6 +2,7 @@ package datamodel
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -47,6 +48,25 @@ func (r Rejection) asRequested(requests []Request, exact []string) Rejection {
 		renamed[i] = &Error{Path: cmp.Or(asked[offender.Path], offender.Path), Reason: offender.Reason, Detail: offender.Detail}
 	}
 	return renamed
+}
+
+// obstacles are refusals of which any one stops a whole request. It passes for the first.
+type obstacles []*Error
+
+func (o obstacles) Error() string { return o[0].Error() }
+func (o obstacles) Unwrap() error { return o[0] }
+
+// Offenders lists the paths for which a transaction was refused. It is empty for a
+// failure that is no refusal, such as that of the flash.
+func Offenders(err error) []*Error {
+	if all, ok := errors.AsType[obstacles](err); ok {
+		return all
+	}
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return []*Error{refusal}
+	}
+	rejection, _ := errors.AsType[Rejection](err)
+	return rejection
 }
 
 // maxNamed keeps the text short however many offenders there are.

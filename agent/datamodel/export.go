@@ -44,7 +44,7 @@ func (m *Model) Export(ctx context.Context) Contents {
 			contents.LiveValues[p.Path] = p.Value
 		}
 	})
-	for table := range m.editableTables(ctx, keysOf(saved.Tables)) {
+	for table := range m.editableObjects(ctx, TableKind, keysOf(saved.Tables)) {
 		if rows := saved.Tables[table].Rows; len(rows) > 0 {
 			contents.Rows[table] = slices.Clone(rows)
 		}
@@ -53,17 +53,6 @@ func (m *Model) Export(ctx context.Context) Contents {
 }
 
 func keysOf[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
-// editableTables returns those of paths that are stored tables.
-func (m *Model) editableTables(ctx context.Context, paths []string) map[string]*TableSpec {
-	tables := map[string]*TableSpec{}
-	m.walk(ctx, paths, &walk{depth: noLevel, object: func(o *Object) {
-		if o.kind == TableKind && o.editable != nil {
-			tables[o.path] = o.editable
-		}
-	}})
-	return tables
-}
 
 // noteWritten remembers the operator's write to a value that the model does not store.
 func (m *Model) noteWritten(saved *savedData, p *Param) {

@@ -58,11 +58,14 @@ func (m *Model) Import(ctx context.Context, wanted Contents, scope ImportScope) 
 	if err := m.permit(Write, slices.Concat(PathsOf(plan.changes), plan.added, keysOf(plan.deleted), plan.newAttributes, plan.newAliases)...); err != nil {
 		return nil, err
 	}
-	batches := batchByWriter(plan.changes, plan.params)
-	if rejection := draft.checkTogether(ctx, plan.keys, plan.changes, batches); rejection != nil {
+	t := &Transaction{
+		ctx: ctx, model: m, view: draft, added: plan.added, deleted: keysOf(plan.deleted),
+		changes: plan.changes, params: plan.params, keys: plan.keys,
+	}
+	if rejection := t.check(); rejection != nil {
 		return nil, rejection
 	}
-	if err := m.commit(ctx, plan.changes, batches, plan.params, plan.store); err != nil {
+	if err := t.commit(plan.store); err != nil {
 		return nil, err
 	}
 	plan.announce(m)
@@ -153,7 +156,7 @@ func (p *importPlan) keepRows(ctx context.Context, m *Model) {
 
 // chooseRows gives each row the number that it had, since values may refer to it by that.
 func (p *importPlan) chooseRows(ctx context.Context, m *Model) {
-	tables := slices.Concat(keysOf(m.editableTables(ctx, keysOf(p.before.Tables))), keysOf(p.wanted.Rows))
+	tables := slices.Concat(keysOf(m.editableObjects(ctx, TableKind, keysOf(p.before.Tables))), keysOf(p.wanted.Rows))
 	slices.Sort(tables) // A table comes before those in its rows.
 	for _, table := range slices.Compact(tables) {
 		if p.fixed.covers(table) || p.deleted.covers(table) {
@@ -200,7 +203,7 @@ func (p *importPlan) checkRows(ctx context.Context, draft *Model) {
 	// Half of the numbers are left for the rows that are added later.
 	const highestNumber = 1<<31 - 1
 	paths := slices.DeleteFunc(keysOf(p.wanted.Rows), p.fixed.covers)
-	specs := draft.editableTables(ctx, paths)
+	specs := draft.editableObjects(ctx, TableKind, paths)
 	for _, table := range paths {
 		switch saved := p.next.Tables[table]; {
 		case specs[table] == nil:
@@ -325,7 +328,6 @@ func (a Attributes) equal(other Attributes) bool {
 
 // store is the part of the commit that is not a write to a parameter.
 func (p *importPlan) store(saved *savedData) {
-	saved.dropUnder(p.deleted)
 	saved.Values = p.next.Values
 	saved.Tables = p.next.Tables
 	saved.Attributes = p.next.Attributes
@@ -336,16 +338,8 @@ func (p *importPlan) store(saved *savedData) {
 	}
 }
 
+// announce tells the subscribers what the transaction does not.
 func (p *importPlan) announce(m *Model) {
-	for _, row := range keysOf(p.deleted) {
-		m.announcePaths(RowDeleted, row)
-	}
-	for _, row := range p.added {
-		m.announcePaths(RowAdded, row)
-	}
-	if len(p.changes) > 0 {
-		m.announceValues(p.changes, p.params)
-	}
 	if len(p.newAliases) > 0 {
 		m.announcePaths(ValuesSet, p.newAliases...)
 	}

@@ -27,6 +27,29 @@ func (o *Object) declareKey(columns []string, functional bool) {
 	}
 }
 
+func (k Key) equal(other Key) bool { return slices.Equal(k.Columns, other.Columns) }
+
+// KeysOf returns, for each of the rows, the columns of its unique keys that the caller
+// may read, with their values. The columns are named relative to the row.
+func (m *Model) KeysOf(ctx context.Context, rows ...string) map[string][]Change {
+	isAsked := setOf(rows)
+	var paths []string
+	m.walk(ctx, rows, &walk{depth: noLevel, key: func(row *Object, key Key) {
+		if isAsked[row.path] {
+			for _, column := range key.Columns {
+				paths = append(paths, row.path+column)
+			}
+		}
+	}})
+	keys := make(map[string][]Change, len(rows))
+	m.Visit(ctx, paths, Visitor{Param: func(p *Param) {
+		if row, column := Path(p.Path).Split(); p.Err == nil {
+			keys[row] = append(keys[row], Change{column, p.Value})
+		}
+	}})
+	return keys
+}
+
 // rowKey is a key of one row.
 type rowKey struct {
 	row string
@@ -34,18 +57,20 @@ type rowKey struct {
 }
 
 // checkKeys refuses each change after which its row has the key of another. It
-// judges the changes together, so two rows can swap their keys.
-func (m *Model) checkKeys(ctx context.Context, keys []rowKey, changes []Change) (rejection Rejection) {
-	if keys == nil {
+// judges the changes together, so two rows can swap their keys. Of new rows that
+// share a key with no older one, the first may have it.
+func (t *Transaction) checkKeys() (rejection Rejection) {
+	if t.keys == nil {
 		return nil
 	}
-	written := make(Arguments, len(changes))
-	for _, change := range changes {
+	written := make(Arguments, len(t.changes))
+	for _, change := range t.changes {
 		written[change.Path] = change.Value
 	}
+	isNew := setOf(t.added)
 	// counts has, for each key of each table, how many rows have each value.
 	counts := map[string]keyValues{}
-	for _, key := range keys {
+	for _, key := range t.keys {
 		table, _ := Path(key.row).Split()
 		name := strings.Join(key.Columns, " and ")
 		for _, column := range key.Columns {
@@ -53,9 +78,11 @@ func (m *Model) checkKeys(ctx context.Context, keys []rowKey, changes []Change) 
 				continue
 			}
 			if _, counted := counts[table+name]; !counted {
-				counts[table+name] = m.readKey(ctx, table, key.Key, written)
+				counts[table+name] = t.view.readKey(t.ctx, table, key.Key, written)
 			}
-			if values := counts[table+name]; values.rows[values.ofRow[key.row]] > 1 {
+			values := counts[table+name]
+			holders := values.rows[values.ofRow[key.row]]
+			if len(holders) > 1 && (holders[0] != key.row || !isNew[key.row]) {
 				rejection = append(rejection, &Error{Path: key.row + column, Reason: DuplicateKey, Detail: "another row has this " + name})
 			}
 		}
@@ -65,9 +92,9 @@ func (m *Model) checkKeys(ctx context.Context, keys []rowKey, changes []Change) 
 
 // keyValues is one key over a whole table.
 type keyValues struct {
-	// ofRow has each row's columns joined into one value, and rows counts the rows with each value.
+	// ofRow has each row's columns joined into one value, and rows has the rows with each value, in order.
 	ofRow map[string]string
-	rows  map[string]int
+	rows  map[string][]string
 }
 
 // readKey reads a key as it will be once written is stored.
@@ -76,14 +103,19 @@ func (m *Model) readKey(ctx context.Context, table string, key Key, written Argu
 	for i, column := range key.Columns {
 		paths[i] = table + string(Wildcard) + "." + column
 	}
-	values := keyValues{ofRow: map[string]string{}, rows: map[string]int{}}
+	values := keyValues{ofRow: map[string]string{}, rows: map[string][]string{}}
+	var order []string
 	// The table exists, since one of its rows is being written.
 	_ = m.As(Agent).Get(ctx, paths, func(p *Param) {
 		row, _ := Path(p.Path).Split()
+		if values.ofRow[row] == "" {
+			order = append(order, row)
+		}
 		values.ofRow[row] += strconv.Quote(Definition{Path: p.Path, Default: p.Value}.Text(written))
 	})
-	for _, value := range values.ofRow {
-		values.rows[value]++
+	for _, row := range order {
+		value := values.ofRow[row]
+		values.rows[value] = append(values.rows[value], row)
 	}
 	return values
 }

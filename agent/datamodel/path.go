@@ -187,6 +187,14 @@ func (p Path) Check() error {
 // objectSet holds the paths of objects.
 type objectSet map[string]bool
 
+func setOf(objects []string) objectSet {
+	set := make(objectSet, len(objects))
+	for _, object := range objects {
+		set[object] = true
+	}
+	return set
+}
+
 // covers reports whether path is at or below one of the objects.
 func (s objectSet) covers(path string) bool {
 	for object := range Path(path).Segments() {

@@ -2,6 +2,7 @@ package datamodel
 
 import (
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -40,12 +41,38 @@ func (m *Model) storeReferences(saved *savedData, requests []Request, changes []
 	for i, change := range changes {
 		switch {
 		case !params[change.Path].Reference:
-		case change.Value == "" || isSubscriber(m.caller):
+		case change.Value == "" || isSubscriber(m.caller) || m.protocol == USP:
 			delete(saved.References, change.Path)
 		default:
 			put(&saved.References, change.Path, writtenReference{Value: change.Value, As: requests[i].Value})
 		}
 	}
+}
+
+// clearReferences takes the deleted rows out of the stored strong references that the
+// transaction does not write itself (TR-106 3.2.3), whoever may see or write those.
+func (t *Transaction) clearReferences() {
+	if t.deleted == nil {
+		return
+	}
+	gone := setOf(t.deleted)
+	isGone := func(item string) bool { return gone.covers(strings.TrimSuffix(strings.TrimSpace(item), ".") + ".") }
+	var suspects []string
+	for path, value := range t.view.draft.Values {
+		if t.params[path] == nil && strings.Contains(value, RootPath) && slices.ContainsFunc(strings.Split(value, ","), isGone) {
+			suspects = append(suspects, path)
+		}
+	}
+	if suspects == nil {
+		return
+	}
+	t.view.As(Agent).For(0).Visit(t.ctx, suspects, Visitor{Param: func(p *Param) {
+		if p.Reference && p.stored && (p.Writer == nil || p.Writer.Unavailable == nil) {
+			left := slices.DeleteFunc(strings.Split(p.Value, ","), isGone)
+			t.changes = append(t.changes, Change{p.Path, strings.TrimSpace(strings.Join(left, ","))})
+			t.params[p.Path] = new(*p)
+		}
+	}})
 }
 
 // Value returns a parameter's value as it is to be shown.

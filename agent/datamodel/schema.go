@@ -1,6 +1,9 @@
 package datamodel
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // Kind says what a Node is.
 type Kind uint8
@@ -24,6 +27,8 @@ type Node struct {
 	// Writable is set on a parameter that Set takes, on a table that takes
 	// AddRow, and on its row.
 	Writable bool
+	// Stored is set on a parameter whose value the model keeps, so that each change of it is an Update.
+	Stored bool
 	// Publishable is set on a parameter whose value the box's software can
 	// supply, and Claimable on one that is writable while that software takes its writes.
 	Publishable, Claimable bool
@@ -65,6 +70,7 @@ func (m *Model) schema(ctx context.Context, paths []string, w *walk) ([]Node, er
 	add := func(node Node) {
 		if i, listed := position[node.Path]; listed {
 			nodes[i].Secret = nodes[i].Secret || node.Secret
+			nodes[i].Stored = nodes[i].Stored && node.Stored
 			nodes[i].Publishable = nodes[i].Publishable || node.Publishable
 			nodes[i].Claimable = nodes[i].Claimable || node.Claimable
 			nodes[i].Network = nodes[i].Network || node.Network
@@ -78,12 +84,12 @@ func (m *Model) schema(ctx context.Context, paths []string, w *walk) ([]Node, er
 	w.object = func(o *Object) { add(Node{Path: o.path, Kind: o.kind, Writable: o.editable != nil}) }
 	w.param = func(p *Param) {
 		p.Network = p.Network || p.Writer.defers()
-		add(Node{Path: p.Path, Kind: ParamKind, Spec: p.Spec, Writable: p.Writable(), Publishable: p.Publishable, Claimable: p.Claimable, HasHook: p.HasHook()})
+		add(Node{Path: p.Path, Kind: ParamKind, Spec: p.Spec, Writable: p.Writable(), Stored: p.stored, Publishable: p.Publishable, Claimable: p.Claimable, HasHook: p.HasHook()})
 	}
 	w.command = func(path string, command Command) { add(Node{Path: path, Kind: CommandKind, Command: &command}) }
 	w.event = func(path string, event Event) { add(Node{Path: path, Kind: EventKind, Event: &event}) }
 	w.key = func(row *Object, key Key) {
-		if i, listed := position[row.path]; listed {
+		if i, listed := position[row.path]; listed && !slices.ContainsFunc(nodes[i].Keys, key.equal) {
 			nodes[i].Keys = append(nodes[i].Keys, key)
 		}
 	}

@@ -89,6 +89,8 @@ type Spec struct {
 	Check func(value string) error
 	// Secret values read as empty.
 	Secret bool
+	// WriteOnce marks a setting that USP cannot change once it is stored.
+	WriteOnce bool
 	// Network marks a setting that can cut the box off although it lies outside
 	// the standards' network objects. Ask IsNetworkSetting, which knows both kinds.
 	Network bool

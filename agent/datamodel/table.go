@@ -1,9 +1,6 @@
 package datamodel
 
 import (
-	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 )
@@ -127,9 +124,10 @@ func Rows[T any](o *Object, name string, list func() ([]T, error), row func(t Ta
 // TableSpec describes a table whose rows are added and deleted by request.
 type TableSpec struct {
 	MaxRows int
-	// Referrer, if set, is the path of a setting that names one of the rows. Deleting
-	// that row empties it (TR-106 3.2.3).
-	Referrer string
+	// Fill, unless it is nil, gives a new row values that are stored with it, by their
+	// names in the row. They are not checked, and so can be those of read-only columns.
+	// What the request itself writes takes their place. An error refuses the row.
+	Fill func(by Caller, number uint32) (map[string]string, error)
 }
 
 type savedTable struct {
@@ -152,109 +150,4 @@ func (o *Object) StoredTable(name string, spec TableSpec, declare func(row *Obje
 			t.Row(number, func(row *Object) { declare(row, number) })
 		})
 	})
-}
-
-// findEditable finds a stored table, or one of its rows, that the caller may change.
-func (m *Model) findEditable(ctx context.Context, path string, kind Kind) (exact string, spec *TableSpec, err error) {
-	if exact, refusal := m.resolveOne(ctx, path); refusal == nil {
-		m.walk(ctx, []string{exact}, &walk{depth: noLevel, object: func(o *Object) {
-			if o.kind == kind && o.editable != nil {
-				spec = o.editable
-			}
-		}})
-		if spec != nil {
-			return exact, spec, m.permit(Write, exact)
-		}
-	}
-	if kind == RowKind {
-		return "", nil, &Error{Path: path, Reason: UnknownPath, Detail: "not a row that can be deleted"}
-	}
-	return "", nil, &Error{Path: path, Reason: UnknownPath, Detail: "not a table that takes new rows"}
-}
-
-// AddRow durably adds a row with default values and returns its number. The
-// table's path may be followed by the alias that the row is to have (TR-069 A.3.2.6).
-func (m *Model) AddRow(ctx context.Context, path string) (number uint32, err error) {
-	m.changing.Lock()
-	defer m.changing.Unlock()
-	if table, last := Path(path).Split(); Segment(last).IsAlias() && Path(path).IsObject() {
-		return m.addNamedRow(ctx, table, Segment(last))
-	}
-	table, spec, err := m.findEditable(ctx, path, TableKind)
-	if err != nil {
-		return 0, err
-	}
-	err = m.grow(func(saved *savedData) error {
-		m.storeNote(saved)
-		number, err = saved.addRow(table, spec)
-		return err
-	})
-	if err != nil {
-		return 0, err
-	}
-	m.announcePaths(RowAdded, RowPath(table, number))
-	return number, nil
-}
-
-func (s *savedData) addRow(table string, spec *TableSpec) (number uint32, err error) {
-	rows := s.Tables[table]
-	if len(rows.Rows) >= spec.MaxRows {
-		return 0, tableFull(table, spec)
-	}
-	number = rows.Last + 1
-	put(&s.Tables, table, savedTable{Last: number, Rows: append(slices.Clip(rows.Rows), number)})
-	return number, nil
-}
-
-func tableFull(table string, spec *TableSpec) *Error {
-	return &Error{Path: table, Reason: TableFull, Detail: fmt.Sprintf("the table holds at most %d rows", spec.MaxRows)}
-}
-
-// DeleteRow durably removes a row with its values, attributes and children.
-func (m *Model) DeleteRow(ctx context.Context, path string) error {
-	m.changing.Lock()
-	defer m.changing.Unlock()
-	row, spec, err := m.findEditable(ctx, path, RowKind)
-	if err != nil {
-		return err
-	}
-	table, _ := Path(row).Split()
-	reference, _ := m.Stored(spec.Referrer)
-	isReferredTo := RefersTo(reference, row)
-	err = m.saved.Commit(func(saved *savedData) error {
-		rows := saved.Tables[table]
-		rows.Rows = slices.DeleteFunc(rows.Rows, func(number uint32) bool { return RowPath(table, number) == row })
-		saved.Tables[table] = rows
-		saved.dropUnder(objectSet{row: true})
-		if isReferredTo {
-			delete(saved.Values, spec.Referrer)
-			delete(saved.References, spec.Referrer)
-		}
-		m.storeNote(saved)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	m.announcePaths(RowDeleted, row)
-	if isReferredTo {
-		m.announcePaths(ValuesSet, spec.Referrer)
-	}
-	return nil
-}
-
-// dropUnder removes all that is stored in some rows, but leaves them in their tables' lists.
-func (s *savedData) dropUnder(rows objectSet) {
-	deleteUnder(s.Values, rows)
-	deleteUnder(s.Tables, rows)
-	deleteUnder(s.Attributes, rows)
-	deleteUnder(s.Unapplied, rows)
-	deleteUnder(s.Written, rows)
-	deleteUnder(s.Deferred, rows)
-	deleteUnder(s.Aliases, rows)
-	deleteUnder(s.References, rows)
-}
-
-func deleteUnder[V any](m map[string]V, objects objectSet) {
-	maps.DeleteFunc(m, func(path string, _ V) bool { return objects.covers(path) })
 }

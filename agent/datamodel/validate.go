@@ -28,15 +28,24 @@ func (m *Model) findTargets(ctx context.Context, requests []Request) (*targets, 
 		}
 		paths = append(paths, exact)
 	}
-	if err := m.permit(Write, paths...); err != nil {
-		return nil, err
+	var refusals obstacles
+	for _, path := range paths {
+		if refusal := m.Permit(Write, path); refusal != nil {
+			refusals = append(refusals, refusal)
+		}
+	}
+	if refusals != nil {
+		return nil, refusals
 	}
 	found := m.readTargets(ctx, leaves)
 	found.paths = paths
 	for _, path := range leaves {
 		if err := m.whyUnavailable(ctx, path, found.params[path]); err != nil {
-			return nil, unavailable(path, err)
+			refusals = append(refusals, unavailable(path, err))
 		}
+	}
+	if refusals != nil {
+		return nil, refusals
 	}
 	return found, nil
 }
@@ -68,8 +77,35 @@ func (m *Model) whyUnavailable(ctx context.Context, path string, param *Param) e
 	return nil
 }
 
-func (m *Model) validate(requests []Request, found *targets) ([]Change, error) {
+// fixed returns those of the targets that USP lets nobody change: the keys that name
+// a row which exists (TR-369 R-KEY.1), and what may be written once and has been.
+func (t *Transaction) fixed(found *targets) (paths map[string]bool) {
+	if t.view.protocol != USP {
+		return nil
+	}
+	isNew := setOf(t.added)
+	for _, key := range found.keys {
+		if !key.Functional && !isNew[key.row] {
+			for _, column := range key.Columns {
+				put(&paths, key.row+column, true)
+			}
+		}
+	}
+	for path, param := range found.params {
+		if param.WriteOnce {
+			if _, isWritten := t.model.Stored(path); isWritten {
+				put(&paths, path, true)
+			}
+		}
+	}
+	return paths
+}
+
+func (t *Transaction) validate(requests []Request, found *targets) ([]Change, error) {
+	m := t.view
+	fixed := t.fixed(found)
 	var rejection Rejection
+	var unlisted obstacles
 	changes := make([]Change, 0, len(requests))
 	seen := make(map[string]bool, len(requests))
 	attributes := m.saved.Get().Attributes
@@ -85,7 +121,7 @@ func (m *Model) validate(requests []Request, found *targets) ([]Change, error) {
 		switch param := found.params[path]; {
 		case param == nil:
 			if err := found.selected.outcome(path); err != nil && err.Reason == Unavailable {
-				return nil, err
+				unlisted = append(unlisted, err)
 			}
 			rejection = append(rejection, unknownPath(request.Path))
 		case !param.Writable():
@@ -95,12 +131,18 @@ func (m *Model) validate(requests []Request, found *targets) ([]Change, error) {
 		case !request.SentAs.passesFor(param.Type):
 			refuse(WrongType, "expected type "+param.Type.String())
 		default:
-			if value, err := m.canonical(param, request.Value); err != nil {
+			switch value, err := m.canonical(param, request.Value); {
+			case fixed[path] && (err != nil || value != param.Value):
+				refuse(ReadOnly, "it cannot change once it has a value")
+			case err != nil:
 				refuse(BadValue, err.Error())
-			} else {
+			default:
 				changes = append(changes, Change{path, value})
 			}
 		}
+	}
+	if unlisted != nil {
+		return nil, unlisted
 	}
 	if rejection != nil {
 		return nil, rejection

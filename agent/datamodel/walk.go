@@ -10,6 +10,8 @@ type walk struct {
 	// values is set if parameters are read, and schema if not even rows are listed.
 	values, schema bool
 	depth          depth
+	// levels is a Visitor's.
+	levels int
 
 	param   func(*Param)
 	object  func(*Object)
@@ -72,6 +74,8 @@ type Object struct {
 	kind      Kind
 	// whole is set inside a requested subtree.
 	whole bool
+	// level counts the objects between this one and the nearest that was requested.
+	level int
 	// editable is set on a stored table and on its rows.
 	editable *TableSpec
 	// table is set on a row.
@@ -155,20 +159,27 @@ func (o *Object) enter(name string, kind Kind, editable *TableSpec) *Object {
 	for _, s := range o.selectors {
 		matches = s.appendMatches(matches, o, Segment(name), kind)
 	}
-	whole := o.whole
-	goesOn := false
+	w := o.walk
+	level := o.level
+	if kind != RowKind {
+		level++
+	}
+	whole := o.whole && (w.levels == 0 || level < w.levels)
+	// A row's keys are declared inside it.
+	goesOn := kind == RowKind && w.key != nil
 	for _, s := range matches {
 		s.unfold()
 		s.isObject = true
 		s.isTable = s.isTable || kind == TableKind
-		whole = whole || s.wantSubtree
+		if s.wantSubtree {
+			whole, level = true, 0
+		}
 		goesOn = goesOn || s.children != nil
 	}
 	if !whole && matches == nil {
 		return nil
 	}
-	w := o.walk
-	child := &Object{walk: w, path: o.path + name + ".", selectors: matches, kind: kind, whole: whole, editable: editable}
+	child := &Object{walk: w, path: o.path + name + ".", selectors: matches, kind: kind, whole: whole, level: level, editable: editable}
 	if w.object != nil && !w.rehearsing && (o.whole || whole && w.depth != nextLevel) {
 		w.object(child)
 	}

@@ -72,7 +72,7 @@ func (s *service) Declare(device *datamodel.Object) {
 	})
 	device.Object("XMPP", func(o *datamodel.Object) {
 		o.String("SupportedServerConnectAlgorithms", strings.Join(algorithm.Enum, ","))
-		o.StoredTable("Connection", datamodel.TableSpec{MaxRows: maxConnections, Referrer: reference.Path}, s.declareConnection)
+		o.StoredTable("Connection", datamodel.TableSpec{MaxRows: maxConnections}, s.declareConnection)
 	})
 }
 
