@@ -43,7 +43,7 @@ type recipient struct {
 	// watching is held for a whole reading of the model. It is taken before mu.
 	watching sync.Mutex
 	watcher  watcher
-	// ended has the rows that are over, but that the flash would not let go.
+	// ended has the rows that are over but still there, as they stay on a flash that takes no write.
 	ended map[string]bool
 
 	mu sync.Mutex

@@ -53,14 +53,9 @@ func (s *Service) checkReferenceLists(changes []datamodel.Change) (rejection dat
 	after := datamodel.After(changes, s.Model)
 	for _, change := range changes {
 		row, _ := datamodel.Path(change.Path).Split()
-		before, _ := s.Model.Stored(row + c.references.Path)
 		list, _ := after.Stored(row + c.references.Path)
 		kind, _ := after.Stored(row + c.kind.Path)
-		if before != "" && list != before {
-			rejection = append(rejection, &datamodel.Error{
-				Path: change.Path, Reason: datamodel.ReadOnly, Detail: "ReferenceList is written once; delete the row and add another",
-			})
-		} else if err := s.checkReferences(notifType(kind), list); err != nil {
+		if err := s.checkReferences(notifType(kind), list); err != nil {
 			rejection = append(rejection, &datamodel.Error{Path: change.Path, Reason: datamodel.BadValue, Detail: err.Error()})
 		}
 	}

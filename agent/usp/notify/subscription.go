@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -65,25 +66,28 @@ func (s *Service) endOf(row datamodel.Snapshot) time.Duration {
 
 // dropEndedRows removes the rows that do not outlast a restart, and those of controllers that have left.
 func (s *Service) dropEndedRows(ctx context.Context, recipients map[string]*recipient) {
+	var rows []string
 	for _, row := range s.rows() {
 		owner, _ := row.Stored(controllerIDName)
 		r := recipients[owner]
 		if r != nil && newColumns().persistent.In(row) {
 			continue
 		}
-		if !s.deleteRow(ctx, row.Path()) && r != nil {
+		rows = append(rows, row.Path())
+		if r != nil {
 			r.ended[row.Path()] = true
 		}
 	}
+	s.deleteRows(ctx, rows)
 }
 
-func (s *Service) deleteRow(ctx context.Context, row string) (isGone bool) {
-	err := s.Model.DeleteRow(ctx, row)
-	if _, isThere := s.Model.Stored(row + controllerIDName); err == nil || !isThere {
-		return true
+func (s *Service) deleteRows(ctx context.Context, rows []string) {
+	if rows == nil {
+		return
 	}
-	s.Host.Log.Warn("a subscription has ended but cannot be removed", "row", row, "error", err)
-	return false
+	if err := s.Model.DeleteRows(ctx, rows...); err != nil {
+		s.Host.Log.Warn("subscriptions have ended but cannot be removed", "error", err)
+	}
 }
 
 // reload reads the controller's rows, and takes the first readings for the new ones.
@@ -92,6 +96,7 @@ func (r *recipient) reload() {
 	defer r.watching.Unlock()
 	var subscriptions []*subscription
 	ends := map[string]time.Duration{}
+	maps.DeleteFunc(r.ended, func(row string, _ bool) bool { return r.service.Recipient(row) == "" })
 	for _, row := range r.service.rows() {
 		if owner, _ := row.Stored(controllerIDName); owner != r.controller.ID || r.ended[row.Path()] {
 			continue
@@ -117,15 +122,22 @@ func (r *recipient) expire() time.Duration {
 	ends := r.ends
 	r.mu.Unlock()
 	next := schedule.Never
+	var over []string
 	for row, end := range ends {
 		if end > r.now() {
 			next = min(next, end)
-		} else if !r.service.deleteRow(r.ctx, row) {
-			r.watching.Lock()
-			r.ended[row] = true
-			r.watching.Unlock()
-			r.reload()
+		} else {
+			over = append(over, row)
 		}
+	}
+	if over != nil {
+		r.watching.Lock()
+		for _, row := range over {
+			r.ended[row] = true
+		}
+		r.watching.Unlock()
+		r.reload()
+		r.service.deleteRows(r.ctx, over)
 	}
 	return next
 }

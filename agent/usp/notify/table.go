@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -49,7 +50,7 @@ func newColumns() columns {
 	seconds := datamodel.Spec{Type: datamodel.UnsignedInt}
 	return columns{
 		enable: datamodel.BoolSetting("Enable", false),
-		id:     datamodel.TextSetting("ID", datamodel.Spec{MaxLength: 64, Check: checkID}, ""),
+		id:     datamodel.TextSetting("ID", datamodel.Spec{MaxLength: 64}, ""),
 		kind: datamodel.ChoiceSetting("NotifType",
 			string(valueChange), string(objectCreation), string(objectDeletion), string(operationComplete), string(event)),
 		references:      datamodel.TextSetting("ReferenceList", datamodel.Spec{}, ""),
@@ -60,9 +61,17 @@ func newColumns() columns {
 	}
 }
 
-func checkID(id string) error {
-	if id == "" {
+// ownIDPrefix begins the IDs that the box makes up and no others, which keeps them unique.
+const ownIDPrefix = "cpe-"
+
+func ownID(number uint32) string { return ownIDPrefix + strconv.FormatUint(uint64(number), 10) }
+
+func checkID(id string, number uint32) error {
+	switch {
+	case id == "":
 		return errors.New("expected at least one character")
+	case strings.HasPrefix(id, ownIDPrefix) && id != ownID(number):
+		return errors.New("only the box assigns IDs that begin with " + ownIDPrefix)
 	}
 	return nil
 }
@@ -74,12 +83,14 @@ func (s *Service) Declare(device *datamodel.Object) {
 	device.Object("LocalAgent", func(o *datamodel.Object) {
 		o.Event("Periodic", datamodel.Event{})
 		o.Int("SupportedNumberOfSubscriptions", maxSubscriptions)
-		o.StoredTable("Subscription", datamodel.TableSpec{MaxRows: maxSubscriptions}, s.declareRow)
+		o.StoredTable("Subscription", datamodel.TableSpec{MaxRows: maxSubscriptions, Fill: s.fillRow}, s.declareRow)
 	})
 }
 
-func (s *Service) declareRow(row *datamodel.Object, _ uint32) {
+func (s *Service) declareRow(row *datamodel.Object, number uint32) {
 	c := newColumns()
+	c.id.Check = func(id string) error { return checkID(id, number) }
+	c.references.WriteOnce = c.references.In(row) != ""
 	row.Alias()
 	row.Key(recipientName, c.id.Path)
 	row.Settings(nil, c.enable)
@@ -104,7 +115,7 @@ func (s *Service) fillRow(by datamodel.Caller, number uint32) (map[string]string
 		controllerIDName:     controller.ID,
 		creationDateName:     datetime.Format(s.Host.Box.Now().Truncate(time.Second)),
 		ageName:              string(age),
-		newColumns().id.Path: "cpe-" + strconv.FormatUint(uint64(number), 10),
+		newColumns().id.Path: ownID(number),
 	}, err
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
-	"github.com/stbagent/stbagent/agent/usp/search"
 	"github.com/stbagent/stbagent/agent/valuewatch"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
@@ -73,23 +72,26 @@ func (w *watcher) scan(ctx context.Context, wait datamodel.Wait, report func(*su
 	created, deleted := w.compareRows(ctx, model, rowPaths)
 	changed := w.compareValues(ctx, model, valuePaths)
 
-	tell := func(kind notifType, path string, what func() wire.Notification) {
+	tell := func(kind notifType, path string, what wire.Notification) {
 		for i, each := range w.watches {
 			if each.kind == kind && each.selects(views[i], path) {
-				report(each.subscription, what())
+				report(each.subscription, what)
 			}
 		}
 	}
+	keys := model.KeysOf(ctx, created...)
 	for _, row := range created {
-		tell(objectCreation, row, func() wire.Notification {
-			return &wire.ObjectCreation{Path: row, UniqueKeys: uniqueKeys(ctx, model, row)}
-		})
+		creation := &wire.ObjectCreation{Path: row}
+		for _, key := range keys[row] {
+			creation.UniqueKeys = append(creation.UniqueKeys, wire.Param{Name: key.Path, Value: key.Value})
+		}
+		tell(objectCreation, row, creation)
 	}
 	for _, change := range changed {
-		tell(valueChange, change.Path, func() wire.Notification { return change })
+		tell(valueChange, change.Path, change)
 	}
 	for _, row := range deleted {
-		tell(objectDeletion, row, func() wire.Notification { return &wire.ObjectDeletion{Path: row} })
+		tell(objectDeletion, row, &wire.ObjectDeletion{Path: row})
 	}
 	for i, each := range w.watches {
 		each.last = &views[i]
@@ -143,17 +145,4 @@ func (w *watcher) compareRows(ctx context.Context, model *datamodel.Model, paths
 	}
 	w.rows = rows
 	return created, deleted
-}
-
-func uniqueKeys(ctx context.Context, model *datamodel.Model, row string) (keys wire.Params) {
-	generic := search.Generic(row)
-	var paths []string
-	for _, key := range model.Nodes(ctx, generic)[generic].Keys {
-		for _, column := range key.Columns {
-			paths = append(paths, row+column)
-		}
-	}
-	// A key that cannot be read is left out.
-	_ = model.Get(ctx, paths, func(p *datamodel.Param) { keys = append(keys, wire.Param{Name: p.Path[len(row):], Value: p.Value}) })
-	return keys
 }
