@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,6 +11,7 @@ import (
 const (
 	fileName      = "state.json"
 	spareName     = "state.json.spare"
+	draftSuffix   = ".new"
 	damagedSuffix = ".damaged"
 )
 
@@ -85,6 +87,12 @@ func bestCopy(copies []*stateFile) *stateFile {
 // Peek loads the folder's state into memory without locking or changing it.
 func Peek(path string) (*Store, error) {
 	copies := readCopies(path)
+	// A running agent may make the file its spare and write to it, while it is being
+	// read. Only damage that a second reading shows too is real.
+	for earlier := []byte(nil); copies[0].damage != nil && !bytes.Equal(copies[0].content, earlier); {
+		earlier = copies[0].content
+		copies = readCopies(path)
+	}
 	if err := firstReadErr(copies); err != nil {
 		return nil, err
 	}

@@ -43,6 +43,9 @@ type Folder struct {
 	partition string
 	// sum is the digest of the state that was last read or written, and zero before that.
 	sum [sha256.Size]byte
+	// canSwap says that the last write made both copies and synced their names. Otherwise
+	// the spare may be the only good copy, or still be the state file on the flash.
+	canSwap bool
 	// superseded is closed once another state has been found in the folder.
 	superseded chan struct{}
 	// changes says that Dir may lead to another folder. Await sets it.
@@ -135,6 +138,7 @@ func (f *Folder) isCurrent(name string) bool {
 // lock takes the lock on the folder itself, which works on a read-only one too.
 func (f *Folder) lock() error {
 	_ = f.Close() // Nothing is written through the handle.
+	f.canSwap = false
 	if err := makeDurably(f.place.Dir); err != nil {
 		return err
 	}

@@ -14,23 +14,43 @@ func (f *Folder) Replace(content []byte) error {
 	if err := f.follow(); err != nil {
 		return err
 	}
-	err := f.install(fileName, content, true)
-	if errors.Is(err, syscall.ENOSPC) && f.takeRoomOfSpare(len(content)) {
-		err = f.install(fileName, content, true)
-	}
-	if err != nil {
-		return err
+	swapped := f.canSwap && f.swapIn(content) == nil
+	f.canSwap = false
+	if !swapped {
+		if err := f.writeWhole(content); err != nil {
+			return err
+		}
 	}
 	f.sum = sha256.Sum256(content)
 	if err := f.handle.Sync(); err != nil {
 		return fmt.Errorf("%w: %w", errMayBeStored, err)
 	}
-	// The spare needs no sync, because Open renews one that a power cut spoiled.
-	// A stale one must go: it could bring back what a factory reset removed.
-	if f.install(spareName, content, false) != nil {
-		_ = os.Remove(f.file(spareName))
-	}
+	f.canSwap = f.renewSpare(content, swapped)
 	return nil
+}
+
+// writeWhole makes a new state file. It leaves the spare, which may be the only good
+// copy, alone unless the state file is good too.
+func (f *Folder) writeWhole(content []byte) error {
+	err := f.install(fileName, content, true)
+	if errors.Is(err, syscall.ENOSPC) && f.takeRoomOfSpare(len(content)) {
+		return f.install(fileName, content, true)
+	}
+	return err
+}
+
+// renewSpare reports whether the spare has the content. It needs no sync, because
+// Open renews a spare that a power cut spoiled.
+func (f *Folder) renewSpare(content []byte, inPlace bool) bool {
+	if inPlace && patch(f.file(spareName), content, false) == nil {
+		return true
+	}
+	if f.install(spareName, content, false) == nil {
+		return true
+	}
+	// A stale one must go: it could bring back what a factory reset removed.
+	_ = os.Remove(f.file(spareName))
+	return false
 }
 
 // takeRoomOfSpare removes the spare if a file of the given size fits in its
@@ -48,7 +68,10 @@ func (f *Folder) takeRoomOfSpare(size int) bool {
 
 func (f *Folder) install(name string, content []byte, sync bool) error {
 	final := f.file(name)
-	draft, err := os.OpenFile(final+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	// A draft that a power cut left may be another name of the state file, so it must
+	// not be truncated: swapIn makes such a link, and so does a rename on JFFS2.
+	_ = syscall.Unlink(final + draftSuffix) // Mostly there is none.
+	draft, err := os.OpenFile(final+draftSuffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -72,7 +95,7 @@ func (f *Folder) erase() error {
 		return err
 	}
 	f.removeCopy()
-	for _, name := range []string{spareName, fileName} {
+	for _, name := range []string{spareName + draftSuffix, fileName + draftSuffix, spareName, fileName} {
 		// A read-only file system refuses to remove even what is not there.
 		if _, err := os.Lstat(f.file(name)); errors.Is(err, fs.ErrNotExist) {
 			continue

@@ -27,27 +27,47 @@ func emptyDocument() document {
 	return document{versionKey: json.RawMessage(strconv.Itoa(Version))}
 }
 
-// encode joins the sections in one buffer. json.Marshal would parse each again,
-// and hold the file three times over.
-func (d document) encode() []byte {
+// size is the length of the file without padding.
+func (d document) size() int {
 	size := len("{") + endingSize
 	for name, section := range d {
 		size += len(`"":,`) + len(name) + len(section)
 	}
-	content := append(make([]byte, 0, size), '{')
+	return size
+}
+
+// encode joins the sections in one buffer. json.Marshal would parse each again,
+// and hold the file three times over.
+func (d document) encode(padded bool) []byte {
+	capacity := d.size()
+	if padded {
+		capacity *= 2
+	}
+	content := append(make([]byte, 0, capacity), '{')
+	var padding padder
 	for _, name := range slices.Sorted(maps.Keys(d)) {
 		quoted, _ := json.Marshal(name) // A string cannot fail.
 		content = append(content, quoted...)
 		content = append(content, ':')
-		content = append(content, d[name]...)
+		if padded {
+			content = padding.appendSection(content, d[name])
+		} else {
+			content = append(content, d[name]...)
+		}
 		content = append(content, ',')
 	}
 	return append(content, ending(content)...)
 }
 
+// parse returns the sections without their padding.
 func parse(content []byte) (document, error) {
+	var compact bytes.Buffer
 	var sections document
-	if err := json.Unmarshal(content, &sections); err != nil {
+	err := json.Compact(&compact, content)
+	if err == nil {
+		err = json.Unmarshal(compact.Bytes(), &sections)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("not a state file: %w", err)
 	}
 	if version, err := strconv.Atoi(string(sections[versionKey])); err != nil || version < 1 {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"syscall"
 )
 
 // ErrNotDurable marks a change that could not be written.
@@ -139,7 +140,11 @@ func (s *Store) save(sections document) error {
 	if s.medium == nil {
 		return nil
 	}
-	err := s.medium.Replace(sections.encode())
+	padded := sections.size() > pageSize
+	err := s.medium.Replace(sections.encode(padded))
+	if padded && errors.Is(err, syscall.ENOSPC) && !errors.Is(err, errMayBeStored) {
+		err = s.medium.Replace(sections.encode(false)) // It may fit without the padding.
+	}
 	if err == nil {
 		s.unsaved = false
 		s.postponed = false
