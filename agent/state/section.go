@@ -157,7 +157,8 @@ func marshal(members document) json.RawMessage {
 }
 
 // keepUnknown adds to after whatever stored has and known, its re-encoding by
-// this release, lacks.
+// this release, lacks. If that is nothing it returns after as it is, with its fields
+// in this release's order, so that the next change need not look again.
 func keepUnknown(stored, known, after json.RawMessage) json.RawMessage {
 	if bytes.Equal(stored, known) {
 		return after
@@ -167,6 +168,7 @@ func keepUnknown(stored, known, after json.RawMessage) json.RawMessage {
 		json.Unmarshal(after, &afterFields) != nil || afterFields == nil {
 		return after
 	}
+	added := false
 	for name, field := range storedFields {
 		knownField, isKnown := knownFields[name]
 		afterField, isPresent := afterFields[name]
@@ -176,6 +178,10 @@ func keepUnknown(stored, known, after json.RawMessage) json.RawMessage {
 		case !isKnown && !isPresent:
 			afterFields[name] = field
 		}
+		added = added || !bytes.Equal(afterFields[name], afterField)
+	}
+	if !added {
+		return after
 	}
 	return marshal(afterFields)
 }

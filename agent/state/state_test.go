@@ -90,6 +90,18 @@ func TestNewerReleaseLosesNothing(t *testing.T) {
 	}
 }
 
+// A section in another order is merged at every change, which takes twice as long.
+func TestFieldsReturnToThisReleasesOrder(t *testing.T) {
+	type pair struct{ B, A int }
+	medium := &flash{}
+	store, err := New([]byte(`{"version":1,"pair":{"A":1,"B":2}}`), medium)
+	must(t, err)
+	must(t, SectionOf[pair](store, "pair").SaveBestEffort(func(p *pair) { p.A = 3 }))
+	if !strings.Contains(string(medium.content), `{"B":2,"A":3}`) {
+		t.Errorf("wrote %s", medium.content)
+	}
+}
+
 func TestResetKeepsNamedSections(t *testing.T) {
 	store := InMemory()
 	kept, dropped := SectionOf[sample](store, "kept"), SectionOf[sample](store, "dropped")
