@@ -96,9 +96,9 @@ type savedData struct {
 // segment because Oktopus gets the Digest uri of any other wrong.
 func (s *Service) path() string {
 	if s.saved.Get().Path == "" {
-		if err := s.saved.SaveBestEffort(func(saved *savedData) { saved.Path = cmp.Or(saved.Path, "/"+rand.Text()) }); err != nil {
-			s.deps.Log.Warn("the connection request path is not saved yet", "error", err)
-		}
+		// The Inform need not wait for the flash. The path goes with the write that notes
+		// the Inform's delivery, and without that write the next start sends a new Inform.
+		s.saved.SaveLater(func(saved *savedData) { saved.Path = cmp.Or(saved.Path, "/"+rand.Text()) })
 	}
 	return s.saved.Get().Path
 }
