@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -270,4 +271,18 @@ func TestPaddingIsLeftOutWhereItDoesNotFit(t *testing.T) {
 	}
 	store, _ := New(nil, smallFlash{room: sections.size()})
 	must(t, SectionOf[settings](store, "model").Commit(setValues(rows(500))))
+}
+
+func TestRefusedChangeLeavesBothCopiesAsTheyWere(t *testing.T) {
+	const room = 1 << 20
+	folder, section := openSettings(t, rows(200))
+	var limit syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: room, Max: limit.Max}))
+	err := section.Commit(setValue("Device.Large", strings.Repeat("x", room)))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+	if !errors.Is(err, ErrNotDurable) {
+		t.Errorf("the write gave %v", err)
+	}
+	expectOnlyCopies(t, folder)
 }
