@@ -68,10 +68,12 @@ func writeDifference(file *os.File, content []byte) error {
 	if info.Sys().(*syscall.Stat_t).Nlink != 1 {
 		return errSharedFile
 	}
+	// What is past the end of content is cut off, so it need not be read.
 	found := make([]byte, min(info.Size(), int64(len(content))))
 	if _, err := io.ReadFull(file, found); err != nil {
 		return err
 	}
+	// Each round writes one run of sectors that differ, which may be empty, and skips the equal one after it.
 	for start := 0; start < len(content); start += sectorSize {
 		end := start
 		for !bytes.Equal(sectorAt(found, end), sectorAt(content, end)) {

@@ -300,6 +300,10 @@ func TestTornWritesLoseNothingInEitherRelease(t *testing.T) {
 		if released := openWithReleased(dir); released != fmt.Sprint(found) {
 			t.Fatalf("after set %d, the files %v give the released agent %s", image.acknowledged, image.names, released)
 		}
+		// A draft that its write leaves would outlast its factory reset too.
+		if drafts, _ := filepath.Glob(filepath.Join(dir, "*.new")); drafts != nil {
+			t.Fatalf("the released agent's write leaves %q", drafts)
+		}
 		found[provisioningCode] = "released"
 		if again := openValues(t, dir); !maps.Equal(again, found) {
 			t.Fatalf("after the released agent's write, the files %v give %v", image.names, again)
