@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"log/slog"
 	"maps"
@@ -33,6 +34,15 @@ type folderImage struct {
 	contents map[uint64][]byte
 	// acknowledged is how many sets the ACS had seen answered.
 	acknowledged int
+}
+
+// key is the same for images that hold the same.
+func (image folderImage) key() string {
+	sums := map[uint64]uint32{}
+	for inode, content := range image.contents {
+		sums[inode] = crc32.Checksum(content, crc32.MakeTable(crc32.Castagnoli))
+	}
+	return fmt.Sprint(image.names, sums)
 }
 
 func (image folderImage) writeTo(t *testing.T, dir string) {
@@ -66,7 +76,8 @@ type flashModel struct {
 }
 
 func (m *flashModel) observe(call intercept.Call) syscall.Errno {
-	if !strings.HasPrefix(call.Path, m.dir) || !call.Writes {
+	isState := call.Path == m.dir || strings.HasPrefix(call.Path, filepath.Join(m.dir, "state.json"))
+	if !isState || !call.Writes {
 		return 0
 	}
 	m.mu.Lock()
@@ -101,7 +112,7 @@ func (m *flashModel) notePowerCut() map[string]uint64 {
 					image.contents[inode] = m.synced[inode]
 				}
 				image.contents[torn] = content
-				m.images[fmt.Sprintf("%v %x", listing, image.contents)] = image
+				m.images[image.key()] = image
 			}
 		}
 	}
