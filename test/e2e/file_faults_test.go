@@ -372,7 +372,7 @@ func (f *faultTrial) provisioning() {
 	f.settle("the provisioning", func() bool { return !f.acs.acknowledged("SetParameterValues") || f.lastPath() == homePath })
 	provisioned := f.acs.acknowledged("SetParameterValues")
 	// If the folder's sync fails and no write works after it, a refused set may be on the flash all the same.
-	if !provisioned && f.fault.lasting && f.fault.failedCall() == "sync state" {
+	if !provisioned && f.fault.lasting && strings.Contains(f.log.String(), "the folder could not be synced") {
 		provisioned = f.stored("model", "values", provisioningCode) != nil
 	}
 	f.expectAfterPowerCut(provisioned)
