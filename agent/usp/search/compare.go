@@ -33,6 +33,8 @@ func (t term) constantFor(kind datamodel.Type) (string, error) {
 		return "", fmt.Errorf("%s does not apply to a %s", t.operator, kind)
 	case kind == datamodel.String && !t.isQuoted:
 		return "", errors.New("expected text in double quotes")
+	case t.isQuoted && (kind == datamodel.Boolean || kind.IsInteger()):
+		return "", fmt.Errorf("a value of type %s has no quotes", kind)
 	case kind.IsInteger():
 		// A number outside the parameter's own range still compares.
 		kind = datamodel.UnsignedLong
@@ -54,6 +56,12 @@ func (o operator) holds(r reading, constant string) bool {
 		return order == 0
 	case unequal:
 		return order != 0
+	}
+	// The Unknown Time is neither before nor after any other.
+	if r.kind == datamodel.DateTime && (r.value == datamodel.UnknownTime || constant == datamodel.UnknownTime) {
+		return false
+	}
+	switch o {
 	case less:
 		return order < 0
 	case greater:

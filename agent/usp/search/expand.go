@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,8 +10,17 @@ import (
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
 
-// maxWork bounds the rows and references that the searches of one request look at.
-const maxWork = 1_000_000
+// The limits on the searches of one request.
+const (
+	// maxWork bounds their time, as the rows and references that they look at.
+	maxWork = 1_000_000
+	// maxMatches bounds their memory.
+	maxMatches = 50_000
+)
+
+func tooMuch() *wire.Error {
+	return wire.Errorf(wire.ResourcesExceeded, "the searches of one request may look at %d rows and match %d", maxWork, maxMatches)
+}
 
 // Result is what one path stands for.
 type Result struct {
@@ -36,7 +46,8 @@ func Expand(ctx context.Context, model *datamodel.Model, paths []Path) []Result 
 		return results
 	}
 	check(ctx, model, paths, pending, results)
-	s := &searcher{readings: map[string][]reading{}, columns: map[columnName]*column{}}
+	s := &searcher{readings: map[string][]reading{}, lacking: map[string]bool{}, columns: map[columnName]*column{}}
+	matches := 0
 	for len(pending) > 0 {
 		s.read(ctx, model)
 		pending = slices.DeleteFunc(pending, func(i int) (isDone bool) {
@@ -44,8 +55,9 @@ func Expand(ctx context.Context, model *datamodel.Model, paths []Path) []Result 
 				return true
 			}
 			results[i].Paths, isDone = s.follow([]string{""}, paths[i])
-			if s.work > maxWork {
-				results[i] = Result{Err: wire.Errorf(wire.ResourcesExceeded, "the searches of one request may look at %d rows", maxWork)}
+			matches += len(results[i].Paths)
+			if s.work > maxWork || matches > maxMatches {
+				results[i] = Result{Err: tooMuch()}
 				return true
 			}
 			return isDone
@@ -65,18 +77,17 @@ type reading struct {
 type searcher struct {
 	// readings is by the path that was asked for, which may have wildcards.
 	readings map[string][]reading
-	lacking  []string
+	lacking  map[string]bool
 	columns  map[columnName]*column
 	work     int
 }
 
 func (s *searcher) read(ctx context.Context, model *datamodel.Model) {
-	if s.lacking == nil {
+	if len(s.lacking) == 0 {
 		return
 	}
-	slices.Sort(s.lacking)
-	paths := slices.Compact(s.lacking)
-	s.lacking = nil
+	paths := slices.Collect(maps.Keys(s.lacking))
+	clear(s.lacking)
 	found := make([][]reading, len(paths))
 	var index Index[int]
 	for i, path := range paths {
@@ -98,7 +109,7 @@ func (s *searcher) read(ctx context.Context, model *datamodel.Model) {
 // values returns the readings of a path. isKnown is false until the next walk has taken them.
 func (s *searcher) values(path string) (readings []reading, isKnown bool) {
 	if readings, isKnown = s.readings[path]; !isKnown {
-		s.lacking = append(s.lacking, path)
+		s.lacking[path] = true
 	}
 	return readings, isKnown
 }

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"slices"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/internal/usp/wire"
@@ -12,20 +13,18 @@ import (
 // missing is as for Explain.
 func ResolveAll(ctx context.Context, model *datamodel.Model, paths []Path, missing wire.Code) []Result {
 	results := Expand(ctx, model, paths)
-	var patterns []string
-	var index Index[int]
-	for i, result := range results {
-		patterns = append(patterns, result.Paths...)
-		for _, pattern := range result.Paths {
-			index.Add(pattern, i)
-		}
-	}
+	patterns, index := Merge(results)
 	found := make([][]string, len(paths))
+	matches := 0
 	for _, exact := range model.Resolve(ctx, patterns...) {
 		for i, below := range index.Covering(exact) {
 			if below == "" {
 				found[i] = append(found[i], exact)
+				matches++
 			}
+		}
+		if matches > maxMatches {
+			return slices.Repeat([]Result{{Err: tooMuch()}}, len(paths))
 		}
 	}
 	var empty []int
@@ -56,13 +55,20 @@ func Resolve(ctx context.Context, model *datamodel.Model, text string) ([]string
 // position in paths. A wildcard or a subtree also covers rows that are yet to come or have
 // gone. The model is read only for expressions and references, and an invalid path covers nothing.
 func Cover(ctx context.Context, model *datamodel.Model, paths []Path) *Index[int] {
-	index := &Index[int]{}
-	for i, result := range Expand(ctx, model, paths) {
-		for _, pattern := range result.Paths {
-			index.Add(pattern, i)
+	_, index := Merge(Expand(ctx, model, paths))
+	return index
+}
+
+// Merge returns the paths of all results, and an index that has each one's position in results.
+func Merge(results []Result) (paths []string, index *Index[int]) {
+	index = &Index[int]{}
+	for i, result := range results {
+		paths = append(paths, result.Paths...)
+		for _, path := range result.Paths {
+			index.Add(path, i)
 		}
 	}
-	return index
+	return paths, index
 }
 
 // Covers reports whether the path names exact, or an object above it. For many paths, use Cover.
