@@ -7,6 +7,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/usp/connection"
+	"github.com/stbagent/stbagent/agent/usp/request"
 	"github.com/stbagent/stbagent/internal/usp/mtp"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
@@ -49,8 +50,8 @@ func (e *endpoint) receiveMsg(ctx context.Context, x *exchange, body wire.Body, 
 	}
 }
 
-func laneOf(request wire.Body) lane {
-	switch request.(type) {
+func laneOf(body wire.Body) lane {
+	switch body.(type) {
 	case *wire.Set, *wire.Add, *wire.Delete, *wire.Operate:
 		return changes
 	}
@@ -70,7 +71,19 @@ func (x *exchange) serve(ctx context.Context, body wire.Body) {
 
 // call returns the answer to any request but an Operate.
 func call(ctx context.Context, model *datamodel.Model, body wire.Body) wire.Body {
-	switch body.(type) {
+	switch message := body.(type) {
+	case *wire.Get:
+		return either(request.Get(ctx, model, message))
+	case *wire.GetInstances:
+		return either(request.GetInstances(ctx, model, message))
+	case *wire.GetSupportedDM:
+		return either(request.GetSupportedDM(ctx, model, message))
+	case *wire.Set:
+		return either(request.Set(ctx, model, message))
+	case *wire.Add:
+		return either(request.Add(ctx, model, message))
+	case *wire.Delete:
+		return either(request.Delete(ctx, model, message))
 	case *wire.GetSupportedProtocol:
 		return &wire.GetSupportedProtocolResp{AgentVersions: wire.SupportedVersions}
 	}
@@ -97,9 +110,9 @@ func (x *exchange) write(ctx context.Context, body wire.Body) {
 }
 
 // operate lets a command such as Reboot() act only once its answer is out.
-func (x *exchange) operate(ctx context.Context, request *wire.Operate) {
-	response, answered, refusal := x.endpoint.commands.Operate(ctx, x.from.model, x.from.Controller, request)
-	if request.SendResp {
+func (x *exchange) operate(ctx context.Context, message *wire.Operate) {
+	response, answered, refusal := x.endpoint.commands.Operate(ctx, x.from.model, x.from.Controller, message)
+	if message.SendResp {
 		x.answer(ctx, either(response, refusal))
 	} else { // R-OPR.4
 		x.end(either(response, refusal))

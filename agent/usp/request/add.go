@@ -32,7 +32,7 @@ func Add(ctx context.Context, model *datamodel.Model, request *wire.Add) (*wire.
 		for _, table := range asked.results[i].Paths {
 			u := e.addUnit(entry.Path, nil)
 			u.table = table
-			u.addObject(table+string(datamodel.AnyRow)+".", entry.Settings)
+			u.addObject(anyRowOf(table), entry.Settings)
 		}
 	}
 	if err := e.run(ctx, model); err != nil {

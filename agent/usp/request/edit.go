@@ -87,6 +87,16 @@ func (u *unit) addObject(path string, settings []wire.Setting) {
 	u.objects = append(u.objects, o)
 }
 
+// shownAs names one of the unit's objects in an error, where a new row has no number.
+func (u *unit) shownAs(o *object) string {
+	if u.table != "" {
+		return anyRowOf(u.table)
+	}
+	return o.path
+}
+
+func anyRowOf(table string) string { return table + string(datamodel.AnyRow) + "." }
+
 // outcome is nil for a unit that has not failed.
 func (u *unit) outcome() *wire.Failure {
 	if u.failure != nil {
@@ -151,7 +161,7 @@ func (e *edit) refusal() (err *wire.Error) {
 		}
 		listed := len(err.ParamErrs)
 		for _, o := range u.objects {
-			err.ParamErrs = append(err.ParamErrs, o.paramErrs(o.path)...)
+			err.ParamErrs = append(err.ParamErrs, o.paramErrs(u.shownAs(o))...)
 		}
 		if len(err.ParamErrs) == listed {
 			err.ParamErrs = append(err.ParamErrs, wire.PathError{Path: u.requestedPath, Code: failure.Code, Message: failure.Message})
