@@ -77,7 +77,7 @@ func (r *recipient) period() schedule.Period {
 
 func (r *recipient) bootParameters() (paths []search.Path) {
 	enable, name := bootParameterColumns()
-	for _, row := range r.controllerRow().Rows("BootParameter") {
+	for _, row := range r.controllerRow().Rows("BootParameter.") {
 		if path, refusal := search.Parse(name.In(row)); refusal == nil && enable.In(row) {
 			paths = append(paths, path)
 		}

@@ -128,5 +128,5 @@ func (s *Service) Recipient(row string) string {
 }
 
 func (s *Service) rows() []datamodel.Snapshot {
-	return s.Model.Snapshot(localAgentPath).Rows("Subscription")
+	return s.Model.Snapshot(localAgentPath).Rows("Subscription.")
 }
