@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -36,15 +37,17 @@ func Load(t testing.TB, name File) *Standard {
 	return standard
 }
 
-// ExpectMatch fails the test for every mismatch that Check finds.
-func (s *Standard) ExpectMatch(t testing.TB, model *datamodel.Model) {
+// ExpectMatch fails the test for every mismatch that Check finds, unless its problem is a known one.
+func (s *Standard) ExpectMatch(t testing.TB, model *datamodel.Model, known ...string) {
 	t.Helper()
 	mismatches, err := s.Check(t.Context(), model)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, mismatch := range mismatches {
-		t.Error(mismatch)
+		if !slices.Contains(known, mismatch.Problem) {
+			t.Error(mismatch)
+		}
 	}
 }
 

@@ -121,7 +121,7 @@ func simulatedAgent(t *testing.T, root objects.Root, more ...feature.Constructor
 			t.Fatal(err)
 		}
 	}
-	addRows(t, a.Model(), datamodel.RootPath)
+	addRows(t, a.Model().For(datamodel.CWMP), datamodel.RootPath)
 	return a
 }
 

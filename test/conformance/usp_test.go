@@ -9,6 +9,7 @@ import (
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/objects"
 	"github.com/stbagent/stbagent/agent/usp"
+	"github.com/stbagent/stbagent/agent/usp/role"
 	"github.com/stbagent/stbagent/test/conformance"
 )
 
@@ -23,17 +24,41 @@ func withControllers(t *testing.T) feature.Constructor {
 	return usp.New(&usp.Config{Controllers: []usp.Controller{byMQTT, byWebSocket}})
 }
 
+// knownUSPMismatches has the problems that Check finds and that are meant.
+func knownUSPMismatches() []string {
+	return []string{
+		// A login that is left out is taken as empty, as for a server that needs none.
+		"the input Username is optional and has no default, but the standard says mandatory",
+		"the input Password is optional and has no default, but the standard says mandatory",
+		// The services that CWMP uses too refuse these, so the commands do not.
+		`the input CheckSumAlgorithm accepts "no such choice" (14 characters), which the standard forbids`,
+		`the input UUID accepts "no such choice" (14 characters), which the standard forbids`,
+	}
+}
+
 func TestTheAgentConformsAsUSP(t *testing.T) {
 	root, service := conformance.Load(t, conformance.Device2USP), conformance.Load(t, conformance.STBServiceUSP)
 	inOwnNetwork(t, func() {
 		a := simulatedAgent(t, objects.Device2, withControllers(t))
 		m := a.Model()
-		root.ExpectMatch(t, m)
+		addRows(t, m, role.ControllerTable)
+		subscriber := m.As(role.Controller{ID: "self::broker", Path: datamodel.RowPath(role.ControllerTable, 1)})
+		if _, err := subscriber.AddRow(t.Context(), role.SubscriptionTable); err != nil {
+			t.Fatal(err)
+		}
+		root.ExpectMatch(t, m, knownUSPMismatches()...)
 		service.ExpectMatch(t, m)
+		root.ExpectComplete(t, m, "Baseline:4", "Firmware:1", "MQTTAgent:1", "MQTTController:2", "IPInterface:2")
+		// Upload:1 is left out, since it lists the input TestFileLength among the outputs.
+		root.ExpectClaimable(t, m, "LocalAgent:1", "Controllers:1", "Reboot:1", "WebSocketController:1", "VendorLogFiles:1",
+			"MemoryStatus:1", "ProcessStatus:1", "TempStatus:1", "IPPing:1", "TraceRoute:1", "Download:1", "NSLookupDiag:1", "BulkDataColl:1", "BulkDataReports:1")
+		root.ExpectClaimable(t, subscriber, "Subscriptions:1")
 
 		claimEverything(t, a)
-		root.ExpectMatch(t, m)
+		root.ExpectMatch(t, m, knownUSPMismatches()...)
 		service.ExpectMatch(t, m)
+		root.ExpectClaimable(t, m, "Time:2", "EthernetInterface:2")
+		service.ExpectClaimable(t, m, "Baseline:2", "DigitalOutput:3", "CA:1", "DRM:1", "BasicPerfMon:1", "VideoPerfMon:1", "AudioPerfMon:1")
 	})
 }
 

@@ -62,6 +62,7 @@ func (a *Agent) Declare(device *datamodel.Object) {
 		upTime := datamodel.Spec{Type: datamodel.UnsignedInt, Notify: datamodel.NotifyNeverActive}
 		o.Value("UpTime", upTime, strconv.FormatInt(int64(a.UpTime()/time.Second), 10))
 		o.String("SupportedProtocols", protocolMQTT+","+protocolWebSocket)
+		o.String("AdvertisedDeviceSubtypes", "") // The agent does not advertise itself by mDNS.
 		datamodel.Rows(o, "MTP", listOf(a.Connections), a.declareMTP)
 		datamodel.Rows(o, "Controller", listOf(a.Controllers), a.declareController)
 		o.Object("ControllerTrust", func(o *datamodel.Object) { datamodel.Rows(o, "Role", listOf(a.Roles), declareRole) })
