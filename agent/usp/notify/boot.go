@@ -76,6 +76,9 @@ func (s *Service) noteBoot(recipients map[string]*recipient, boot Boot) {
 	last := s.saved.Get()
 	next := savedState{Boot: s.Host.BootID, SoftwareVersion: last.SoftwareVersion, Controllers: map[string]savedController{}}
 	mustWrite := false
+	for id := range last.Controllers {
+		mustWrite = mustWrite || recipients[id] == nil // If it comes back, it must be asked to take the box on again.
+	}
 	if last.Boot != next.Boot {
 		next.SoftwareVersion = s.Host.Box.Describe().SoftwareVersion.Value
 		isOtherVersion := last.SoftwareVersion != "" && next.SoftwareVersion != "" && last.SoftwareVersion != next.SoftwareVersion
