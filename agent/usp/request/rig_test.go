@@ -128,7 +128,9 @@ func failureText(failure *wire.Failure) string {
 	return fmt.Sprint(failure.Code)
 }
 
-func refusalText(err *wire.Error) string { return fmt.Sprint("error ", err.Code, errorsText(err.ParamErrs)) }
+func refusalText(err *wire.Error) string {
+	return fmt.Sprint("error ", err.Code, errorsText(err.ParamErrs))
+}
 
 func each[T any](results []T, text func(T) string) string {
 	var texts []string

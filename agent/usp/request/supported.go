@@ -9,8 +9,8 @@ import (
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
 
-// dataModelURI names the root data model that the USP view follows.
-const dataModelURI = "urn:broadband-forum-org:tr-181-2-16-0-usp"
+// dataModelURI names the root data model, in the version that RootDataModelVersion gives.
+const dataModelURI = "urn:broadband-forum-org:tr-181-2-17-0-usp"
 
 // GetSupportedDM describes what can exist at and below each path.
 func GetSupportedDM(ctx context.Context, model *datamodel.Model, request *wire.GetSupportedDM) (*wire.GetSupportedDMResp, *wire.Error) {
