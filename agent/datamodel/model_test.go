@@ -16,11 +16,13 @@ import (
 type flash struct {
 	content []byte
 	err     error
+	writes  int
 }
 
 func (f *flash) Replace(content []byte) error {
 	if f.err == nil {
 		f.content = content
+		f.writes++
 	}
 	return f.err
 }
