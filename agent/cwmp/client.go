@@ -164,8 +164,9 @@ func New(deps Deps) *Client {
 	return c
 }
 
-// Declare adds Device.ManagementServer. and Device.GatewayInfo. to the data model.
+// Declare adds Device.ManagementServer. and Device.GatewayInfo. to the data model, and the switch that USP has for them.
 func (c *Client) Declare(device *datamodel.Object) {
+	c.server.DeclareUSPSwitch(device)
 	if !device.IsFor(datamodel.CWMP) {
 		return
 	}

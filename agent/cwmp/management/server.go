@@ -126,7 +126,6 @@ func (s *Server) Standby() StandbyPolicy {
 
 // Declare is a datamodel.Part.
 func (s *Server) Declare(device *datamodel.Object) {
-	s.declareUSPSwitch(device)
 	device.Object("ManagementServer", func(o *datamodel.Object) {
 		key, _ := o.Stored("ParameterKey")
 		o.Value("ParameterKey", datamodel.Spec{MaxLength: 32, Notify: datamodel.NotifyNeverActive}, key)

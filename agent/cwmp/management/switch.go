@@ -20,7 +20,8 @@ func (s *Server) isEnabled(stored datamodel.Source) bool {
 	return enableCWMP.In(stored)
 }
 
-func (s *Server) declareUSPSwitch(device *datamodel.Object) {
+// DeclareUSPSwitch is a datamodel.Part.
+func (s *Server) DeclareUSPSwitch(device *datamodel.Object) {
 	if s.hasControllers() && device.IsFor(datamodel.USP) {
 		device.Object("CWMPManagementServer", func(o *datamodel.Object) { o.Settings(nil, uspSwitch(o.Snapshot(""))) })
 	}
