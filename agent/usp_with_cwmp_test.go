@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -200,5 +201,39 @@ func TestTheACSHearsOfAControllersChangeThatWasUndone(t *testing.T) {
 	onHomeNetwork(t, func(t *testing.T, h *homeNetwork) {
 		h.withController().Set(t, vlan+"=99")
 		h.awaitUndone("no controller was in reach")
+	})
+}
+
+func TestARestoreChangesNothingOfUSP(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		const keepAlive = controllerAt + "1.MTP.1.WebSocket.KeepAliveInterval"
+		restore := r.serveBackup("https", fmt.Sprintf(`%q: "gold", %q: "false", %q: "1"`, provisioningCode, cwmpSwitch, keepAlive))
+		c := r.addOnlyController()
+		r.register()
+		subscription := c.Subscribe(t, "code", "ValueChange", provisioningCode)
+		r.call(restore)
+		usptest.Next[*wire.ValueChange](t, c)
+		expectUSPValue(t, c, provisioningCode, "gold")
+		expectUSPValue(t, c, cwmpSwitch, "true")
+		expectUSPValue(t, c, keepAlive, "60")
+		expectUSPValue(t, c, subscription+"Enable", "true")
+	})
+}
+
+func TestAFactoryResetLeavesTheBoxWithItsControllers(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.removeACS()
+		c := r.addOnlyController()
+		r.start()
+		c.NextConnect(t)
+		c.Set(t, controllerAt+"1.ProvisioningCode=old")
+		c.Subscribe(t, "old", "ValueChange", provisioningCode, "Persistent=true")
+		r.must(r.Reset(t.Context()))
+		c.NextConnect(t)
+		expectUSPValue(t, c, controllerAt+"1.ProvisioningCode", "")
+		expectUSPValue(t, c, "Device.LocalAgent.SubscriptionNumberOfEntries", "0")
+		c.Subscribe(t, "new", "ValueChange", provisioningCode)
+		c.Set(t, provisioningCode+"=new")
+		usptest.Next[*wire.ValueChange](t, c)
 	})
 }

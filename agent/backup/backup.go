@@ -74,7 +74,7 @@ func (s *Service) content() ([]byte, error) {
 // signature must not be able to hand the box to another.
 func accessObjects() (paths []string) {
 	for _, name := range []string{
-		"ManagementServer", "XMPP", "LocalAgent", "USPAgent", "MQTT", "STOMP", "UnixDomainSockets", "Security",
+		"ManagementServer", "CWMPManagementServer", "XMPP", "LocalAgent", "USPAgent", "MQTT", "STOMP", "UnixDomainSockets", "Security",
 	} {
 		paths = append(paths, datamodel.RootPath+name+".")
 	}
