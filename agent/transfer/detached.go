@@ -10,6 +10,7 @@ import (
 	"net/url"
 
 	"github.com/stbagent/stbagent/internal/httpclient"
+	"github.com/stbagent/stbagent/internal/signedfile"
 )
 
 // findDetached asks for the signature beside the image. Any answer but a signature
@@ -50,13 +51,13 @@ func (d *downloader) fetchDetached(ctx context.Context) ([]byte, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, statusError(response, SignatureRefused, "the signature ("+d.config.SignatureSuffix+")")
 	}
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxSignature))
+	text, err := io.ReadAll(io.LimitReader(response.Body, signedfile.MaxSignature))
 	if err != nil {
 		return nil, brokenOff(err)
 	}
 	// The label alone proves nothing: a server may put it on every name with .gz in it.
 	if compressed, err := gzip.NewReader(bytes.NewReader(text)); err == nil && isGzip(response) {
-		text, _ = io.ReadAll(io.LimitReader(compressed, maxSignature)) // What is damaged will not parse.
+		text, _ = io.ReadAll(io.LimitReader(compressed, signedfile.MaxSignature)) // What is damaged will not parse.
 	}
 	return text, nil
 }

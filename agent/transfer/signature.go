@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"bytes"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -15,11 +14,6 @@ import (
 )
 
 const (
-	// maxSignature is above the longest that minisign writes, with 9 kB of comments.
-	maxSignature = 16 << 10
-	// signatureStart begins the first of a signature's four lines.
-	signatureStart = "untrusted comment: "
-
 	// classField names a product in the signature of firmware, and otherClassField in that of
 	// any other file. Releases that know no fileTypeField install whatever has classField.
 	classField           = "product_class="
@@ -147,26 +141,4 @@ func (s *signature) signedLength(file io.Reader, lengths []int64) (int64, error)
 		}
 	}
 	return 0, errMismatch
-}
-
-// findAppended looks for a signature at the end of a file, and returns its text
-// and the offsets at which it may begin. There can be several, because nothing
-// parts the image from the first line, and either may hold signatureStart.
-func findAppended(file io.ReaderAt, size int64) (text []byte, starts []int64, err error) {
-	tail := make([]byte, min(size, maxSignature))
-	offset := size - int64(len(tail))
-	if _, err := file.ReadAt(tail, offset); err != nil {
-		return nil, nil, err
-	}
-	firstLineEnd := len(bytes.TrimRight(tail, "\r\n"))
-	for range 3 {
-		firstLineEnd = max(0, bytes.LastIndexByte(tail[:firstLineEnd], '\n'))
-	}
-	for i := bytes.LastIndexByte(tail[:firstLineEnd], '\n') + 1; i < firstLineEnd; i++ {
-		if bytes.HasPrefix(tail[i:], []byte(signatureStart)) {
-			text = tail[i:]
-			starts = append(starts, offset+int64(i))
-		}
-	}
-	return text, starts, nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"github.com/stbagent/stbagent/internal/signedfile"
 )
 
 // authenticate verifies the fetched file and cuts an appended signature off. The
@@ -77,7 +79,7 @@ func (d *downloader) signedLength(ctx context.Context) (int64, error) {
 			return d.have, err
 		}
 	}
-	text, starts, err := findAppended(d.file, d.have)
+	text, starts, err := signedfile.FindSignature(d.file, d.have)
 	if err != nil {
 		return 0, err
 	}

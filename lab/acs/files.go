@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/stbagent/stbagent/internal/signedfile"
 )
 
 const (
@@ -45,13 +47,31 @@ func (f *fileServer) offer(file string, size *uint32, note func(string)) (path s
 	if !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > math.MaxUint32 {
 		return "", fmt.Errorf("%s is not a file of 1 byte to 4 GiB", file)
 	}
-	if _, err := os.Stat(file + signatureSuffix); err != nil {
-		note("there is no " + file + signatureSuffix + "; a box that checks signatures needs one there, or at the end of the file")
+	signed, err := isSigned(file, info.Size())
+	if err != nil {
+		return "", err
+	}
+	if !signed {
+		note(file + " has no signature; a box that checks signatures needs one at its end, or in " + file + signatureSuffix)
 	}
 	*size = uint32(info.Size())
 	f.downloads.Store(path, file)
 	f.downloads.Store(path+signatureSuffix, file+signatureSuffix)
 	return path, nil
+}
+
+// isSigned reports whether a file has a signature beside it or at its end.
+func isSigned(file string, size int64) (bool, error) {
+	if _, err := os.Stat(file + signatureSuffix); err == nil {
+		return true, nil
+	}
+	content, err := os.Open(file)
+	if err != nil {
+		return false, err
+	}
+	defer content.Close()
+	signature, _, err := signedfile.FindSignature(content, size)
+	return signature != nil, err
 }
 
 // checkWritable finds a mistyped name before the box is asked.
