@@ -52,7 +52,7 @@ func TestReferenceListIsWrittenOnce(t *testing.T) {
 func TestReferenceThatCanNeverFireIsRefused(t *testing.T) {
 	onBox(t, func(r *rig) {
 		for _, bad := range [][3]string{
-			{"ValueChange", "Device.Test.Nmae", "the data model has no Device.Test.Nmae"},
+			{"ValueChange", "Device.Test.Missing", "the data model has no Device.Test.Missing"},
 			{"ValueChange", "Device.ForTheACS", "the data model has no"},
 			{"ValueChange", "Device.Test.Name,Device.Test.Item.[Name=].", "path 2: expected"},
 			{"ValueChange", "Device.Boot!", "does not apply"},

@@ -129,20 +129,29 @@ func (w *watcher) compareRows(ctx context.Context, model *datamodel.Model, paths
 			created = append(created, row)
 		}
 	}
-	for _, row := range slices.Sorted(maps.Keys(w.rows)) {
-		if rows[row] {
-			continue
+	missing := w.rows
+	w.rows = rows
+	maps.DeleteFunc(missing, func(row string, _ bool) bool { return rows[row] })
+	for _, row := range model.Resolve(ctx, slices.Collect(maps.Keys(missing))...) {
+		delete(missing, row) // It is merely no longer watched.
+	}
+	// One row tells whether its table can be listed at present.
+	isListed := map[string]bool{}
+	for _, row := range slices.Sorted(maps.Keys(missing)) {
+		table, _ := datamodel.Path(row).Split()
+		if _, isKnown := isListed[table]; !isKnown {
+			isListed[table] = isAbsent(ctx, model, row)
 		}
-		err := model.Describe(ctx, []string{row}, func(*datamodel.Param) {})
-		refusal, _ := errors.AsType[*datamodel.Error](err)
-		switch {
-		case refusal == nil: // It is merely no longer watched.
-		case refusal.Reason == datamodel.Unavailable:
-			rows[row] = true // Its table cannot be listed at present.
-		default:
+		if isListed[table] {
 			deleted = append(deleted, row)
+		} else {
+			rows[row] = true
 		}
 	}
-	w.rows = rows
 	return created, deleted
+}
+
+func isAbsent(ctx context.Context, model *datamodel.Model, row string) bool {
+	refusal, isRefused := errors.AsType[*datamodel.Error](model.Describe(ctx, []string{row}, func(*datamodel.Param) {}))
+	return isRefused && refusal.Reason == datamodel.UnknownPath
 }
