@@ -50,21 +50,28 @@ func writeFile(t *testing.T, name string, content []byte) string {
 // startACS returns the URL that it prints.
 func startACS(t *testing.T, flags string) string {
 	t.Helper()
+	return startServer(t, "acs --quiet --listen 127.0.0.1:0 "+flags)
+}
+
+// startServer runs a command until the test ends, and returns the first line that it prints.
+func startServer(t *testing.T, line string) string {
+	t.Helper()
 	ctx, stop := context.WithCancel(context.Background())
 	reader, writer := io.Pipe()
 	ended := make(chan int)
 	go func() {
-		status := run(ctx, strings.Fields("acs --quiet --listen 127.0.0.1:0 "+flags), writer, t.Output())
+		status := run(ctx, strings.Fields(line), writer, t.Output())
 		writer.Close()
 		ended <- status
 	}()
 	t.Cleanup(func() {
 		stop()
 		if status := <-ended; status != 0 {
-			t.Errorf("the ACS ended with status %d", status)
+			t.Errorf("%s: status %d", line, status)
 		}
 	})
 	url, _ := bufio.NewReader(reader).ReadString('\n')
+	go io.Copy(io.Discard, reader) //nolint:errcheck // it ends with the command
 	return strings.TrimSpace(url)
 }
 
@@ -121,6 +128,9 @@ func TestEveryCommandHasHelp(t *testing.T) {
 	}
 	for _, v := range verbs() {
 		names = append(names, "acs "+v.name)
+	}
+	for _, v := range uspOperator().verbs {
+		names = append(names, "usp "+v.name)
 	}
 	for _, name := range names {
 		if status, stdout, _ := stblab(t, name+" --help"); status != 0 || !strings.HasPrefix(stdout, "Usage: stblab "+name) {
