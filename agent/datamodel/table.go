@@ -41,6 +41,9 @@ func (t Table) Row(number uint32, declare func(*Object)) { t.row(number, false, 
 func (t Table) PublishedRow(number uint32, declare func(*Object)) { t.row(number, true, declare) }
 
 func (t Table) row(number uint32, published bool, declare func(*Object)) {
+	if !t.object.IsSchema() && !t.mayWant(number) {
+		return
+	}
 	name := strconv.FormatUint(uint64(number), 10)
 	if !t.object.IsSchema() {
 		t.enter(name, declare)
@@ -56,6 +59,17 @@ func (t Table) row(number uint32, published bool, declare func(*Object)) {
 		t.enter(name, declare)
 	}
 	w.needsRow = outer
+}
+
+// mayWant lets a request for one row pass thousands of others without allocating for each.
+func (t Table) mayWant(number uint32) bool {
+	name := strconv.AppendUint(make([]byte, 0, len("4294967295")), uint64(number), 10)
+	for _, s := range t.object.selectors {
+		if s.hasAlias || s.children[Segment(name)] != nil || s.children[Wildcard] != nil {
+			return true
+		}
+	}
+	return t.object.whole
 }
 
 // numbersAskedFor lists the numbers that a request for the schema names and that a row can have.

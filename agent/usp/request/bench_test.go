@@ -31,7 +31,7 @@ func largeModel() *datamodel.Model {
 
 func BenchmarkGet(b *testing.B) {
 	model := largeModel()
-	for name, path := range map[string]string{"one": "Device.Info.Code", "search": "Device.Channel.[Number==4000].A", "tree": "Device."} {
+	for name, path := range map[string]string{"one": "Device.Info.Code", "row": "Device.Channel.4000.A", "search": "Device.Channel.[Number==4000].A", "tree": "Device."} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -51,14 +51,6 @@ func Resolve(ctx context.Context, model *datamodel.Model, text string) ([]string
 	return result.Paths, result.Err
 }
 
-// Cover returns an index that has, under all that each path covers at present, that path's
-// position in paths. A wildcard or a subtree also covers rows that are yet to come or have
-// gone. The model is read only for expressions and references, and an invalid path covers nothing.
-func Cover(ctx context.Context, model *datamodel.Model, paths []Path) *Index[int] {
-	_, index := Merge(Expand(ctx, model, paths))
-	return index
-}
-
 // Merge returns the paths of all results, and an index that has each one's position in results.
 func Merge(results []Result) (paths []string, index *Index[int]) {
 	index = &Index[int]{}
@@ -71,9 +63,14 @@ func Merge(results []Result) (paths []string, index *Index[int]) {
 	return paths, index
 }
 
-// Covers reports whether the path names exact, or an object above it. For many paths, use Cover.
+// Covers reports whether the path names exact, or an object above it. A wildcard or a
+// subtree also covers rows that are yet to come or have gone. For many paths, Merge what Expand returns.
 func (p Path) Covers(ctx context.Context, model *datamodel.Model, exact string) bool {
-	return p.MayCover(exact) && Cover(ctx, model, []Path{p}).Covers(exact)
+	if !p.MayCover(exact) {
+		return false
+	}
+	_, index := Merge(Expand(ctx, model, []Path{p}))
+	return index.Covers(exact)
 }
 
 // NeedsReading reports whether what the path covers depends on values, as it does with an expression or a reference.

@@ -44,14 +44,14 @@ type use struct {
 func (p Path) uses() (uses []use) {
 	pattern, isWhole := p.Pattern()
 	uses = append(uses, use{generic: Generic(pattern), isFollowed: !isWhole})
-	row := ""
+	var row strings.Builder
 	for _, step := range p.steps {
 		if step.terms == nil {
 			break
 		}
-		row += step.lead + anyRow
+		row.WriteString(step.lead + anyRow)
 		for _, t := range step.terms {
-			uses = append(uses, use{Generic(row + t.operand.firstParam()), &t, t.operand.steps != nil})
+			uses = append(uses, use{Generic(row.String() + t.operand.firstParam()), &t, t.operand.steps != nil})
 		}
 	}
 	return uses
