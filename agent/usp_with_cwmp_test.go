@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
+	"github.com/stbagent/stbagent/agent/usp"
+	"github.com/stbagent/stbagent/agent/usp/role"
 	"github.com/stbagent/stbagent/cwmpclient/soap"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 	"github.com/stbagent/stbagent/lab/acstest"
@@ -235,5 +237,19 @@ func TestAFactoryResetLeavesTheBoxWithItsControllers(t *testing.T) {
 		c.Subscribe(t, "new", "ValueChange", provisioningCode)
 		c.Set(t, provisioningCode+"=new")
 		usptest.Next[*wire.ValueChange](t, c)
+	})
+}
+
+func TestAReadOnlyControllerInReachKeepsNoNetworkChange(t *testing.T) {
+	onHomeNetwork(t, func(t *testing.T, h *homeNetwork) {
+		h.removeACS()
+		config := new(usp.Config)
+		admin := h.addController(config, "self::admin", "")
+		h.addController(config, "self::viewer", role.ReadOnly)
+		h.start()
+		admin.Set(t, vlan+"=7")
+		admin.SetDown(true)
+		time.Sleep(time.Hour)
+		h.expectCalls("vlan 7", "vlan 1")
 	})
 }

@@ -193,6 +193,9 @@ func (s *Service) Attempts() (all trial.Attempts) {
 		all.Failed = schedule.Never
 	}
 	for _, l := range links {
+		if l.target.Load().ReadOnly {
+			continue
+		}
 		own := l.status.Load().attempts
 		all.Reached = max(all.Reached, own.Reached)
 		all.Failed = min(all.Failed, own.Failed)

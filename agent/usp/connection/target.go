@@ -17,6 +17,8 @@ type Target struct {
 	Server mtp.Server
 	// Controllers are those that the connection reaches.
 	Controllers []Controller
+	// ReadOnly says that none of them could repair the box, so Attempts leaves the connection out.
+	ReadOnly bool
 	// Retry is the table of waits between attempts, and MaxRetryWait caps it unless it is zero.
 	Retry        jitter.Retry
 	MaxRetryWait time.Duration

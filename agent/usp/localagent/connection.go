@@ -2,6 +2,7 @@ package localagent
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -85,6 +86,9 @@ func (a *Agent) Targets(model *datamodel.Model) []connection.Target {
 	targets := make([]connection.Target, len(a.Connections))
 	for i, c := range a.Connections {
 		targets[i] = c.target(model)
+		targets[i].ReadOnly = !slices.ContainsFunc(a.Controllers, func(controller Controller) bool {
+			return controller.Connection == c.Number && a.RulesOf(controller).MayWrite()
+		})
 		for _, controller := range a.Controllers {
 			if controller.Connection == c.Number {
 				targets[i].Controllers = append(targets[i].Controllers, connection.Controller{ID: controller.ID, Topic: controller.Topic})

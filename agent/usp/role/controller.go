@@ -11,6 +11,7 @@ import (
 const (
 	ControllerTable   = "Device.LocalAgent.Controller."
 	SubscriptionTable = "Device.LocalAgent.Subscription."
+	requestTable      = "Device.LocalAgent.Request."
 )
 
 // The tables whose rows each belong to the controllers of one connection.

@@ -47,7 +47,7 @@ func (r Role) Validate() error {
 	for _, target := range r.Operate {
 		name, isCommand := strings.CutSuffix(target, "()")
 		if !isTarget(name) || isCommand == datamodel.Path(name).IsObject() {
-			problems = append(problems, fmt.Errorf("operate: %q: expected a command or a subtree, such as Device.Reboot() or Device.IP.Diagnostics.", target))
+			problems = append(problems, fmt.Errorf("operate: %q: expected a command or a subtree, such as Device.IP.Diagnostics. or Device.Reboot()", target))
 		}
 	}
 	return errors.Join(problems...)
@@ -65,8 +65,12 @@ func (r *Role) Allows(action datamodel.Action, path string) bool {
 	case action == datamodel.Write:
 		return strings.HasPrefix(path, SubscriptionTable) || selects(r.Write, path)
 	}
-	return selects(r.Operate, path)
+	// Whoever may start a command may cancel it. The command sees that the request is the caller's own.
+	return selects(r.Operate, path) || len(r.Operate) > 0 && strings.HasPrefix(path, requestTable)
 }
+
+// MayWrite reports whether the role may change anything but subscriptions.
+func (r *Role) MayWrite() bool { return r == nil || len(r.Write) > 0 }
 
 // Targets lists the paths at which the answer of Allows may change, each after those that hold it.
 func (r *Role) Targets() []string {
@@ -74,7 +78,7 @@ func (r *Role) Targets() []string {
 		return []string{datamodel.RootPath}
 	}
 	// A wildcard sorts before every number.
-	targets := slices.Concat([]string{datamodel.RootPath, SubscriptionTable}, r.Write, r.Operate)
+	targets := slices.Concat([]string{datamodel.RootPath, SubscriptionTable, requestTable}, r.Write, r.Operate)
 	slices.Sort(targets)
 	return slices.Compact(targets)
 }

@@ -27,6 +27,7 @@ func TestWhatEachRoleMayDo(t *testing.T) {
 		{datamodel.Write, "Device.IP.Diagnostics.X", true, false, false},
 		{datamodel.Execute, "Device.Reboot()", true, true, false},
 		{datamodel.Execute, "Device.IP.Diagnostics.IPPing()", true, true, false},
+		{datamodel.Execute, "Device.LocalAgent.Request.1.Cancel()", true, true, false},
 		{datamodel.Execute, "Device.FactoryReset()", true, false, false},
 		{datamodel.Write, own + "ProvisioningCode", true, false, false},
 		{datamodel.Write, other + "ProvisioningCode", false, false, false},
