@@ -26,8 +26,9 @@ func Add(ctx context.Context, model *datamodel.Model, request *wire.Add) (*wire.
 	})
 	e := &edit{allowPartial: request.AllowPartial}
 	for i, entry := range request.Objects {
-		if err := asked.results[i].Err; err != nil {
-			e.addUnit(entry.Path, err)
+		// A search without a match gets an empty success (R-MSG.4a).
+		if found := asked.results[i]; found.Err != nil || len(found.Paths) == 0 {
+			e.addUnit(entry.Path, found.Err)
 		}
 		for _, table := range asked.results[i].Paths {
 			u := e.addUnit(entry.Path, nil)
@@ -74,7 +75,7 @@ func addResponse(ctx context.Context, model *datamodel.Model, units []*unit) *wi
 	var rows []string
 	for i, u := range units {
 		results[i] = wire.AddResult{RequestedPath: u.requestedPath, Failure: u.outcome()}
-		if u.outcome() == nil {
+		if u.outcome() == nil && u.table != "" {
 			row := u.objects[0]
 			results[i].Path = row.path
 			results[i].ParamErrs = row.paramErrs("")

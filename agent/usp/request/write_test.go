@@ -97,6 +97,12 @@ func TestAddReturnsTheKeysThatItMadeUp(t *testing.T) {
 	r.want(newRigOn(t, store).get(1, users+"1."), "0 Device.User.1. Alias=cpe-1 Name=user1 Age=3 Once= Owner=controller PetNumberOfEntries=1")
 }
 
+func TestAnAddWithoutAMatchIsAnEmptySuccess(t *testing.T) {
+	r := newRig(t)
+	r.want(strings.TrimSpace(r.add(false, entry(users+"*.Pet."))), "ok")
+	r.want(fmt.Sprint(r.updates), "[]")
+}
+
 func TestAFailedAddLeavesNothingBehind(t *testing.T) {
 	r := newRig(t).withUsers()
 	r.want(r.add(false, entry(users+"1.Pet."), entry(users, "Name=ann")), "error 7025 Device.User.{i}.Name:7025")
