@@ -26,13 +26,14 @@ lint:
 
 # Against each ACS that the variables in docs/development.md name.
 interop:
-	go test -tags interop -count=1 -timeout 30m -v -run 'Interop|GenieACS|Oktopus|TeamsACS' ./test/e2e
+	go test -tags interop -count=1 -timeout 30m -v -run 'Interop|GenieACS|Oktopus|TeamsACS|Obuspa' ./test/e2e
 
-# STORM_FLAGS="--genieacs URL" adds the comparison with a running GenieACS.
+# STORM_FLAGS="--genieacs URL" adds the comparison with a running GenieACS, and STBAGENT_TEST_OBUSPA the one with obuspa.
 bench: build
 	go test ./test/e2e -run '^$$' -bench Cost -benchtime 1x | grep -v '^Benchmark'
 	go run ./test/bench/storm --stblab bin/stblab --plot docs/storm.svg $(STORM_FLAGS)
 	go run ./test/bench/relay
+	go run ./test/bench/usp --stbagent bin/stbagent
 	@$(MAKE) --no-print-directory size qemu-memory
 
 clean:
