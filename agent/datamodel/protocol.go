@@ -25,15 +25,6 @@ func (o *Object) IsFor(protocol Protocol) bool {
 	return viewer == 0 || viewer == protocol
 }
 
-// OnlyFor returns a Part that only one protocol, and the box itself, can see.
-func OnlyFor(protocol Protocol, part Part) Part {
-	return func(device *Object) {
-		if device.IsFor(protocol) {
-			part(device)
-		}
-	}
-}
-
 // lacks reports whether a child object is missing from the request's view whoever
 // declares it. Many Parts, and vendors too, add to CWMP's own object.
 func (o *Object) lacks(name string) bool {

@@ -11,13 +11,17 @@ import (
 )
 
 func TestEachProtocolSeesItsOwnNamesAndTheBoxSeesAll(t *testing.T) {
-	object := func(name string) datamodel.Part {
-		return func(device *datamodel.Object) {
-			device.Object(name, func(o *datamodel.Object) { o.Setting("Value", datamodel.Spec{}, "", nil) })
+	value := func(o *datamodel.Object) { o.Setting("Value", datamodel.Spec{}, "", nil) }
+	model := datamodel.New(state.InMemory(), func(device *datamodel.Object) {
+		device.Object("Time", value)
+		device.Object("ManagementServer", value)
+		if device.IsFor(datamodel.CWMP) {
+			device.Object("GatewayInfo", value)
 		}
-	}
-	model := datamodel.New(state.InMemory(), object("Time"), object("ManagementServer"),
-		datamodel.OnlyFor(datamodel.CWMP, object("GatewayInfo")), datamodel.OnlyFor(datamodel.USP, object("LocalAgent")))
+		if device.IsFor(datamodel.USP) {
+			device.Object("LocalAgent", value)
+		}
+	})
 	all := []string{"Time", "ManagementServer", "GatewayInfo", "LocalAgent"}
 	for view, want := range map[*datamodel.Model][]string{
 		model.As(datamodel.Owner):                   all,

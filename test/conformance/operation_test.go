@@ -43,7 +43,10 @@ func toyOperations(t *testing.T, change func(*datamodel.Command, *datamodel.Even
 	}
 	boot := datamodel.Event{Arguments: []datamodel.Definition{{Path: "Cause"}, {Path: "X_00AB12_More"}}}
 	change(&ping, &boot)
-	return standard, datamodel.New(state.InMemory(), datamodel.OnlyFor(datamodel.CWMP, value("Unseen", spec{}, "")), func(o *object) {
+	return standard, datamodel.New(state.InMemory(), func(o *object) {
+		if o.IsFor(datamodel.CWMP) {
+			o.String("NotInThisStandard", "")
+		}
 		o.Command("Ping", ping)
 		o.Event("Boot", boot)
 	})

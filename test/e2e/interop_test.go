@@ -25,12 +25,12 @@ func acsSetting(t *testing.T, name string) string {
 
 // TestInteropNamesAnACS keeps `make interop` from passing with every test skipped.
 func TestInteropNamesAnACS(t *testing.T) {
-	for _, acs := range []string{"GENIEACS", "OKTOPUS", "TEAMSACS"} {
-		if os.Getenv("STBAGENT_TEST_"+acs+"_CWMP") != "" {
+	for _, name := range []string{"GENIEACS_CWMP", "OKTOPUS_CWMP", "TEAMSACS_CWMP", "OKTOPUS_MQTT", "OKTOPUS_WEBSOCKET", "OBUSPA"} {
+		if os.Getenv("STBAGENT_TEST_"+name) != "" {
 			return
 		}
 	}
-	t.Fatal("no ACS is named; docs/development.md lists the variables")
+	t.Fatal("no ACS or USP peer is named; docs/development.md lists the variables")
 }
 
 // interopSerial differs in each run, since an ACS remembers its boxes.
