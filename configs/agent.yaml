@@ -36,18 +36,21 @@ identity:
   #sources: [device_tree, cmdline, cpuinfo, enigma2, uboot, mac]
   #placeholders: []        # more serials that many boxes share
 
-# Size the boot window with `stblab tune`. network_max, address_max, new_acs_max,
-# clock_step_max, wakeup_max and broker_max each follow it unless they are set.
-# reboot_max (an ordered reboot or an upgrade) and bootstrap_max (a new box) default
-# to boot_min + 10s, but never above boot_max.
+# Random delays that keep a fleet from calling all at once. Size boot_max with
+# `stblab tune`. docs/storms.md explains the windows that are not shown here:
+# - network_max, address_max, new_acs_max, clock_step_max, wakeup_max and broker_max
+#   follow the boot window unless they are set;
+# - reboot_max (an ordered reboot or an upgrade) and bootstrap_max (a new box)
+#   default to boot_min + 10s, but never above boot_max.
 jitter:
   #boot_min: 0s
   #boot_max: 10s
   #retry_after_max: 1h
 
+# The wait after a failed session, and how it grows with each further failure.
 retry:
   #minimum_wait: 5s
-  #multiplier: 2000        # thousandths
+  #multiplier: 2000        # in thousandths, so 2000 doubles it
 
 periodic:
   #enable: true
@@ -63,6 +66,7 @@ standby:
 notifications:
   #poll_interval: 10s      # only while the ACS has turned on active notification
 
+# How the ACS asks the box for a session.
 connection_request:
   #listen: ":7547"         # closed until there is a password
   #username: ""
@@ -71,6 +75,7 @@ connection_request:
   #algorithm: MD5          # or SHA-256
   #max_per_minute: 60
 
+# For connection requests through a NAT.
 stun:
   #enable: false
   #server: ""              # the ACS's host if empty
@@ -86,7 +91,7 @@ hooks:
   #factory_reset: []
   #install_firmware: []
   #confirm_firmware: []
-  #factory_reset_done: ""  # a file that factory_reset makes when all is erased; a run cut short before that is repeated
+  #factory_reset_done: ""  # a file that factory_reset makes when it has finished; see docs/porting.md
 
 firmware:
   #verify: signature       # or installer
@@ -155,20 +160,20 @@ platform:
   #kind: linux             # or sim
   #root: /                 # prefixes the look-ups in /proc, /sys, /dev and /etc
   #interface: ""           # gives the IP address, in place of the route to the ACS
-  #clock_trust: date       # or set, to use no time from a clock that nothing has set
-  #clock_set_file: ""
+  #clock_trust: date       # trust a plausible date; "set" trusts only a clock that is known to be set
+  #clock_set_file: ""      # a file whose presence says that the clock is set
   #name_servers: []        # for a box without resolv.conf
 
 control:
   #group: ""               # who else may use the control socket
-  #wait_for_ready: 0s       # how long the boot delay waits for `stbagent ready`
+  #wait_for_ready: 0s      # how long the boot delay waits for `stbagent ready`
 
 log:
   #level: info             # debug, info, warn or error
   #format: text            # or json
   #trace: false            # every HTTP message, with secrets hidden
 
-#state_dir: /var/lib/stbagent  # where flashing spares it
+#state_dir: /var/lib/stbagent  # choose a place that an upgrade does not erase
 #state_mount: ""           # a mount point to wait for before the state is read
 #state_copy: ""            # a folder that keeps the state while an upgrade erases state_dir
 #run_dir: ""               # the control socket; state_dir if empty
