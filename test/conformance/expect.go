@@ -25,7 +25,11 @@ const (
 // Load reads a standard for a test, which is skipped without the reference folder.
 func Load(t testing.TB, name File) *Standard {
 	t.Helper()
-	file, err := os.Open(reference.BBFFile(t, string(name)))
+	find := reference.BBFFile
+	if name == Device2USP || name == STBServiceUSP {
+		find = reference.USPModelFile
+	}
+	file, err := os.Open(find(t, string(name)))
 	if err != nil {
 		t.Fatal(err)
 	}

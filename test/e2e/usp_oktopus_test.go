@@ -17,10 +17,15 @@ type oktopusAgent struct {
 	id, mtp string
 }
 
+func (o oktopusAgent) send(verb, request string) (status int, reply []byte) {
+	o.t.Helper()
+	return o.request(http.MethodPut, "/api/device/"+o.id+"/"+o.mtp+"/"+verb, request)
+}
+
 // call has Oktopus send one request, and returns the answer as JSON. It gives an Error the status 200 too.
 func (o oktopusAgent) call(verb, request string) string {
 	o.t.Helper()
-	status, reply := o.request(http.MethodPut, "/api/device/"+o.id+"/"+o.mtp+"/"+verb, request)
+	status, reply := o.send(verb, request)
 	if status != http.StatusOK {
 		o.t.Fatalf("%s %s: %d %s", verb, request, status, reply)
 	}
@@ -71,6 +76,21 @@ func (o oktopusAgent) awaitListing(online bool) {
 	})
 }
 
+// awaitRegistration also lets the box's OnBoardRequest pass, which follows its first answer.
+// Over WebSocket, Oktopus takes a Notify that crosses a request for the answer, and fails that call.
+func (o oktopusAgent) awaitRegistration() {
+	o.t.Helper()
+	o.awaitListing(true)
+	inARow := 0
+	eventually(o.t, "three answers in a row", func() bool {
+		inARow++
+		if status, _ := o.send("get", `{"param_paths": ["Device.LocalAgent.EndpointID"]}`); status != http.StatusOK {
+			inARow = 0
+		}
+		return inARow == 3
+	})
+}
+
 func TestOktopusByUSPOverMQTT(t *testing.T) {
 	// The broker names the agent's topic when it connects. Oktopus's adapter crashes on a record to any longer topic.
 	testOktopusByUSP(t, "mqtt", fmt.Sprintf("mqtt: %q, topic: oktopus/usp/v1/controller", acsSetting(t, "OKTOPUS_MQTT")))
@@ -88,7 +108,7 @@ func testOktopusByUSP(t *testing.T, mtp, transport string) {
 		"device: {manufacturer: Acme, oui: 00AB12, product_class: Box, serial: "+o.serial+"}",
 		"usp: {controllers: [{id: oktopusController, "+transport+"}]}")
 	b.start()
-	o.awaitListing(true)
+	o.awaitRegistration()
 
 	values := o.get("Device.")
 	onBox := b.mustCLI("get", "Device.")
@@ -121,7 +141,7 @@ func testOktopusByUSP(t *testing.T, mtp, transport string) {
 	b.kill()
 	o.awaitListing(false)
 	b.start()
-	o.awaitListing(true)
+	o.awaitRegistration()
 	if rows := o.get(table + "*.ParameterName"); o.get(code)[code] != "gold" || len(rows) != 1 || rows[table+"2.ParameterName"] != code {
 		t.Fatalf("after the reboot: %v, %v", o.get(code), rows)
 	}

@@ -7,3 +7,9 @@ func USPSchema(t testing.TB, name string) string {
 	t.Helper()
 	return forumFile(t, "https://usp.technology/specification/", name)
 }
+
+// USPModelFile returns the path of one of the Broadband Forum's data models for USP.
+func USPModelFile(t testing.TB, name string) string {
+	t.Helper()
+	return forumFile(t, "https://usp-data-models.broadband-forum.org/", name)
+}
