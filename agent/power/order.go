@@ -28,6 +28,14 @@ func (s *Service) order(name action, key string) (answered func()) {
 	return func() { s.release(true) }
 }
 
+// recordOrder takes a reset that is running for the one that is ordered. Unlike a session,
+// an order can come at such a time, and the box must not be wiped again after its reboot.
 func (s *Service) recordOrder(name action, key *string) {
-	s.record(func(saved *saved) { saved.put(name, pendingAction{Boot: s.deps.BootID, OrderKey: key}) })
+	s.record(func(saved *saved) {
+		pending := saved.Pending[name]
+		isRunningReset := name == factoryReset && pending.Begun != nil && pending.Boot == s.deps.BootID
+		if !isRunningReset {
+			saved.put(name, pendingAction{Boot: s.deps.BootID, OrderKey: key})
+		}
+	})
 }

@@ -73,18 +73,18 @@ func (s *Service) postponeReset() {
 	s.change(func() { s.resetRetryAt = s.deps.Clock.Uptime() + resetRetryInterval })
 }
 
-func (s *Service) runFactoryReset(ctx context.Context, thenReboot bool) {
+func (s *Service) runFactoryReset(ctx context.Context) {
 	s.postponeReset() // In case this attempt fails.
 	if !s.ResetWasInterrupted() && !s.resetBox(ctx) {
 		return
 	}
 	orderKey := s.saved.Get().Pending[factoryReset].OrderKey
-	rebootKey := s.saved.Get().Pending[reboot].OrderKey
+	pendingReboot, thenReboot := s.saved.Get().Pending[reboot] // It may have been ordered while the hook ran.
 	switch err := s.deps.ResetAgent(ctx); {
 	case err != nil:
 		s.deps.Log.Warn("the agent keeps its settings until the flash takes the reset", "error", err)
 	case thenReboot:
-		s.recordOrder(reboot, rebootKey)
+		s.recordOrder(reboot, pendingReboot.OrderKey)
 	default:
 		grace := pendingAction{Boot: s.deps.BootID, Begun: new(s.deps.Clock.Uptime()), OrderKey: orderKey}
 		s.record(func(saved *saved) { saved.put(postResetGrace, grace) })

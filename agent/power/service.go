@@ -214,7 +214,7 @@ func (s *Service) runDueAction(ctx context.Context) time.Duration {
 	case !ok:
 		// The installer's end calls Recheck.
 	case resetDue:
-		s.runFactoryReset(ctx, rebootRequested)
+		s.runFactoryReset(ctx)
 		release()
 	default:
 		s.replaceBar(release)
