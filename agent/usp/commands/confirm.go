@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -14,7 +15,7 @@ const silenceLimit = 15 * time.Second
 // whoever ordered it, if this controller could replace it: the box is then not lost. A
 // connection alone is not enough, since a broker is no controller.
 func (s *Service) Heard(from role.Controller) {
-	if !s.heard.Load() && s.mayUpgrade(from) {
+	if !s.heard.Load() && mayUpgrade(from) {
 		s.heard.Store(true)
 		s.host.Transfers.ServerAnswered()
 	}
@@ -22,7 +23,7 @@ func (s *Service) Heard(from role.Controller) {
 
 // promptIfSilent keeps a good image from being rolled back because its controller has nothing to say.
 func (s *Service) promptIfSilent(controller role.Controller) {
-	if !s.mayUpgrade(controller) || !s.host.Transfers.AwaitsAnswer() {
+	if !mayUpgrade(controller) || !s.host.Transfers.AwaitsAnswer() {
 		return
 	}
 	time.AfterFunc(silenceLimit, func() {
@@ -32,7 +33,9 @@ func (s *Service) promptIfSilent(controller role.Controller) {
 	})
 }
 
-func (s *Service) mayUpgrade(controller role.Controller) bool {
-	_, spare := s.images.numbers()
-	return controller.Permit(datamodel.Execute, datamodel.RowPath(imageTable, spare)+"Download()") == nil
+// mayUpgrade accepts either row of FirmwareImage, since Download() does the same on both.
+func mayUpgrade(controller role.Controller) bool {
+	return slices.ContainsFunc([]uint32{1, 2}, func(row uint32) bool {
+		return controller.Permit(datamodel.Execute, datamodel.RowPath(imageTable, row)+"Download()") == nil
+	})
 }
