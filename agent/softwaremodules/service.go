@@ -29,6 +29,7 @@ const (
 	// requester is stored with those jobs.
 	requester = "software_modules"
 
+	// maxOrders is for each requester, so that none can shut another out.
 	maxOrders = 8
 	// maxOperations is twice what TR-069 A.4.1.10 demands.
 	maxOperations = 32
@@ -130,12 +131,16 @@ func (s *service) Submit(requester, commandKey string, operations []deployment.O
 		Age: state.StartStopwatch(s.host.Box.BootID(), s.host.Box),
 	}
 	err := s.saved.Commit(func(stored *saved) error {
-		if len(stored.Orders) >= maxOrders {
-			// TooMany is only for an order that has too many operations (TR-069 VI.5.1.1).
-			return deployment.Errorf(deployment.Denied, "%d orders are under way or not yet reported", maxOrders)
-		}
+		own := 0
 		for _, other := range stored.Orders {
 			added.Sequence = max(added.Sequence, other.Sequence+1)
+			if other.Requester == requester {
+				own++
+			}
+		}
+		if own >= maxOrders {
+			// TooMany is only for an order that has too many operations (TR-069 VI.5.1.1).
+			return deployment.Errorf(deployment.Denied, "%d orders are under way or not yet reported", maxOrders)
 		}
 		if stored.Orders == nil {
 			stored.Orders = map[string]order{}

@@ -24,13 +24,31 @@ type upgrade struct {
 	ConfirmBegun bool `json:"confirm_begun,omitempty"`
 }
 
-// upgradeMustWait says whether another upgrade keeps next waiting. An installed image for
-// which no reboot is planned does not keep it waiting.
+// upgradeMustWait says whether another upgrade keeps next waiting.
 func (s *Service) upgradeMustWait(next job) bool {
-	// Another requester must be able to replace an image that cannot reach the ACS.
-	awaitsACS := s.versionUnreported && next.Requester == ""
-	return awaitsACS || slices.ContainsFunc(s.jobs(), func(j job) bool {
-		return j.Stage.upgrading() && !j.onlyAwaitsBoot() && !s.rebootAbandoned(j)
+	return s.awaitsACS(next) || slices.ContainsFunc(s.jobs(), s.holdsUpgradesBack)
+}
+
+// awaitsACS is true of the ACS's upgrades until it has had a session with the last one.
+// Another requester must be able to replace an image that cannot reach the ACS.
+func (s *Service) awaitsACS(j job) bool { return s.versionUnreported && j.Requester == "" }
+
+// holdsUpgradesBack is true from the installer to the confirmation, but not of an
+// installed image for which no reboot is planned.
+func (s *Service) holdsUpgradesBack(j job) bool {
+	return j.Stage.upgrading() && !j.onlyAwaitsBoot() && !s.rebootAbandoned(j)
+}
+
+// UpgradeIsUnderWay reports whether firmware is due, on its way or about to be activated, whoever
+// has ordered it. A download that is planned for later, or that waits for the ACS, does not count.
+func (s *Service) UpgradeIsUnderWay() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.jobs(), func(j job) bool {
+		if j.isFirmware() && j.Stage.transferPending() {
+			return j.Activates || j.startsIn(j.Age.Read(s.deps.Box)) == 0 && !s.awaitsACS(j)
+		}
+		return s.holdsUpgradesBack(j)
 	})
 }
 

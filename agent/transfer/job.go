@@ -22,6 +22,8 @@ const (
 	Done Stage = "done"
 )
 
+func (s Stage) transferPending() bool { return s == Waiting || s == Transferring }
+
 func (s Stage) upgrading() bool { return s == Installing || s == Rebooting || s == Confirming }
 
 // Kind says how a transfer was requested.
@@ -134,6 +136,15 @@ func (j job) window(age time.Duration) int {
 		}
 	}
 	return -1
+}
+
+// startsIn is zero once a job is due, or its windows are over.
+func (j job) startsIn(age time.Duration) time.Duration {
+	index := j.window(age)
+	if index < 0 || !j.Stage.transferPending() {
+		return 0
+	}
+	return max(0, max(j.Windows[index].Start, j.NotBefore)-age)
 }
 
 // hasTimeToInstall keeps an installer out of the end of a window. Once started it

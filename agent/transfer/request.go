@@ -130,7 +130,7 @@ func (s *Service) cancel(isMeant func(job) bool) (err error) {
 			for id, j := range q.Jobs {
 				switch {
 				case !isMeant(j):
-				case j.Stage != Waiting && j.Stage != Transferring:
+				case !j.Stage.transferPending():
 					err = fail(TooLateToCancel, "the transfer is already %s", j.Stage)
 				default:
 					cancelled = append(cancelled, id)
@@ -208,7 +208,9 @@ func (s *Service) enqueue(kind Kind, request Request, windows []Window) (err err
 	if j.Reference != 0 {
 		j.Address = redact.URL(request.URL)
 	}
-	if j.Requester != "" && j.isFirmware() {
+	// Such an upgrade gets in however full the queue is, since it may be what mends the box.
+	isRequestersUpgrade := j.Requester != "" && j.isFirmware()
+	if isRequestersUpgrade {
 		j.OrderedOn = s.version()
 	}
 	s.change(func() {
@@ -216,7 +218,7 @@ func (s *Service) enqueue(kind Kind, request Request, windows []Window) (err err
 			err = fail(QueueFull, "the image is already being activated")
 			return
 		}
-		if len(s.visibleJobs(request.Requester)) >= maxJobs {
+		if len(s.visibleJobs(request.Requester)) >= maxJobs && !isRequestersUpgrade {
 			err = fail(QueueFull, "%d transfers are already queued", maxJobs)
 			return
 		}

@@ -164,7 +164,7 @@ func (s *Service) Close() {
 // SetBusy says whether a viewer would notice a "When Idle" transfer, an installer or a reboot.
 func (s *Service) SetBusy(busy bool) { s.change(func() { s.busy = busy }) }
 
-// Recheck looks at the time again, after a clock step or a suspend.
+// Recheck looks again at the time, as after a clock step or a suspend, and at the room on the flash.
 func (s *Service) Recheck() { s.change(func() {}) }
 
 // change applies a change under the lock, acts on it, and then makes the

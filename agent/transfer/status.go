@@ -59,9 +59,7 @@ func (s *Service) List() []Status {
 			status.Size = j.Partial.Version.Size
 		}
 		age := j.Age.Read(s.deps.Box)
-		if index := j.window(age); index >= 0 && (j.Stage == Waiting || j.Stage == Transferring) {
-			status.StartsIn = max(0, max(j.Windows[index].Start, j.NotBefore)-age)
-		}
+		status.StartsIn = j.startsIn(age)
 		if slices.Contains(waits.forViewer, j.ID) {
 			status.ViewerWait = max(0, j.ViewerWaitEnd-age)
 		}
@@ -72,7 +70,7 @@ func (s *Service) List() []Status {
 
 // Percent is how much of a download has arrived. It is zero while the size is unknown.
 func (s Status) Percent() int {
-	if s.Stage != Transferring && s.Stage != Waiting {
+	if !s.Stage.transferPending() {
 		return 100
 	}
 	return percent(s.Received, s.Size, s.FileSize)

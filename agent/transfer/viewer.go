@@ -45,7 +45,7 @@ func (s *Service) awaitViewer(j job) time.Duration {
 // isScheduledAndDue is true of a download whose window is open. It must neither miss that
 // window behind an earlier file of its type, nor overtake that file and be replaced by it.
 func (s *Service) isScheduledAndDue(j job) bool {
-	if j.Kind != ScheduledDownload || j.Stage != Waiting && j.Stage != Transferring {
+	if j.Kind != ScheduledDownload || !j.Stage.transferPending() {
 		return false
 	}
 	may, _ := s.mayRun(j)

@@ -2,7 +2,6 @@ package commands
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -89,15 +88,10 @@ func windowsOf(inputs datamodel.Arguments) (windows []transfer.Window) {
 	return windows
 }
 
-// refuseSecondUpgrade tells a controller at once that an upgrade is under way, whoever
-// has ordered it (R-OPR.3). One that is planned for later is no obstacle.
+// refuseSecondUpgrade tells a controller at once that its upgrade would have to wait (R-OPR.3).
 func (s *Service) refuseSecondUpgrade() error {
-	isUnderWay := func(queued transfer.Status) bool {
-		givenUp := queued.Stage == transfer.Rebooting && queued.Paused
-		return queued.FileType == transfer.FirmwareImage && queued.Stage != transfer.Done && queued.StartsIn == 0 && !givenUp
-	}
-	if slices.ContainsFunc(s.host.Transfers.List(), isUnderWay) {
-		return wire.Errorf(wire.ResourcesExceeded, "another upgrade is under way")
+	if s.host.Transfers.UpgradeIsUnderWay() {
+		return wire.Errorf(wire.ResourcesExceeded, "another upgrade is under way, or waits for its Activate() window")
 	}
 	return nil
 }
