@@ -57,6 +57,7 @@ func (u *uspUpgradeRig) serve(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="files"`)
 		w.WriteHeader(http.StatusUnauthorized)
 	case request.URL.Path == "/stalled":
+		_, _ = io.Copy(io.Discard, request.Body) // Only then does the server notice that the box has gone.
 		<-request.Context().Done()
 	case request.Method == http.MethodPut:
 		content, _ := io.ReadAll(request.Body)

@@ -3,6 +3,7 @@ package usp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
@@ -59,6 +60,10 @@ func laneOf(body wire.Body) lane {
 }
 
 func (x *exchange) serve(ctx context.Context, body wire.Body) {
+	if laneOf(body) == changes {
+		// On a full flash, an image that waits gives way to the state, as it does at each CWMP session.
+		x.endpoint.host.Transfers.Recheck()
+	}
 	switch message := body.(type) {
 	case *wire.Set, *wire.Add, *wire.Delete:
 		x.write(ctx, body)
@@ -112,6 +117,9 @@ func (x *exchange) write(ctx context.Context, body wire.Body) {
 // operate lets a command such as Reboot() act only once its answer is out.
 func (x *exchange) operate(ctx context.Context, message *wire.Operate) {
 	response, answered, refusal := x.endpoint.commands.Operate(ctx, x.from.model, x.from.Controller, message)
+	if refusal == nil {
+		x.logFailures(response)
+	}
 	if message.SendResp {
 		x.answer(ctx, either(response, refusal))
 	} else { // R-OPR.4
@@ -119,6 +127,14 @@ func (x *exchange) operate(ctx context.Context, message *wire.Operate) {
 	}
 	if answered != nil {
 		answered()
+	}
+}
+
+func (x *exchange) logFailures(response *wire.OperateResp) {
+	for _, result := range response.Results {
+		if result.Failure != nil {
+			x.from.refusals.warn("command refused", x.from.ID, fmt.Errorf("%s: %s", result.ExecutedCommand, result.Failure.Message))
+		}
 	}
 }
 

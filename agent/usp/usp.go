@@ -143,6 +143,7 @@ func (e *endpoint) start(ctx context.Context) {
 	for _, row := range e.local.Controllers {
 		controllers = append(controllers, e.peers[row.ID].Controller)
 	}
+	e.commands.DropOrdersOfOthers(controllers)
 	e.notify.Start(ctx, controllers, e.commands.Boot())
 }
 

@@ -82,6 +82,9 @@ func (s *Service) Operate(ctx context.Context, model *datamodel.Model, by role.C
 	return s.requests.Operate(ctx, model, by, request)
 }
 
+// DropOrdersOfOthers is that of operate.Service.
+func (s *Service) DropOrdersOfOthers(known []role.Controller) { s.requests.DropOrdersOfOthers(known) }
+
 // Handle is that of a feature.
 func (s *Service) Handle(_ context.Context, event feature.Event) {
 	switch event {

@@ -62,7 +62,6 @@ func (s *Service) Operate(ctx context.Context, model *datamodel.Model, by role.C
 		result.ExecutedCommand = path
 		if err != nil {
 			result.Failure = failureOf(err)
-			s.deps.Log.Warn("command refused", "command", path, "by", by, "error", err)
 		}
 		response.Results = append(response.Results, result)
 		steps = append(steps, order.afterAnswer...)

@@ -5,10 +5,12 @@ package operate
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/state"
+	"github.com/stbagent/stbagent/agent/usp/role"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
 
@@ -60,6 +62,20 @@ func (s *Service) FailInterrupted() {
 	for _, number := range s.numbers() {
 		if s.queueOf(number) == nil {
 			s.Complete(number, nil, wire.Errorf(wire.CommandFailure, "the agent was restarted before the command had ended"))
+		}
+	}
+}
+
+// DropOrdersOfOthers cancels the queued work of controllers that have left the configuration,
+// since nobody else may. Work that is past canceling goes on to its end.
+func (s *Service) DropOrdersOfOthers(known []role.Controller) {
+	for number, request := range s.saved.Get().Requests {
+		if slices.ContainsFunc(known, func(c role.Controller) bool { return c.ID == request.Originator }) {
+			continue
+		}
+		if queue := s.queueOf(number); queue != nil && queue.Cancel(number) == nil {
+			s.deps.Log.Info("command dropped, since its controller is gone", "command", request.Command, "controller", request.Originator)
+			s.remove(number)
 		}
 	}
 }
