@@ -138,6 +138,7 @@ func Run(ctx context.Context, options Options, handler Handler) (Result, error) 
 
 	s := session{options: &options, handler: handler}
 	err := s.run(ctx)
+	options.Resumption.sessionEnded(err, s.result.Informed)
 	s.result.Compressed = s.transport != nil && s.transport.sentCompressed
 	s.result.Tunnel = options.Tunnel && s.result.Informed
 	if err == nil {
@@ -145,9 +146,6 @@ func Run(ctx context.Context, options Options, handler Handler) (Result, error) 
 	}
 	if cause := context.Cause(ctx); cause != nil {
 		err = interrupted(cause)
-	}
-	if !s.result.Informed {
-		options.Resumption.informRefused(err.Status)
 	}
 	s.result.RetryAfter = err.retryAfter
 	s.result.TryVersion10 = err.suggestsOldACS && !s.result.Informed && !s.result.Compressed && options.Version > soap.V10

@@ -13,7 +13,9 @@ type Resumption struct {
 	session *tls.ClientSessionState
 	// offered says that the last handshake began with a ticket.
 	offered bool
-	// breaksServer is set once a ticket may have made a handshake or an Inform fail.
+	// paused is set from the failure of a session that offered a ticket until a session succeeds.
+	paused bool
+	// breaksServer is set once a ticket has probably made a handshake or an Inform fail.
 	breaksServer bool
 }
 
@@ -24,7 +26,7 @@ func (r *Resumption) configure(config *tls.Config) *tls.Config {
 	}
 	r.offered = false
 	// With renegotiation, a resumed session is open to the triple handshake attack (RFC 7627).
-	if r.breaksServer || config.Renegotiation != tls.RenegotiateNever {
+	if r.paused || r.breaksServer || config.Renegotiation != tls.RenegotiateNever {
 		return config
 	}
 	config = config.Clone()
@@ -32,12 +34,19 @@ func (r *Resumption) configure(config *tls.Config) *tls.Config {
 	return config
 }
 
-// informRefused gives up resuming if the ACS may have missed the client certificate,
-// which a resumed handshake does not show again. r may be nil.
-func (r *Resumption) informRefused(status int) {
-	missesCertificate := status >= http.StatusBadRequest && status <= http.StatusForbidden
-	if r != nil && r.offered && missesCertificate {
+// sessionEnded sees that a ticket cannot fail two sessions in a row. A resumed handshake does
+// not show the client certificate again, and an ACS that misses it may fail in any way. r may be nil.
+func (r *Resumption) sessionEnded(err *Error, informed bool) {
+	switch {
+	case r == nil:
+	case err == nil:
+		r.paused = false
+		r.offered = false
+	case !r.offered:
+	case !informed && err.Status >= http.StatusBadRequest && err.Status <= http.StatusForbidden:
 		*r = Resumption{breaksServer: true}
+	default:
+		*r = Resumption{paused: true}
 	}
 }
 

@@ -87,14 +87,15 @@ func TestServerThatFailsOnATicketCostsNoSession(t *testing.T) {
 	}
 }
 
-func TestResumingEndsOnlyAfterARefusalThatItMayHaveCaused(t *testing.T) {
-	for code, want := range map[int]string{403: "[false true false false]", 503: "[false true true true]"} {
+func TestATicketCannotFailTwoSessionsInARow(t *testing.T) {
+	const ended, paused = "[false true false false false]", "[false true false false true]"
+	for code, want := range map[int]string{403: ended, 500: paused, 503: paused} {
 		a := newResumingACS(t, tls.VersionTLS13)
 		a.completeSessions(1)
 		if refused := a.session(status(code)); refused.err == nil {
 			t.Fatal("the session succeeded")
 		}
-		a.completeSessions(2)
+		a.completeSessions(3)
 		a.wantResumed(want)
 	}
 }
