@@ -58,7 +58,9 @@ func (Exec) Run(ctx context.Context, command platform.Command, input []byte) ([]
 	cmd.Stdout = writer
 	cmd.Stderr = stderr
 	cmd.Env = environment()
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	// A session of its own is also a process group, which can be killed as one. In the agent's
+	// session, the command and any player that it starts would yield the CPU with each download.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = pipeGrace
 

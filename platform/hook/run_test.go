@@ -110,3 +110,10 @@ func childPipe(t *testing.T) string {
 	}
 	return path
 }
+
+func TestACommandLeadsItsOwnSession(t *testing.T) {
+	const script = `read -r pid _ _ _ _ session _ </proc/self/stat && [ "$pid" = "$session" ]`
+	if _, err := (Exec{}).Run(t.Context(), platform.Command{"sh", "-c", script}, nil); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,9 +1,11 @@
 package linux
 
 import (
+	"errors"
 	"os"
 	"runtime"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,7 +29,20 @@ func (*Box) Yielding(work func() error) error {
 }
 
 func setSessionNice(nice int) {
-	_ = os.WriteFile("/proc/self/autogroup", []byte(strconv.Itoa(nice)), 0) // Most boxes' kernels have no autogroups.
+	// Most boxes' kernels have no autogroups, so an error is usual.
+	retryWhileBusy(func() error { return os.WriteFile("/proc/self/autogroup", []byte(strconv.Itoa(nice)), 0) })
+}
+
+// retryWhileBusy is needed since, without CAP_SYS_ADMIN, the kernel takes one change of any
+// autogroup in 100 ms. Short work would otherwise leave the session's priority low.
+func retryWhileBusy(change func() error) {
+	const attempts, interval = 10, 110 * time.Millisecond
+	for range attempts {
+		if !errors.Is(change(), unix.EAGAIN) {
+			return
+		}
+		time.Sleep(interval)
+	}
 }
 
 func lowerThreadPriority() {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,4 +31,21 @@ func TestOnlyYieldingWorkHasALowPriority(t *testing.T) {
 			t.Fatalf("afterwards the caller has nice %d and the main thread %d, want %d", caller, main, usual)
 		}
 	}
+}
+
+func TestAChangeOfTheAutogroupOutwaitsTheKernelsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		allowed := time.Now().Add(100 * time.Millisecond)
+		var changes int
+		retryWhileBusy(func() error {
+			if time.Now().Before(allowed) {
+				return unix.EAGAIN
+			}
+			changes++
+			return nil
+		})
+		if changes != 1 {
+			t.Errorf("it was changed %d times", changes)
+		}
+	})
 }
