@@ -16,6 +16,8 @@ type Command struct {
 	Inputs, Outputs []Definition
 	// Async is set if Run takes too long for a caller to wait for its outputs.
 	Async bool
+	// Writes is set if Run sets parameters, so that it must take its turn with other writers.
+	Writes bool
 	// Queued is set, with Async, if Run only puts the work on flash for a service,
 	// which reports its end. Such a command outlasts a restart.
 	Queued bool

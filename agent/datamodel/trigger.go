@@ -30,7 +30,7 @@ func (o *Object) writingCommand(param string, inputs []Definition, value func(Ar
 	// The agent writes, in a view of its own: a caller needs only the right to run the command.
 	model := o.walk.model.agentsView()
 	path := o.path + param
-	return Command{Inputs: inputs, Run: func(ctx context.Context, _ Caller, given Arguments) (Arguments, error) {
+	return Command{Inputs: inputs, Writes: true, Run: func(ctx context.Context, _ Caller, given Arguments) (Arguments, error) {
 		_, err := model.Set(ctx, []Request{{Change: Change{Path: path, Value: value(given)}}})
 		if refused, ok := errors.AsType[Rejection](err); ok && (refused[0].Reason == ReadOnly || refused[0].Reason == UnknownPath) {
 			return nil, unavailable(path, errUnclaimed)

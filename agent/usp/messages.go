@@ -8,6 +8,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/usp/connection"
+	"github.com/stbagent/stbagent/agent/usp/operate"
 	"github.com/stbagent/stbagent/agent/usp/request"
 	"github.com/stbagent/stbagent/internal/usp/mtp"
 	"github.com/stbagent/stbagent/internal/usp/wire"
@@ -103,27 +104,43 @@ func either(response wire.Body, refusal *wire.Error) wire.Body {
 	return response
 }
 
-// write serves a request that takes its turn with the other writers, and takes effect after its answer.
 func (x *exchange) write(ctx context.Context, body wire.Body) {
+	var result wire.Body
+	x.inTurn(ctx, func(ctx context.Context) { result = call(ctx, x.from.model, body) }, func() { x.answer(ctx, result) })
+}
+
+// inTurn makes a change that takes its turn with the other writers, and takes effect after its answer.
+func (x *exchange) inTurn(ctx context.Context, change func(context.Context), answer func()) {
 	patience, cancel := context.WithTimeout(ctx, maxWriteWait)
 	defer cancel()
-	var result wire.Body
-	change := func(ctx context.Context) { result = call(ctx, x.from.model, body) }
-	if x.endpoint.host.Write(patience, change, func() { x.answer(ctx, result) }) != nil {
+	if x.endpoint.host.Write(patience, change, answer) != nil {
 		x.answer(ctx, wire.Errorf(wire.ResourcesExceeded, "the agent is busy with another change, and has changed nothing"))
 	}
 }
 
 // operate lets a command such as Reboot() act only once its answer is out.
 func (x *exchange) operate(ctx context.Context, message *wire.Operate) {
-	response, answered, refusal := x.endpoint.commands.Operate(ctx, x.from.model, x.from.Controller, message)
-	if refusal == nil {
-		x.logFailures(response)
+	var response *wire.OperateResp
+	var answered func()
+	var refusal *wire.Error
+	run := func(ctx context.Context) {
+		response, answered, refusal = x.endpoint.commands.Operate(ctx, x.from.model, x.from.Controller, message)
 	}
-	if message.SendResp {
-		x.answer(ctx, either(response, refusal))
-	} else { // R-OPR.4
-		x.end(either(response, refusal))
+	answer := func() {
+		if refusal == nil {
+			x.logFailures(response)
+		}
+		if message.SendResp {
+			x.answer(ctx, either(response, refusal))
+		} else { // R-OPR.4
+			x.end(either(response, refusal))
+		}
+	}
+	if operate.Writes(ctx, x.from.model, message) {
+		x.inTurn(ctx, run, answer)
+	} else {
+		run(ctx)
+		answer()
 	}
 	if answered != nil {
 		answered()

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"os"
 	"strings"
 	"testing"
 
@@ -66,4 +67,17 @@ func TestAControllerRunsWhatTheACSTriggers(t *testing.T) {
 	if failure := unclaimed.Results[0].Failure; failure == nil || !strings.Contains(failure.Message, "has not claimed") {
 		t.Errorf("a command that nobody takes gives %v", failure)
 	}
+}
+
+func TestAnInterfaceIsResetOnTrial(t *testing.T) {
+	t.Parallel()
+	c := usptest.Start(t, new(net.ListenConfig).Listen, "127.0.0.1:0")
+	b := newBox(t, "", "platform: {kind: sim}", fmt.Sprintf("usp: {controllers: [{id: %q, websocket: %q}]}", usptest.ID, c.URL),
+		"vendor: {write_hooks: [{path: Device.IP.Interface., network: true, command: [sh, -c, 'cat >>$DIR/written']}]}")
+	b.start()
+	c.Operate(t, "Device.IP.Interface.1.Reset()", "")
+	eventually(t, "the hook to get the reset", func() bool {
+		written, _ := os.ReadFile(b.path("written"))
+		return strings.Contains(string(written), "Reset=true")
+	})
 }

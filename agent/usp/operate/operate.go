@@ -73,6 +73,17 @@ func (s *Service) Operate(ctx context.Context, model *datamodel.Model, by role.C
 	}, nil
 }
 
+// Writes reports whether a request names a command that sets parameters.
+func Writes(ctx context.Context, model *datamodel.Model, request *wire.Operate) bool {
+	paths, _ := commandsOf(ctx, model, request) // Operate reports the error.
+	for _, node := range model.Nodes(ctx, paths...) {
+		if node.Command != nil && node.Command.Writes {
+			return true
+		}
+	}
+	return false
+}
+
 func commandsOf(ctx context.Context, model *datamodel.Model, request *wire.Operate) ([]string, *wire.Error) {
 	path, err := search.Parse(request.Command)
 	switch {
