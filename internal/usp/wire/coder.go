@@ -186,11 +186,6 @@ func (c *coder) begin(field number) (start int) {
 
 // end fills in the length. If that takes more than one byte, the fields move to make room.
 func (c *coder) end(start int) {
-	// append grows a large slice by only a quarter, which would leave four times the record as garbage.
-	const usualMessage = 256
-	if cap(c.data)-len(c.data) < usualMessage {
-		c.data = slices.Grow(c.data, len(c.data)+usualMessage)
-	}
 	var buffer [10]byte
 	length := protowire.AppendVarint(buffer[:0], uint64(len(c.data)-start))
 	c.data[start-1] = length[0]
