@@ -16,8 +16,8 @@ import (
 
 const uspOrderHelp = `
 
-BOX is an endpoint ID, or the serial at its end. If the box is not connected, the
-command waits for it. The exit status is 1 if any part of the request fails.`
+BOX is an endpoint ID, or the serial in an os:: or ops:: ID. If the box is not
+connected, the command waits for it. The exit status is 1 if any part of the request fails.`
 
 type (
 	buildUSPRequest = func(operands []string) (controller.Request, error)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -50,6 +52,8 @@ func (c *Controller) noteSender(id string, body wire.RecordBody, from route) err
 		}
 		b = &box{disconnected: true}
 		c.boxes[id] = b
+		serial := serialOf(id)
+		c.bySerial[serial] = append(c.bySerial[serial], id)
 	}
 	wasOnline := b.isOnline()
 	b.lastSeen = time.Now()
@@ -82,27 +86,40 @@ func (c *Controller) Boxes() []Box {
 	return boxes
 }
 
-// isNamed reports whether name is an endpoint ID, or the serial at its end. An empty name fits every box.
-func isNamed(id, name string) bool {
-	before, found := strings.CutSuffix(id, name)
-	return found && (name == "" || before == "" || strings.HasSuffix(before, "-") || strings.HasSuffix(before, ":"))
+// serialOf returns the serial in an endpoint ID (R-ARC.2a). An ID of another form has none, and is returned whole.
+func serialOf(id string) string {
+	var parts []string
+	switch {
+	case strings.HasPrefix(id, "os::"): // OUI-Serial
+		parts = strings.SplitN(id, "-", 2)
+	case strings.HasPrefix(id, "ops::"): // OUI-ProductClass-Serial
+		parts = strings.SplitN(id, "-", 3)
+	default:
+		return id
+	}
+	serial, err := url.PathUnescape(parts[len(parts)-1])
+	if err != nil {
+		return id
+	}
+	return serial
 }
 
 // find returns the ID of the box with a name, or "" if there is none yet. The caller holds the lock.
-func (c *Controller) find(name string) (found string, err error) {
+func (c *Controller) find(name string) (id string, err error) {
 	if c.boxes[name] != nil {
 		return name, nil
 	}
-	for id := range c.boxes {
-		if !isNamed(id, name) {
-			continue
-		}
-		if found != "" {
-			return "", fmt.Errorf("%q fits both %s and %s; give the whole endpoint ID", name, min(id, found), max(id, found))
-		}
-		found = id
+	ids := c.bySerial[name]
+	if name == "" {
+		ids = slices.Collect(maps.Keys(c.boxes))
 	}
-	return found, nil
+	switch len(ids) {
+	case 0:
+		return "", nil
+	case 1:
+		return ids[0], nil
+	}
+	return "", fmt.Errorf("%q fits both %s and %s; give the whole endpoint ID", name, ids[0], ids[1])
 }
 
 // recipient is a box as it stands at one moment.

@@ -81,6 +81,8 @@ type Controller struct {
 
 	mu    sync.Mutex
 	boxes map[string]*box
+	// bySerial holds the IDs of the boxes with each serial.
+	bySerial map[string][]string
 	// awaited holds, for each request under way, where its answer goes.
 	awaited map[requestKey]chan<- wire.Body
 	// connected is closed and replaced when a box comes online.
@@ -109,7 +111,8 @@ func New(config Config) *Controller {
 	config.ID = cmp.Or(config.ID, DefaultID)
 	return &Controller{
 		config: config, limiter: capacity.Limiter{PerSecond: config.Capacity},
-		boxes: map[string]*box{}, awaited: map[requestKey]chan<- wire.Body{}, connected: make(chan struct{}),
+		boxes: map[string]*box{}, bySerial: map[string][]string{},
+		awaited: map[requestKey]chan<- wire.Body{}, connected: make(chan struct{}),
 	}
 }
 
@@ -211,7 +214,7 @@ func (c *Controller) Send(ctx context.Context, name string, data []byte) error {
 
 // Do sends a request to a box, once it is online, and returns the response. If the
 // box answers with an Error, that is the error. name is an endpoint ID, the serial
-// at its end, or empty for the only box.
+// in it, or empty for the only box.
 func (c *Controller) Do(ctx context.Context, name string, request wire.Body) (wire.Body, error) {
 	to, err := c.await(ctx, name)
 	if err != nil {

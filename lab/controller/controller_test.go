@@ -13,6 +13,7 @@ import (
 
 	"github.com/stbagent/stbagent/internal/testkit/brokertest"
 	"github.com/stbagent/stbagent/internal/testkit/memnet"
+	"github.com/stbagent/stbagent/internal/testkit/patience"
 	"github.com/stbagent/stbagent/internal/usp/mtp"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 	"github.com/stbagent/stbagent/lab/controller"
@@ -61,7 +62,9 @@ func (b *box) sendBytes(data []byte) {
 
 func (b *box) receive() *wire.Msg {
 	b.Helper()
-	received, err := b.Receive(b.Context())
+	ctx, cancel := context.WithTimeout(b.Context(), patience.Timeout())
+	defer cancel()
+	received, err := b.Receive(ctx)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -80,7 +83,9 @@ type outcome struct {
 func ask(t *testing.T, c *controller.Controller, name string) <-chan outcome {
 	done := make(chan outcome, 1)
 	go func() {
-		response, err := c.Do(t.Context(), name, &wire.GetSupportedProtocol{})
+		ctx, cancel := context.WithTimeout(t.Context(), patience.Timeout())
+		defer cancel()
+		response, err := c.Do(ctx, name, &wire.GetSupportedProtocol{})
 		done <- outcome{response, err}
 	}()
 	return done
@@ -112,6 +117,24 @@ func TestARequestWaitsForItsBoxAndTakesOnlyItsOwnAnswer(t *testing.T) {
 		synctest.Wait()
 		if boxes := c.Bench.Boxes(); len(boxes) != 2 || boxes[0].Online || !boxes[1].Online {
 			t.Errorf("%+v", boxes)
+		}
+	})
+}
+
+func TestASerialNamesOnlyItsOwnBox(t *testing.T) {
+	onWebSocket(t, func(t *testing.T, network *memnet.Network, c *usptest.Controller) {
+		for serial, id := range map[string]string{"A-1": "os::00AB12-A-1", "B.1/2": "os::00AB12-B%2E1%2F2", "C-1": "ops::00AB12-Box-C-1"} {
+			b := connect(t, network, id)
+			done := ask(t, c.Bench, serial)
+			b.send(&wire.Msg{ID: b.receive().ID, Body: &wire.GetSupportedProtocolResp{}})
+			if got := <-done; got.err != nil {
+				t.Errorf("%s: %v", serial, got.err)
+			}
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if err := c.Bench.Send(ctx, "1", nil); !strings.Contains(fmt.Sprint(err), "not connected") {
+			t.Errorf("for the end of a serial: %v", err)
 		}
 	})
 }

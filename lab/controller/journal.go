@@ -77,6 +77,8 @@ type Query struct {
 	Limit int
 }
 
+func (q Query) fitsBox(id string) bool { return q.Box == "" || q.Box == id || q.Box == serialOf(id) }
+
 // journal keeps the newest notifications, oldest first.
 type journal struct {
 	mu      sync.Mutex
@@ -109,7 +111,7 @@ func (c *Controller) Notifications(query Query) []Notification {
 	defer c.journal.mu.Unlock()
 	found := []Notification{}
 	for _, entry := range slices.Backward(c.journal.entries) {
-		if len(found) < query.Limit && !entry.time.Before(query.Since) && isNamed(entry.box, query.Box) {
+		if len(found) < query.Limit && !entry.time.Before(query.Since) && query.fitsBox(entry.box) {
 			record, _ := wire.Decode(entry.record) // It was sound when it came.
 			found = append(found, Arrival{Time: entry.time, Record: record}.Notification())
 		}
