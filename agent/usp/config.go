@@ -16,6 +16,7 @@ import (
 	"github.com/stbagent/stbagent/internal/configschema"
 	"github.com/stbagent/stbagent/internal/mqtt"
 	"github.com/stbagent/stbagent/internal/proxy"
+	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/internal/usp/mtp"
 )
 
@@ -65,6 +66,8 @@ type Server struct {
 	CAFile   string `key:"ca_file"`
 	CertFile string `key:"cert_file"`
 	KeyFile  string `key:"key_file"`
+	// Trust, if set, is used in place of the three files, so that many agents can share one.
+	Trust *trust.Trust
 }
 
 func (s Server) isMQTT() bool { return s.MQTT != mqtt.Broker{} }

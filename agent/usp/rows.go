@@ -64,12 +64,15 @@ func (c *Config) addControllers(local *localagent.Agent, numbers rowNumbers, clo
 
 // load names the section key in its error.
 func (s Server) load(key, endpointID string, clock platform.Clock) (mtp.Server, error) {
-	server := mtp.Server{Broker: s.MQTT, WebSocket: s.WebSocket, Username: s.Username, Password: s.Password}
+	server := mtp.Server{Broker: s.MQTT, WebSocket: s.WebSocket, Username: s.Username, Password: s.Password, Trust: s.Trust}
 	if s.Password != "" {
 		server.Username = cmp.Or(s.Username, endpointID)
 	}
 	if s.isMQTT() {
 		server.Topic = strings.ReplaceAll(cmp.Or(s.AgentTopic, defaultAgentTopic), idPlaceholder, endpointID)
+	}
+	if s.Trust != nil {
+		return server, nil
 	}
 	var err error
 	server.Trust, err = trust.Load(trust.Files{Section: key, CA: s.CAFile, Certificate: s.CertFile, Key: s.KeyFile}, trust.Options{Clock: clock})

@@ -22,7 +22,7 @@ func declareUSPTarget(flags *pflag.FlagSet) *uspTarget {
 	return u
 }
 
-// complete puts the controller, with the login and certificates of t, into t's configuration.
+// complete puts the controller, with the login of t, into t's configuration.
 func (u *uspTarget) complete(flags *pflag.FlagSet, t *target) error {
 	switch {
 	case !flags.Changed("acs") && !flags.Changed("usp"):
@@ -37,7 +37,7 @@ func (u *uspTarget) complete(flags *pflag.FlagSet, t *target) error {
 		return usagef("--interval is for periodic Informs, which USP lacks")
 	}
 	completeLogin(&t.login)
-	c := usp.Controller{ID: u.id, Server: usp.Server{Username: t.login.Username, Password: t.login.Password, CAFile: t.caFile}}
+	c := usp.Controller{ID: u.id, Server: usp.Server{Username: t.login.Username, Password: t.login.Password}}
 	parse := c.WebSocket.UnmarshalText
 	atBroker := strings.HasPrefix(strings.ToLower(u.url), "mqtt")
 	if atBroker {

@@ -38,6 +38,7 @@ func newFleet(config Config) (f *fleet, err error) {
 		f.Dial = (&net.Dialer{KeepAlive: -1}).DialContext
 	}
 	f.trust, err = trust.New(trust.Options{CA: f.CA, Clock: sim.New("")})
+	f.shareTrustOverUSP()
 	return f, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/agent"
@@ -40,6 +41,14 @@ func (c *Config) serverURL() string {
 	}
 	server := c.USP.Controllers[0].Server
 	return mtp.Server{Broker: server.MQTT, WebSocket: server.WebSocket}.String()
+}
+
+// shareTrustOverUSP spares each box its own copy of the roots, which can take a megabyte.
+func (f *fleet) shareTrustOverUSP() {
+	f.USP.Controllers = slices.Clone(f.USP.Controllers) // They are the caller's.
+	for i := range f.USP.Controllers {
+		f.USP.Controllers[i].Trust = f.trust
+	}
 }
 
 // withUSP gives the boxes their controller, if they have one.
