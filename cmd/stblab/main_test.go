@@ -22,10 +22,18 @@ import (
 	"github.com/stbagent/stbagent/lab/tune"
 )
 
+// commandTime is more than any command needs. It ends a server that a mistaken line has started.
+const commandTime = 3 * time.Minute
+
 func stblab(t *testing.T, line string) (status int, stdout, stderr string) {
 	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), commandTime)
+	defer cancel()
 	var out, errs strings.Builder
-	status = run(t.Context(), strings.Fields(line), &out, &errs)
+	status = run(ctx, strings.Fields(line), &out, &errs)
+	if ctx.Err() != nil {
+		t.Fatalf("%s did not end:\n%s%s", line, &out, &errs)
+	}
 	return status, out.String(), errs.String()
 }
 
@@ -45,6 +53,16 @@ func writeFile(t *testing.T, name string, content []byte) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// writeCertificate returns the files of one that names 127.0.0.1.
+func writeCertificate(t *testing.T) (certificate, keyFile string) {
+	donor := httptest.NewTLSServer(nil)
+	donor.Close()
+	key, _ := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	keyFile = writeFile(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+	certificate = writeFile(t, "cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}))
+	return certificate, keyFile
 }
 
 // startACS returns the URL that it prints.
@@ -161,11 +179,7 @@ func TestPlanNeedsNoneOfTheBoxsFiles(t *testing.T) {
 }
 
 func TestAFleetMeetsTheACSOverTLSAndDigest(t *testing.T) {
-	donor := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
-	donor.Close()
-	key, _ := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
-	keyFile := writeFile(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
-	certificate := writeFile(t, "cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}))
+	certificate, keyFile := writeCertificate(t)
 	t.Setenv("TMPDIR", t.TempDir())
 	t.Setenv(passwordVariable, "secret")
 	if status, _, stderr := stblab(t, "acs list"); status != 1 || !strings.Contains(stderr, "no ACS is running") {

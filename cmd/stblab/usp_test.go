@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,34 +14,49 @@ import (
 	"time"
 
 	"github.com/stbagent/stbagent/internal/testkit/brokertest"
+	"github.com/stbagent/stbagent/internal/testkit/reference"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 	"github.com/stbagent/stbagent/lab/controller"
 )
 
+// uspFlags are those of a controller, and of the fleet that calls it.
+type uspFlags struct{ controller, fleet string }
+
 // startUSPBench runs a controller and one real agent, and returns the flags for a command.
-func startUSPBench(t *testing.T, flags string) string {
+func startUSPBench(t *testing.T, flags uspFlags) string {
 	t.Helper()
 	socket := " --control " + filepath.Join(t.TempDir(), "control")
-	url, _, _ := strings.Cut(startServer(t, "usp --quiet "+flags+socket), " ")
+	url, _, _ := strings.Cut(startServer(t, "usp --quiet "+flags.controller+socket), " ")
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan int)
 	go func() {
-		ended <- run(ctx, strings.Fields("fleet --quiet --devices 1 --boot-max 0 --duration 1h --usp "+url), io.Discard, t.Output())
+		ended <- run(ctx, strings.Fields("fleet --quiet --devices 1 --boot-max 0 --duration 1h --usp "+url+" "+flags.fleet), io.Discard, t.Output())
 	}()
 	t.Cleanup(func() {
 		stop()
 		<-ended
 	})
-	return socket + " --timeout 1m"
+	return socket + " --timeout 30s"
+}
+
+func overWebSocket(t *testing.T) uspFlags {
+	certificate, key := writeCertificate(t)
+	return uspFlags{"--listen 127.0.0.1:0 --tls-cert " + certificate + " --tls-key " + key, "--ca-file " + certificate}
+}
+
+func overBroker(t *testing.T) uspFlags {
+	certificate, key := writeCertificate(t)
+	passwords := writeFile(t, "passwords", []byte("lab:secret\n"))
+	if output, err := exec.Command(reference.Program(t, brokertest.Program+"_passwd"), "-U", passwords).CombinedOutput(); err != nil {
+		t.Fatal(err, string(output))
+	}
+	broker := brokertest.ForTest(t, 1, fmt.Sprintf("certfile %s\nkeyfile %s\npassword_file %s", certificate, key, passwords))[0]
+	access := "--username lab --password secret --ca-file " + certificate
+	return uspFlags{"--broker mqtts://" + broker.Address() + " " + access, access}
 }
 
 func TestUSPCommandsOnARealAgent(t *testing.T) {
-	for name, flags := range map[string]func(*testing.T) string{
-		"WebSocket": func(*testing.T) string { return "--listen 127.0.0.1:0" },
-		"MQTT": func(t *testing.T) string {
-			return "--broker mqtt://" + brokertest.ForTest(t, 1, brokertest.Open)[0].Address()
-		},
-	} {
+	for name, flags := range map[string]func(*testing.T) uspFlags{"wss": overWebSocket, "mqtts with a login": overBroker} {
 		t.Run(name, func(t *testing.T) {
 			bench := startUSPBench(t, flags(t))
 			const code, rows = "Device.LocalAgent.Controller.1.ProvisioningCode", controller.SubscriptionTable
@@ -65,7 +81,7 @@ func TestUSPCommandsOnARealAgent(t *testing.T) {
 			} {
 				status, stdout, stderr := stblab(t, "usp "+strings.Replace(c.line, "BOX", "SIM00000001", 1)+bench)
 				if status != c.status || !strings.Contains(stdout+stderr, c.want) {
-					t.Errorf("%s: status %d, want %q in\n%s%s", c.line, status, c.want, stdout, stderr)
+					t.Fatalf("%s: status %d, want %q in\n%s%s", c.line, status, c.want, stdout, stderr)
 				}
 			}
 			awaitNotifications(t, bench, "OnBoardRequest", `SerialNumber="SIM00000001"`, code+` Value="changed"`)
