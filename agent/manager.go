@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"time"
 
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/trial"
 )
 
 // This file joins the feature that serves USP controllers, if there is one, to what CWMP also uses.
-
-// sessionPatience is how long a controller's write waits for a CWMP session before that is cut off.
-const sessionPatience = 20 * time.Second
 
 // joinManager finds that feature.
 func (a *Agent) joinManager() error {
@@ -31,10 +27,7 @@ func (a *Agent) joinManager() error {
 // writeAndAnswer is feature.Host.Write. The lock is not held for the answer, so a
 // controller that is slow to take it holds up no other writer.
 func (a *Agent) writeAndAnswer(ctx context.Context, write func(context.Context), answer func()) error {
-	impatience := time.AfterFunc(sessionPatience, a.cwmp.EndSession)
-	defer impatience.Stop()
 	err := a.betweenSessions(ctx, func(ctx context.Context) error {
-		impatience.Stop()
 		a.unanswered.Add(1)
 		write(ctx)
 		return nil

@@ -70,13 +70,13 @@ func TestEachProtocolHearsOfTheOthersWrites(t *testing.T) {
 	})
 }
 
-func TestAStalledACSDelaysOnlyWritesAndNotForLong(t *testing.T) {
+func TestALongSessionDelaysOnlyWritesAndIsNotCutOff(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
 		silent, err := r.network.Listen(t.Context(), "tcp", "192.0.2.2:80")
 		r.must(err)
 		defer silent.Close()
 		r.config.ACS.URL = "http://192.0.2.2/"
-		r.config.ACS.Timeout = time.Hour
+		r.config.ACS.Timeout = 3 * time.Minute
 		c := r.addOnlyController()
 		r.start()
 		session, err := silent.Accept()
@@ -90,11 +90,16 @@ func TestAStalledACSDelaysOnlyWritesAndNotForLong(t *testing.T) {
 		}
 		expectUSPValue(t, c, provisioningCode, "")
 		within(t, "the read", time.Since(began), 0, time.Second)
-		if answer := c.NextAnswer(t); answer.Body.Type() != wire.TypeSetResp {
-			t.Errorf("the write got %+v", answer.Body)
+		if refusal, ok := c.NextAnswer(t).Body.(*wire.Error); !ok || refusal.Code != wire.ResourcesExceeded {
+			t.Errorf("the write got %+v", refusal)
 		}
-		within(t, "the write", time.Since(began), 20*time.Second, 21*time.Second)
-		if sessions := r.sessions(); len(sessions) != 1 || !strings.Contains(sessions[0].Err.Error(), "USP") {
+		within(t, "the refusal", time.Since(began), 2*time.Minute, 2*time.Minute+time.Second)
+		expectUSPValue(t, c, provisioningCode, "")
+		if sessions := r.sessions(); len(sessions) != 0 {
+			t.Errorf("the session has ended: %+v", sessions)
+		}
+		c.Set(t, provisioningCode+"=new")
+		if sessions := r.sessions(); len(sessions) != 1 || sessions[0].Duration < r.config.ACS.Timeout {
 			t.Errorf("sessions: %+v", sessions)
 		}
 		c.Send(t, wire.Encode(uspRecord("next", &wire.GetSupportedProtocol{})))

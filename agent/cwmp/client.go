@@ -130,8 +130,6 @@ type snapshot struct {
 	retryCount           uint32
 	// pulsed is what notePulses has for markPulses.
 	pulsed []string
-	// endSession cuts off the latest session. It is nil before the first.
-	endSession context.CancelCauseFunc
 }
 
 // New returns a Client that does nothing until Start.

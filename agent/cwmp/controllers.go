@@ -12,10 +12,3 @@ func (c *Client) HasACS() bool { return c.server.HasACS() }
 
 // SettingsChanged has the loop call Reconfigure. The caller need not hold WriteLock.
 func (c *Client) SettingsChanged() { c.send(settingsChanged) }
-
-// EndSession cuts off the session that is open, if there is one. It is retried like any that fails.
-func (c *Client) EndSession() {
-	if end := c.snapshot().endSession; end != nil {
-		end(errors.New("the session has kept a USP controller's write waiting too long"))
-	}
-}

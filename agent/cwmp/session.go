@@ -19,12 +19,7 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 	e := &exchange{client: c, ctx: ctx, version: c.offeredVersion(), heartbeat: c.heartbeatGoesFirst()}
 	report := SessionReport{Started: c.deps.Box.Now(), RetryCount: c.agenda.RetryCount()}
 	c.agenda.Open(e.heartbeat)
-	session, endSession := context.WithCancelCause(ctx)
-	defer endSession(nil)
-	c.updateSnapshot(func(s *snapshot) {
-		s.inSession = true
-		s.endSession = endSession
-	})
+	c.updateSnapshot(func(s *snapshot) { s.inSession = true })
 	e.hold = c.transfers.Hold()
 	defer e.hold.Release()
 	e.gatherEvents()
@@ -39,7 +34,7 @@ func (c *Client) runSession(ctx context.Context) (completed bool) {
 		IsSecret: c.isSecretFunc(ctx), Refused: c.logRefusal,
 	}
 	stopFollowing := c.model.Subscribe(e.followACSWrite)
-	report.Result, report.Err = cwmpclient.Run(session, options, e)
+	report.Result, report.Err = cwmpclient.Run(ctx, options, e)
 	stopFollowing()
 	c.tunnel = report.Tunnel
 	report.Events = e.events

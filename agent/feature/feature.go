@@ -99,8 +99,8 @@ type Host struct {
 	Resolver *net.Resolver
 
 	// Write is for a Manager. It calls write while no session is open and nobody else writes,
-	// then answer, and then puts what was written into effect. A session that keeps it waiting
-	// for 20 s is cut off. ctx bounds only the wait, and the error says that it ended first.
+	// then answer, and then puts what was written into effect. Writers and sessions take turns in the
+	// order in which they came. ctx bounds only the wait, and the error says that it ended first.
 	Write func(ctx context.Context, write func(context.Context), answer func()) error
 
 	// Jitter returns the delays in force, and Seed is for drawing them.

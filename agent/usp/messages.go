@@ -14,7 +14,8 @@ import (
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
 
-// maxWriteWait is how long a write waits for its turn. Only a hook that hangs makes it wait so long.
+// maxWriteWait is how long a write waits for its turn. A CWMP session is never cut
+// off for it, since a long one could then never complete.
 const maxWriteWait = 2 * time.Minute
 
 // exchange is a request that awaits its answer.
@@ -114,7 +115,7 @@ func (x *exchange) inTurn(ctx context.Context, change func(context.Context), ans
 	patience, cancel := context.WithTimeout(ctx, maxWriteWait)
 	defer cancel()
 	if x.endpoint.host.Write(patience, change, answer) != nil {
-		x.answer(ctx, wire.Errorf(wire.ResourcesExceeded, "the agent is busy with another change, and has changed nothing"))
+		x.answer(ctx, wire.Errorf(wire.ResourcesExceeded, "the agent is busy with a CWMP session or another change, and has changed nothing"))
 	}
 }
 
