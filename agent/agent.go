@@ -167,6 +167,7 @@ func (a *Agent) addServices(client *httpclient.Client, bootID string) {
 		Dial: deps.Dial, Listen: deps.Listen, ListenPacket: deps.ListenPacket, Lookup: deps.Lookup, ResolveGuarded: client.Guard.Resolve,
 		Proxy: client.Proxy, TLS: deps.TLS, Trace: deps.Trace, OnSession: deps.OnSession, OnIdle: deps.OnIdle,
 		OnReconfigure: func() { a.tellFeatures(feature.ApplySettings) }, HasControllers: func() bool { return a.manager != nil },
+		ControllerMayWrite: func(path string) bool { return a.manager.MayWrite(path) },
 	})
 }
 

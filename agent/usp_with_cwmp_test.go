@@ -111,7 +111,8 @@ func TestALongSessionDelaysOnlyWritesAndIsNotCutOff(t *testing.T) {
 
 func TestAControllerSwitchesCWMP(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
-		c := r.addOnlyController()
+		config := new(usp.Config)
+		c := r.addController(config, usptest.ID, "")
 		r.register(set(server+"EnableCWMP", "false"))
 		expectUSPValue(t, c, cwmpSwitch, "false")
 		c.Set(t, cwmpSwitch+"=true")
@@ -124,6 +125,10 @@ func TestAControllerSwitchesCWMP(t *testing.T) {
 		c.Set(t, cwmpSwitch+"=false")
 		r.powerCut()
 		r.quiet(time.Hour)
+
+		config.Controllers[0].Role = role.ReadOnly
+		r.powerCut()
+		r.next("1 BOOT")
 
 		r.moreFeatures = nil // as in firmware without USP
 		r.powerCut()

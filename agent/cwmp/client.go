@@ -82,6 +82,8 @@ type Deps struct {
 	OnReconfigure func()
 	// HasControllers reports whether USP controllers manage the box too.
 	HasControllers func() bool
+	// ControllerMayWrite reports whether one of them may change a parameter.
+	ControllerMayWrite func(path string) bool
 }
 
 // Client is the CWMP endpoint of one box. Its exported methods are safe for
@@ -144,7 +146,10 @@ func New(deps Deps) *Client {
 	}
 	c.random = jitter.NewSource(c.identity, deps.Seed)
 	c.acs = cwmpclient.NewAffinity(deps.Dial, deps.Lookup, c.random.Uint64())
-	c.server = management.Server{Config: deps.Config, Model: deps.Model, DefaultUsername: c.identity, HasControllers: deps.HasControllers}
+	c.server = management.Server{
+		Config: deps.Config, Model: deps.Model, DefaultUsername: c.identity,
+		HasControllers: deps.HasControllers, ControllerMayWrite: deps.ControllerMayWrite,
+	}
 	c.fallback = &fallback{
 		server: c.server, events: c.events, clock: deps.Box, logSaveError: c.logSaveError,
 		saved: state.SectionOf[storedFallback](deps.Store, "fallback"),

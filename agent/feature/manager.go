@@ -12,6 +12,8 @@ import (
 type Manager interface {
 	// Controllers describes the connection to each.
 	Controllers() []status.Controller
+	// MayWrite reports whether the role of any controller lets it change a parameter.
+	MayWrite(path string) bool
 	// Address is where the controllers are, if the configuration alone shows that. Otherwise it is invalid.
 	Address() netip.Addr
 

@@ -3,6 +3,7 @@ package usp
 import (
 	"net/netip"
 
+	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/status"
 	"github.com/stbagent/stbagent/agent/trial"
 	"github.com/stbagent/stbagent/internal/httpclient"
@@ -24,6 +25,15 @@ func (e *endpoint) Controllers() (all []status.Controller) {
 		all = append(all, shown)
 	}
 	return all
+}
+
+func (e *endpoint) MayWrite(path string) bool {
+	for _, each := range e.peers {
+		if each.Permit(datamodel.Write, path) == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // Address is valid only if every controller is a WebSocket server at that one address.

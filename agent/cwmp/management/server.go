@@ -42,6 +42,8 @@ type Server struct {
 	DefaultUsername string
 	// HasControllers reports whether USP controllers manage the box too. It may be nil.
 	HasControllers func() bool
+	// ControllerMayWrite reports whether one of them may change a parameter.
+	ControllerMayWrite func(path string) bool
 }
 
 // Settings are the values in force.

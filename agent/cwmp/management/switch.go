@@ -2,8 +2,8 @@ package management
 
 import "github.com/stbagent/stbagent/agent/datamodel"
 
-// uspSwitchPath is all that a USP controller sees of CWMP. It is stored apart from EnableCWMP, and
-// counts only while the box has controllers, so firmware without them still calls its ACS.
+// uspSwitchPath is all that a USP controller sees of CWMP. It is stored apart from EnableCWMP, and counts
+// only while a controller could turn it on again, so firmware without such a one still calls its ACS.
 const uspSwitchPath = "Device.CWMPManagementServer.EnableCWMP"
 
 func (s *Server) hasControllers() bool { return s.HasControllers != nil && s.HasControllers() }
@@ -14,7 +14,7 @@ func uspSwitch(stored datamodel.Source) datamodel.Setting[bool] {
 }
 
 func (s *Server) isEnabled(stored datamodel.Source) bool {
-	if s.hasControllers() {
+	if s.hasControllers() && s.ControllerMayWrite(uspSwitchPath) {
 		return uspSwitch(stored).In(stored)
 	}
 	return enableCWMP.In(stored)
