@@ -53,6 +53,8 @@ func (l *loader) accept(e entry) bool {
 		l.fail(e, `a value begins with a typographic quote; use " or '`)
 	case e.secret && isNull(n) && n.Value == "" && (n.Anchor != "" || hasComment):
 		l.fail(e, "a value that begins with # or & must be in quotes")
+	case e.NonEmpty && isEmpty(n):
+		l.fail(e, "is empty; give it a value, or leave the key out for the default")
 	case isNull(n), n.Kind == yaml.ScalarNode && n.Value == "" && !isFreeText:
 	default:
 		l.given[e.key] = e

@@ -60,3 +60,29 @@ func TestMistakesInTheUSPSection(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyRoleIsNotFullAccess(t *testing.T) {
+	for _, empty := range []string{"", `""`, "null", "~", " # $ROLE"} {
+		_, _, err := loadText(t, namesOnly+"usp:\n  controllers:\n    - id: a\n      role: "+empty+"\n      websocket: ws://a\n")
+		if err == nil || !strings.Contains(err.Error(), "usp.controllers[0].role: is empty") {
+			t.Errorf("role: %s gives %v", empty, err)
+		}
+	}
+}
+
+func TestControllersWithDifferentRolesCannotShareATopic(t *testing.T) {
+	const admin = `{id: admin, mqtt: "mqtts://broker", topic: admin}`
+	for keys, isRefused := range map[string]bool{
+		`role: read-only, mqtt: "mqtts://broker"`:                              true,
+		`role: read-only, mqtt: "mqtt://Broker", username: viewer`:             true,
+		`role: read-only, mqtt: "mqtts://broker", agent_topic: usp/agent/<id>`: true,
+		`role: read-only, mqtt: "mqtts://broker", agent_topic: viewer/<id>`:    false,
+		`role: read-only, mqtt: "mqtts://other"`:                               false,
+		`role: full-access, mqtt: "mqtts://broker"`:                            false,
+	} {
+		_, _, err := loadText(t, namesOnly+"usp: {controllers: ["+admin+", {id: viewer, topic: viewer, "+keys+"}]}")
+		if (err != nil) != isRefused || isRefused && !strings.Contains(err.Error(), "give each its own agent_topic") {
+			t.Errorf("%s: %v", keys, err)
+		}
+	}
+}

@@ -44,8 +44,9 @@ type Config struct {
 type Controller struct {
 	// ID is its endpoint ID.
 	ID string `key:"id" required:"true"`
-	// Role is full-access if it is empty.
-	Role string `key:"role"`
+	// Role is full-access if it is empty. A file must leave the key out for that, so that
+	// a template's unset variable grants nothing.
+	Role string `key:"role" nonempty:"true"`
 	// Topic is where the controller listens on the broker.
 	Topic  string `key:"topic"`
 	Server `key:",inline"`
@@ -71,6 +72,8 @@ type Server struct {
 }
 
 func (s Server) isMQTT() bool { return s.MQTT != mqtt.Broker{} }
+
+func (s Server) agentTopic() string { return cmp.Or(s.AgentTopic, defaultAgentTopic) }
 
 func (s Server) hasTLS() bool { return s.MQTT.TLS || s.WebSocket.TLS }
 
@@ -101,6 +104,10 @@ func (c Config) Validate() error {
 		if slices.ContainsFunc(c.Controllers[:i], func(earlier Controller) bool { return earlier.ID == controller.ID }) {
 			problems = append(problems, fmt.Errorf("%sid: %s is listed twice", key, controller.ID))
 		}
+		if other := slices.IndexFunc(c.Controllers[:i], controller.couldGainRoleOf); other >= 0 {
+			problems = append(problems, fmt.Errorf("%sagent_topic: %s has another role and the same topic on this broker, so either could "+
+				"pass for the other; give each its own agent_topic, and have the broker let nobody else publish there", key, c.Controllers[other].ID))
+		}
 		if controller.ID == c.EndpointID {
 			problems = append(problems, fmt.Errorf("%sid: this is the box's own endpoint_id", key))
 		}
@@ -117,6 +124,13 @@ func (c Config) roleNames() []string {
 
 func (c Controller) roleName() string { return cmp.Or(c.Role, role.FullAccess) }
 
+// couldGainRoleOf relies on the topic alone, since a broker does not say who has published a record.
+// The box's own login makes no difference to that, and one broker may have several ports.
+func (c Controller) couldGainRoleOf(other Controller) bool {
+	isSameBroker := c.isMQTT() && strings.EqualFold(c.MQTT.Host, other.MQTT.Host)
+	return isSameBroker && c.agentTopic() == other.agentTopic() && c.roleName() != other.roleName()
+}
+
 // Validate checks what no single field can show.
 func (c Controller) Validate() error {
 	problems := []error{withKey("id", checkControllerID(c.ID))}
@@ -131,7 +145,7 @@ func (c Controller) Validate() error {
 	case c.Topic == "":
 		problems = append(problems, errors.New("topic is required with mqtt: it is where the controller listens"))
 	default:
-		problems = append(problems, withKey("topic", mtp.CheckTopic(c.Topic)), withKey("agent_topic", mtp.CheckTopic(cmp.Or(c.AgentTopic, defaultAgentTopic))))
+		problems = append(problems, withKey("topic", mtp.CheckTopic(c.Topic)), withKey("agent_topic", mtp.CheckTopic(c.agentTopic())))
 	}
 	if (c.CertFile == "") != (c.KeyFile == "") {
 		problems = append(problems, errors.New("cert_file and key_file must be given together"))

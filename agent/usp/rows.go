@@ -42,6 +42,7 @@ func (c *Config) addControllers(local *localagent.Agent, numbers rowNumbers, clo
 			return fmt.Errorf("%s.id: this is the box's own endpoint ID", key)
 		}
 		number := numbers.Controllers[controller.ID]
+		controller.AgentTopic = controller.agentTopic() // The default is the same topic when it is written out.
 		via, isShared := brokers[controller.Server]
 		if !isShared {
 			server, err := controller.load(key, local.EndpointID, clock)
@@ -69,7 +70,7 @@ func (s Server) load(key, endpointID string, clock platform.Clock) (mtp.Server, 
 		server.Username = cmp.Or(s.Username, endpointID)
 	}
 	if s.isMQTT() {
-		server.Topic = strings.ReplaceAll(cmp.Or(s.AgentTopic, defaultAgentTopic), idPlaceholder, endpointID)
+		server.Topic = strings.ReplaceAll(s.agentTopic(), idPlaceholder, endpointID)
 	}
 	if s.Trust != nil {
 		return server, nil

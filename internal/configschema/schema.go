@@ -5,6 +5,7 @@
 // fields join its parent's. The tags required, secret, min, max and oneof refine
 // it, and secret_if names a bool key of the same section. The tags of a list or
 // a map apply to each element. A duration is not negative unless min allows it.
+// A key with the tag nonempty may be left out of a file, but not left empty.
 package configschema
 
 import (
@@ -27,6 +28,7 @@ type Field struct {
 	Index []int
 	// IsText says that Type has an UnmarshalText method.
 	IsText   bool
+	NonEmpty bool
 	Secret   bool
 	SecretIf string
 	Choices  []string
@@ -51,6 +53,7 @@ func describe(kind reflect.Type, tag reflect.StructTag) *Field {
 	f := &Field{
 		Type:     kind,
 		IsText:   reflect.PointerTo(kind).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()),
+		NonEmpty: tag.Get("nonempty") == "true",
 		Secret:   tag.Get("secret") == "true",
 		SecretIf: tag.Get("secret_if"),
 		required: tag.Get("required") == "true",
