@@ -136,6 +136,35 @@ func TestAControllerSwitchesCWMP(t *testing.T) {
 	})
 }
 
+func TestBothProtocolsTuneTheSameJitter(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		const ofACS, ofUSP = server + "X_00AB12_Jitter.", "Device.LocalAgent.X_00AB12_Jitter."
+		c := r.addOnlyController()
+		r.register()
+		c.Subscribe(t, "jitter", "ValueChange", ofUSP)
+		r.call(set(ofACS+"WakeupMaxMs", "7"))
+		if change := usptest.Next[*wire.ValueChange](t, c); change.Path != ofUSP+"WakeupMaxMs" || change.Value != "7" {
+			t.Errorf("the controller heard %+v", change)
+		}
+
+		expectUSPRefusal(t, c, uspSet(t, ofUSP+"BootMinMs=3600000"))
+		c.Set(t, ofUSP+"BootMinMs=3600000", ofUSP+"BootMaxMs=3600000")
+		expectUSPValue(t, c, ofUSP+"BootMaxMs", "3600000")
+		if got := r.value(ofACS + "BootMaxMs"); got != "3600000" || strings.Contains(string(r.flash), ofUSP+"BootMaxMs") {
+			t.Errorf("the ACS's name reads as %s, and the flash has %s", got, r.flash)
+		}
+		c.NextConnect(t)
+		began := time.Now()
+		r.powerCut()
+		time.Sleep(time.Hour - time.Second)
+		if r.Status().Controllers[0].Connected {
+			t.Error("the box has connected before its window")
+		}
+		c.NextConnect(t)
+		within(t, "the connection", time.Since(began), time.Hour, time.Hour+time.Second)
+	})
+}
+
 func TestOnlyControllersAndTheOwnerSeeUSP(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
 		r.addOnlyController()

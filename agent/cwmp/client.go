@@ -167,9 +167,9 @@ func New(deps Deps) *Client {
 	return c
 }
 
-// Declare adds Device.ManagementServer. and Device.GatewayInfo. to the data model, and the switch that USP has for them.
+// Declare adds Device.ManagementServer. and Device.GatewayInfo. to the data model, and what USP has in their place.
 func (c *Client) Declare(device *datamodel.Object) {
-	c.server.DeclareUSPSwitch(device)
+	c.server.DeclareForUSP(device)
 	if !device.IsFor(datamodel.CWMP) {
 		return
 	}

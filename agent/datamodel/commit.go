@@ -23,6 +23,9 @@ func (m *Model) commit(ctx context.Context, changes []Change, params map[string]
 			if param.stored {
 				put(&saved.Values, change.Path, change.Value)
 			}
+			if param.storedAs != "" {
+				put(&saved.Values, param.storedAs, change.Value)
+			}
 			if param.Writer.replayed() && !param.Writer.defers() {
 				put(&saved.Unapplied, change.Path, change.Value)
 			}

@@ -61,6 +61,17 @@ func (o *Object) Settings(writer *Writer, settings ...AnySetting) {
 	}
 }
 
+// SettingsOf declares second names for the settings of another object, which is for a protocol
+// that cannot see that object. Each value is stored once, under its first name. An Update has only
+// the name that was written, so the schema does not call these Stored. writer must have no Apply.
+func (o *Object) SettingsOf(object string, writer *Writer, settings ...AnySetting) {
+	for _, setting := range settings {
+		if d := setting.definition(); o.selected(d.Name()) {
+			o.visit(d.Name(), Param{Spec: d.Spec, Value: d.Text(o.Snapshot(object)), Writer: writer, storedAs: object + d.Name()})
+		}
+	}
+}
+
 // Setting is a Definition with a Go type, so that a value is declared and read
 // from one place.
 type Setting[T any] struct {

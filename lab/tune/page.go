@@ -92,6 +92,7 @@ func (r *Result) parameterSection() report.Section {
 	return report.Section{
 		Heading: "Parameters for boxes in the field", Code: lines.String(),
 		Note: fmt.Sprintf("Set these in one request. %s stands for the OUI of the real boxes. Leave RebootMaxMs and BootstrapMaxMs alone. "+
-			"Upgrade first any box that lacks those two, since it would wait the whole window after every boot.", r.Left.OUI),
+			"Upgrade first any box that lacks those two, since it would wait the whole window after every boot. "+
+			"A USP controller has the same Jitter object under Device.LocalAgent.", r.Left.OUI),
 	}
 }

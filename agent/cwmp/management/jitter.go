@@ -26,9 +26,9 @@ func (s *Server) jitterName() string {
 	return objects.VendorName(string(s.Config.Device.OUI), "Jitter")
 }
 
-func (s *Server) storedJitter() datamodel.Snapshot {
-	return s.Model.Snapshot(serverPath + s.jitterName() + ".")
-}
+func (s *Server) jitterPath() string { return serverPath + s.jitterName() + "." }
+
+func (s *Server) storedJitter() datamodel.Snapshot { return s.Model.Snapshot(s.jitterPath()) }
 
 // jitterSetting has a name that is relative to storedJitter.
 func jitterSetting(name string, low, factory time.Duration) datamodel.Setting[time.Duration] {
@@ -68,12 +68,21 @@ func (s *Server) Jitter() jitter.Policy {
 	return policy
 }
 
-func (s *Server) declareJitter(o *datamodel.Object) {
-	o.Settings(&datamodel.Writer{Check: s.checkBootWindow}, s.bootMin(), s.bootMax())
+func (s *Server) declareJitter(o *datamodel.Object) { s.listJitter(o.Settings) }
+
+// declareUSPJitter gives a controller the same settings, since it cannot see ManagementServer.
+func (s *Server) declareUSPJitter(o *datamodel.Object) {
+	s.listJitter(func(writer *datamodel.Writer, settings ...datamodel.AnySetting) {
+		o.SettingsOf(s.jitterPath(), writer, settings...)
+	})
+}
+
+func (s *Server) listJitter(declare func(*datamodel.Writer, ...datamodel.AnySetting)) {
+	declare(&datamodel.Writer{Check: s.checkBootWindow}, s.bootMin(), s.bootMax())
 	for cause := jitter.NetworkBack; int(cause) < len(windowNames); cause++ {
-		o.Settings(nil, s.window(cause))
+		declare(nil, s.window(cause))
 	}
-	o.Settings(nil, s.retryAfterMax())
+	declare(nil, s.retryAfterMax())
 }
 
 func (s *Server) checkBootWindow(changes []datamodel.Change) (rejection datamodel.Rejection) {

@@ -2,7 +2,7 @@ package management
 
 import "github.com/stbagent/stbagent/agent/datamodel"
 
-// uspSwitchPath is all that a USP controller sees of CWMP. It is stored apart from EnableCWMP, and counts
+// uspSwitchPath is how a USP controller turns CWMP off. It is stored apart from EnableCWMP, and counts
 // only while a controller could turn it on again, so firmware without such a one still calls its ACS.
 const uspSwitchPath = "Device.CWMPManagementServer.EnableCWMP"
 
@@ -20,10 +20,15 @@ func (s *Server) isEnabled(stored datamodel.Source) bool {
 	return enableCWMP.In(stored)
 }
 
-// DeclareUSPSwitch is a datamodel.Part.
-func (s *Server) DeclareUSPSwitch(device *datamodel.Object) {
-	if s.hasControllers() && device.IsFor(datamodel.USP) {
-		device.Object("CWMPManagementServer", func(o *datamodel.Object) { o.Settings(nil, uspSwitch(o.Snapshot(""))) })
+// DeclareForUSP is a datamodel.Part with the switch and the jitter.
+func (s *Server) DeclareForUSP(device *datamodel.Object) {
+	if !s.hasControllers() || !device.IsFor(datamodel.USP) {
+		return
+	}
+	device.Object("CWMPManagementServer", func(o *datamodel.Object) { o.Settings(nil, uspSwitch(o.Snapshot(""))) })
+	// Whoever saw both names of a window could write both in one request, past its checks.
+	if !device.IsFor(datamodel.CWMP) {
+		device.Object("LocalAgent", func(o *datamodel.Object) { o.Object(s.jitterName(), s.declareUSPJitter) })
 	}
 }
 
