@@ -109,7 +109,9 @@ type Param struct {
 }
 
 // Writable reports whether Set accepts the parameter.
-func (p *Param) Writable() bool { return p.stored || p.storedAs != "" || p.isChosenAlias || p.Writer != nil }
+func (p *Param) Writable() bool {
+	return p.stored || p.storedAs != "" || p.isChosenAlias || p.Writer != nil
+}
 
 // Get visits, in tree order and once each, the parameters that paths select. A
 // path names a parameter, or a subtree if it ends in a dot or is empty, and *

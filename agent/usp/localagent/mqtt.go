@@ -5,6 +5,7 @@ import (
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/agent/usp/connection"
+	"github.com/stbagent/stbagent/internal/usp/mtp"
 )
 
 const mqttVersion = "5.0"
@@ -40,6 +41,18 @@ func (a *Agent) declareClient(t datamodel.Table, _ int, c Connection) {
 		row.String("ResponseInformation", status.MQTT.ResponseInformation)
 		settings := mqttSettings()
 		row.Settings(nil, settings.keepAlive, settings.retryWait, settings.retryMultiplier, maxRetryWait())
+		datamodel.Rows(row, "Subscription", listOf([]string{c.Server.Topic}), declareSubscription)
+	})
+}
+
+// declareSubscription shows agent_topic. The table is for configured topics, and not for those that a broker gives.
+func declareSubscription(t datamodel.Table, _ int, topic string) {
+	t.Row(1, func(row *datamodel.Object) {
+		row.Alias()
+		row.FunctionalKey("Topic")
+		row.Bool("Enable", true)
+		row.String("Topic", topic)
+		row.Uint("QoS", mtp.SubscriptionQoS)
 	})
 }
 

@@ -20,6 +20,9 @@ const (
 	neverSendRetained = 2
 )
 
+// SubscriptionQoS is the QoS that each subscription asks for.
+const SubscriptionQoS = 1
+
 // Session is what a broker has agreed to.
 type Session struct {
 	// AssignedClientID is empty unless the broker has chosen one.
@@ -91,7 +94,7 @@ func subscribe(ctx context.Context, conn *mqtt.Conn, server Server) (Session, er
 		if isCovered(filter, session.Subscriptions) {
 			continue
 		}
-		err := conn.Subscribe(ctx, paho.SubscribeOptions{Topic: filter, QoS: 1, NoLocal: !isShared(filter), RetainHandling: neverSendRetained})
+		err := conn.Subscribe(ctx, paho.SubscribeOptions{Topic: filter, QoS: SubscriptionQoS, NoLocal: !isShared(filter), RetainHandling: neverSendRetained})
 		if err != nil {
 			failure = fmt.Errorf("cannot subscribe to %q: %w", filter, err)
 			continue
