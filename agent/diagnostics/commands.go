@@ -2,6 +2,7 @@ package diagnostics
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -20,12 +21,28 @@ func (p *parameters) declareCommand(parent *datamodel.Object, name string, k kin
 	}}
 	for _, input := range slices.Concat(k.inputs()) {
 		input.Spec = p.specOf(input)
+		if input.Mandatory {
+			input.Check = notEmpty(input.Check)
+		}
 		command.Inputs = append(command.Inputs, input)
 	}
 	if parent.IsSchema() {
 		command.Outputs = p.describeOutputs(parent.Context(), k)
 	}
 	parent.Command(name, command)
+}
+
+// notEmpty tightens the check of a target, which as a parameter is empty until it is set. check may be nil.
+func notEmpty(check func(string) error) func(string) error {
+	return func(value string) error {
+		switch {
+		case value == "":
+			return errors.New("the test needs a target")
+		case check != nil:
+			return check(value)
+		}
+		return nil
+	}
 }
 
 func (p *parameters) outputsOf(ctx context.Context, k kind, r result) (datamodel.Arguments, error) {

@@ -3,6 +3,7 @@
 package diagnostics
 
 import (
+	"errors"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -54,5 +55,20 @@ func TestACommandNumbersTheRowsOfItsOutputs(t *testing.T) {
 	outputs, err := b.outputsOf(t.Context(), traceRoute, result{state: Complete, route: route})
 	if _, counted := outputs["RouteHopsNumberOfEntries"]; err != nil || counted || outputs["RouteHops.2.Host"] != "b.test" || outputs["RouteHops.2.RTTimes"] != "1,2" {
 		t.Errorf("%v, %v", outputs, err)
+	}
+}
+
+func TestACommandRefusesAnEmptyOrBadTarget(t *testing.T) {
+	model := newBox(t, objects.Device2).model.For(datamodel.USP)
+	for command, inputs := range map[string]datamodel.Arguments{
+		"Device.IP.Diagnostics.IPPing()":               {"Host": ""},
+		"Device.DNS.Diagnostics.NSLookupDiagnostics()": {"HostName": ""},
+		"Device.IP.Diagnostics.DownloadDiagnostics()":  {"DownloadURL": ""},
+		"Device.IP.Diagnostics.UploadDiagnostics()":    {"UploadURL": "ftp://192.0.2.1/"},
+	} {
+		_, err := model.Prepare(t.Context(), command, inputs)
+		if _, refused := errors.AsType[datamodel.Rejection](err); !refused {
+			t.Errorf("%s with %v: %v", command, inputs, err)
+		}
 	}
 }
