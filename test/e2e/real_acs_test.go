@@ -42,16 +42,22 @@ func TestReleaseEchoesALongKeyAfterARollback(t *testing.T) {
 	}
 }
 
+// makeCertificates puts NAME.pem, which is self-signed for 127.0.0.1, and NAME.key into the box's folder.
+func (b *box) makeCertificates(names ...string) {
+	b.t.Helper()
+	for _, name := range names {
+		must(b.t, exec.Command(reference.Program(b.t, "openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+			"-subj", "/CN="+name, "-addext", "subjectAltName=IP:127.0.0.1", "-out", b.path(name+".pem"), "-keyout", b.path(name+".key")).Run())
+	}
+}
+
 // OpenSSL plays an ACS that asks for the client certificate once it has seen the request, as IIS does.
 func TestRenegotiationNeedsLegacyTLS(t *testing.T) {
 	t.Parallel()
 	openssl := reference.Program(t, "openssl")
 	for _, legacy := range []bool{false, true} {
 		b := newBox(t, "")
-		for _, name := range []string{"acs", "box"} {
-			must(t, exec.Command(openssl, "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN="+name,
-				"-addext", "subjectAltName=IP:127.0.0.1", "-out", b.path(name+".pem"), "-keyout", b.path(name+".key")).Run())
-		}
+		b.makeCertificates("acs", "box")
 		acs := exec.CommandContext(t.Context(), openssl, "s_server", "-accept", "127.0.0.1:0", "-tls1_2", "-state",
 			"-cert", b.path("acs.pem"), "-key", b.path("acs.key"), "-CAfile", b.path("box.pem"))
 		typed, err := acs.StdinPipe()

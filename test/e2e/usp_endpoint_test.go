@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/stbagent/stbagent/internal/testkit/brokertest"
+	"github.com/stbagent/stbagent/internal/trust"
 	"github.com/stbagent/stbagent/internal/usp/mtp"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 	"github.com/stbagent/stbagent/lab/usptest"
@@ -90,4 +91,35 @@ func TestUSPControllersShareABrokerThatLimitsTheAnswers(t *testing.T) {
 	controllers[1].Set(t, "Device.MQTT.Client.1.KeepAliveTime=90")
 	controllers[0].NextDisconnect(t)
 	controllers[0].NextConnect(t)
+}
+
+func TestUSPBoxAndBrokerVerifyEachOther(t *testing.T) {
+	needFeatures(t, "usp")
+	b := newBox(t, "")
+	b.makeCertificates("broker", "client")
+	brokers := brokertest.ForTest(t, 1, fmt.Sprintf("require_certificate true\nuse_identity_as_username true\ncafile %s\ncertfile %s\nkeyfile %s",
+		b.path("client.pem"), b.path("broker.pem"), b.path("broker.key")))
+	policy, err := trust.Load(trust.Files{CA: b.path("broker.pem"), Certificate: b.path("client.pem"), Key: b.path("client.key")}, trust.Options{})
+	must(t, err)
+	server := mtp.Server{Topic: "usp/controller", Trust: policy}
+	must(t, server.Broker.UnmarshalText([]byte("mqtts://"+brokers[0].Address())))
+	c := usptest.New(t, usptest.ID)
+	must(t, c.Bench.Attach(t.Context(), new(net.Dialer).DialContext, server))
+	startWith := func(files string) {
+		b.configure("", fmt.Sprintf("usp: {controllers: [{id: %q, mqtt: %q, topic: %s, %s}]}", usptest.ID, server.Broker, server.Topic, files))
+		b.start()
+	}
+
+	const identity = "cert_file: $DIR/client.pem, key_file: $DIR/client.key"
+	for i, wrong := range []string{"ca_file: $DIR/broker.pem", "ca_file: $DIR/client.pem, " + identity} {
+		startWith(wrong)
+		b.awaitLog("cannot connect for USP", i+1)
+		b.stop()
+	}
+	startWith("ca_file: $DIR/broker.pem, " + identity)
+	c.NextConnect(t)
+	const client = "Device.MQTT.Client.1."
+	if got := c.Get(t, client); got[client+"TransportProtocol"] != "TLS" || got[client+"Subscription.1.Topic"] != "usp/agent/os::00AB12-"+boxSerial {
+		t.Errorf("the client is %v", got)
+	}
 }
