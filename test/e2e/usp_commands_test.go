@@ -46,6 +46,13 @@ func (u *uspUpgradeBench) order(more ...string) {
 	u.c.Operate(u.t, spareImage+"Download()", "by USP", append(more, "URL="+u.imageURL, "AutoActivate=true")...)
 }
 
+// bootNewImageAndSpeak spares a test the time for which a box waits for a silent controller.
+func (u *uspUpgradeBench) bootNewImageAndSpeak() {
+	u.c.NextConnect(u.t) // that of the old image
+	u.bootNewImage()
+	greet(u.t, u.c)
+}
+
 // expectEnd takes the text of a failure, or "" for a success.
 func (u *uspUpgradeBench) expectEnd(failure string) {
 	u.t.Helper()
@@ -79,7 +86,7 @@ func TestSignedUpgradeOfABoxWithoutAnACS(t *testing.T) {
 	must(t, err)
 	u.order("CheckSumAlgorithm=SHA-512", fmt.Sprintf("CheckSum=%x", sha512.Sum512(signed)))
 	u.awaitHooks("install", "reboot")
-	u.bootNewImage()
+	u.bootNewImageAndSpeak()
 	u.expectArgument("Boot!", "CommandKey", "by USP")
 	u.expectArgument("TransferComplete!", "FaultCode", "0")
 	u.expectEnd("")

@@ -17,12 +17,18 @@ func startSubscriber(t *testing.T, acsURL string, sections ...string) (*box, *us
 	c := usptest.Start(t, new(net.ListenConfig).Listen, "127.0.0.1:0")
 	b := newBox(t, acsURL, append(sections, subscriberSection(c))...)
 	b.start()
-	c.NextConnect(t)
-	c.Get(t, "Device.LocalAgent.EndpointID")
+	greet(t, c)
 	if request := usptest.Next[*wire.OnBoardRequest](t, c); request.SerialNumber != boxSerial {
 		t.Errorf("the box offers itself as %+v", request)
 	}
 	return b, c
+}
+
+// greet sends a first request over the next connection, for which the box holds back its notifications.
+func greet(t testing.TB, c *usptest.Controller) {
+	t.Helper()
+	c.NextConnect(t)
+	c.Get(t, "Device.LocalAgent.EndpointID")
 }
 
 func subscriberSection(c *usptest.Controller) string {
@@ -79,6 +85,7 @@ func TestUSPNotificationsOutlastAKillAndAPowerCut(t *testing.T) {
 	c.Notifies() // The retries so far.
 	c.IgnoreNotifications(false)
 	b.start()
+	greet(t, c)
 	if done := usptest.Next[*wire.OperationComplete](t, c); done.CommandKey != "alarm" || done.Failure != nil {
 		t.Errorf("after the restart: %+v", done)
 	}
@@ -88,6 +95,7 @@ func TestUSPNotificationsOutlastAKillAndAPowerCut(t *testing.T) {
 
 	writeFile(t, b.path("version"), "2.0\n")
 	b.reboot()
+	greet(t, c)
 	// A Boot! for the mere restart would come first.
 	const want = `[{CommandKey } {Cause LocalReboot} {FirmwareUpdated true} {ParameterMap {"Device.DeviceInfo.SoftwareVersion":"2.0"}}]`
 	if got := fmt.Sprint(usptest.Next[*wire.Event](t, c).Params); got != want {
@@ -95,6 +103,7 @@ func TestUSPNotificationsOutlastAKillAndAPowerCut(t *testing.T) {
 	}
 
 	b.mustCLI("reset")
+	greet(t, c)
 	usptest.Next[*wire.OnBoardRequest](t, c)
 	b.stop()
 }
@@ -127,6 +136,7 @@ func TestUSPSubscriptionsOutlastARollback(t *testing.T) {
 	b.command = current
 	b.configure(acsURL, subscriberSection(c))
 	b.reboot()
+	greet(t, c)
 	expectValueChange(t, c, code, "meanwhile") // not the value that was saved
 	b.stop()
 }
