@@ -74,6 +74,17 @@ func TestTheOrdersOfAControllerGoWhenItLeavesTheFile(t *testing.T) {
 	})
 }
 
+func TestTheOrdersOfTheLastControllerGoWithIt(t *testing.T) {
+	withUSPUpgrades(t, func(t *testing.T, u *uspUpgradeRig) {
+		u.begin()
+		u.planActivation()
+		u.usp.Controllers = nil
+		u.boot("1.0")
+		time.Sleep(3 * time.Hour)
+		u.expectHooks()
+	})
+}
+
 func TestOneControllersUploadsDoNotShutAnothersUpgradeOut(t *testing.T) {
 	withUSPUpgrades(t, func(t *testing.T, u *uspUpgradeRig) {
 		other := u.addController(&u.usp, "self::other", "")

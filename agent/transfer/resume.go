@@ -51,6 +51,10 @@ func (s *Service) resume(j job, held bool) {
 		s.finish(j, fail(DownloadFailed, "the box has changed from version %s to %s since the order", j.OrderedOn, s.version()))
 		return
 	}
+	if j.Reference != 0 && j.Stage.transferPending() && s.requesters[j.Requester] == nil {
+		s.finish(j, fail(j.generalCause(), "the box was started without %s, which had ordered the transfer", j.Requester))
+		return
+	}
 	s.volatile[j.ID] = &volatile{resumed: true, held: held}
 	if j.ViewerWaitEnd != 0 {
 		s.volatile[j.ID].assumeBusyUntil = s.deps.Box.Uptime() + reconnectTime
