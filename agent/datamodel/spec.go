@@ -99,6 +99,14 @@ type Spec struct {
 	// is plain text, for WithNumbers.
 	Reference bool
 	Notify    NotifyRule
+	// Volatile marks a value that changes all the time, but that the ACS may still ask to be notified of.
+	Volatile bool
+}
+
+// IgnoresValueChange reports whether USP's subscriptions leave the parameter out.
+// One of them can cover the whole tree, whereas an ACS chooses each parameter.
+func (s Spec) IgnoresValueChange() bool {
+	return s.Secret || s.Volatile || s.Notify == NotifyNeverActive
 }
 
 // Between is the Spec of an unsignedInt in a range, or of an int if low is negative.

@@ -80,7 +80,12 @@ type Object struct {
 	editable *TableSpec
 	// table is set on a row.
 	table *tableWalk
+	// volatile is set by MarkVolatile, here or further up.
+	volatile bool
 }
+
+// MarkVolatile makes all that is then declared in the object, or below it, Volatile.
+func (o *Object) MarkVolatile() { o.volatile = true }
 
 // Path is the object's full name, with its final dot.
 func (o *Object) Path() string { return o.path }
@@ -180,6 +185,7 @@ func (o *Object) enter(name string, kind Kind, editable *TableSpec) *Object {
 		return nil
 	}
 	child := &Object{walk: w, path: o.path + name + ".", selectors: matches, kind: kind, whole: whole, level: level, editable: editable}
+	child.volatile = o.volatile
 	if w.object != nil && !w.rehearsing && (o.whole || whole && w.depth != nextLevel) {
 		w.object(child)
 	}
@@ -215,6 +221,7 @@ func (o *Object) visit(name string, p Param) {
 	w := o.walk
 	p.Path = o.path + name
 	p.Err = w.failure
+	p.Volatile = p.Volatile || o.volatile
 	// A committed value reads back, applied or not (TR-069 A.3.2.1).
 	if write, isDeferred := w.saved.Deferred[p.Path]; isDeferred && !w.model.withoutDeferred {
 		p.Value = write.Value

@@ -163,6 +163,6 @@ var sampled = object{"Sample", basicMon | videoMon | audioMon, []param{
 		{"Metric1Threshold", &sixteenBits, videoMon | mustWrite},
 		{"SampleSeconds", &samples, videoMon},
 		{"Metric1", &metrics, videoMon},
-		{"Metric", &sixteenBits, vendor},
+		{"Metric", &liveMetric, vendor},
 	}, nil},
 }}

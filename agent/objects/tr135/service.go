@@ -102,6 +102,9 @@ func (s *service) declare(o *datamodel.Object, at *object, device hardware) {
 	case device != nil:
 		measured = device.read(o, at)
 	}
+	if at == &totals {
+		o.MarkVolatile()
+	}
 	here := o.Path()[len(Path):]
 	if samples, ok := device.(*report); ok && at == &serviceMonitoring {
 		samples.declareControls(o)

@@ -21,6 +21,8 @@ var (
 	// These change too often for active notification.
 	gauge       = datamodel.Spec{Type: datamodel.UnsignedInt, Notify: datamodel.NotifyNeverActive}
 	signedGauge = datamodel.Spec{Type: datamodel.Int, Notify: datamodel.NotifyNeverActive}
+	// liveMetric changes as often, but the ACS may watch it.
+	liveMetric = datamodel.Spec{Type: datamodel.UnsignedInt, Range: sixteenBits.Range, Volatile: true}
 
 	text32   = datamodel.Spec{MaxLength: 32}
 	text64   = datamodel.Spec{MaxLength: 64}

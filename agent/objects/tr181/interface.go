@@ -58,6 +58,7 @@ func TrafficOf(all map[string]platform.Traffic, link string) platform.Traffic {
 // declareStats gives all of a link's layers the same counters, as Linux keeps one set.
 func (n *network) declareStats(row *datamodel.Object, l *link, table string) {
 	row.Object("Stats", func(o *datamodel.Object) {
+		o.MarkVolatile()
 		wide, narrow := noActiveNotify(datamodel.UnsignedLong), noActiveNotify(datamodel.UnsignedInt)
 		count := func(name string, value uint64) {
 			if o.Wants(name) {

@@ -32,6 +32,7 @@ func (s Sources) declareMemory(info *datamodel.Object) {
 }
 
 func (s Sources) declareProcesses(status *datamodel.Object) {
+	status.MarkVolatile()
 	ifReadable(status, "CPUUsage", s.System.CPUUsage, func(percent uint32) { Gauge(status, "CPUUsage", percent) })
 	list := func() []uint32 {
 		ids := s.System.ProcessIDs()

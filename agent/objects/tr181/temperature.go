@@ -2,6 +2,7 @@ package tr181
 
 import (
 	"context"
+	"strconv"
 	"sync"
 	"time"
 
@@ -78,7 +79,7 @@ func (s *sensors) declareSensor(o *datamodel.Object, sensor uint32) {
 		o.Time("ResetTime", h.reset)
 		// The standard would let Value refuse active notification, but an
 		// operator has a real use for it.
-		o.Int("Value", h.latest.celsius)
+		o.Value("Value", datamodel.Spec{Type: datamodel.Int, Volatile: true}, strconv.Itoa(int(h.latest.celsius)))
 		o.Value("LastUpdate", noActiveNotify(datamodel.DateTime), datetime.Format(h.latest.taken))
 		o.Int("MinValue", h.lowest.celsius)
 		o.Time("MinTime", h.lowest.taken)

@@ -60,6 +60,7 @@ func (n *network) declareSignal(stats *datamodel.Object, l *link) {
 		return
 	}
 	spec := datamodel.Between(weakest, 0)
+	spec.Volatile = true
 	var levels map[string]int32
 	if !stats.IsSchema() {
 		levels = n.signals.get(n.System.WiFiSignals)

@@ -189,6 +189,20 @@ func TestChangeInAWholeDistrictIsSpread(t *testing.T) {
 	}
 }
 
+func TestPublishedGaugeCausesNoReading(t *testing.T) {
+	onBox(t, func(r *rig) {
+		r.subscribe("all", "ValueChange", "Device.")
+		synctest.Wait()
+		before := r.readings.Load()
+		for range 100 {
+			r.Model.Announce([]string{"Device.Test.Gauge"})
+			time.Sleep(time.Second)
+		}
+		synctest.Wait()
+		featuretest.Expect(r.T, "readings, which are the polls", r.readings.Load()-before, 10)
+	})
+}
+
 func TestValueThatKeepsChangingIsStillReported(t *testing.T) {
 	onBox(t, func(r *rig) {
 		r.Policy.BootMax = time.Hour

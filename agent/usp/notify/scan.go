@@ -78,7 +78,8 @@ func (r *recipient) scanIfDue(taken hints) time.Duration {
 	defer r.watching.Unlock()
 	now := r.now()
 	isPollDue := r.advancePoll(now)
-	isPublished, nextPublishing := r.takePublications(now, taken.written || taken.boxChanged || isPollDue)
+	published, nextPublishing := r.takePublications(now, taken.written || taken.boxChanged || isPollDue)
+	isPublished := published != nil && r.watcher.expect(r.ctx, published)
 	// What happens to the box may happen to a whole district, so it is spread as CWMP spreads a new address.
 	spread := func() jitter.Window { return r.service.Host.Jitter().Window(jitter.AddressChange) }
 	switch {
@@ -96,20 +97,20 @@ func (r *recipient) scanIfDue(taken hints) time.Duration {
 	return min(r.nextPoll, nextPublishing)
 }
 
-// takePublications hands them to the watcher, unless it is too soon for a scan of their own.
-func (r *recipient) takePublications(now time.Duration, scansAnyway bool) (isTaken bool, next time.Duration) {
+// takePublications returns nil if there are none, or if it is too soon for a scan of their own.
+func (r *recipient) takePublications(now time.Duration, scansAnyway bool) (published map[string]bool, next time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.published == nil {
-		return false, schedule.Never
+		return nil, schedule.Never
 	}
 	if now < r.nextPublishing && !scansAnyway {
-		return false, r.nextPublishing
+		return nil, r.nextPublishing
 	}
-	r.watcher.expect(r.published)
+	published = r.published
 	r.published = nil
 	r.nextPublishing = now + publicationGap
-	return true, schedule.Never
+	return published, schedule.Never
 }
 
 // advancePoll reports whether a poll is due. Each box polls in a phase of its own, which spreads what it finds.

@@ -54,7 +54,7 @@ func (w *watch) canChangeUnannounced(ctx context.Context, model *datamodel.Model
 	}
 	nodes, _ := model.Schema(ctx, search.Generic(pattern)) // What the schema lacks can only be published.
 	return slices.ContainsFunc(nodes, func(node datamodel.Node) bool {
-		return node.Kind == datamodel.ParamKind && !node.Stored && !isIgnored(node.Spec)
+		return node.Kind == datamodel.ParamKind && !node.Stored && !node.IgnoresValueChange()
 	})
 }
 

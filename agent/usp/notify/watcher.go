@@ -42,14 +42,23 @@ func (w *watcher) needsPolling() bool {
 	return slices.ContainsFunc(w.watches, func(each *watch) bool { return each.needsPolling })
 }
 
-// expect takes the paths that were published, and whether each was a pulse. A pulse
-// and a first value are changes that no comparison can show.
-func (w *watcher) expect(published map[string]bool) {
+// expect takes the paths that were published, and whether each was a pulse. It reports whether
+// they call for a scan, which the counters that a player publishes every second do not.
+func (w *watcher) expect(ctx context.Context, published map[string]bool) (needsScan bool) {
+	model := w.model.WithWait(datamodel.Wait{Length: datamodel.NoWait})
+	// A path that was withdrawn is unknown, and stays in the list.
+	_ = model.Describe(ctx, slices.Collect(maps.Keys(published)), func(p *datamodel.Param) {
+		if p.IgnoresValueChange() {
+			delete(published, p.Path)
+		}
+	})
 	for path, isPulse := range published {
+		// A pulse and a first value are changes that no comparison can show.
 		if w.values != nil && (isPulse || !w.values.Has(path)) {
 			w.values.MarkChanged(path)
 		}
 	}
+	return len(published) > 0
 }
 
 // scan reports new rows, then values, then the rows that have gone.
@@ -98,18 +107,13 @@ func (w *watcher) scan(ctx context.Context, wait datamodel.Wait, report func(*su
 	}
 }
 
-// isIgnored is true of what GetSupportedDM declares as VALUE_CHANGE_WILL_IGNORE.
-func isIgnored(spec datamodel.Spec) bool {
-	return spec.Secret || spec.Notify == datamodel.NotifyNeverActive
-}
-
 func (w *watcher) compareValues(ctx context.Context, model *datamodel.Model, paths []string) (changed []*wire.ValueChange) {
 	if w.values == nil {
 		w.values = valuewatch.Known{}
 	}
 	seen := make(map[string]bool, len(w.values))
 	model.Visit(ctx, paths, datamodel.Visitor{Param: func(p *datamodel.Param) {
-		if isIgnored(p.Spec) {
+		if p.IgnoresValueChange() {
 			return
 		}
 		seen[p.Path] = true

@@ -1,0 +1,44 @@
+package agent_test
+
+import (
+	"testing"
+	"time"
+)
+
+func TestASubscriptionToTheWholeTreeIsQuietWhileTheBoxPlays(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		c := r.addOnlyController()
+		r.register()
+		c.Subscribe(t, "all", "ValueChange", "Device.", "Persistent=true", "NotifRetry=true")
+		time.Sleep(time.Hour) // The lowest and highest temperatures settle.
+		c.Notifies()
+		writes := r.written()
+		time.Sleep(time.Hour)
+		for _, notify := range c.Notifies() {
+			t.Errorf("the controller heard %+v", notify.Notification)
+		}
+		if more := r.written() - writes; more != 0 {
+			t.Errorf("%d flash writes", more)
+		}
+	})
+}
+
+func TestTheACSMayStillWatchVolatileValues(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.addOnlyController()
+		r.register()
+		for _, path := range volatilePaths() {
+			if got := outcome(r.call(notifyAt(2, path))[0]); got != "ok" {
+				t.Errorf("%s: %s", path, got)
+			}
+		}
+	})
+}
+
+func volatilePaths() []string {
+	return []string{
+		"Device.DeviceInfo.ProcessStatus.ProcessNumberOfEntries",
+		"Device.DeviceInfo.TemperatureStatus.TemperatureSensor.1.Value",
+		"Device.Services.STBService.1.ServiceMonitoring.MainStream.1.Total.RTPStats.PacketsLost",
+	}
+}
