@@ -3,6 +3,7 @@ package agent_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stbagent/stbagent/agent/feature"
 	"github.com/stbagent/stbagent/agent/usp"
@@ -30,6 +31,22 @@ func (r *rig) addController(config *usp.Config, id, role string) *usptest.Contro
 // addOnlyController is addController for a single one with full access.
 func (r *rig) addOnlyController() *usptest.Controller {
 	return r.addController(new(usp.Config), usptest.ID, "")
+}
+
+// startWithSilentACS returns a controller that is connected while a session is open, which ends by its timeout.
+func (r *rig) startWithSilentACS(timeout time.Duration) *usptest.Controller {
+	silent, err := r.network.Listen(r.t.Context(), "tcp", "192.0.2.2:80")
+	r.must(err)
+	r.t.Cleanup(func() { silent.Close() })
+	r.config.ACS.URL = "http://192.0.2.2/"
+	r.config.ACS.Timeout = timeout
+	c := r.addOnlyController()
+	r.start()
+	session, err := silent.Accept()
+	r.must(err)
+	r.t.Cleanup(func() { session.Close() })
+	c.NextConnect(r.t)
+	return c
 }
 
 func (r *rig) removeACS() {

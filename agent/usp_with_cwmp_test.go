@@ -72,18 +72,7 @@ func TestEachProtocolHearsOfTheOthersWrites(t *testing.T) {
 
 func TestALongSessionDelaysOnlyWritesAndIsNotCutOff(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
-		silent, err := r.network.Listen(t.Context(), "tcp", "192.0.2.2:80")
-		r.must(err)
-		defer silent.Close()
-		r.config.ACS.URL = "http://192.0.2.2/"
-		r.config.ACS.Timeout = 3 * time.Minute
-		c := r.addOnlyController()
-		r.start()
-		session, err := silent.Accept()
-		r.must(err)
-		defer session.Close()
-		c.NextConnect(t)
-
+		c := r.startWithSilentACS(3 * time.Minute)
 		began := time.Now()
 		for range 2 { // The second has the ID of a request that is still unanswered.
 			c.Send(t, wire.Encode(uspRecord("set", uspSet(t, provisioningCode+"=new"))))
