@@ -16,7 +16,7 @@ import (
 // These tests have a controller's command meet another order, another manager or a full flash.
 
 func TestARoleThatNamesOneImageRowConfirmsTheUpgrade(t *testing.T) {
-	withUSPUpgrades(t, func(t *testing.T, u *uspUpgradeRig) {
+	withUSPUpgrades(t, func(_ *testing.T, u *uspUpgradeRig) {
 		u.usp.Roles = map[string]role.Role{"upgrader": {Operate: []string{imagesAt + "2.Download()"}}}
 		u.usp.Controllers[0].Role = "upgrader"
 		u.removeACS()
@@ -75,7 +75,7 @@ func TestTheOrdersOfAControllerGoWhenItLeavesTheFile(t *testing.T) {
 }
 
 func TestTheOrdersOfTheLastControllerGoWithIt(t *testing.T) {
-	withUSPUpgrades(t, func(t *testing.T, u *uspUpgradeRig) {
+	withUSPUpgrades(t, func(_ *testing.T, u *uspUpgradeRig) {
 		u.begin()
 		u.planActivation()
 		u.usp.Controllers = nil
