@@ -2,7 +2,7 @@
 //go:debug containermaxprocs=0
 //go:debug updatemaxprocs=0
 
-// Command stbagent is a TR-069 (CWMP) agent for set-top boxes.
+// Command stbagent is a TR-069 (CWMP) and TR-369 (USP) agent for set-top boxes.
 package main
 
 import (

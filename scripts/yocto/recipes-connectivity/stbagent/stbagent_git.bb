@@ -1,4 +1,4 @@
-SUMMARY = "TR-069 (CWMP) agent for set-top boxes"
+SUMMARY = "TR-069 (CWMP) and TR-369 (USP) agent for set-top boxes"
 
 # The name of a preset, or the absolute path of a YAML file.
 STBAGENT_PRESET ?= "linux"
