@@ -109,6 +109,15 @@ func TestNotificationsFollowInstanceMode(t *testing.T) {
 	})
 }
 
+func TestASetThatCreatesARowIsNoNewsToTheACS(t *testing.T) {
+	virtual(t, func(_ *testing.T, r *rig) {
+		const profile, code = "Device.BulkData.Profile.", info + "ProvisioningCode"
+		r.register(set(instanceMode, "InstanceAlias", autoCreate, "true"), set(profile+"[a].Name", "one"), notifyAt(2, profile+"[a].Name"))
+		r.expectSteps([]aliasStep{{set(profile+"[a].Name", "changed", code, "changed", profile+"[b].Name", "two"), "ok"}})
+		r.call() // A VALUE CHANGE would come before this session.
+	})
+}
+
 func TestBootstrapEndsAliasMode(t *testing.T) {
 	virtual(t, func(_ *testing.T, r *rig) {
 		first := r.config.ACS.URL

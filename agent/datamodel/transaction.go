@@ -139,12 +139,14 @@ func (t *Transaction) commit(also func(*savedData)) error {
 	if t.deleted != nil {
 		m.announcePaths(RowDeleted, t.deleted...)
 	}
+	// A Set of nothing is announced too, since it has written its note.
+	isOnlyNote := m.note.Path != "" && t.added == nil && t.deleted == nil
+	if len(t.changes) > 0 || isOnlyNote {
+		m.announce(ValuesSet, t.changed())
+	}
+	// A subscriber that reads the model for new rows must know by then who changed the values.
 	if t.added != nil {
 		m.announcePaths(RowAdded, t.added...)
-	}
-	// A Set of nothing still stores its note.
-	if len(t.changes) > 0 || m.note.Path != "" && t.added == nil && t.deleted == nil {
-		m.announce(ValuesSet, t.changed())
 	}
 	return nil
 }

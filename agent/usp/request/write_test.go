@@ -92,7 +92,7 @@ func TestAddReturnsTheKeysThatItMadeUp(t *testing.T) {
 	r := newRigOn(t, store)
 	r.want(r.add(false, entry(users, "Age=3", "Owner=x"), entry(users, "Alias=b", "Name=bob", "Age=x")),
 		"ok Device.User.1. Alias=cpe-1 Name=user1 Owner:7013 | ok Device.User.2. Alias=b Name=bob Age:7011")
-	r.want(fmt.Sprint(r.updates), "[1 [Device.User.1. Device.User.2.] 0 [Device.User.1.Age Device.User.2.Alias Device.User.2.Name]]")
+	r.want(fmt.Sprint(r.updates), "[0 [Device.User.1.Age Device.User.2.Alias Device.User.2.Name] 1 [Device.User.1. Device.User.2.]]")
 	r.want(r.add(false, entry(users+"*.Pet.")), "ok Device.User.1.Pet.1. Alias=cpe-1 | ok Device.User.2.Pet.1. Alias=cpe-1")
 	r.want(newRigOn(t, store).get(1, users+"1."), "0 Device.User.1. Alias=cpe-1 Name=user1 Age=3 Once= Owner=controller PetNumberOfEntries=1")
 }
@@ -141,4 +141,16 @@ func TestWritesHaveLimits(t *testing.T) {
 	r := newRig(t).withUsers()
 	r.want(r.set(true, entry(users+"*.", slices.Repeat([]string{"Age=1"}, 30_000)...)), "error 7005")
 	r.want(r.set(true, entry(info, "Password="+strings.Repeat("x", datamodel.MaxStored))), "error 7005")
+}
+
+func TestANewRowCannotTakeTheKeyThatALaterOneIsGiven(t *testing.T) {
+	r := newRig(t)
+	r.want(r.add(false, entry(users, "Name=user2"), entry(users)), "error 7025 Device.User.{i}.Name:7025")
+}
+
+func TestTheSizeOfAWriteCountsForEachObject(t *testing.T) {
+	r := newRig(t).withUsers()
+	name := strings.Repeat("x", 1<<20)
+	r.want(r.set(true, entry(users+"*.", name+"=1")), "error 7005")
+	r.want(r.delete(true, slices.Repeat([]string{users + "9."}, 5001)...), "error 7005")
 }
