@@ -206,3 +206,15 @@ func TestABackupWithAnAliasFromBeforeTheRulesIsRestored(t *testing.T) {
 	}
 	r.expectStored("List.1.Alias=1st")
 }
+
+func TestImportGivesNoNewRowTheKeyOfALaterOne(t *testing.T) {
+	r := newImportRig(t)
+	r.do("+List.", "+List.", "List.1.Alias=a", "List.2.Alias=b")
+	wanted := r.Export(t.Context())
+	r.do("-List.1.")
+	wanted.Values["Device.List.1.Alias"] = "b"
+	_, err := r.Import(t.Context(), wanted, dm.ImportScope{})
+	if offenders := dm.Offenders(err); len(offenders) != 1 || offenders[0].Reason != dm.DuplicateKey {
+		t.Errorf("got %v", err)
+	}
+}

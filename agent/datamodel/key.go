@@ -33,22 +33,33 @@ func (k Key) equal(other Key) bool { return slices.Equal(k.Columns, other.Column
 // may read, with their values. The columns are named relative to the row.
 func (m *Model) KeysOf(ctx context.Context, rows ...string) map[string][]Change {
 	isAsked := setOf(rows)
-	var paths []string
-	m.walk(ctx, rows, &walk{depth: noLevel, key: func(row *Object, key Key) {
+	// Wildcards take far less memory than a path for each row would.
+	tables, columns := map[string]bool{}, map[string]bool{}
+	for _, row := range rows {
+		tables[inEveryRow(tableOf(row), "")] = true
+	}
+	m.walk(ctx, keysOf(tables), &walk{depth: noLevel, key: func(row *Object, key Key) {
 		if isAsked[row.path] {
 			for _, column := range key.Columns {
-				paths = append(paths, row.path+column)
+				columns[inEveryRow(tableOf(row.path), column)] = true
 			}
 		}
 	}})
-	keys := make(map[string][]Change, len(rows))
-	m.Visit(ctx, paths, Visitor{Param: func(p *Param) {
-		if row, column := Path(p.Path).Split(); p.Err == nil {
+	keys := map[string][]Change{}
+	m.Visit(ctx, keysOf(columns), Visitor{Param: func(p *Param) {
+		if row, column := Path(p.Path).Split(); p.Err == nil && isAsked[row] {
 			keys[row] = append(keys[row], Change{column, p.Value})
 		}
 	}})
 	return keys
 }
+
+func tableOf(row string) string {
+	table, _ := Path(row).Split()
+	return table
+}
+
+func inEveryRow(table, column string) string { return table + string(Wildcard) + "." + column }
 
 // rowKey is a key of one row.
 type rowKey struct {
@@ -58,7 +69,7 @@ type rowKey struct {
 
 // checkKeys refuses each change after which its row has the key of another. It
 // judges the changes together, so two rows can swap their keys. Of new rows that
-// share a key with no older one, the first may have it.
+// are given a key that no other row has, the first may have it.
 func (t *Transaction) checkKeys() (rejection Rejection) {
 	if t.keys == nil {
 		return nil
@@ -71,7 +82,7 @@ func (t *Transaction) checkKeys() (rejection Rejection) {
 	// counts has, for each key of each table, how many rows have each value.
 	counts := map[string]keyValues{}
 	for _, key := range t.keys {
-		table, _ := Path(key.row).Split()
+		table := tableOf(key.row)
 		name := strings.Join(key.Columns, " and ")
 		for _, column := range key.Columns {
 			if _, isWritten := written[key.row+column]; !isWritten {
@@ -82,12 +93,21 @@ func (t *Transaction) checkKeys() (rejection Rejection) {
 			}
 			values := counts[table+name]
 			holders := values.rows[values.ofRow[key.row]]
-			if len(holders) > 1 && (holders[0] != key.row || !isNew[key.row]) {
+			// A holder that is new, and whose key is written, is refused here in its turn.
+			staysAHolder := func(row string) bool { return !isNew[row] || !key.isWrittenIn(row, written) }
+			if len(holders) > 1 && (holders[0] != key.row || slices.ContainsFunc(holders, staysAHolder)) {
 				rejection = append(rejection, &Error{Path: key.row + column, Reason: DuplicateKey, Detail: "another row has this " + name})
 			}
 		}
 	}
 	return rejection
+}
+
+func (k Key) isWrittenIn(row string, written Arguments) bool {
+	return slices.ContainsFunc(k.Columns, func(column string) bool {
+		_, isWritten := written[row+column]
+		return isWritten
+	})
 }
 
 // keyValues is one key over a whole table.
@@ -101,7 +121,7 @@ type keyValues struct {
 func (m *Model) readKey(ctx context.Context, table string, key Key, written Arguments) keyValues {
 	paths := make([]string, len(key.Columns))
 	for i, column := range key.Columns {
-		paths[i] = table + string(Wildcard) + "." + column
+		paths[i] = inEveryRow(table, column)
 	}
 	values := keyValues{ofRow: map[string]string{}, rows: map[string][]string{}}
 	var order []string
