@@ -37,11 +37,18 @@ const (
 // Encode returns the bytes of a record, whose bodies must not be nil. Text that
 // is not UTF-8 is sent with U+FFFD in place of the bad bytes.
 func Encode(r *Record) []byte {
-	const usualSize = 512
-	c := &coder{data: make([]byte, 0, usualSize)}
+	// A buffer that grew to a large record would take several times its size, so a first pass measures it.
+	const usualMessage = 256
+	c := &coder{measuring: true, data: make([]byte, 0, usualMessage)}
+	r.write(c)
+	c = &coder{data: make([]byte, 0, c.measured+len(c.data))}
+	r.write(c)
+	return c.data
+}
+
+func (r *Record) write(c *coder) {
 	r.addresses(c)
 	c.message(r.Body.recordField(), r.Body.fields)
-	return c.data
 }
 
 // Decode reads a record, and the message in it. Any error is a *Fault. Fields

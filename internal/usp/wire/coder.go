@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -18,6 +19,9 @@ type coder struct {
 	reading bool
 	// data is the output so far, or the fields of the message that is being read.
 	data []byte
+	// While measuring, output is dropped at the start of each message. measured is at least what it would take.
+	measuring bool
+	measured  int
 	// allowance is the memory that the lists of the record may still take, in bytes.
 	allowance int
 	// problem is the first fault that reading has met.
@@ -174,10 +178,9 @@ func (c *coder) message(field number, fields func(*coder)) {
 
 // begin starts to write a message, with one byte for its length, and returns where its fields start.
 func (c *coder) begin(field number) (start int) {
-	// append grows a large slice by only a quarter, which would leave four times the record as garbage.
-	const usualMessage = 256
-	if cap(c.data)-len(c.data) < usualMessage {
-		c.data = slices.Grow(c.data, len(c.data)+usualMessage)
+	if c.measuring {
+		c.measured += len(c.data) + binary.MaxVarintLen32
+		c.data = c.data[:0]
 	}
 	c.data = protowire.AppendTag(c.data, field, protowire.BytesType)
 	c.data = append(c.data, 0)
@@ -186,6 +189,9 @@ func (c *coder) begin(field number) (start int) {
 
 // end fills in the length. If that takes more than one byte, the fields move to make room.
 func (c *coder) end(start int) {
+	if c.measuring {
+		return
+	}
 	var buffer [10]byte
 	length := protowire.AppendVarint(buffer[:0], uint64(len(c.data)-start))
 	c.data[start-1] = length[0]
