@@ -11,7 +11,10 @@ import (
 
 // Delete removes rows, in one commit. A row that does not exist is no error (R-DEL.2a).
 func Delete(ctx context.Context, model *datamodel.Model, request *wire.Delete) (*wire.DeleteResp, *wire.Error) {
-	asked := parse(request.Paths, needObject)
+	asked, tooMany := parse(request.Paths, needObject)
+	if tooMany != nil {
+		return nil, tooMany
+	}
 	asked.resolve(ctx, model, 0)
 	asked.checkNodes(ctx, model, func(node datamodel.Node) *wire.Error {
 		switch {

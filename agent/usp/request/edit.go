@@ -10,13 +10,9 @@ import (
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
 
-const (
-	// maxWrites bounds the values and new rows of one message, after its searches.
-	maxWrites = 50_000
-	// maxAttempts bounds how often a message is tried without what has failed so far.
-	// An attempt finds all faults of one kind, so few are needed.
-	maxAttempts = 16
-)
+// maxAttempts bounds how often a message is tried without what has failed so far.
+// An attempt finds all faults of one kind, so few are needed.
+const maxAttempts = 16
 
 // edit is a Set or an Add. It is one transaction of the model, which is tried again
 // without the parameters and units that it was refused for, as far as the message allows.
@@ -57,17 +53,12 @@ func entriesOf(ctx context.Context, model *datamodel.Model, entries []wire.Objec
 	for i, entry := range entries {
 		texts[i] = entry.Path
 	}
-	asked := parse(texts, needObject)
-	asked.resolve(ctx, model, wire.ObjectDoesNotExist)
-	writes := 0
-	for i, entry := range entries {
-		// Neither factor can make the product overflow.
-		writes += min(len(asked.results[i].Paths), maxWrites+1) * min(len(entry.Settings)+1, 1<<15)
-		if writes > maxWrites {
-			return nil, wire.Errorf(wire.ResourcesExceeded, "one message may change %d objects and values", maxWrites)
-		}
+	asked, err := parse(texts, needObject)
+	if err != nil {
+		return nil, err
 	}
-	return asked, nil
+	asked.resolve(ctx, model, wire.ObjectDoesNotExist)
+	return asked, checkWrites(entries, asked)
 }
 
 func (e *edit) addUnit(requestedPath string, err *wire.Error) *unit {
@@ -172,7 +163,9 @@ func (e *edit) refusal() (err *wire.Error) {
 
 // run commits what it may, and leaves the outcome in the units.
 func (e *edit) run(ctx context.Context, model *datamodel.Model) *wire.Error {
-	e.prepare(ctx, model)
+	if err := e.prepare(ctx, model); err != nil {
+		return err
+	}
 	for n := 1; e.refusal() == nil; n++ {
 		var a attempt
 		results, err := model.Transact(ctx, func(t *datamodel.Transaction) error { return a.plan(t, e) })

@@ -2,6 +2,7 @@ package request
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -13,12 +14,15 @@ import (
 
 // Get answers each path by itself, from one walk of the model.
 func Get(ctx context.Context, model *datamodel.Model, request *wire.Get) (*wire.GetResp, *wire.Error) {
-	asked := parse(request.Paths, func(path search.Path) *wire.Error {
+	asked, err := parse(request.Paths, func(path search.Path) *wire.Error {
 		if path.IsCommand() || path.IsEvent() {
 			return wire.Errorf(wire.InvalidPath, "a command or an event has no value")
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
 	asked.expand(ctx, model)
 	v := &values{
 		reading: newReading(asked, int(min(request.MaxDepth, datamodel.MaxPathLength))),
@@ -56,15 +60,17 @@ func newReading(asked *paths, levels int) reading {
 	return reading{paths: asked, patterns: patterns, index: index, levels: levels, isFound: make([]bool, len(asked.results))}
 }
 
-// isTooDeep reports whether what lies so far below a path is left out of its result. The walk
-// may have come there for another path.
-func (r *reading) isTooDeep(below string) bool { return r.levels > 0 && levelsIn(below) >= r.levels }
+// takers yields the position of each path whose result takes exact. That may lie too far
+// below a path, since the walk can have come there for another.
+func (r *reading) takers(exact string) iter.Seq2[int, string] {
+	return r.index.Within(exact, func(below string) bool { return r.levels == 0 || levelsIn(below) < r.levels })
+}
 
 func (r *reading) noteObject(path string, _ datamodel.Kind) {
 	if r.isSpent() {
 		return
 	}
-	for i := range r.index.Covering(path) {
+	for i := range r.index.Naming(path) {
 		r.isFound[i] = true
 	}
 }
@@ -111,15 +117,20 @@ type resultObject struct {
 }
 
 func (v *values) add(p *datamodel.Param) {
-	if p.Err != nil || v.isSpent() {
+	if v.isSpent() {
+		// The rest of the walk may need the memory.
+		v.results, v.positions = nil, nil
+		return
+	}
+	if p.Err != nil {
 		return
 	}
 	object, name := datamodel.Path(p.Path).Split()
 	name = v.shared(name)
-	for i, below := range v.index.Covering(p.Path) {
+	for i := range v.takers(p.Path) {
 		last := &v.last[i]
 		// References can lead one path to an object and to its child.
-		if v.isTooDeep(below) || last.path == p.Path || !v.spend(len(p.Value)) {
+		if last.path == p.Path || !v.spend(len(p.Value)) {
 			continue
 		}
 		if last.object != object {

@@ -2,6 +2,7 @@ package request
 
 import (
 	"context"
+	"slices"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/internal/usp/wire"
@@ -9,7 +10,10 @@ import (
 
 // GetInstances lists the rows at and below each path, with their unique keys.
 func GetInstances(ctx context.Context, model *datamodel.Model, request *wire.GetInstances) (*wire.GetInstancesResp, *wire.Error) {
-	asked := parse(request.Paths, needObject)
+	asked, err := parse(request.Paths, needObject)
+	if err != nil {
+		return nil, err
+	}
 	asked.expand(ctx, model)
 	asked.checkNodes(ctx, model, func(node datamodel.Node) *wire.Error {
 		if node.Kind == datamodel.ObjectKind {
@@ -23,11 +27,10 @@ func GetInstances(ctx context.Context, model *datamodel.Model, request *wire.Get
 	}
 	r := newReading(asked, levels)
 	rows := r.rows(ctx, model, wire.ObjectDoesNotExist)
-	var all []string
-	for _, some := range rows {
-		all = append(all, some...)
+	if r.isSpent() {
+		return nil, tooLarge()
 	}
-	keys := model.KeysOf(ctx, all...)
+	keys := model.KeysOf(ctx, slices.Concat(rows...)...)
 
 	results := make([]wire.InstancesResult, len(request.Paths))
 	for i, text := range request.Paths {
@@ -36,13 +39,15 @@ func GetInstances(ctx context.Context, model *datamodel.Model, request *wire.Get
 		if err := asked.results[i].Err; err != nil {
 			result.Code, result.Message = err.Code, err.Message
 		}
+		result.Instances = slices.Grow(result.Instances, len(rows[i]))
 		for _, row := range rows[i] {
-			r.spend(len(keys[row]) * entrySize)
+			for _, key := range keys[row] {
+				if !r.spend(len(key.Path) + len(key.Value)) {
+					return nil, tooLarge()
+				}
+			}
 			result.Instances = append(result.Instances, wire.Instance{Path: row, UniqueKeys: paramsOf(keys[row])})
 		}
-	}
-	if r.isSpent() {
-		return nil, tooLarge()
 	}
 	return &wire.GetInstancesResp{Results: results}, nil
 }
@@ -54,15 +59,18 @@ func notATable(node datamodel.Node) *wire.Error {
 // rows returns, for each path, the rows at and below it.
 func (r *reading) rows(ctx context.Context, model *datamodel.Model, missing wire.Code) [][]string {
 	rows := make([][]string, len(r.results))
-	isListed := map[resultObject]bool{}
+	// Several Parts can declare one row.
+	isListed := map[string]bool{}
 	r.walk(ctx, model, missing, datamodel.Visitor{Object: func(path string, kind datamodel.Kind) {
 		r.noteObject(path, kind)
-		if kind != datamodel.RowKind || r.isSpent() {
+		if kind != datamodel.RowKind || r.isSpent() || isListed[path] {
 			return
 		}
-		for i, below := range r.index.Covering(path) {
-			if !r.isTooDeep(below) && !isListed[resultObject{i, path}] && r.spend(len(path)) {
-				isListed[resultObject{i, path}] = true
+		isListed[path] = true
+		for i := range r.takers(path) {
+			// References can lead one path to a row and to its parent.
+			isRepeat := len(rows[i]) > 0 && rows[i][len(rows[i])-1] == path
+			if !isRepeat && r.spend(entrySize+len(path)) {
 				rows[i] = append(rows[i], path)
 			}
 		}

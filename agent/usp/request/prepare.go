@@ -11,7 +11,7 @@ import (
 )
 
 // prepare does what the schema calls for before the model is asked to write.
-func (e *edit) prepare(ctx context.Context, model *datamodel.Model) {
+func (e *edit) prepare(ctx context.Context, model *datamodel.Model) *wire.Error {
 	writes := map[string][]*write{}
 	var generics []string
 	for _, u := range e.units {
@@ -52,27 +52,30 @@ func (e *edit) prepare(ctx context.Context, model *datamodel.Model) {
 			references = append(references, writes[path]...)
 		}
 	}
-	resolveReferences(ctx, model, references)
+	return resolveReferences(ctx, model, references)
 }
 
 // resolveReferences gives strong references instance numbers in place of keys, and
 // fails those that refer to nothing (R-ARC.11, R-ARC.12).
-func resolveReferences(ctx context.Context, model *datamodel.Model, writes []*write) {
+func resolveReferences(ctx context.Context, model *datamodel.Model, writes []*write) *wire.Error {
 	if writes == nil {
-		return
+		return nil
 	}
 	// A reference to an object may lack its final dot, and one to a parameter has none.
 	var texts []string
 	position := map[string]int{}
 	for _, w := range writes {
 		for _, item := range splitReferences(w.Value) {
-			if _, isListed := position[item]; !isListed {
+			if _, isListed := position[item]; !isListed && len(texts) <= maxPaths {
 				position[item] = len(texts)
 				texts = append(texts, item+".", item)
 			}
 		}
 	}
-	asked := parse(texts, nil)
+	asked, err := parse(texts, nil)
+	if err != nil {
+		return wire.Errorf(err.Code, "one message may refer to %d things", maxPaths/2)
+	}
 	asked.resolve(ctx, model, 0)
 	for _, w := range writes {
 		items := splitReferences(w.Value)
@@ -88,6 +91,7 @@ func resolveReferences(ctx context.Context, model *datamodel.Model, writes []*wr
 			w.Value = strings.Join(items, ",")
 		}
 	}
+	return nil
 }
 
 // splitReferences returns the items of a list without their final dots. A comma in a key's value stays.

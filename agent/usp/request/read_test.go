@@ -67,9 +67,11 @@ func TestWalksDoNotGrowWithThePathsOfARequest(t *testing.T) {
 
 func TestAResponseHasALimit(t *testing.T) {
 	r := newRig(t).withUsers()
-	r.want(r.get(0, slices.Repeat([]string{"Device."}, 10_000)...), "error 7005")
-	r.want(r.instances(false, slices.Repeat([]string{"Device.User."}, 30_000)...), "error 7005")
-	r.want(r.supported(wire.GetSupportedDM{ReturnParams: true}, slices.Repeat([]string{"Device."}, 10_000)...), "error 7005")
+	r.want(r.get(0, slices.Repeat([]string{"Device."}, 5000)...), "error 7005")
+	r.add(false, entry("Device.User."))
+	r.add(false, entry("Device.User.*.Pet."))
+	r.want(r.instances(false, slices.Repeat([]string{"Device.User."}, 5000)...), "error 7005")
+	r.want(r.supported(wire.GetSupportedDM{ReturnParams: true}, slices.Repeat([]string{"Device."}, 5000)...), "error 7005")
 }
 
 func TestGetInstances(t *testing.T) {

@@ -10,30 +10,6 @@ import (
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
 
-// maxResponse bounds the bytes that a response takes in memory, since a short request
-// can name the whole tree many times.
-const maxResponse = 8 << 20
-
-// entrySize is what an entry of a response takes besides its text.
-const entrySize = 48
-
-// budget is how much of maxResponse has been used.
-type budget int
-
-// spend counts an entry with so many bytes of text, and reports whether there is room for it.
-func (b *budget) spend(text int) bool {
-	if !b.isSpent() {
-		*b += budget(entrySize + text)
-	}
-	return !b.isSpent()
-}
-
-func (b *budget) isSpent() bool { return *b > maxResponse }
-
-func tooLarge() *wire.Error {
-	return wire.Errorf(wire.ResourcesExceeded, "the response would be too large; ask for less at a time")
-}
-
 // paths is the paths of one request, and what has come of each.
 type paths struct {
 	parsed  []search.Path
@@ -42,7 +18,10 @@ type paths struct {
 
 // parse reads the paths. One that is bad, or that check refuses, has its error
 // as its result. check may be nil.
-func parse(texts []string, check func(search.Path) *wire.Error) *paths {
+func parse(texts []string, check func(search.Path) *wire.Error) (*paths, *wire.Error) {
+	if len(texts) > maxPaths {
+		return nil, tooManyPaths()
+	}
 	p := &paths{parsed: make([]search.Path, len(texts)), results: make([]search.Result, len(texts))}
 	for i, text := range texts {
 		p.parsed[i], p.results[i].Err = search.Parse(text)
@@ -50,7 +29,7 @@ func parse(texts []string, check func(search.Path) *wire.Error) *paths {
 			p.results[i].Err = check(p.parsed[i])
 		}
 	}
-	return p
+	return p, nil
 }
 
 func needObject(path search.Path) *wire.Error {

@@ -14,6 +14,9 @@ const dataModelURI = "urn:broadband-forum-org:tr-181-2-17-0-usp"
 
 // GetSupportedDM describes what can exist at and below each path.
 func GetSupportedDM(ctx context.Context, model *datamodel.Model, request *wire.GetSupportedDM) (*wire.GetSupportedDMResp, *wire.Error) {
+	if len(request.Paths) > maxPaths {
+		return nil, tooManyPaths()
+	}
 	d := &description{request: request, results: make([]wire.SupportedResult, len(request.Paths)), positions: map[resultObject]int{}}
 	var generics, parents []string
 	var index search.Index[int]
@@ -37,7 +40,7 @@ func GetSupportedDM(ctx context.Context, model *datamodel.Model, request *wire.G
 		if node.Kind == datamodel.TableKind || model.Permit(datamodel.Read, node.Path) != nil {
 			continue
 		}
-		for i, below := range index.Covering(node.Path) {
+		for i, below := range index.Within(node.Path, d.isNear) {
 			d.add(i, node, below)
 		}
 		if d.isSpent() {
@@ -70,6 +73,9 @@ func genericOf(text string) (string, *wire.Error) {
 	return search.Generic(pattern), nil
 }
 
+// objectSize is what an object of the response takes beyond another entry.
+const objectSize = 192
+
 // description sorts the schema's nodes into the results of a GetSupportedDM.
 type description struct {
 	budget
@@ -80,18 +86,20 @@ type description struct {
 	positions map[resultObject]int
 }
 
+// isNear reports whether a result takes a node that lies so far below its path.
+func (d *description) isNear(below string) bool {
+	return !d.request.FirstLevelOnly || levelsIn(below) <= 1
+}
+
 // add takes a node that lies so far below the path of one result.
 func (d *description) add(result int, node datamodel.Node, below string) {
-	levels := levelsIn(below)
-	isBare := d.request.FirstLevelOnly && levels > 0
+	isBare := d.request.FirstLevelOnly && levelsIn(below) > 0
 	if datamodel.Path(node.Path).IsObject() {
 		d.objects[node.Path] = node
-		if d.request.FirstLevelOnly && levels > 1 {
-			return
-		}
 		object := d.object(result, node)
 		if d.request.ReturnUniqueKeySets && !isBare {
 			for _, key := range node.Keys {
+				d.spend(entrySize)
 				object.UniqueKeySets = append(object.UniqueKeySets, wire.UniqueKeySet{Names: key.Columns})
 			}
 		}
@@ -101,7 +109,7 @@ func (d *description) add(result int, node datamodel.Node, below string) {
 	// A path that names the node itself gets it whatever the flags say.
 	if owner, isReadable := d.objects[parent]; isReadable && !isBare && (below == "" || d.returns(node.Kind)) {
 		d.spend(len(name))
-		describe(d.object(result, owner), name, node)
+		d.describe(d.object(result, owner), name, node)
 	}
 }
 
@@ -122,7 +130,7 @@ func (d *description) object(result int, node datamodel.Node) *wire.SupportedObj
 	if !isListed {
 		position = len(*objects)
 		d.positions[resultObject{result, node.Path}] = position
-		d.spend(len(node.Path))
+		d.spend(objectSize + len(node.Path))
 		object := wire.SupportedObject{Path: node.Path, IsMultiInstance: node.Kind == datamodel.RowKind}
 		if node.Writable {
 			object.Access = wire.ObjectAddDelete
@@ -132,16 +140,16 @@ func (d *description) object(result int, node datamodel.Node) *wire.SupportedObj
 	return &(*objects)[position]
 }
 
-func describe(object *wire.SupportedObject, name string, node datamodel.Node) {
+func (d *description) describe(object *wire.SupportedObject, name string, node datamodel.Node) {
 	switch node.Kind {
 	case datamodel.CommandKind:
-		command := wire.SupportedCommand{Name: name, InputArgs: namesOf(node.Command.Inputs), OutputArgs: namesOf(node.Command.Outputs), Type: wire.CommandSync}
+		command := wire.SupportedCommand{Name: name, InputArgs: d.namesOf(node.Command.Inputs), OutputArgs: d.namesOf(node.Command.Outputs), Type: wire.CommandSync}
 		if node.Command.Async {
 			command.Type = wire.CommandAsync
 		}
 		object.Commands = append(object.Commands, command)
 	case datamodel.EventKind:
-		object.Events = append(object.Events, wire.SupportedEvent{Name: name, Args: namesOf(node.Event.Arguments)})
+		object.Events = append(object.Events, wire.SupportedEvent{Name: name, Args: d.namesOf(node.Event.Arguments)})
 	default:
 		param := wire.SupportedParam{Name: name, Type: valueType(node.Type), ValueChange: wire.ValueChangeAllowed}
 		if node.Writable || node.Claimable {
@@ -154,8 +162,9 @@ func describe(object *wire.SupportedObject, name string, node datamodel.Node) {
 	}
 }
 
-func namesOf(arguments []datamodel.Definition) (names []string) {
+func (d *description) namesOf(arguments []datamodel.Definition) (names []string) {
 	for _, argument := range arguments {
+		d.spend(len(argument.Path))
 		names = append(names, argument.Path)
 	}
 	return names

@@ -20,11 +20,12 @@ type column struct {
 	byValue  map[string][]cell
 	byRow    map[string][]cell
 	searches int
+	cost     *cost
 }
 
 type cell struct {
 	row string
-	reading
+	*reading
 }
 
 // column returns nil until it has the readings that it needs.
@@ -35,21 +36,23 @@ func (s *searcher) column(table string, operand Path) *column {
 	}
 	first := operand.firstParam()
 	readings, isKnown := s.values(table + anyRow + first)
-	c := &column{cells: make([]cell, 0, len(readings))}
-	for _, r := range readings {
+	c := &column{cost: &s.cost}
+	for i, r := range readings {
+		if s.isTooHigh() {
+			return nil
+		}
 		row := strings.TrimSuffix(r.path, first)
 		if operand.steps == nil {
-			c.add(row, r)
+			c.add(row, &readings[i])
 			continue
 		}
-		rest := Path{steps: operand.steps[1:], tail: operand.tail}
-		params, ok := s.follow(targets(r.value, operand.steps[0].item), rest)
+		objects, ok := s.follow(s.targets(r.value, operand.steps[0].item), operand.steps[1:])
 		isKnown = isKnown && ok
-		for _, param := range params {
-			referred, ok := s.values(param)
+		for _, object := range objects {
+			referred, ok := s.values(object + operand.tail)
 			isKnown = isKnown && ok
-			for _, r := range referred {
-				c.add(row, r)
+			for i := range referred {
+				c.add(row, &referred[i])
 			}
 		}
 	}
@@ -69,7 +72,8 @@ func (p Path) firstParam() string {
 	return p.tail
 }
 
-func (c *column) add(row string, r reading) {
+func (c *column) add(row string, r *reading) {
+	c.cost.held += cellSize
 	c.cells = append(c.cells, cell{row, r})
 	if !slices.Contains(c.kinds, r.kind) {
 		c.kinds = append(c.kinds, r.kind)
@@ -95,8 +99,16 @@ func (c *column) compare(t term) comparison {
 }
 
 func (c comparison) holds(candidate cell) bool {
+	if c.cost.isTooHigh() {
+		return false
+	}
+	if c.operator == contains {
+		c.cost.readList(candidate.value)
+	} else {
+		c.cost.work++
+	}
 	constant, suits := c.constants[candidate.kind]
-	return suits && c.operator.holds(candidate.reading, constant)
+	return suits && c.operator.holds(*candidate.reading, constant)
 }
 
 // candidates returns cells among which are all for which the comparison holds.
@@ -107,21 +119,25 @@ func (c comparison) candidates() []cell {
 		return c.cells
 	}
 	if c.byValue == nil {
-		c.byValue = groupBy(c.cells, func(each cell) string { return each.value })
+		c.byValue = c.groupBy(func(each cell) string { return each.value })
 	}
 	return c.byValue[c.constants[c.kinds[0]]]
 }
 
 func (c comparison) holdsInRow(row string) bool {
 	if c.byRow == nil {
-		c.byRow = groupBy(c.cells, func(each cell) string { return each.row })
+		c.byRow = c.groupBy(func(each cell) string { return each.row })
 	}
 	return slices.ContainsFunc(c.byRow[row], c.holds)
 }
 
-func groupBy(cells []cell, key func(cell) string) map[string][]cell {
-	groups := make(map[string][]cell, len(cells))
-	for _, each := range cells {
+func (c *column) groupBy(key func(cell) string) map[string][]cell {
+	c.cost.held += groupedSize * len(c.cells)
+	if c.cost.isTooHigh() {
+		return nil
+	}
+	groups := make(map[string][]cell, len(c.cells))
+	for _, each := range c.cells {
 		groups[key(each)] = append(groups[key(each)], each)
 	}
 	return groups
@@ -148,7 +164,6 @@ func (s *searcher) matchingRows(table string, terms []term) (rows []string, isKn
 	}
 	first := comparisons[leader]
 	others := slices.Delete(comparisons, leader, leader+1)
-	s.work += len(candidates)
 	for _, candidate := range candidates {
 		fails := func(c comparison) bool { return !c.holdsInRow(candidate.row) }
 		if first.holds(candidate) && !slices.ContainsFunc(others, fails) {

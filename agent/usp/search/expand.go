@@ -10,18 +10,6 @@ import (
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
 
-// The limits on the searches of one request.
-const (
-	// maxWork bounds their time, as the rows and references that they look at.
-	maxWork = 1_000_000
-	// maxMatches bounds their memory.
-	maxMatches = 50_000
-)
-
-func tooMuch() *wire.Error {
-	return wire.Errorf(wire.ResourcesExceeded, "the searches of one request may look at %d rows and match %d", maxWork, maxMatches)
-}
-
 // Result is what one path stands for.
 type Result struct {
 	Paths []string
@@ -47,16 +35,14 @@ func Expand(ctx context.Context, model *datamodel.Model, paths []Path) []Result 
 	}
 	check(ctx, model, paths, pending, results)
 	s := &searcher{readings: map[string][]reading{}, lacking: map[string]bool{}, columns: map[columnName]*column{}}
-	matches := 0
 	for len(pending) > 0 {
 		s.read(ctx, model)
 		pending = slices.DeleteFunc(pending, func(i int) (isDone bool) {
 			if results[i].Err != nil {
 				return true
 			}
-			results[i].Paths, isDone = s.follow([]string{""}, paths[i])
-			matches += len(results[i].Paths)
-			if s.work > maxWork || matches > maxMatches {
+			results[i].Paths, isDone = s.matches(paths[i])
+			if s.isTooHigh() {
 				results[i] = Result{Err: tooMuch()}
 				return true
 			}
@@ -79,11 +65,11 @@ type searcher struct {
 	readings map[string][]reading
 	lacking  map[string]bool
 	columns  map[columnName]*column
-	work     int
+	cost
 }
 
 func (s *searcher) read(ctx context.Context, model *datamodel.Model) {
-	if len(s.lacking) == 0 {
+	if len(s.lacking) == 0 || s.isTooHigh() {
 		return
 	}
 	paths := slices.Collect(maps.Keys(s.lacking))
@@ -94,11 +80,12 @@ func (s *searcher) read(ctx context.Context, model *datamodel.Model) {
 		index.Add(path, i)
 	}
 	model.Visit(ctx, paths, datamodel.Visitor{Param: func(p *datamodel.Param) {
-		if p.Err != nil || p.Secret {
+		if p.Err != nil || p.Secret || s.isTooHigh() {
 			return
 		}
 		for i := range index.Covering(p.Path) {
 			found[i] = append(found[i], reading{p.Path, p.Value, p.Type})
+			s.held += readingSize + len(p.Path)
 		}
 	}})
 	for i, path := range paths {
@@ -108,19 +95,39 @@ func (s *searcher) read(ctx context.Context, model *datamodel.Model) {
 
 // values returns the readings of a path. isKnown is false until the next walk has taken them.
 func (s *searcher) values(path string) (readings []reading, isKnown bool) {
-	if readings, isKnown = s.readings[path]; !isKnown {
+	readings, isKnown = s.readings[path]
+	if !isKnown && !s.lacking[path] && s.holdPath("", path) {
 		s.lacking[path] = true
 	}
 	return readings, isKnown
 }
 
-// follow returns where a path leads from each of some objects.
-func (s *searcher) follow(objects []string, path Path) (ends []string, isKnown bool) {
-	for _, step := range path.steps {
+// holdPath counts the memory of a path that goes on from an object, and reports whether there is room for it.
+func (s *searcher) holdPath(object, rest string) bool {
+	if !s.isTooHigh() {
+		s.held += pathSize + len(object) + len(rest) + levelSize*strings.Count(rest, ".")
+	}
+	return !s.isTooHigh()
+}
+
+// matches returns where a path leads.
+func (s *searcher) matches(path Path) (ends []string, isKnown bool) {
+	objects, isKnown := s.follow([]string{""}, path.steps)
+	for _, object := range objects {
+		if s.holdPath(object, path.tail) {
+			ends = append(ends, object+path.tail)
+		}
+	}
+	return ends, isKnown
+}
+
+// follow returns the objects that steps lead to from each of some others.
+func (s *searcher) follow(objects []string, steps []step) (ends []string, isKnown bool) {
+	for _, step := range steps {
 		var next []string
 		isKnown = true
 		for _, object := range objects {
-			if s.work > maxWork {
+			if s.isTooHigh() {
 				return nil, false
 			}
 			found, ok := s.take(object+step.lead, step)
@@ -132,10 +139,7 @@ func (s *searcher) follow(objects []string, path Path) (ends []string, isKnown b
 		}
 		objects = distinct(next)
 	}
-	for _, object := range objects {
-		ends = append(ends, object+path.tail)
-	}
-	return ends, true
+	return objects, true
 }
 
 // take returns the objects that one step leads to from a table or a reference.
@@ -145,17 +149,22 @@ func (s *searcher) take(from string, step step) (objects []string, isKnown bool)
 	}
 	references, isKnown := s.values(from)
 	for _, reference := range references {
-		objects = append(objects, targets(reference.value, step.item)...)
+		objects = append(objects, s.targets(reference.value, step.item)...)
 	}
-	s.work += len(references) + len(objects)
 	return objects, isKnown
 }
 
 // targets returns the objects that one item of a list of references names, or that all do.
-func targets(list string, wanted uint32) (objects []string) {
-	for i, item := range strings.Split(list, ",") {
+func (s *searcher) targets(list string, wanted uint32) (objects []string) {
+	s.readList(list)
+	var position uint32
+	for item := range strings.SplitSeq(list, ",") {
+		position++
+		if wanted != everyItem && wanted != position {
+			continue
+		}
 		object := datamodel.Path(strings.TrimSuffix(strings.TrimSpace(item), ".") + ".")
-		if (wanted == everyItem || int64(wanted) == int64(i)+1) && object.IsRooted() && object.IsExact() {
+		if object.IsRooted() && object.IsExact() {
 			objects = append(objects, string(object))
 		}
 	}

@@ -17,11 +17,9 @@ func ResolveAll(ctx context.Context, model *datamodel.Model, paths []Path, missi
 	found := make([][]string, len(paths))
 	matches := 0
 	for _, exact := range model.Resolve(ctx, patterns...) {
-		for i, below := range index.Covering(exact) {
-			if below == "" {
-				found[i] = append(found[i], exact)
-				matches++
-			}
+		for i := range index.Naming(exact) {
+			found[i] = append(found[i], exact)
+			matches++
 		}
 		if matches > maxMatches {
 			return slices.Repeat([]Result{{Err: tooMuch()}}, len(paths))
