@@ -39,7 +39,7 @@ type Dialer struct {
 type Session struct {
 	// MaxPacket bounds what the broker may send.
 	MaxPacket uint32
-	// Receive is called in order of arrival, and must not block.
+	// Receive is called in order of arrival. Nothing is read until it returns.
 	Receive func(*packets.Publish)
 	// PingAnswered, unless it is nil, is called after each keep-alive. It must not block.
 	PingAnswered func()

@@ -53,7 +53,7 @@ type Conn struct {
 
 func newConn(limits Limits) *Conn {
 	alive, end := context.WithCancelCause(context.Background())
-	return &Conn{inbox: newInbox(limits), sending: make(chan struct{}, 1), alive: alive, end: end}
+	return &Conn{inbox: newInbox(limits, alive.Done()), sending: make(chan struct{}, 1), alive: alive, end: end}
 }
 
 // Receive waits for the next record. Once the connection has ended and all its
@@ -76,7 +76,7 @@ func (c *Conn) Receive(ctx context.Context) (Record, error) {
 	return Record{}, context.Cause(ctx)
 }
 
-// Dropped counts the records that came while the backlog was full.
+// Dropped counts the records that came while the backlog was full and nobody took any.
 func (c *Conn) Dropped() uint64 { return c.inbox.dropped.Load() }
 
 // Send sends one record. ctx bounds only the wait for other senders, since half a

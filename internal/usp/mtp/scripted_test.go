@@ -156,6 +156,27 @@ func TestABrokerThatBreaksTheRules(t *testing.T) {
 	})
 }
 
+func TestABurstBeyondTheBacklogLosesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		broker := new(scriptedBroker)
+		conn := connect(t, broker.dial, scripted("agent"))
+		const count = 2000
+		record := strings.Repeat("x", 1000)
+		go func() {
+			for range count {
+				broker.publish(t, record, false)
+			}
+		}()
+		for range count {
+			time.Sleep(time.Millisecond)
+			if dropped := conn.Dropped(); dropped > 0 {
+				t.Fatalf("%d records were dropped", dropped)
+			}
+			expectRecord(t, conn, record, "")
+		}
+	})
+}
+
 func TestAFloodIsDroppedAndTheConnectionLasts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		broker := new(scriptedBroker)
