@@ -15,8 +15,11 @@ import (
 // ErrTooLarge says that the broker does not take a message of this size.
 var ErrTooLarge = errors.New("the message is too large for the broker")
 
-// ErrClientID says that the broker does not accept the client's identifier.
-const ErrClientID = refusal(packets.ConnackInvalidClientID)
+// MayBeForClientID reports whether the broker may have refused a connection for the client's
+// identifier. Mosquitto answers one that lacks an allowed prefix as it does a wrong password.
+func MayBeForClientID(err error) bool {
+	return errors.Is(err, refusal(packets.ConnackInvalidClientID)) || errors.Is(err, refusal(packets.ConnackNotAuthorized))
+}
 
 // maxPayload is beyond what any packet can hold (MQTT 5 2.1.4).
 const maxPayload = 256 << 20

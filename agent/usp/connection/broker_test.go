@@ -96,6 +96,11 @@ func TestAnAssignedClientIDIsKeptWithOneFlashWrite(t *testing.T) {
 }
 
 func TestAClientIDThatIsNotTakenBackIsReplaced(t *testing.T) {
+	t.Run("not valid", func(t *testing.T) { expectNewClientID(t, 0x85) })
+	t.Run("not authorized", func(t *testing.T) { expectNewClientID(t, 0x87) })
+}
+
+func expectNewClientID(t *testing.T, reasonCode byte) {
 	brokers := brokertest.ForTest(t, 1, brokertest.Open)
 	var dials atomic.Int32
 	b := newBox(t, "SN1", func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -105,7 +110,7 @@ func TestAClientIDThatIsNotTakenBackIsReplaced(t *testing.T) {
 		box, broker := net.Pipe()
 		go func() {
 			_, _ = broker.Read(make([]byte, 1024))
-			_, _ = broker.Write([]byte("\x20\x03\x00\x85\x00")) // Client Identifier not valid
+			_, _ = broker.Write([]byte{0x20, 3, 0, reasonCode, 0}) // CONNACK
 		}()
 		return box, nil
 	})

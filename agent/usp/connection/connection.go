@@ -42,7 +42,7 @@ func (l *link) connect(ctx context.Context, target *Target) (*connection, error)
 	server := target.Server
 	server.ClientID = cmp.Or(server.ClientID, l.memory.clientID(target))
 	conn, err := l.dialer.Connect(ctx, server)
-	if errors.Is(err, mqtt.ErrClientID) && server != target.Server {
+	if mqtt.MayBeForClientID(err) && server != target.Server {
 		server = target.Server // A broker may not take back the ID that it has assigned.
 		conn, err = l.dialer.Connect(ctx, server)
 	}
