@@ -22,6 +22,8 @@ type notification struct {
 	// due is the uptime of the next attempt, and firstDue that of the first.
 	due, firstDue time.Duration
 	attempts      int
+	// spread is how long the first attempt was put off.
+	spread time.Duration
 
 	// isSaved is set if the flash has it, or an earlier value of the same parameter.
 	isSaved bool
@@ -34,6 +36,7 @@ type notification struct {
 func (r *recipient) newNotification(cause *subscription, what wire.Notification, due time.Duration) *notification {
 	host := r.service.Host
 	n := &notification{msgID: rand.Text(), cause: cause, what: what, age: state.StartStopwatch(host.BootID, host.Box), due: due, firstDue: due}
+	n.spread = due - r.now()
 	n.size = len(r.encode(n))
 	return n
 }

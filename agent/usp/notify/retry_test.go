@@ -2,6 +2,7 @@ package notify_test
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,6 +76,29 @@ func TestNotificationThatCouldNotBeSentIsKept(t *testing.T) {
 		r.sendFails.Store(false)
 		time.Sleep(10 * time.Second)
 		r.expect("v: Name=1")
+	})
+}
+
+func TestNotificationTooLargeForTheBrokerHoldsUpNoOther(t *testing.T) {
+	onBox(t, func(r *rig) {
+		r.subscribe("v", "ValueChange", "Device.Test.Name", kept, retried)
+		r.subscribe("op", "OperationComplete", "Device.")
+		r.set("Device.Test.Name=" + strings.Repeat("x", brokerLimit+1))
+		r.complete("k")
+		r.expect("op: Measure() k")
+	})
+}
+
+func TestSpreadingExpiresNoNotification(t *testing.T) {
+	onBox(t, func(r *rig) {
+		r.Policy.BootMax = 24 * time.Hour
+		r.PollInterval = 24 * time.Hour
+		r.subscribe("v", "ValueChange", "Device.Test.Level", retried, "NotifExpiration=1")
+		r.expect()
+		r.level.Store(1)
+		r.service.BoxChanged()
+		time.Sleep(25 * time.Hour)
+		r.expect("v: Level=1")
 	})
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/stbagent/stbagent/agent/usp/notify"
 	"github.com/stbagent/stbagent/agent/usp/request"
 	"github.com/stbagent/stbagent/agent/usp/role"
+	"github.com/stbagent/stbagent/internal/usp/mtp"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
 
@@ -28,6 +29,9 @@ const (
 	acmeRow = role.ControllerTable + "1."
 	kept    = "Persistent=true"
 	retried = "NotifRetry=true"
+
+	// brokerLimit is the longest value that can be sent.
+	brokerLimit = 4096
 )
 
 // sent is a Notify as a controller got it.
@@ -90,6 +94,9 @@ func (r *rig) Replace(content []byte) error {
 func (r *rig) Send(_ context.Context, to role.Controller, msg *wire.Msg) error {
 	if r.sendFails.Load() {
 		return errors.New("broken pipe")
+	}
+	if change, isValue := msg.Body.(*wire.Notify).Notification.(*wire.ValueChange); isValue && len(change.Value) > brokerLimit {
+		return mtp.ErrTooLarge
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

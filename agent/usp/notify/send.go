@@ -1,11 +1,13 @@
 package notify
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/stbagent/stbagent/agent/datamodel"
 	"github.com/stbagent/stbagent/internal/schedule"
+	"github.com/stbagent/stbagent/internal/usp/mtp"
 	"github.com/stbagent/stbagent/internal/usp/wire"
 )
 
@@ -101,7 +103,7 @@ func (r *recipient) isOver(n *notification) bool {
 // grace keeps the agent's own delays from expiring a notification before its first attempt.
 func (n *notification) grace() time.Duration {
 	if n.attempts == 0 {
-		return maxPublicationDelay + answerFirst
+		return max(n.spread, maxPublicationDelay) + answerFirst
 	}
 	return 0
 }
@@ -120,6 +122,12 @@ func (r *recipient) send(n *notification) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if errors.Is(err, mtp.ErrTooLarge) {
+		// It would fail each time, and hold up all that follows it.
+		r.service.Host.Log.Warn("a notification is dropped", "controller", r.controller.ID, "subscription", n.row(), "error", err)
+		r.forget(r.queue.remove(is(n))...)
+		return
+	}
 	if err != nil {
 		r.service.Host.Log.Debug("a notification was not sent", "controller", r.controller.ID, "error", err)
 		n.attempts--
