@@ -60,10 +60,6 @@ func (d Dialer) Connect(ctx context.Context, server Server) (*Conn, error) {
 	c := newConn(d.Limits)
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
 		socket, err := d.Dial(ctx, network, address)
-		if tcp, isTCP := socket.(*net.TCPConn); isTCP && (server.KeepAlive > 0 || !server.IsMQTT()) {
-			// Go would have the kernel send its own every 15 s, whatever the controller has set.
-			_ = tcp.SetKeepAlive(false) // If it fails, they do no harm.
-		}
 		c.socket = socket
 		return socket, err
 	}
@@ -73,6 +69,11 @@ func (d Dialer) Connect(ctx context.Context, server Server) (*Conn, error) {
 	}
 	if err := open(ctx, c, server, dial); err != nil {
 		return nil, err
+	}
+	hasPings := !server.IsMQTT() || c.MQTT.KeepAlive > 0
+	if tcp, isTCP := c.socket.(interface{ SetKeepAlive(bool) error }); isTCP && hasPings {
+		// Go would have the kernel send its own every 15 s, whatever the controller has set.
+		_ = tcp.SetKeepAlive(false) // If it fails, they do no harm.
 	}
 	return c, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
@@ -33,6 +34,8 @@ type Session struct {
 	ResponseTopic string
 	// Subscriptions are the filters that were granted.
 	Subscriptions []string
+	// KeepAlive is the broker's, if it has named one. Zero is none.
+	KeepAlive time.Duration
 }
 
 type mqttTransport struct {
@@ -83,6 +86,10 @@ func holdsNewRecord(packet *packets.Publish) bool {
 // subscribe fails unless some filter is granted (R-MQTT.16, R-MQTT.17).
 func subscribe(ctx context.Context, conn *mqtt.Conn, server Server) (Session, error) {
 	session := Session{AssignedClientID: conn.Accepted.AssignedClientID, ResponseInformation: conn.Accepted.ResponseInfo}
+	session.KeepAlive = server.KeepAlive
+	if seconds := conn.Accepted.ServerKeepAlive; seconds != nil {
+		session.KeepAlive = time.Duration(*seconds) * time.Second
+	}
 	var filters []string
 	session.ResponseTopic, filters = chooseTopics(server, session.ResponseInformation, conn.Accepted.User.GetAll("subscribe-topic"))
 	if session.ResponseTopic == "" {

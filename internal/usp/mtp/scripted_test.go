@@ -198,6 +198,34 @@ func TestAFloodIsDroppedAndTheConnectionLasts(t *testing.T) {
 	})
 }
 
+// keptAlive is a socket that the kernel tests, as one that Go has dialled.
+type keptAlive struct {
+	net.Conn
+	isOn bool
+}
+
+func (k *keptAlive) SetKeepAlive(on bool) error {
+	k.isOn = on
+	return nil
+}
+
+func TestTheKernelTestsAConnectionOnlyIfNoPingDoes(t *testing.T) {
+	for _, seconds := range []uint16{0, 30} {
+		synctest.Test(t, func(t *testing.T) {
+			broker := &scriptedBroker{accept: packets.Properties{ServerKeepAlive: &seconds}}
+			socket := &keptAlive{isOn: true}
+			dial := func(ctx context.Context, network, address string) (_ net.Conn, err error) {
+				socket.Conn, err = broker.dial(ctx, network, address)
+				return socket, err
+			}
+			connect(t, dial, scripted("agent"))
+			if socket.isOn != (seconds == 0) {
+				t.Errorf("with the broker's keep-alive of %d s, the kernel's is %t", seconds, socket.isOn)
+			}
+		})
+	}
+}
+
 func TestADeadBrokerIsNoticed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		conn, began := connect(t, (&scriptedBroker{deaf: true}).dial, scripted("agent")), time.Now()
