@@ -3,6 +3,9 @@ package agent_test
 import (
 	"testing"
 	"time"
+
+	"github.com/stbagent/stbagent/internal/usp/wire"
+	"github.com/stbagent/stbagent/lab/usptest"
 )
 
 func TestASubscriptionToTheWholeTreeIsQuietWhileTheBoxPlays(t *testing.T) {
@@ -23,13 +26,17 @@ func TestASubscriptionToTheWholeTreeIsQuietWhileTheBoxPlays(t *testing.T) {
 	})
 }
 
-func TestTheACSMayStillWatchVolatileValues(t *testing.T) {
+func TestOnlyUSPIgnoresVolatileValues(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
-		r.addOnlyController()
+		c := r.addOnlyController()
 		r.register()
 		for _, path := range volatilePaths() {
 			if got := outcome(r.call(notifyAt(2, path))[0]); got != "ok" {
-				t.Errorf("%s: %s", path, got)
+				t.Errorf("%s: the ACS got %s", path, got)
+			}
+			supported := usptest.Do[*wire.GetSupportedDMResp](t, c, &wire.GetSupportedDM{Paths: []string{path}, ReturnParams: true})
+			if got := supported.Results[0].Objects[0].Params[0]; got.ValueChange != wire.ValueChangeWillIgnore {
+				t.Errorf("%s: the controller got %+v", path, got)
 			}
 		}
 	})

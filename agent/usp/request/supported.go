@@ -155,7 +155,7 @@ func (d *description) describe(object *wire.SupportedObject, name string, node d
 		if node.Writable || node.Claimable {
 			param.Access = wire.ParamReadWrite
 		}
-		if node.Notify == datamodel.NotifyNeverActive || node.Secret {
+		if node.IgnoresValueChange() {
 			param.ValueChange = wire.ValueChangeWillIgnore
 		}
 		object.Params = append(object.Params, param)
