@@ -79,6 +79,7 @@ func (d *Dialer) Open(ctx context.Context, broker Broker, session Session) (*Con
 	c.client = paho.NewClient(paho.ClientConfig{
 		Conn:               &packetConn{Conn: stream, socket: socket, session: session, writing: make(chan struct{}, 1)},
 		AuthHandler:        noAuth{},
+		PingHandler:        pinger{paho.NewDefaultPinger(), end},
 		PacketTimeout:      Timeout(maxPayload), // exchange sets the real limit.
 		OnClientError:      func(err error) { end(clientError(err)) },
 		OnServerDisconnect: func(d *paho.Disconnect) { end(disconnectError(d)) },
@@ -109,6 +110,21 @@ func (d *Dialer) Open(ctx context.Context, broker Broker, session Session) (*Con
 		return nil, err
 	}
 	return c, nil
+}
+
+// pinger reports a missed ping before paho closes the socket. Otherwise the
+// reader's error about that closed socket could be taken for the cause.
+type pinger struct {
+	paho.Pinger
+	end context.CancelCauseFunc
+}
+
+func (p pinger) Run(ctx context.Context, conn net.Conn, keepAlive uint16) error {
+	err := p.Pinger.Run(ctx, conn, keepAlive)
+	if err != nil {
+		p.end(fmt.Errorf("the keep-alive has failed: %w", err))
+	}
+	return err
 }
 
 // noAuth declines enhanced authentication. Without a handler, paho panics if a broker mentions it.

@@ -16,7 +16,7 @@ import (
 var ErrTooLarge = errors.New("the message is too large for the broker")
 
 // MayBeForClientID reports whether the broker may have refused a connection for the client's
-// identifier. Mosquitto answers one that lacks an allowed prefix as it does a wrong password.
+// identifier. Some answer one that lacks an allowed prefix as they do a wrong password.
 func MayBeForClientID(err error) bool {
 	return errors.Is(err, refusal(packets.ConnackInvalidClientID)) || errors.Is(err, refusal(packets.ConnackNotAuthorized))
 }
