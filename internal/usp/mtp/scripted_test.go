@@ -156,10 +156,14 @@ func TestABrokerThatBreaksTheRules(t *testing.T) {
 	})
 }
 
+// awaitFirstPing keeps its answer from waiting for the pipe's mutex, which would stop virtual time.
+func awaitFirstPing() { synctest.Wait() }
+
 func TestABurstBeyondTheBacklogLosesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		broker := new(scriptedBroker)
 		conn := connect(t, broker.dial, scripted("agent"))
+		awaitFirstPing()
 		const count = 2000
 		record := strings.Repeat("x", 1000)
 		go func() {
@@ -181,6 +185,7 @@ func TestAFloodIsDroppedAndTheConnectionLasts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		broker := new(scriptedBroker)
 		conn := connect(t, broker.dial, scripted("agent"))
+		awaitFirstPing()
 		const count, size = 2000, 1000
 		for range count {
 			broker.publish(t, strings.Repeat("x", size), false)
