@@ -30,11 +30,11 @@ type worstRequest struct {
 	want wire.Code
 }
 
-func getOf(paths ...string) *wire.Get { return &wire.Get{Paths: paths} }
+func getAll(paths ...string) *wire.Get { return &wire.Get{Paths: paths} }
 
 func repeated(count int, path string) []string { return slices.Repeat([]string{path}, count) }
 
-func entryOf(path, name, value string) []wire.ObjectSettings {
+func oneSetting(path, name, value string) []wire.ObjectSettings {
 	return []wire.ObjectSettings{{Path: path, Settings: []wire.Setting{{Param: name, Value: value}}}}
 }
 
@@ -49,26 +49,26 @@ func worstReads() []worstRequest {
 		return &wire.GetSupportedDM{Paths: repeated(count, path), ReturnCommands: true, ReturnEvents: true, ReturnUniqueKeySets: true}
 	}
 	return []worstRequest{
-		{name: "the largest tree", printed: most, request: getOf("Device.")},
-		{name: "the largest tree many times", printed: most, request: getOf(repeated(mostUSPPaths, "Device.")...), want: tooMuch},
-		{name: "lists searched many times", printed: longest, request: getOf(repeated(4000, printedTable+`[Text~="b"&&Text!=""].`)...)},
-		{name: "the largest response of long values", printed: printedRows(26, fill("a", 64<<10)), request: getOf(repeated(3, printed)...)},
-		{name: "the largest response of short values", printed: printedRows(5000, ""), request: getOf(repeated(8, printed)...)},
-		{name: "the longest values many times", printed: longest, request: getOf(repeated(100, printed)...), want: tooMuch},
+		{name: "the largest tree", printed: most, request: getAll("Device.")},
+		{name: "the largest tree many times", printed: most, request: getAll(repeated(mostUSPPaths, "Device.")...), want: tooMuch},
+		{name: "lists searched many times", printed: longest, request: getAll(repeated(4000, printedTable+`[Text~="b"&&Text!=""].`)...)},
+		{name: "the largest response of long values", printed: printedRows(26, fill("a", 64<<10)), request: getAll(repeated(3, printed)...)},
+		{name: "the largest response of short values", printed: printedRows(5000, ""), request: getAll(repeated(8, printed)...)},
+		{name: "the longest values many times", printed: longest, request: getAll(repeated(100, printed)...), want: tooMuch},
 		{name: "many paths above the largest table", printed: printedRows(25_000, "a"),
 			request: &wire.Get{Paths: append(repeated(mostUSPPaths-1, printed), printedTable), MaxDepth: 1}},
-		{name: "too many paths", request: getOf(repeated(uspRoom/2, "")...), want: tooMuch},
-		{name: "deep paths", request: getOf(numbered(uspRoom/75, "Device.#"+fill(".a", 30))...), want: wire.InvalidPath},
+		{name: "too many paths", request: getAll(repeated(uspRoom/2, "")...), want: tooMuch},
+		{name: "deep paths", request: getAll(numbered(uspRoom/75, "Device.#"+fill(".a", 30))...), want: wire.InvalidPath},
 		{name: "the most comparisons", printed: printedRows(10, "a"),
-			request: getOf(numbered(uspRoom/220, printedTable+"["+fill(`Text+.a#>1&&`, 8)+fill(`Text==""&&`, 7)+`Text==""].`)...)},
-		{name: "a search of the largest table", printed: referring, request: getOf(printedTable + `[Text=="` + printedTable + `7"].`)},
-		{name: "the most matches", printed: printedRows(7000, fill("a", 270)), request: getOf(everyRow + "Text")},
-		{name: "too many matches", printed: most, request: getOf(everyRow + "Text"), want: tooMuch},
-		{name: "a long name after each reference", printed: referring, request: getOf(printedTable + "*.Text+." + fill("a", 1900)), want: tooMuch},
-		{name: "a deep path after each reference", printed: referring, request: getOf(printedTable + "*.Text+." + fill("a.", 26)), want: tooMuch},
-		{name: "deep references", printed: referring, request: getOf(printedTable + "*." + fill("Text+.", 8)), want: tooMuch},
+			request: getAll(numbered(uspRoom/220, printedTable+"["+fill(`Text+.a#>1&&`, 8)+fill(`Text==""&&`, 7)+`Text==""].`)...)},
+		{name: "a search of the largest table", printed: referring, request: getAll(printedTable + `[Text=="` + printedTable + `7"].`)},
+		{name: "the most matches", printed: printedRows(7000, fill("a", 270)), request: getAll(everyRow + "Text")},
+		{name: "too many matches", printed: most, request: getAll(everyRow + "Text"), want: tooMuch},
+		{name: "a long name after each reference", printed: referring, request: getAll(printedTable + "*.Text+." + fill("a", 1900)), want: tooMuch},
+		{name: "a deep path after each reference", printed: referring, request: getAll(printedTable + "*.Text+." + fill("a.", 26)), want: tooMuch},
+		{name: "deep references", printed: referring, request: getAll(printedTable + "*." + fill("Text+.", 8)), want: tooMuch},
 		{name: "many references in expressions", printed: printedRows(5000, printedTable+"#"),
-			request: getOf(numbered(3000, printedTable+`[Text+.a#=="a"].`)...), want: tooMuch},
+			request: getAll(numbered(3000, printedTable+`[Text+.a#=="a"].`)...), want: tooMuch},
 		{name: "the rows of the largest table", printed: most, request: &wire.GetInstances{Paths: []string{printedTable}}},
 		{name: "the most rows many times", state: mostRows(), request: &wire.GetInstances{Paths: repeated(100, noteTable)}, want: tooMuch},
 		{name: "the objects of the schema many times", request: supported(mostUSPPaths, "Device."), want: tooMuch},
@@ -81,14 +81,14 @@ func worstWrites() []worstRequest {
 	const tooMuch, oneTable = wire.ResourcesExceeded, noteTable + "1.Line.*."
 	const dnsServers = "Device.DNS.Client.Server.*."
 	writes := []worstRequest{
-		{name: "the most values", request: &wire.Set{Objects: entryOf(allLines, "Text", fill("a", 400))}, want: tooMuch},
-		{name: "the most unknown names", request: &wire.Set{Objects: entryOf(allLines, fill("a", 200), "")}},
+		{name: "the most values", request: &wire.Set{Objects: oneSetting(allLines, "Text", fill("a", 400))}, want: tooMuch},
+		{name: "the most unknown names", request: &wire.Set{Objects: oneSetting(allLines, fill("a", 200), "")}},
 		{name: "the most settings", request: &wire.Set{Objects: []wire.ObjectSettings{{Path: noteTable + "1.", Settings: unknownSettings(9999)}}}},
-		{name: "a long name in each row", request: &wire.Set{Objects: entryOf(oneTable, fill("a", uspRoom), "")}, want: tooMuch},
-		{name: "a long value in each row", request: &wire.Set{Objects: entryOf(oneTable, "Text", fill("a", uspRoom))}, want: tooMuch},
+		{name: "a long name in each row", request: &wire.Set{Objects: oneSetting(oneTable, fill("a", uspRoom), "")}, want: tooMuch},
+		{name: "a long value in each row", request: &wire.Set{Objects: oneSetting(oneTable, "Text", fill("a", uspRoom))}, want: tooMuch},
 		{name: "the most references", want: tooMuch,
-			request: &wire.Set{Objects: entryOf(dnsServers, "Interface", strings.Join(numbered(uspRoom/6, "#"), ","))}},
-		{name: "the most new rows", request: &wire.Add{AllowPartial: true, Objects: slices.Repeat(entryOf(noteTable+"*.Line.", "Text", "a"), 55)}, want: tooMuch},
+			request: &wire.Set{Objects: oneSetting(dnsServers, "Interface", strings.Join(numbered(uspRoom/6, "#"), ","))}},
+		{name: "the most new rows", request: &wire.Add{AllowPartial: true, Objects: slices.Repeat(oneSetting(noteTable+"*.Line.", "Text", "a"), 55)}, want: tooMuch},
 		{name: "the most deleted rows", request: &wire.Delete{Paths: repeated(2, allLines)}},
 	}
 	for i := range writes {
