@@ -18,6 +18,8 @@ const (
 	profiles        = "Device.BulkData.Profile."
 )
 
+func getOf(paths ...string) *wire.Get { return &wire.Get{Paths: paths} }
+
 func describeAll(paths ...string) *wire.GetSupportedDM {
 	return &wire.GetSupportedDM{Paths: paths, ReturnCommands: true, ReturnEvents: true, ReturnParams: true, ReturnUniqueKeySets: true}
 }
