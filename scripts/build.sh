@@ -12,10 +12,11 @@ tags=$("$scripts/tags.sh" "$omit")
 case $output in /*) ;; *) output=$PWD/$output ;; esac
 
 # Inlining costs the agent most of a megabyte, so it is kept for the packages in
-# which the time goes: the runtime, XML, the data model, ciphers and key exchange.
+# which the time goes: the runtime, XML, JSON, the data model, ciphers and key exchange.
 inlined='
 	runtime internal/runtime/... internal/abi internal/bytealg internal/byteorder internal/sync sync/... math/bits
-	unicode/utf8 bufio strings encoding/binary encoding/xml github.com/beevik/etree github.com/stbagent/stbagent/agent/datamodel
+	unicode/utf8 bufio bytes strings encoding/binary encoding/json encoding/xml github.com/beevik/etree
+	github.com/stbagent/stbagent/agent/datamodel github.com/stbagent/stbagent/cwmpclient/soap
 	crypto/internal/fips140deps/byteorder crypto/internal/fips140/aes/... crypto/internal/fips140/sha256
 	crypto/internal/fips140/edwards25519/field crypto/internal/fips140/mlkem crypto/internal/fips140/sha3 crypto/internal/fips140/sha512
 	crypto/internal/fips140/bigmod crypto/internal/fips140/subtle crypto/internal/constanttime
