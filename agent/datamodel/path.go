@@ -197,7 +197,10 @@ func setOf(objects []string) objectSet {
 
 // covers reports whether path is at or below one of the objects.
 func (s objectSet) covers(path string) bool {
-	for object := range Path(path).Segments() {
+	// Each look-up reads the whole prefix, so without a bound a backup's name of a
+	// megabyte would take hours. The bound leaves room for long instance numbers.
+	const longestObject = 2 * MaxPathLength
+	for object := range Path(path[:min(len(path), longestObject)]).Segments() {
 		if s[object] {
 			return true
 		}
