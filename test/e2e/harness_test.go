@@ -180,6 +180,11 @@ func newBox(t testing.TB, acsURL string, sections ...string) *box {
 	b.newBootID()
 	b.configure(acsURL, sections...)
 	t.Cleanup(func() {
+		if t.Failed() && b.process != nil {
+			// Go then prints every goroutine's stack, which shows where an agent has hung.
+			_ = b.process.Process.Signal(syscall.SIGQUIT) // It may have ended by itself.
+			time.Sleep(time.Second)
+		}
 		b.kill()
 		if t.Failed() {
 			t.Logf("the agent's log:\n%s", &b.log)
