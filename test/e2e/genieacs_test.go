@@ -48,7 +48,7 @@ func dayWithGenieACS(t *testing.T, root string) {
 		t.Fatal("GenieACS did not ask for Digest; set its cwmp.auth")
 	}
 	g.do(genieTask{Name: "refreshObject", ObjectName: new("")}, inform)
-	refreshed, have := g.node("Device").countValues(), strings.Count(b.mustCLI("get", "Device."), "\n")
+	refreshed, have := g.node("Device").countValues(), b.countValuesForCWMP()
 	if refreshed != have || g.value("Device.X_00AB12_Logo") != "aGk=" {
 		t.Fatalf("GenieACS has %d of %d values, and the logo %q", refreshed, have, g.value("Device.X_00AB12_Logo"))
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -59,4 +60,12 @@ func expectNoFailedSession(b *box) {
 	if strings.Contains(b.log.String(), "session failed") {
 		b.t.Error("a session failed")
 	}
+}
+
+// countValuesForCWMP counts what `stbagent get` prints, without the two values that
+// a box with no controller has for USP alone.
+func (b *box) countValuesForCWMP() int {
+	printed := b.mustCLI("get", "Device.")
+	forUSP := regexp.MustCompile(`(?m)^Device\.IP\.Diagnostics\.(Download|Upload)Transports=`)
+	return strings.Count(printed, "\n") - len(forUSP.FindAllString(printed, -1))
 }

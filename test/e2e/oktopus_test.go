@@ -79,7 +79,7 @@ func TestOktopus(t *testing.T) {
 		return status == http.StatusOK && strings.Contains(string(reply), `"Version":"1.0"`)
 	})
 
-	if read, have := len(o.read("Device.")), strings.Count(b.mustCLI("get", "Device."), "\n"); read != have {
+	if read, have := len(o.read("Device.")), b.countValuesForCWMP(); read != have {
 		t.Fatalf("Oktopus read %d of %d values", read, have)
 	}
 	b.awaitLog(`msg=session events="6 CONNECTION REQUEST"`, 1)

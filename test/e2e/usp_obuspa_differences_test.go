@@ -48,6 +48,8 @@ func statedDifferences() map[string][]statedDifference {
 			fromTheFile(roleRow+"Permission.{i}.", "CommandEvent Enable InstantiatedObj Obj Order Param Targets"),
 			fromTheFile("Device.LocalAgent.MTP.{i}.", "Enable Protocol MQTT.PublishQoS MQTT.Reference MQTT.ResponseTopicConfigured"),
 			fromTheFile("Device.MQTT.Client.{i}.", "BrokerAddress BrokerPort ClientID Enable Name Password ProtocolVersion TransportProtocol Username"),
+			fromTheFile("Device.MQTT.Client.{i}.Subscription.{i}.", "Enable QoS Topic"),
+			differ("TR-181 makes Topic a key of that table.", "Device.MQTT.Client.{i}.Subscription.{i}. has the key [Topic]", ""),
 		},
 		"one parameter, command and event of it": {fromTheFile(controllerTable+"{i}.", "")},
 		"a request for USP services":             {differ("R-MSG.1 asks for an Error. 7001 is for a message that is not supported.", "Error 7001", "Error 7002")},

@@ -113,7 +113,9 @@ func testOktopusByUSP(t *testing.T, mtp, transport string) {
 	values := o.get("Device.")
 	onBox := b.mustCLI("get", "Device.")
 	for path := range values {
-		if !strings.Contains(onBox, path+"=") || strings.HasPrefix(path, server) {
+		// The box's own view has the jitter windows only where the ACS has them.
+		nameOnBox := strings.Replace(path, "Device.LocalAgent.X_00AB12_Jitter.", server+"X_00AB12_Jitter.", 1)
+		if !strings.Contains(onBox, nameOnBox+"=") || strings.HasPrefix(path, server) {
 			t.Errorf("Oktopus read %s", path)
 		}
 	}
