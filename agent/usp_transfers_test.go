@@ -149,6 +149,23 @@ func TestUSPUpgradeThatRollsBack(t *testing.T) {
 	})
 }
 
+func TestUSPImageOfAHungInstallerHasFailedToInstall(t *testing.T) {
+	withUSPUpgrades(t, func(t *testing.T, u *uspUpgradeRig) {
+		cut := make(cutInstaller)
+		u.installer = cut
+		u.begin()
+		u.c.Operate(t, imagesAt+"2.Download()", "v2", imageURL, "AutoActivate=true")
+		time.Sleep(u.config.Transfers.Firmware.InstallTimeout + time.Minute)
+		expectEnd(t, u.c, "v2", wire.CommandFailure)
+		u.expectImages("Active", "InstallationFailed")
+
+		close(cut)
+		u.boot("1.0")
+		time.Sleep(time.Hour)
+		u.expectImages("Active", "InstallationFailed")
+	})
+}
+
 func TestOnlyAControllerThatCouldReplaceAnImageConfirmsIt(t *testing.T) {
 	withUSPUpgrades(t, func(t *testing.T, u *uspUpgradeRig) {
 		reader := u.addController(&u.usp, "self::reader", "read-only")

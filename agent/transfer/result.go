@@ -162,7 +162,6 @@ func (s *Service) reportEarly(j job, failure Error) {
 	s.logResult(j, failure)
 	report := j
 	report.ID = newID()
-	report.Upgrade = upgrade{}
 	report.conclude(failure, s.now())
 	s.recordQueue(func(q *queue) {
 		q.edit(j.ID, func(j *job) {

@@ -115,6 +115,8 @@ func (i *images) spare() image {
 		case queued.FileType != transfer.FirmwareImage:
 		case queued.Stage == transfer.Rebooting:
 			return image{number: number, status: available, bootsNext: true}
+		case queued.Stage == transfer.Installing && queued.Error != "": // The installer hangs.
+			return image{number: number, status: installationFailed}
 		case queued.Stage == transfer.Installing, queued.Verified:
 			return image{number: number, status: validating}
 		case queued.Stage == transfer.Transferring:
