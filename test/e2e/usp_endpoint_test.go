@@ -93,6 +93,34 @@ func TestUSPControllersShareABrokerThatLimitsTheAnswers(t *testing.T) {
 	controllers[0].NextConnect(t)
 }
 
+func TestUSPCommandsAndNotificationsPassABroker(t *testing.T) {
+	needFeatures(t, "usp")
+	const code = "Device.DeviceInfo.ProvisioningCode"
+	server := mtp.Server{Topic: "usp/controller"}
+	must(t, server.Broker.UnmarshalText([]byte("mqtt://"+brokertest.ForTest(t, 1, brokertest.Open)[0].Address())))
+	c := usptest.New(t, usptest.ID)
+	must(t, c.Bench.Attach(t.Context(), new(net.Dialer).DialContext, server))
+	b := newBox(t, "", fmt.Sprintf("usp: {controllers: [{id: %q, mqtt: %q, topic: %s}]}", usptest.ID, server.Broker, server.Topic))
+	b.start()
+	greet(t, c)
+	usptest.Next[*wire.OnBoardRequest](t, c)
+	c.Subscribe(t, "code", "ValueChange", code)
+	c.Subscribe(t, "timer", "OperationComplete", "Device.ScheduleTimer()")
+	c.Subscribe(t, "boot", "Event", "Device.Boot!", "Persistent=true")
+
+	b.mustCLI("set", code+"=by the box")
+	expectValueChange(t, c, code, "by the box")
+	c.Operate(t, "Device.ScheduleTimer()", "alarm", "DelaySeconds=1")
+	if done := usptest.Next[*wire.OperationComplete](t, c); done.CommandKey != "alarm" || done.Failure != nil {
+		t.Errorf("the timer ended with %+v", done)
+	}
+	b.reboot()
+	greet(t, c)
+	if event := usptest.Next[*wire.Event](t, c); event.Name != "Boot!" {
+		t.Errorf("the event is %+v", event)
+	}
+}
+
 func TestUSPBoxAndBrokerVerifyEachOther(t *testing.T) {
 	needFeatures(t, "usp")
 	b := newBox(t, "")
