@@ -42,6 +42,9 @@ func statedDifferences() map[string][]statedDifference {
 		"versions": {differ("obuspa speaks USP up to 1.3.", "speaks 1.4", "")},
 		"the supported model": {
 			differ("The argument Reason is not in Device:2.16.", "", "Device.Boot! has Reason"),
+			differ("In Device:2.16 these commands have no arguments.",
+				"Device.Reboot() async=false in [] out []\nDevice.FactoryReset() async=false in [] out []",
+				"Device.Reboot() async=false in [Cause Reason] out []\nDevice.FactoryReset() async=false in [Cause Reason] out []"),
 			fromTheFile(controllerTable+"{i}.", "AssignedRole Enable EndpointID"),
 			fromTheFile(controllerTable+"{i}.MTP.{i}.", "Enable Protocol MQTT.Reference MQTT.Topic WebSocket.EnableEncryption WebSocket.Host WebSocket.Path WebSocket.Port"),
 			fromTheFile(roleRow, "Enable Name"),
