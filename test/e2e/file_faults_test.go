@@ -25,8 +25,8 @@ import (
 )
 
 var (
-	faultSeed  = flag.Uint64("fault-seed", 1, "picks the faults of TestEveryFileOperationFails, and those that last until the next boot")
-	everyFault = flag.Bool("every-fault", false, "gives each operation all four faults in turn, and not just one")
+	faultSeed  = flag.Uint64("fault-seed", 1, "picks the operations and faults of TestEveryFileOperationFails, and those that last until the next boot")
+	everyFault = flag.Bool("every-fault", false, "gives every operation all four faults in turn, and not a sample of them one fault each")
 )
 
 // powerCut stands among the errors for a kill just before the operation.
@@ -50,19 +50,31 @@ func TestEveryFileOperationFails(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(*faultSeed, 0))
 			operations := 0
-			for struck := true; struck; operations++ {
-				struck = false
-				for _, fault := range drawFaults(random, operations) {
-					t.Run(fmt.Sprint(operations+1), func(t *testing.T) { job(newFaultTrial(t, fault, key, published)) })
+			for skip := 0; ; skip += drawStep(random) {
+				struck := false
+				for _, fault := range drawFaults(random, skip) {
+					t.Run(fmt.Sprint(skip+1), func(t *testing.T) { job(newFaultTrial(t, fault, key, published)) })
 					struck = struck || fault.failedCall() != ""
 				}
+				if !struck {
+					break
+				}
+				operations++
 			}
-			t.Logf("%d operations were failed", operations-1)
+			t.Logf("%d operations were failed", operations)
 			if operations < 20 {
 				t.Error("the agent's operations are not being intercepted")
 			}
 		})
 	}
+}
+
+// drawStep returns how far on the next operation to fail is. The short form takes one in four.
+func drawStep(random *rand.Rand) int {
+	if *everyFault {
+		return 1
+	}
+	return 1 + random.IntN(7)
 }
 
 // drawFaults returns the faults for the operation that follows skip others.

@@ -24,10 +24,17 @@ func TestSessionOnOtherCPUs(t *testing.T) {
 	for target, emulator := range emulators() {
 		t.Run(target, func(t *testing.T) {
 			reference.Program(t, emulator[0])
-			t.Run("this build", func(t *testing.T) { completeEmulatedSessions(t, emulator, distributed(t, target)) })
-			t.Run("core", func(t *testing.T) { completeEmulatedSessions(t, emulator, distributedCore(t, target)) })
+			completeEmulatedSessions(t, emulator, distributed(t, target))
 		})
 	}
+}
+
+// The core is a part of the full build, so one other CPU is enough for it.
+func TestSessionOfTheCoreOnARM(t *testing.T) {
+	const target = "linux-armv7"
+	emulator := emulators()[target]
+	reference.Program(t, emulator[0])
+	completeEmulatedSessions(t, emulator, distributedCore(t, target))
 }
 
 func completeEmulatedSessions(t *testing.T, emulator []string, path string) {
