@@ -33,7 +33,7 @@ var (
 const powerCut = syscall.Errno(0)
 
 // TestEveryFileOperationFails repeats each job, and makes its first operation in
-// state_dir fail, then its second, and so on until there is none left to fail.
+// state_dir fail, then a later one, and so on until there is none left to fail.
 func TestEveryFileOperationFails(t *testing.T) {
 	t.Parallel()
 	published := t.TempDir()
