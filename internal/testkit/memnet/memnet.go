@@ -2,6 +2,7 @@
 package memnet
 
 import (
+	"bufio"
 	"context"
 	"net"
 	"net/netip"
@@ -10,7 +11,7 @@ import (
 )
 
 // Network connects dialers to listeners by their exact "host:port" text. The
-// zero value is ready. Connections are unbuffered, as with net.Pipe.
+// zero value is ready. A write waits until the other side reads, as with net.Pipe.
 type Network struct {
 	mu        sync.Mutex
 	listeners map[string]*listener
@@ -44,7 +45,7 @@ func (n *Network) Dial(ctx context.Context, _, address string) (net.Conn, error)
 	caller := tcpAddress("192.0.2.100:49152")
 	select {
 	case l.incoming <- conn{far, l.Addr(), caller}:
-		return conn{near, caller, l.Addr()}, nil
+		return dialedConn{conn{near, caller, l.Addr()}, bufio.NewReader(near)}, nil
 	case <-l.closed:
 		return nil, refused
 	case <-ctx.Done():
@@ -97,3 +98,12 @@ type conn struct {
 
 func (c conn) LocalAddr() net.Addr  { return c.local }
 func (c conn) RemoteAddr() net.Addr { return c.remote }
+
+// dialedConn takes in a server's whole TLS handshake at once, as a socket would. Otherwise a
+// client that refuses the certificate may write its alert while the server still writes, and both wait.
+type dialedConn struct {
+	conn
+	received *bufio.Reader
+}
+
+func (c dialedConn) Read(p []byte) (int, error) { return c.received.Read(p) }
